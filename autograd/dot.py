@@ -1,0 +1,43 @@
+"""The dot gate: all of a neuron's multiplications and additions as one node."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from .gate import Gate
+
+
+class Dot(Gate):
+    """w₀x₀ + w₁x₁ + ... + b. Its inputs are the n weights, the n values, then the bias if any."""
+
+    def __init__(self) -> None:
+        self.name, self.symbol, self.array, self.derivatives = "dot", "Σ", None, ()
+        self.forward = lambda *numbers: self.weigh(*self.split(numbers))
+
+    @staticmethod
+    def split(inputs: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any], Sequence[Any]]:
+        """The weights, the values, and a sequence with the bias or nothing."""
+        n = len(inputs) // 2
+        return inputs[:n], inputs[n : 2 * n], inputs[2 * n :]
+
+    @staticmethod
+    def weigh(weights: Sequence[Any], values: Sequence[Any], bias: Sequence[Any]) -> Any:
+        products = map(operator.mul, weights, values)
+        return sum(bias, sum(products, next(products, 0.0)))
+
+    def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
+        """Each factor's local derivative is its partner, and the bias's is 1."""
+        n = len(operands) // 2
+        return 1.0 if index == 2 * n else operands[(index + n) % (2 * n)]
+
+    def __call__(self, *operands: Any) -> Any:
+        """The same sum as separate × and + gates. `ag.dot` is what records it as one."""
+        return self.forward(*operands)
+
+    def __reduce__(self) -> Any:
+        return "DOT"
+
+
+DOT = Dot()

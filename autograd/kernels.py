@@ -1,0 +1,60 @@
+"""Forward kernels that take more than a line to get right at NaN and in the tails."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+
+def maximum(x: float, y: float) -> float:
+    return x if x >= y or x != x else y
+
+
+def minimum(x: float, y: float) -> float:
+    return x if x <= y or x != x else y
+
+
+def clip(x: float, low: float, high: float) -> float:
+    return minimum(maximum(x, low), high)
+
+
+def sigmoid(x: float) -> float:
+    small = math.exp(-abs(x))  # never overflows
+    return (1.0 if x >= 0 else small) / (1.0 + small)
+
+
+def sigmoid_array(x: Any) -> Any:
+    return 1 / (1 + np.exp(-x))  # an overflow gives 1/inf, which is the right 0
+
+
+def softplus(x: float) -> float:
+    return maximum(x, 0.0) + math.log1p(math.exp(-abs(x)))
+
+
+def softplus_array(x: Any) -> Any:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def normal_cdf(x: float) -> float:
+    return 0.5 * math.erfc(-x * math.sqrt(0.5))
+
+
+def normal_cdf_array(x: Any) -> Any:
+    scaled = np.ravel(x).astype(np.float64) * -math.sqrt(0.5)
+    tails = np.fromiter(map(math.erfc, scaled.tolist()), x.dtype, x.size)  # NumPy has no erfc
+    return 0.5 * tails.reshape(x.shape)
+
+
+def chain(x: float, y: float) -> float:
+    return x * y if x and y else 0.0
+
+
+def chain_array(x: Any, y: Any) -> Any:
+    product = x * y
+    return np.where((x == 0) | (y == 0), 0, product) if has_nan(product) else product
+
+
+def has_nan(array: Any) -> bool:
+    """One pass and no temporary array: a sum of squares is NaN only if a term is."""
+    flat = np.ravel(array, "K")
+    return math.isnan(flat.dot(flat))

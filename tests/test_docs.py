@@ -1,0 +1,35 @@
+"""The manual's examples run, and its links lead somewhere.
+
+A page's `python` blocks run in order in one namespace; its `pycon` blocks are doctests there.
+"""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    text = page.read_text(encoding="utf-8")
+    for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.S | re.M):
+        if kind == "python":
+            exec(compile(code, page.name, "exec"), names)
+        else:
+            test = doctest.DocTestParser().get_doctest(code, names, page.name, page.name, 0)
+            assert runner.run(test, clear_globs=False).failed == 0
+            names = test.globs
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
