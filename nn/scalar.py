@@ -1,0 +1,128 @@
+"""Networks of single numbers, where every weight is a Value. They take micrograd's arguments."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .. import autograd as ag
+from ..autograd.gate import Interpreter
+from .module import Module
+from .parameter import ScalarParameter
+
+Activation = str | Callable[[Any], Any] | None
+ACTIVATIONS = ("relu", "leaky_relu", "tanh", "sigmoid", "softplus", "softsign", "gelu")
+
+
+class Neuron(Module):
+    """activation(w₀x₀ + w₁x₁ + ... + b), or the bare sum with `nonlin=False`.
+
+    `activation` is a name such as "tanh", or any function of one Value.
+
+    >>> neuron = nn.Neuron(2, activation="tanh")
+    >>> neuron([0.0, 0.0]).data
+    0.0
+    """
+
+    def __init__(self, nin: int, nonlin: bool = True, activation: Activation = "relu") -> None:
+        self.w = [ScalarParameter(random.uniform(-1, 1), f"w{i}") for i in range(nin)]
+        self.b = ScalarParameter(0.0, "b")
+        self.activation = _function(activation)
+        self.nonlin = nonlin and activation is not None
+
+    def forward(self, x: Any) -> Any:
+        if type(x) is not list:
+            x = _listed(x)
+        if len(x) != len(self.w):
+            raise ValueError(f"a neuron with {len(self.w)} weights got {len(x)} inputs")
+        total = ag.dot(self.w, x, self.b)
+        if not self.nonlin:
+            return total
+        # A Value's own method is the short way to the same gate.
+        if type(self.activation) is str:
+            return getattr(total, self.activation)()
+        return self.activation(total)
+
+    def __repr__(self) -> str:
+        function = self.activation if self.nonlin else "linear"
+        name = getattr(function, "name", None) or getattr(function, "__name__", None)
+        name = name or (function if isinstance(function, str) else type(function).__name__)
+        title = name.title().replace("_", "").replace("Relu", "ReLU").replace("Gelu", "GELU")
+        return f"{title}Neuron({len(self.w)})"
+
+
+class Layer(Module):
+    """`nout` neurons that read the same inputs. Gives a list, or a lone Value for one neuron.
+
+    >>> len(nn.Layer(2, 3)([1.0, -2.0]))
+    3
+    """
+
+    def __init__(
+        self, nin: int, nout: int, nonlin: bool = True, activation: Activation = "relu"
+    ) -> None:
+        self.neurons = [Neuron(nin, nonlin, activation) for _ in range(nout)]
+        for number, neuron in enumerate(self.neurons, 1):
+            neuron._name = f"neuron {number}"
+
+    def forward(self, x: Any) -> Any:
+        x = _listed(x)
+        outputs = [neuron(x) for neuron in self.neurons]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        return f"Layer of [{', '.join(map(repr, self.neurons))}]"
+
+
+class MLP(Module):
+    """Layers of the sizes `nouts`, one after another. The last has no activation.
+
+    >>> model = nn.MLP(2, [16, 16, 1])
+    >>> len(model.parameters())
+    337
+    """
+
+    def __init__(self, nin: int, nouts: Sequence[int], activation: Activation = "relu") -> None:
+        if not hasattr(nouts, "__len__") or min(nouts, default=0) < 1:
+            raise ValueError(f"MLP takes a list of layer sizes, as in MLP(2, [4, 1]); got {nouts}")
+        sizes = [nin, *nouts]
+        self.layers = [
+            Layer(sizes[i], sizes[i + 1], nonlin=i < len(nouts) - 1, activation=activation)
+            for i in range(len(nouts))
+        ]
+        for number, layer in enumerate(self.layers, 1):
+            layer._name = f"layer {number}"
+
+    def forward(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def __repr__(self) -> str:
+        return f"MLP of [{', '.join(map(repr, self.layers))}]"
+
+
+def _function(activation: Activation) -> Any:
+    if isinstance(activation, str) and activation.lower() in ACTIVATIONS:
+        return activation.lower()
+    if isinstance(activation, type):
+        return activation()
+    if activation is None or callable(activation):
+        return activation
+    raise ValueError(
+        f"unknown activation {activation!r}: pass a function or one of {', '.join(ACTIVATIONS)}"
+    )
+
+
+def _listed(x: Any) -> list[Any]:
+    """One example as a list. A lone number is a list of one."""
+    if type(x) is list:
+        return x
+    if getattr(x, "ndim", 0) > 1:
+        raise ValueError(
+            f"a scalar model takes one example at a time, got shape {x.shape}: "
+            "write [model(row) for row in X]"
+        )
+    lone = isinstance(x, Interpreter) or not hasattr(x, "__iter__")
+    return [x] if lone and not getattr(x, "ndim", 0) else list(x)
