@@ -1,0 +1,209 @@
+"""Formulas as people type or paste them give the obvious circuit, or one line with the cause."""
+
+import math
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gradwire import autograd as ag
+from gradwire import viz
+from gradwire.autograd import Value
+
+x, y, z = 1.5, 2.5, -4.0
+SIGMOID = 1 / (1 + math.exp(-x))
+
+SPELLINGS = {
+    "(x+y)*z": (x + y) * z,
+    "(x+y)z": (x + y) * z,
+    "(x + y) × z;": (x + y) * z,
+    "[x\u00a0+\u202fy]·z.": (x + y) * z,
+    "\ufeff“(x+y)*z”": (x + y) * z,
+    "'(x+y)*z'": (x + y) * z,
+    "(𝑥＋𝑦)⋅𝑧": (x + y) * z,
+    "f(x, y, z) = (x+y)z": (x + y) * z,
+    "q = x+y; f = q*z": (x + y) * z,
+    "q = x+y, f = q*z": (x + y) * z,
+    "q = x+y  # the sum\r\n\r\nf = q*z\r\n": (x + y) * z,
+    "f = q*z where q = x+y": (x + y) * z,
+    "(x +\ny) *\nz": (x + y) * z,
+    "x – y — z": x - y - z,
+    "−x^2": -(x**2),
+    "-x**2": -(x**2),
+    "2^-x": 2**-x,
+    "x^y^2": x ** (y**2),
+    "x^2*y": x**2 * y,
+    "x^2y": x**2 * y,
+    "x²y⁻¹": x**2 / y,
+    "2x": 2 * x,
+    "-2xy": -2 * x * y,
+    "2 x y": 2 * x * y,
+    "x(y+1)": x * (y + 1),
+    "(x+1)(y+1)": (x + 1) * (y + 1),
+    "x/y*z": x / y * z,
+    "x ÷ y": x / y,
+    "½x": x / 2,
+    "1e-3x": 1e-3 * x,
+    "1×10⁻³ + x": 1e-3 + x,
+    "2πx": 2 * math.pi * x,
+    "pi*x": math.pi * x,
+    "e^x": math.exp(x),
+    "2eˣ": 2 * math.exp(x),
+    "xe^x": x * math.exp(x),
+    "1/(1+e^-x)": SIGMOID,
+    r"$\frac{1}{1+e^{-x}}$": SIGMOID,
+    r"\sigma\left(x\right)": SIGMOID,
+    "σ(x)": SIGMOID,
+    "ln x": math.log(x),
+    "log2(x)": math.log2(x),
+    "log_10(x)": math.log10(x),
+    "√x": math.sqrt(x),
+    "2√(x+y)": 4.0,
+    "sin x": math.sin(x),
+    "sinx": math.sin(x),
+    "sin 2x": math.sin(2 * x),
+    "sin x²": math.sin(x**2),
+    "sin(x)^2": math.sin(x) ** 2,
+    "sin²x": math.sin(x) ** 2,
+    "sin x cos y + 1": math.sin(x) * math.cos(y) + 1,
+    "tan(x)": math.tan(x),
+    "np.exp(x)": math.exp(x),
+    "(x*y).tanh()": math.tanh(x * y),
+    "ReLU(z)": 0.0,
+    "max(x, y, z)": y,
+    "|z|": 4.0,
+    "2|z||x|": 8 * x,
+    "||z| - |y||": 1.5,
+    "where(z ≥ 0, x, y)": y,
+    "x": x,
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS)
+def test_spellings(text):
+    plain = (
+        text.replace("max", "")
+        .replace("exp", "")
+        .replace("𝑥", "x")
+        .replace("𝑦", "y")
+        .replace("𝑧", "z")
+    )
+    plain = plain.replace("ˣ", "x")
+    inputs = {name: number for name, number in dict(x=x, y=y, z=z).items() if name in plain}
+    assert viz.formula(text, **inputs).data == pytest.approx(SPELLINGS[text], rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("x*y x=-2 y=5", -10),
+        ("x*y; x = − 2, y = +5", -10),
+        ("x = 2\ny = 5\nx*y", 10),
+        ("sin(x) x=π/2", 1),
+        ("2x x=1/4", 0.5),
+        ("w[0]*w[1] w=[2, 3]", 6),
+        ("w0x0 + w_1 x₁; w[0]=2 x_0=3 w1=4 x_{1}=5", 26),
+        ("θ*2 theta=3", 6),
+        ("重み*2 重み=3", 6),
+        ("e^2 e=3", 9),
+        ("x/σ x=6 σ=3", 2),
+        ("x+1 x=inf", math.inf),
+    ],
+)
+def test_inputs_in_the_text(text, value):
+    assert viz.formula(text).data == value
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x+y x=1", "no value for y"),
+        ("x+1 x=1 y=2", "does not use y"),
+        ("q = x+1; f = x*2; x=1", "does not use q"),
+        ("foo(x) x=1", "unknown function foo"),
+        ("sinh x; x=1 h=2", "unknown function sinh"),
+        ("sigmiod(x) x=1", "did you mean sigmoid"),
+        ("2x x=1,5", "comma"),
+        ("2x x=1 000", "operator is missing"),
+        ("2x x=1.2.3", "operator is missing"),
+        ("2x x=", "x has no value"),
+        ("2x x=1 x=2", "given twice"),
+        ("x1+x_1 x1=1 x_1=2", "given twice"),
+        ("1/2x x=1", "add brackets"),
+        ("x/yz x=1 y=1 z=1", "add brackets"),
+        ("e^2x x=1", "exponent ends"),
+        ("√2x x=1", "√ ends"),
+        ("sin^-1(x) x=1", "ambiguous"),
+        ("1½x x=1", "ambiguous"),
+        ("abc a=1 bc=1 ab=1 c=1", "can mean"),
+        ("(x+1", "no value for x"),
+        ("x=1; (x+1", "never closed"),
+        ("(x+1 x=1", "never closed"),
+        ("x+1) x=1", "not expected"),
+        ("x+ x=1", "missing at the end"),
+        ("max(x) x=1", "2 or more arguments"),
+        ("log(x, 2) x=1", "takes 1 argument but has 2"),
+        ("x% x=1", "'%' has no meaning"),
+        ("x = x+1", "defined by itself"),
+        ("x+y=3", "only a name"),
+        ("x+1; x+2; x=1", "separate formulas"),
+        ("", "no formula"),
+        ("2+3", "no formula"),
+        ("__import__('os').system('true')", "unknown function"),
+        ("(" * 60 + "x" + ")" * 60 + " x=1", "nests more than 50"),
+        ("sin " * 60 + "x x=1", "nests more than 50"),
+        ("x^" * 60 + "x x=1", "nests more than 50"),
+        ("x+" * 6000 + "x x=1", "limit is 10,000"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_refusals(text, cause):
+    with pytest.raises(viz.FormulaError) as error:
+        viz.formula(text)
+    assert cause in str(error.value)
+    assert "\n" not in str(error.value) and len(str(error.value)) < 250
+
+
+def test_labels_gates_and_given_values():
+    w = [Value(2.0), Value(3.0, "mine")]
+    with ag.no_grad():
+        f = viz.formula("q = w[0]*w[1]; L = e^q", w=w)
+    f.backward()
+    assert (f.label, f.gate.name, f.inputs[0].label) == ("L", "exp", "q")
+    assert [(v.label, v.grad) for v in w] == [("w[0]", 3 * f.data), ("mine", 2 * f.data)]
+    assert viz.formula(r"\frac{f}{2}", f=1).label == "L"
+
+
+def test_a_long_formula_within_the_limits():
+    assert viz.formula("x+" * 4000 + "-" * 1000 + "x", x=1).data == 4001
+    assert viz.formula("sin(" * 49 + "x" + ")" * 49, x=0).data == 0
+
+
+def test_precedence_is_pythons():
+    rng = random.Random(0)
+
+    def expression(depth):
+        if depth == 0:
+            return rng.choice(["x", "y", "-y", "-x"])
+        text = (
+            expression(depth - 1) + rng.choice(["+", "-", "*", "/", "**"]) + expression(depth - 1)
+        )
+        return rng.choice(["{}", "{}", "({})", "-({})"]).format(text)
+
+    for _ in range(300):
+        text = f"x+y+{expression(2)}"
+        expected = eval(text, {"x": Value(x), "y": Value(y)}).data
+        assert viz.formula(text, x=x, y=y).data == pytest.approx(expected, nan_ok=True)
+
+
+PIECES = [*"xye12.,;=+-*/^()[]{}|√²<_\\ \n", "sin", "max", "x=1", "y=2", "where", "frac", "w[0]"]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=12))
+def test_any_text_gives_a_circuit_or_one_line(text):
+    try:
+        assert isinstance(viz.formula(text + " x=1"), Value)
+    except viz.FormulaError as error:
+        assert "\n" not in str(error)

@@ -1,0 +1,243 @@
+"""Read one expression by recursive descent, applying each gate as it is met."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any, NoReturn
+
+from ...autograd import GATES, gates, group, leaky_relu
+from .tokens import FormulaError, Token, key
+
+MAX_DEPTH = 50
+CONSTANTS = {"e": math.e, "π": math.pi, "inf": math.inf, "nan": math.nan}
+BRACKETS = {"(": ")", "[": "]", "{": "}"}
+
+
+def _tan(x: Any) -> Any:
+    with group("tan"):
+        return gates.sin(x) / gates.cos(x)
+
+
+_UNARY = "exp log sqrt sin cos tanh sigmoid relu softplus softsign gelu abs".split()
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int, float]] = {  # fewest and most arguments
+    **{name: (GATES[name], 1, 1) for name in _UNARY},
+    "tan": (_tan, 1, 1),
+    "log2": (lambda x: gates.log(x) / math.log(2), 1, 1),
+    "log10": (lambda x: gates.log(x) / math.log(10), 1, 1),
+    "leaky_relu": (leaky_relu, 1, 2),
+    "max": (lambda *numbers: reduce(gates.maximum, numbers), 2, math.inf),
+    "min": (lambda *numbers: reduce(gates.minimum, numbers), 2, math.inf),
+    "pow": (gates.power, 2, 2),
+    "frac": (gates.div, 2, 2),
+    "clip": (gates.clip, 3, 3),
+    "where": (gates.where, 3, 3),
+}
+_ALIASES = {"ln": "log", "σ": "sigmoid", "maximum": "max", "minimum": "min", "clamp": "clip"}
+_ALIASES |= {"√": "sqrt", "power": "pow", "leakyrelu": "leaky_relu"}
+_SUMS = {"+": gates.add, "-": gates.sub}
+_PRODUCTS = {"*": gates.mul, "/": gates.div}
+_COMPARISONS = {
+    "<": gates.less, "<=": gates.less_equal, ">": gates.greater, ">=": gates.greater_equal,
+    "==": gates.equal, "!=": gates.not_equal,
+}  # fmt: skip
+
+
+def function_named(name: str) -> str | None:
+    name = key(name.lower() if name.isascii() else name)
+    name = _ALIASES.get(name, name)
+    return name if name in FUNCTIONS else None
+
+
+class Parser:
+    """One method for each level of precedence, loosest first."""
+
+    def __init__(self, tokens: list[Token], known: Mapping[str, Any]) -> None:
+        self.tokens, self.known = [*tokens, Token("end", "")], known
+        self.position = self.depth = 0
+        self.in_bars = False
+
+    def read(self) -> Any:
+        result = self.comparison()
+        if self.next.kind != "end":
+            self.unexpected()
+        return result
+
+    def comparison(self) -> Any:
+        left = self.sum()
+        if self.next.text in _COMPARISONS:
+            return _COMPARISONS[self.take().text](left, self.sum())
+        return left
+
+    def sum(self) -> Any:
+        total = self.product()
+        while self.next.text in _SUMS:
+            total = _SUMS[self.take().text](total, self.product())
+        return total
+
+    def product(self) -> Any:
+        result = self.signed(self.side_by_side)
+        while self.next.text in _PRODUCTS:
+            sign = self.take().text
+            result = _PRODUCTS[sign](
+                result, self.signed(self.side_by_side if sign == "*" else self.power)
+            )
+            if self.factor_follows():
+                self.fail("a/bc can mean a/(b*c) or (a/b)*c; add brackets")
+        return result
+
+    def signed(self, operand: Callable[[], Any]) -> Any:
+        signs = []
+        while self.next.text in _SUMS:
+            signs.append(self.take().text)
+        result = operand()
+        for _ in range(signs.count("-")):
+            result = gates.neg(result)
+        return result
+
+    def side_by_side(self, argument: bool = False) -> Any:
+        """A product with no sign, as in 2x. The `argument` of sin ends at the next function."""
+        result = self.power()
+        while self.factor_follows() and not (argument and self.function_follows()):
+            if argument and self.next.text in BRACKETS:
+                self.fail("it is unclear where the function's argument ends; put it in brackets")
+            result = gates.mul(result, self.power())
+        return result
+
+    def power(self) -> Any:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            self.fail(f"the formula nests more than {MAX_DEPTH} deep; name its parts, as in q = …;")
+        result = self.atom()
+        while self.accept("."):  # a method, as in (w*x).tanh()
+            name = self.take().text
+            if not function_named(name) or self.next.text != "(":
+                self.fail("a dot has no meaning here; to multiply, write *")
+            result = self.call(name, [result, *self.arguments()])
+        if self.accept("^"):
+            constant = type(result) is float
+            exponent = self.signed(self.power)
+            closed = self.tokens[self.position - 1].text in BRACKETS.values()
+            plain = type(exponent) is float and not constant  # x^2y is x²·y to everyone
+            if self.factor_follows() and not (closed or plain or self.next.spaced):
+                self.fail("it is unclear where the exponent ends; put it in brackets")
+            natural = result is CONSTANTS["e"]
+            result = gates.exp(exponent) if natural else gates.power(result, exponent)
+        self.depth -= 1
+        return result
+
+    def atom(self) -> Any:
+        if self.function_follows():
+            return self.function()
+        token = self.next
+        if token.text in BRACKETS or token.text == "|":
+            inside = self.enclosed(self.comparison)
+            return gates.absolute(inside) if token.text == "|" else inside
+        if token.kind == "number":
+            return float(self.take().text)
+        if token.kind != "name":
+            self.unexpected()
+        name = key(self.take().text)
+        return self.known[name] if name in self.known else CONSTANTS[name]
+
+    def function(self) -> Any:
+        name = self.take().text
+        exponent = None
+        if self.accept("^"):  # sin²(x)
+            exponent = self.signed(self.atom) if not self.function_follows() else None
+            if type(exponent) is not float or exponent <= 0:
+                self.fail(f"this power of {name} is ambiguous; write {name}(x)^n or 1/{name}(x)")
+        if self.next.text == "[" and function_named(name) == "sqrt":
+            self.fail("write an n-th root as x^(1/n)")
+        if self.next.text in BRACKETS:
+            arguments = self.arguments()
+            if name == "frac" and self.next.text == "{":
+                arguments += self.arguments()
+        elif name == "√":
+            arguments = [self.signed(self.power)]
+            if self.factor_follows() and not (self.next.spaced or self.function_follows()):
+                self.fail("it is unclear where √ ends; put its argument in brackets")
+        else:
+            arguments = [self.signed(lambda: self.side_by_side(argument=True))]
+        result = self.call(name, arguments)
+        return result if exponent is None else gates.power(result, exponent)
+
+    def arguments(self) -> list[Any]:
+        def listed() -> list[Any]:
+            found = [] if self.next.text == ")" else [self.comparison()]
+            while self.accept(","):
+                found.append(self.comparison())
+            return found
+
+        return self.enclosed(listed)
+
+    def call(self, name: str, arguments: list[Any]) -> Any:
+        function, fewest, most = FUNCTIONS[str(function_named(name))]
+        if not fewest <= len(arguments) <= most:
+            wanted = fewest if fewest == most else f"{fewest} or {'more' if most > 3 else most}"
+            self.fail(f"{name} takes {wanted} argument{'s' * (most > 1)} but has {len(arguments)}")
+        return function(*arguments)
+
+    def enclosed(self, inside: Callable[[], Any]) -> Any:
+        opening, outer = self.take().text, self.in_bars
+        self.in_bars = opening == "|"
+        result = inside()
+        self.in_bars = outer
+        if self.next.kind == "end":
+            self.fail(f"a {opening!r} is never closed")
+        if not self.accept(BRACKETS.get(opening, "|")):
+            self.unexpected()
+        return result
+
+    # Looking at the tokens
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.position]
+
+    def take(self) -> Token:
+        token = self.next
+        self.position += token.kind != "end"
+        return token
+
+    def accept(self, text: str) -> bool:
+        return self.next.text == text and bool(self.take())
+
+    def function_follows(self) -> bool:
+        """An input may be called σ or max; then only a bracket after it makes it the function."""
+        name = self.next.text
+        if not function_named(name):
+            return False
+        return key(name) not in self.known or self.tokens[self.position + 1].text == "("
+
+    def factor_follows(self) -> bool:
+        if self.next.text == "|":
+            return not self.in_bars
+        return self.next.kind == "name" or self.next.text in (*BRACKETS, "√")
+
+    def unexpected(self) -> NoReturn:
+        token = self.next
+        if token.kind == "end":
+            self.fail("a number or a name is missing at the end")
+        if token.kind == "number":
+            self.fail(f"an operator is missing before {token.text}")
+        if token.text == "," and self.tokens[self.position + 1].kind == "number":
+            self.fail("a comma cannot stand in a number; write 1.5 with a point, and 1000 plain")
+        self.fail(f"{token.text!r} is not expected here")
+
+    def fail(self, cause: str) -> NoReturn:
+        near = self.tokens[max(0, self.position - 8) : self.position + 4]
+        raise FormulaError(f"in {written(near)!r}: {cause}")
+
+
+def written(tokens: list[Token]) -> str:
+    return "".join(" " * token.spaced + token.text for token in tokens).strip()
+
+
+def unknown_function(name: str) -> FormulaError:
+    names = [name for name in FUNCTIONS if name != "frac"]
+    close = difflib.get_close_matches(name.lower(), names, 1, cutoff=0.8)
+    hint = f"did you mean {close[0]}? " if close else ""
+    return FormulaError(f"unknown function {name}; {hint}the functions are {', '.join(names)}")

@@ -1,0 +1,106 @@
+"""Cut a formula into tokens, whether it was typed, or pasted from a slide, LaTeX or Python."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+MAX_LENGTH = 10_000
+
+
+class FormulaError(ValueError):
+    """A formula that cannot be read. The message is one line that names the cause."""
+
+
+class Token(NamedTuple):
+    kind: str  # "number", "name", "sign", or "end" after the last one
+    text: str
+    spaced: bool = False  # whether a space comes before it
+
+
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣʸᶻᵃᵇᵏᵗ"
+_LOWERED = "₀₁₂₃₄₅₆₇₈₉"
+_SIGNS = {
+    **dict.fromkeys("−–—‐‑‒", "-"),
+    **dict.fromkeys("×·⋅∗∙•✕⨯\u2062", "*"),
+    **dict.fromkeys("÷⁄∕", "/"),
+    **dict.fromkeys('"“”„`$\t', " "),
+    **dict.fromkeys("\r\x85\u2028\u2029", "\n"),
+    **dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\u2061\ufeff", ""),  # invisible
+    "≤": "<=", "≥": ">=", "≠": "!=", "∣": "|", "ˆ": "^", "∞": " inf ",
+}  # fmt: skip
+_LATEX = {"cdot": "*", "times": "*", "div": "/", "lvert": "|", "rvert": "|", "le": "<=", "ge": ">="}
+_LATEX |= {"leq": "<=", "geq": ">=", "left": "", "right": "", "dfrac": "frac", "tfrac": "frac"}
+_TOKEN = re.compile(
+    r"""(?P<space>[^\S\n]+|\#.*|\\\n|\.(?=\s*\Z))
+      | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?:(?:np|numpy|math|torch|ag|F)\.(?!\w+\(\)))?
+        (?P<name>[^\W\d](?:(?<=_)\{[\w,]+\}|[\w\u0300-\u036f])*(?:\[[0-9]+(?:,\ ?[0-9]+)*\])*)
+      | (?P<sign>\*\*|:=|[<>=!]=|[-+*/^()\[\]{}|,;=<>√.\n])""",
+    re.VERBOSE,
+)
+_SAME = {"**": "^", ":=": "="}
+
+
+def tokenize(text: str) -> list[Token]:
+    """
+    >>> [token.text for token in tokenize("2x² − w[0]")]
+    ['2', 'x', '^', '(', '2', ')', '-', 'w[0]']
+    """
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(
+            f"the formula has {len(text):,} characters and the limit is {MAX_LENGTH:,}; "
+            "build a circuit this large from Values in Python"
+        )
+    text, tokens, position, spaced = _plain(text), [], 0, False
+    while position < len(text):
+        match = _TOKEN.match(text, position)
+        if match is None:
+            near = text[max(0, position - 12) : position + 12].strip()
+            raise FormulaError(f"{text[position]!r} has no meaning in a formula, near {near!r}")
+        kind, position = str(match.lastgroup), match.end()
+        if kind != "space":
+            tokens.append(Token(kind, _SAME.get(match[kind], match[kind]), spaced))
+        spaced = kind == "space"
+    return tokens
+
+
+def _plain(text: str) -> str:
+    """The same formula with one spelling for each sign."""
+    text = unicodedata.normalize("NFC", text)
+    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0]})", text)
+    text = re.sub("[¼-¾⅐-⅞]", _fraction, text)
+    text = "".join(c if c in _LOWERED else unicodedata.normalize("NFKC", c) for c in text)
+    text = text.translate(str.maketrans(_SIGNS))
+    text = re.sub(r"(?<![\w)])['‘]([^'’]*)['’]", r" \1 ", text)  # quotes that the shell left on
+    text = re.sub(r"\\(?:mathrm|operatorname|text)\{(\w+)\}", r" \1", text)
+    text = re.sub(r"\\([a-zA-Z]+)", lambda word: " " + _LATEX.get(word[1], word[1]), text)
+    return re.sub(r"\\[,;! ()\[\]]", " ", text)
+
+
+def _fraction(match: re.Match[str]) -> str:
+    if match.string[: match.start()].rstrip()[-1:].isdigit():
+        raise FormulaError(f"a number before {match[0]} is ambiguous; write it as a decimal")
+    return f"({match[0]})"
+
+
+def key(name: str) -> str:
+    """What all spellings of one name share.
+
+    >>> {key(name) for name in ["θ1", "theta_1", "θ₁", "θ_{1}", "θ[1]"]}
+    {'θ1'}
+    """
+    name = unicodedata.normalize("NFKC", name).replace("][", ",")
+    name = re.sub(r"[][{} ]", "", name)
+    name = re.sub(r"(?<=[^\d_])_(?=\d)", "", name)
+    return re.sub(r"^[a-zA-Z]+", lambda word: GREEK.get(word[0], word[0]), name)
+
+
+GREEK = dict(
+    zip(
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+        "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega".split(),
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
+    )
+)
