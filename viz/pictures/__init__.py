@@ -1,0 +1,3 @@
+"""Pictures of circuits: graph -> circuit -> layout -> shapes -> SVG or matplotlib."""
+
+__all__ = []

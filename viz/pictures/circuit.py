@@ -1,0 +1,114 @@
+"""A circuit as plain data: what a picture or a lesson says about a graph.
+
+A *wire* carries one value. A *branch* is one reading of a wire by a gate, so a wire with several
+branches is a fork. Ids are the same in every run, and whichever groups are open.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...autograd import Node
+
+
+@dataclass(eq=False, repr=False)
+class Box:
+    """An open group. `path` is what `open=` and `close=` take, as in "MLP#2/layer 1"."""
+
+    id: str
+    name: str
+    path: str
+    parent: Box | None
+
+    def lineage(self) -> list[Box]:
+        """The boxes around this one, outermost first, and then itself."""
+        boxes, box = [], self
+        while box:
+            boxes.append(box)
+            box = box.parent
+        return boxes[::-1]
+
+
+@dataclass(eq=False, repr=False)
+class Wire:
+    """A value, and the gradient of the circuit's output there (None for a constant).
+
+    Many folded wires travel as one bundle: `count` says how many, the numbers are arrays, and
+    `node` is None.
+    """
+
+    id: str
+    name: str
+    value: Any
+    gradient: Any
+    node: Node | None
+    gate: Gate | None = None  # what drives it; None for an input
+    box: Box | None = None
+    branches: list[Branch] = field(default_factory=list)
+    count: int = 1
+
+    @property
+    def forks(self) -> bool:
+        return len(self.branches) > 1
+
+
+@dataclass(eq=False, repr=False)
+class Branch:
+    """`wire` as operand `index` of `gate`, and the `share` of its gradient that comes back there.
+
+    `local` is the gate's local derivative, or None where that is not one number.
+    """
+
+    id: str
+    wire: Wire
+    gate: Gate
+    index: int
+    value: Any
+    share: Any
+    local: float | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Gate:
+    """One operation, or many folded into one.
+
+    `node` is the engine's record: `node.gate` is the operation, and `node.seen[i]` is operand i,
+    a constant unless one of `inputs` has that index. The × and + that a dot gate opens into have
+    nodes made for the purpose. A fold has no node; its `kind` is "group", "repeat", "sum" or
+    "rest", and `detail` says what it holds.
+    """
+
+    id: str
+    symbol: str  # with constants folded in, as in ×2 or 1/x
+    node: Node | None
+    box: Box | None = None
+    inputs: list[Branch] = field(default_factory=list)
+    outputs: list[Wire] = field(default_factory=list)
+    kind: str = "gate"
+    detail: str = ""
+    path: str = ""  # of a closed group
+    trouble: bool = False  # an inf or a nan is born here, going forward or back
+
+    @property
+    def output(self) -> Wire:
+        return self.outputs[0]
+
+
+@dataclass(eq=False, repr=False)
+class Circuit:
+    """Wires and gates, each after those it depends on. `notes` say what was folded."""
+
+    wires: list[Wire]
+    gates: list[Gate]
+    boxes: list[Box]
+    output: Wire
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[Wire]:
+        return [wire for wire in self.wires if wire.gate is None]
+
+    @property
+    def branches(self) -> list[Branch]:
+        return [branch for gate in self.gates for branch in gate.inputs]

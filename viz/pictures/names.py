@@ -1,0 +1,85 @@
+"""What nodes are called: by their label, else by the variable that holds them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ...autograd import Node
+
+_PRODUCT = __name__.partition(".")[0]
+_MOST_ITEMS = 20_000  # looked at in each variable, so that a data set costs next to nothing
+_DEEPEST = 3  # as in w[0][1][2]
+
+
+def caller_names() -> dict[Node, str]:
+    """Names from the variables of the nearest caller outside gradwire, locals before globals.
+
+    >>> w = [Value(1.0), Value(2.0)]
+    >>> caller_names()[w[1]]
+    'w[1]'
+    """
+    frame = inspect.currentframe()
+    while frame and _ours(frame):
+        frame = frame.f_back
+    return {**names_in(frame.f_globals), **names_in(frame.f_locals)} if frame else {}
+
+
+def _ours(frame: Any) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    return module.partition(".")[0] == _PRODUCT and frame.f_code.co_name != "<module>"
+
+
+def names_in(variables: Mapping[str, Any]) -> dict[Node, str]:
+    """The name of each node that `variables` hold, directly or in lists, dicts and arrays."""
+    public = [
+        (name, held)
+        for name, held in list(variables.items())
+        if str(name).isidentifier() and not name.startswith("_") and name != "Out"  # IPython's
+    ]
+    names: dict[Node, str] = {}
+    for name, held in public:
+        if issubclass(type(held), Node):
+            names.setdefault(held, name)
+    plain = set(names)
+    for name, held in public:
+        items = list(_nodes_inside(name, held))
+        for path, node in items:
+            names.setdefault(node, path)
+        # After `for p in w`, p still holds the last weight, which is better known as w[2].
+        if len(items) > 1 and [node in plain for _, node in items].count(True) == 1:
+            path, node = items[-1]
+            if node.gate is None and names[items[0][1]] == items[0][0]:
+                names[node] = path
+    return names
+
+
+def _nodes_inside(name: str, container: Any) -> Iterator[tuple[str, Node]]:
+    level, left = [(name, container)], _MOST_ITEMS
+    for _ in range(_DEEPEST):
+        deeper = []
+        for path, held in level:
+            for key, item in islice(_items(held), left):
+                left -= 1
+                if issubclass(type(item), Node):
+                    yield f"{path}[{key!r}]", item
+                elif issubclass(type(item), (list, tuple, dict, np.ndarray)):
+                    deeper.append((f"{path}[{key!r}]", item))
+        level = deeper
+
+
+def _items(held: Any) -> Iterator[tuple[Any, Any]]:
+    kind = type(held)
+    if issubclass(kind, dict):
+        return ((key, item) for key, item in held.items() if type(key) in (str, int))
+    of_objects = kind is np.ndarray and held.dtype == object and held.ndim > 0
+    return enumerate(held if of_objects or issubclass(kind, (list, tuple)) else ())
+
+
+def name_of(node: Node, names: Mapping[Node, str]) -> str:
+    """The node's label, else its entry in `names`, else nothing."""
+    return str(node.label or names.get(node, ""))

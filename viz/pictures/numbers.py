@@ -1,0 +1,75 @@
+"""Numbers as a picture shows them: short, and never misleading about zero or sign."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+MINUS = "−"
+
+
+def short(number: Any, precision: int = 2, trim: bool = False) -> str:
+    """`number` with `precision` decimals, or with an exponent where those would hide it.
+
+    `trim` drops the zeros at the end, as one does when writing by hand.
+
+    >>> [short(x) for x in (-0.196, -0.0, 0.004, 1e-6, 31415926.0)]
+    ['−0.20', '0.00', '0.004', '1e−6', '3.1e7']
+    >>> short(-4.0, trim=True)
+    '−4'
+    """
+    x = float(number) + 0.0  # adding 0 turns −0 into 0
+    size = abs(x)
+    if not math.isfinite(x):
+        text = str(x)
+    elif size >= 1e5 or 0 < size < 10.0 ** -(precision + 1):
+        digits, exponent = f"{x:.{max(precision - 1, 0)}e}".split("e")
+        text = f"{_trimmed(digits)}e{int(exponent)}"
+    elif 0 < size < 10.0**-precision:
+        text = _trimmed(f"{x:.{precision + 1 + (precision > 1)}f}")
+    else:
+        text = f"{x:.{precision}f}"
+        text = _trimmed(text) if trim else text
+    return text.replace("-", MINUS)
+
+
+def constant(number: Any) -> str:
+    """A number that is part of a formula, with up to four significant digits.
+
+    >>> constant(2.0), constant(-1 / 3), constant(1e-4)
+    ('2', '−0.3333', '1e−4')
+    """
+    x = float(number)
+    if not 1e-3 <= abs(x) < 1e5:
+        return short(x, 3 if x and abs(x) >= 1 else 2, trim=True)
+    return short(x, max(3 - math.floor(math.log10(abs(x))), 0), trim=True)
+
+
+def shape(sizes: tuple[int, ...]) -> str:
+    """A tensor's shape, as in 5×3."""
+    return "×".join(map(str, sizes))
+
+
+def summary(numbers: Any, precision: int = 2) -> str:
+    """One number as itself, and many as their range. A nan among them is always named.
+
+    >>> summary(np.array([0.5, -1.0, np.nan]))
+    '−1.00…0.50, nan'
+    """
+    array = np.asarray(numbers, dtype=float)
+    if array.size <= 1:
+        return short(array.item(), precision) if array.size else "empty"
+    known = array[~np.isnan(array)]
+    if not known.size:
+        return "all nan"
+    low, high = known.min(), known.max()
+    text = f"{short(low, precision)}…{short(high, precision)}"
+    if known.size < array.size:
+        return f"{text}, nan"
+    return f"all {short(low, precision)}" if low == high else text
+
+
+def _trimmed(digits: str) -> str:
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

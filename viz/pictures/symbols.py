@@ -1,0 +1,61 @@
+"""What is written on a gate, with its constants folded in: ×2, +1, 1/x, x²."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...autograd import Node, gates
+from .numbers import MINUS, constant
+
+_RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_EITHER_ORDER = (gates.add, gates.mul, gates.chain)
+_INFIX = (*_EITHER_ORDER, gates.sub, gates.div, gates.power, *gates.COMPARISONS)
+
+
+def is_drawn(node: Node, index: int) -> bool:
+    """Whether an operand gets a wire. Only a bare number does not: it goes in the symbol."""
+    return node.inputs[index] is not None or np.size(node.seen[index]) != 1
+
+
+def symbol_of(node: Node) -> str:
+    """The text on the gate that made `node`.
+
+    >>> x = Value(3.0)
+    >>> [symbol_of(y) for y in (x + 1, 1 - x, 1 / x, x**2, x * x, ag.maximum(0, x))]
+    ['+1', '1−x', '1/x', 'x²', '×', 'max(0,x)']
+    """
+    constants = [
+        None if operand is not None or np.size(seen) != 1 else constant(np.ravel(seen)[0])
+        for operand, seen in zip(node.inputs, node.seen)
+    ]
+    return spell(node.gate, constants)
+
+
+def spell(gate: Any, constants: Sequence[str | None]) -> str:
+    """`gate` with the text of each constant operand, and None for each wire."""
+    symbol = str(gate.symbol)
+    known = [text for text in constants if text is not None]
+    if not known:
+        return symbol
+    if gate.name == "sum of terms":
+        return symbol + known[0] if known[0][0] != MINUS else known[0]
+    if gate not in _INFIX or len(known) == 2:
+        letters = iter("xyzuvw" * len(constants))
+        return f"{symbol}({','.join(text or next(letters) for text in constants)})"
+    (number,) = known
+    negative, first = number.startswith(MINUS), constants[0] is not None
+    bracketed = f"({number})" if negative else number
+    if gate is gates.power:
+        if first:
+            return f"{bracketed}^x"
+        return f"x{number.translate(_RAISED)}" if number.lstrip(MINUS).isdigit() else f"x^{number}"
+    if gate is gates.add and negative:
+        return number
+    if first and gate not in _EITHER_ORDER:
+        return f"{number}{'/' if gate is gates.div else symbol}x"
+    if gate is gates.sub:
+        return f"x{symbol}{bracketed}" if negative else f"{symbol}{number}"
+    return symbol + number
