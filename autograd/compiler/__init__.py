@@ -1,0 +1,15 @@
+"""`ag.jit`: scalar code for one example becomes vector machine code for a batch.
+
+The way through, one file a step:
+
+- `trace` runs the function on Values and writes down its gates, under the eye of `guard`;
+- `program` adds the backward pass, from the gates' own derivatives;
+- `fuse` drops dead work and finds the sums of products, and `schedule` orders what is left;
+- `emit` spells the schedule in LLVM's language, with `steps`, `formulas`, `elementary` and `ir`;
+- `native` compiles and runs that;
+- `kernel` is what the user holds. It traces again when `watch` sees a variable change.
+"""
+
+from .kernel import Kernel, jit
+
+__all__ = ["Kernel", "jit"]

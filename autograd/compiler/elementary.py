@@ -1,0 +1,120 @@
+"""exp, log, tanh, sin and cos on whole vectors, within a few ulp.
+
+Each shrinks its argument to a short range, where a Taylor series is as good as the function.
+No lane branches, and a lane's result does not depend on the others.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .ir import DOUBLE, Register, Variable
+
+# Adding this rounds a float to a whole number, which then stands in the sum's lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+# In pieces so short that a whole multiple of each is exact.
+_LN2 = (0.6931471806019545, -4.2009150726810846e-11)
+_HALF_PI = (1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32)
+
+
+def _multiply_add(x: Register, y: Register | float, z: Register | float) -> Register:
+    return x.intrinsic("fmuladd", y, z)
+
+
+def _polynomial(x: Register, coefficients: Sequence[Register | float]) -> Register:
+    """c₀ + c₁x + c₂x² + ..., with the even and the odd powers worked out side by side."""
+    square = x * x
+    even, odd = (x.like(coefficients[start::2][-1]) for start in (0, 1))
+    for coefficient in coefficients[0::2][-2::-1]:
+        even = _multiply_add(square, even, coefficient)
+    for coefficient in coefficients[1::2][-2::-1]:
+        odd = _multiply_add(square, odd, coefficient)
+    return _multiply_add(x, odd, even)
+
+
+def _divide(x: Register, pieces: Sequence[float]) -> tuple[Register, Register]:
+    """The whole k and the small r with x = k·sum(pieces) + r. `_ROUNDER` is still added to k."""
+    rounded = _multiply_add(x, 1 / sum(pieces), _ROUNDER)
+    k = rounded - _ROUNDER
+    for piece in pieces:
+        x = _multiply_add(k, -piece, x)
+    return rounded, x
+
+
+def _two_to_the(rounded: Register) -> Register:
+    return ((rounded.cast("i64") + 1023) << 52).cast("double")
+
+
+def _small_expm1(r: Register) -> Register:
+    return _multiply_add(r * r, _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)]), r)
+
+
+def exp(x: Register) -> Register:
+    x = (x < -746.0).choose(-746.0, x)
+    rounded, r = _divide((x > 710.0).choose(710.0, x), _LN2)
+    k = rounded - _ROUNDER
+    half = _multiply_add(k, 0.5, _ROUNDER)  # 2ᵏ may be out of range when the result is not
+    first, second = _two_to_the(half), _two_to_the(k - (half - _ROUNDER) + _ROUNDER)
+    return _multiply_add(_small_expm1(r), first, first) * second
+
+
+def tanh(x: Register) -> Register:
+    """t / (t + 2) with t = e²ˣ − 1, which keeps its digits near 0."""
+    size = abs(x)
+    size = (size > 20.0).choose(20.0, size)
+    rounded, r = _divide(size + size, _LN2)
+    scale = _two_to_the(rounded)
+    t = _multiply_add(_small_expm1(r), scale, scale - 1.0)
+    return (t / (t + 2.0)).intrinsic("copysign", x)
+
+
+def log(x: Register) -> Register:
+    """With x = 2ᵏ(1 + f) and s = f / (2 + f), log x = k·log 2 + 2(s + s³/3 + s⁵/5 + ...)."""
+    subnormal = x < 2.0**-1022
+    root_half, one, rounder = (x.like(n).cast("i64") for n in (math.sqrt(0.5), 1.0, _ROUNDER))
+    bits = subnormal.choose(x * 2.0**54, x).cast("i64") + (one - root_half)
+    k = ((bits >> 52) | rounder).cast("double") - (_ROUNDER + 1023) - subnormal.choose(54.0, 0.0)
+    f = ((bits & (2**52 - 1)) + root_half).cast("double") - 1.0
+    s = f / (2.0 + f)
+    tail = s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
+    result = _multiply_add(k, _LN2[0], f - _multiply_add(k, -_LN2[1], s * (f - tail)))
+    edge = x.equals(0.0).choose(-math.inf, (x < 0.0).choose(math.nan, x))
+    return ((x > 0.0) & (x < math.inf)).choose(result, edge)
+
+
+def log1p(x: Register) -> Register:
+    """For x from 0 to 1. The second term puts back what was lost in rounding 1 + x."""
+    rounded = 1.0 + x
+    return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+def wave(name: str, x: Register) -> Register:
+    """sin or cos. Past a million, where the pieces of π run out, the C library takes over."""
+    rounded, r = _divide(abs(x), _HALF_PI)
+    square = r * r
+    sine, cosine = (
+        _polynomial(square, [(-1) ** (n // 2) / math.factorial(n) for n in range(start, 18, 2)])
+        for start in (3, 2)
+    )
+    sine, cosine = _multiply_add(r * square, sine, r), _multiply_add(square, cosine, 1.0)
+    quarter = rounded.cast("i64") + int(name == "cos")
+    bits = (quarter & 1).equals(0).choose(sine, cosine).cast("i64") ^ ((quarter >> 1) << 63)
+    if name == "sin":
+        bits ^= (x.cast("i64") >> 63) << 63
+    result, far = Variable(bits.cast("double")), abs(x) > 1e6
+    with x.function.when(far.any()):
+        result.set(far.choose(from_library(name, x), result.get()))
+    return result.get()
+
+
+def from_library(name: str, *operands: Register) -> Register:
+    """A function of the C library, one lane at a time."""
+    function, lanes = operands[0].function, operands[0].type.lanes
+    if lanes == 1:
+        return function.call(DOUBLE, name, *operands)
+    vectors = [Variable(x) for x in operands]
+    with function.loop(0, 8 * lanes, 8) as lane:
+        numbers = [vector.address.at(lane).load() for vector in vectors]
+        vectors[0].address.at(lane).store(function.call(DOUBLE, name, *numbers))
+    return vectors[0].get()

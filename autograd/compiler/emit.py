@@ -1,0 +1,126 @@
+"""A schedule as an LLVM module: its steps, the loop over the rows, and what Python calls."""
+
+from __future__ import annotations
+
+import math
+
+from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, Type, Variable, module
+from .program import AFTER, BEFORE, ROWS
+from .schedule import ARGUMENTS, FIRST_ROW, ROWS_LEFT, Schedule
+from .steps import StepWriter, Table
+
+
+def emit(schedule: Schedule, careful: bool) -> str:
+    """The module's text. Its entry points take NumPy arrays, as Python objects, and integers.
+
+    - `whole(memory, theta, gradient, rows, *data)` does everything and returns the loss.
+    - `parts(memory, theta, ledger, rows, part_size, *data)` works on parts of the batch until
+      none is left, beside other threads. The ledger has a count of the parts taken, then the
+      totals of each part.
+    - `finish(memory, gradient, rows)` goes on from the added totals and returns the loss.
+    """
+    steps = [StepWriter(schedule, code, careful).function for code in schedule.code]
+    writer = _Writer(schedule, careful)
+    loops = [_run(steps), writer.start(), writer.rows(), writer.finish()]
+    return module([*steps, *loops, writer.whole(), writer.parts()])
+
+
+def _numbers(array: Register) -> Register:
+    """Where an array's numbers are: NumPy's ABI puts that just after the object's header."""
+    return array.at(object.__basicsize__).load(POINTER)
+
+
+def _copy(target: Register, source: Register, size: int) -> None:
+    function = target.function
+    size_and_flag = function.constant(INTEGER, size), function.constant(Type("i1"), 0)
+    function.call(VOID, "llvm.memcpy.p0.p0.i64", target, source, *size_and_flag)
+
+
+def _run(steps: list[Function]) -> Function:
+    """`run(memory, cursor)`: the steps of one phase."""
+    function = Function("run", POINTER, POINTER)
+    memory, table = function.arguments[0], Table(function.arguments[1])
+    with function.until_zero(table.next) as number:
+        for index in function.switch(number, range(1, len(steps) + 1)):
+            table.cursor.set(function.call(POINTER, f"step{index}", memory, table.cursor.get()))
+    return function.finish()
+
+
+class _Writer:
+    def __init__(self, schedule: Schedule, careful: bool) -> None:
+        self.schedule, self.careful = schedule, careful
+        self.data = [POINTER] * len(schedule.program.widths)
+        self.totals_size = 8 * len(schedule.means)
+
+    def run(self, memory: Register, phase: int) -> None:
+        memory.function.call(VOID, "run", memory, memory.at(self.schedule.starts[phase]))
+
+    def start(self) -> Function:
+        function = Function("start", POINTER, POINTER, *self.data)
+        memory, theta, *data = function.arguments
+        _copy(memory.at(self.schedule.inputs), _numbers(theta), 8 * self.schedule.program.inputs)
+        for index, array in enumerate(data):
+            memory.at(ARGUMENTS + 8 * index).store(_numbers(array))
+        self.run(memory, BEFORE)
+        return function.finish()
+
+    def rows(self) -> Function:
+        """`rows(memory, first, stop, totals)`: what these rows add to each mean."""
+        function, schedule = Function("rows", POINTER, INTEGER, INTEGER, POINTER), self.schedule
+        memory, first, stop, totals = function.arguments
+        if schedule.means:
+            with function.loop(first, stop, schedule.block) as row:
+                memory.at(FIRST_ROW).store(row)
+                memory.at(ROWS_LEFT).store(stop - row)
+                self.run(memory, ROWS)
+            with function.loop(0, self.totals_size, 8) as offset:
+                address = memory.at(schedule.tallies).at(offset * schedule.lanes)
+                tally = address.load(Type("double", schedule.lanes))
+                totals.at(offset).store(tally.fold(1))
+                address.store(tally.like(0.0))
+        return function.finish()
+
+    def finish(self) -> Function:
+        """A NaN in the gradient makes the loss NaN, unless the code was careful."""
+        function, schedule = Function("finish", POINTER, POINTER, INTEGER), self.schedule
+        memory, gradient, rows = function.arguments
+        memory, gradient, rows = _numbers(memory), _numbers(gradient), rows.cast("double", "sitofp")
+        if schedule.means:
+            with function.loop(schedule.totals, schedule.totals + self.totals_size, 8) as place:
+                memory.at(place).store(memory.at(place).load() / rows)
+        self.run(memory, AFTER)
+        table = Table(memory.at(schedule.outputs))
+        loss = Variable(memory.at(table.next()).load())
+        if wanted := len(schedule.program.outputs) - 1:
+            with function.loop(0, 8 * wanted, 8) as offset:
+                slope = memory.at(table.next()).load() + 0.0  # never -0.0
+                gradient.at(offset).store(slope)
+                if not self.careful:
+                    with function.when(slope.differs(slope)):
+                        loss.set(slope.like(math.nan))
+        return function.finish(loss.get())
+
+    def whole(self) -> Function:
+        function = Function("whole", POINTER, POINTER, POINTER, INTEGER, *self.data)
+        array, theta, gradient, rows, *data = function.arguments
+        memory = _numbers(array)
+        function.call(VOID, "start", memory, theta, *data)
+        function.call(VOID, "rows", memory, rows.like(0), rows, memory.at(self.schedule.totals))
+        return function.finish(function.call(DOUBLE, "finish", array, gradient, rows))
+
+    def parts(self) -> Function:
+        function = Function("parts", POINTER, POINTER, POINTER, INTEGER, INTEGER, *self.data)
+        memory, theta, ledger, rows, size, *data = function.arguments
+        memory, ledger = _numbers(memory), _numbers(ledger)
+        function.call(VOID, "start", memory, theta, *data)
+
+        def take() -> Register:
+            """The number of the next part, counting from 1, or 0 if none is left."""
+            part = function.let(INTEGER, f"atomicrmw add {ledger}, i64 1 monotonic")
+            return (part * size < rows).choose(part + 1, 0)
+
+        with function.until_zero(take) as number:
+            first, stop = (number - 1) * size, number * size
+            totals = ledger.at(8 + (number - 1) * self.totals_size)
+            function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows), totals)
+        return function.finish()

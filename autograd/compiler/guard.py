@@ -1,0 +1,137 @@
+"""While a function is traced, no number may pass from a Value to Python.
+
+Whatever Python did with that number would be baked into the kernel, and be stale at the next
+call. The function can reach any Value, not only its arguments, so the guard stands on the
+class, for as long as the trace takes. Other threads pass through it.
+"""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NoReturn
+
+from .. import fastpath
+from ..gate import Gate
+from ..node import Node
+from ..value import Value
+
+MAX_OPERATIONS = 250_000
+
+DETACH = Gate("detach", "detach", lambda x: x, derivatives=[lambda x, out: 0.0])
+
+_CHOOSE = (
+    "Keep the choice in the circuit: ag.where(x > 0, a, b) for `if`, ag.maximum(a, b) and "
+    "ag.minimum(a, b) for max() and min(), & and | for `and` and `or`"
+)
+_COMPUTE = (
+    "Compute with the Value itself, using operators and functions such as ag.exp, ag.where and "
+    "ag.maximum; use .detach() to stop a gradient, and "
+    "sum((y == k) * s for k, s in enumerate(scores)) for scores[y]"
+)
+_SLOPE = "For a derivative inside the function, use ag.gradients(y, [x], create_graph=True)"
+_LEAKS = {
+    "__bool__": ("a Python `if`, max(), min() or sorted() on a Value", _CHOOSE),
+    "data": ("the .data of a Value", _COMPUTE),
+    "__float__": ("float() or a function of the math module on a Value", _COMPUTE),
+    "__int__": ("int() of a Value", _COMPUTE),
+    "__reduce__": ("a copy of a Value", _COMPUTE),
+    "grad": ("the .grad of a Value", _SLOPE),
+}
+_one_at_a_time = threading.RLock()
+
+
+def check_size(operations: int) -> None:
+    if operations > MAX_OPERATIONS:
+        raise ValueError(
+            f"ag.jit compiles up to {MAX_OPERATIONS:,} operations for one example (a weight counts "
+            "as two), and this function has more. Write it for one row, not for the whole batch; "
+            "a model this large is faster with Tensor"
+        )
+
+
+def not_scalar(node: Any) -> TypeError:
+    name = f" {node.label!r}" if getattr(node, "label", "") else ""
+    return TypeError(
+        f"ag.jit compiles Values, and cannot compile the {type(node).__name__}{name}: use one "
+        "Value for each number, as nn.MLP does, or run the Tensor code without ag.jit"
+    )
+
+
+class Guard:
+    """`made` lists the Values that this thread has made under the guard, oldest first."""
+
+    def __init__(self) -> None:
+        self.made: list[Value] = []
+        self.thread = threading.get_ident()
+        self.error: TypeError | None = None
+
+    @property
+    def here(self) -> bool:
+        return threading.get_ident() == self.thread
+
+    def refuse(self, node: Any, what: str, remedy: str) -> NoReturn:
+        self.error = TypeError(
+            f"ag.jit cannot compile {what}: the function runs in Python only while it is traced, "
+            f"so every later call would repeat today's answer. {remedy}"
+        )
+        if not isinstance(node, Value):
+            self.error = not_scalar(node)
+        raise self.error
+
+    def shut(self, kind: type, name: str) -> property:
+        """An attribute that raises in this thread."""
+        usual = inspect.getattr_static(kind, name)
+
+        def read(node: Any) -> Any:
+            return self.refuse(node, *_LEAKS[name]) if self.here else usual.__get__(node, kind)
+
+        def write(node: Any, number: Any) -> None:
+            if name == "data" and self.here:
+                self.refuse(node, "an assignment to .data", "Assign outside the function")
+            usual.__set__(node, number)
+
+        return property(read, write)
+
+    def patches(self) -> Iterator[tuple[Any, str, Any]]:
+        """Each owner, attribute and stand-in."""
+        output = inspect.getattr_static(Value, "output")
+        detach, sweep = Value.detach, fastpath.sweep
+
+        def born(node: Value, number: float) -> None:
+            output.__set__(node, number)
+            if self.here:
+                self.made.append(node)
+                check_size(len(self.made))
+
+        def no_sweep(root: Any, *rest: Any) -> Any:
+            return self.refuse(root, "a backward pass", _SLOPE) if self.here else sweep(root, *rest)
+
+        yield Value, "output", property(output.__get__, born)
+        yield Value, "detach", lambda node: DETACH(node) if self.here else detach(node)
+        yield fastpath, "sweep", no_sweep
+        for name in _LEAKS:
+            yield Value, name, self.shut(Value, name)
+        for kind in Node.__subclasses__():
+            if kind is not Value and "data" in vars(kind):
+                yield kind, "data", self.shut(kind, "data")
+
+
+def _undo(owner: Any, name: str) -> Callable[[], None]:
+    usual = vars(owner).get(name)
+    return lambda: delattr(owner, name) if usual is None else setattr(owner, name, usual)
+
+
+@contextmanager
+def guarded() -> Iterator[list[Value]]:
+    """Stand guard, and give the list of the Values made meanwhile."""
+    with _one_at_a_time, ExitStack() as stack:
+        guard = Guard()
+        for owner, name, stand_in in list(guard.patches()):
+            stack.callback(_undo(owner, name))
+            setattr(owner, name, stand_in)
+        yield guard.made
+        if guard.error:  # the function caught it, and went on another way
+            raise guard.error

@@ -1,0 +1,109 @@
+"""The machine code for each step of a schedule: a stage, or a routine that reads the table."""
+
+from __future__ import annotations
+
+import operator
+
+from .formulas import FORMULAS, Formula
+from .fuse import SUMS
+from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable
+from .program import ROWS
+from .schedule import FIRST_ROW, ROWS_LEFT, Routine, Schedule, Stage
+
+
+class Table:
+    """Reads a schedule's table from left to right."""
+
+    def __init__(self, start: Register) -> None:
+        self.cursor = Variable(start)
+
+    def next(self) -> Register:
+        address = self.cursor.get()
+        self.cursor.set(address.at(4))
+        return address.load(Type("i32")).cast("i64", "zext")
+
+
+class StepWriter:
+    """Writes `step(memory, cursor)`, which returns the cursor for the next step.
+
+    Unless it is `careful`, a share is a plain product. That breaks the rule that zero times
+    anything is zero only by giving NaN, which always travels on to a result and is noticed there.
+    """
+
+    def __init__(self, schedule: Schedule, code: Routine | Stage, careful: bool) -> None:
+        self.schedule = schedule
+        self.function = Function(f"step{schedule.code[code]}", POINTER, POINTER)
+        self.memory, cursor = self.function.arguments
+        self.table = Table(cursor)
+        self.lanes, self.block = (schedule.lanes, schedule.block) if code.phase == ROWS else (1, 1)
+        self.formulas: dict[str, Formula] = FORMULAS | {
+            "share": FORMULAS["chain"] if careful else operator.mul,
+            "spread": FORMULAS["identity"],
+        }
+        if isinstance(code, Stage):
+            self.stage(code)
+        else:
+            write = {"column": self.column, "live": self.live, **dict.fromkeys(SUMS, self.sum)}
+            with self.function.loop(0, self.table.next()):
+                write.get(code.name, self.gate)(code, self.next_address())
+        self.function.finish(self.table.cursor.get())
+
+    def next_address(self) -> Register:
+        return self.memory.at(self.table.next())
+
+    @staticmethod
+    def read(address: Register, in_rows: bool, offset: Register | int, lanes: int) -> Register:
+        if in_rows:
+            return address.at(offset).load(Type("double", lanes))
+        return address.load().spread(lanes)
+
+    def stage(self, stage: Stage) -> None:
+        schedule, known = self.schedule, {}
+        with self.function.loop(0, 8 * self.block, 8 * self.lanes) as offset:
+            for position in stage.positions:
+                name, operands, _ = schedule.work[position]
+                for x in operands:
+                    if x not in known:
+                        address = self.memory.at(schedule.places[x])
+                        known[x] = self.read(address, schedule.in_rows(x), offset, self.lanes)
+                known[position] = self.formulas[name](*[known[x] for x in operands])
+                if position in schedule.places:
+                    self.memory.at(schedule.places[position]).at(offset).store(known[position])
+
+    def gate(self, routine: Routine, result: Register) -> None:
+        """Four vectors at once, so that the processor has other work while one of them waits."""
+        sources = [(self.next_address(), in_rows) for in_rows in routine.in_rows]
+        lanes = min(4 * self.lanes, self.block)
+        with self.function.loop(0, 8 * self.block, 8 * lanes) as offset:
+            operands = [self.read(*source, offset, lanes) for source in sources]
+            result.at(offset).store(self.formulas[routine.name](*operands))
+
+    def sum(self, routine: Routine, result: Register) -> None:
+        def term() -> Register:
+            pair = [self.read(self.next_address(), x, 0, self.block) for x in routine.in_rows]
+            return self.formulas[routine.product](*pair)
+
+        count = self.table.next()
+        total = Variable(term())
+        with self.function.when(count > 1), self.function.loop(1, count):
+            total.set(total.get() + term())
+        if routine.name == "mean":
+            result.store(result.load(Type("double", self.lanes)) + total.get().fold(self.lanes))
+        else:
+            result.store(total.get())
+
+    def column(self, _: Routine, result: Register) -> None:
+        """One column of this block's rows. The last row stands in for those past the end."""
+        argument, stride, column = self.next_address(), self.table.next(), self.table.next()
+        first, left = (self.memory.at(place).load(INTEGER) for place in (FIRST_ROW, ROWS_LEFT))
+        start = argument.load(POINTER).at(first * stride + column)
+        whole = (left >= self.block) & stride.equals(8)
+        with self.function.when(whole):
+            result.store(start.load(Type("double", self.block)))
+        with self.function.when(whole.equals(0)), self.function.loop(0, self.block) as row:
+            result.at(row * 8).store(start.at((row < left).choose(row, left - 1) * stride).load())
+
+    def live(self, _: Routine, result: Register) -> None:
+        left = self.memory.at(ROWS_LEFT).load(INTEGER).cast("double", "sitofp")
+        rows = self.function.pack([self.function.constant(DOUBLE, n) for n in range(self.block)])
+        result.store((rows < left.spread(self.block)).choose(1.0, 0.0))
