@@ -29,6 +29,12 @@ class Box:
             box = box.parent
         return boxes[::-1]
 
+    @staticmethod
+    def around(first: Box | None, second: Box | None) -> Box | None:
+        """The innermost box that holds both."""
+        pairs = zip(first.lineage(), second.lineage()) if first and second else ()
+        return [None, *(a for a, b in pairs if a is b)][-1]
+
 
 @dataclass(eq=False, repr=False)
 class Wire:
@@ -47,6 +53,7 @@ class Wire:
     box: Box | None = None
     branches: list[Branch] = field(default_factory=list)
     count: int = 1
+    trained: bool = False  # a parameter of a module
 
     @property
     def forks(self) -> bool:

@@ -2,17 +2,36 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ...autograd import Node, gates
+from ...autograd import Gate, Node, gates
 from .numbers import MINUS, constant
 
 _RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _EITHER_ORDER = (gates.add, gates.mul, gates.chain)
 _INFIX = (*_EITHER_ORDER, gates.sub, gates.div, gates.power, *gates.COMPARISONS)
+
+
+class Sum(Gate):
+    """The + of any number of terms that a dot gate opens into."""
+
+    def __init__(self) -> None:
+        self.name, self.symbol, self.array, self.derivatives = "add", "+", None, ()
+        self.forward = lambda *terms: reduce(operator.add, terms)
+
+    def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
+        return 1.0
+
+    def __call__(self, *operands: Any) -> Any:
+        return self.forward(*operands)
+
+
+SUM = Sum()
 
 
 def is_drawn(node: Node, index: int) -> bool:
@@ -40,7 +59,7 @@ def spell(gate: Any, constants: Sequence[str | None]) -> str:
     known = [text for text in constants if text is not None]
     if not known:
         return symbol
-    if gate.name == "sum of terms":
+    if gate is SUM:
         return symbol + known[0] if known[0][0] != MINUS else known[0]
     if gate not in _INFIX or len(known) == 2:
         letters = iter("xyzuvw" * len(constants))
