@@ -1,6 +1,9 @@
 """Lessons from any circuit: its steps, its explanation, classic mistakes and fresh exercises."""
 
+from .explanation import Explanation, explain
+from .generator import exercise, exercises
+from .routes import paths
 from .stages import formula
 from .tokens import FormulaError
 
-__all__ = ["FormulaError", "formula"]
+__all__ = ["Explanation", "FormulaError", "exercise", "exercises", "explain", "formula", "paths"]

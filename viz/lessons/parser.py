@@ -21,9 +21,9 @@ def _tan(x: Any) -> Any:
         return gates.sin(x) / gates.cos(x)
 
 
-_UNARY = "exp log sqrt sin cos tanh sigmoid relu softplus softsign gelu abs".split()
+_UNARY = "exp log sqrt sin cos tanh sigmoid relu softplus softsign gelu abs"
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int, float]] = {  # fewest and most arguments
-    **{name: (GATES[name], 1, 1) for name in _UNARY},
+    **{name: (GATES[name], 1, 1) for name in _UNARY.split()},
     "tan": (_tan, 1, 1),
     "log2": (lambda x: gates.log(x) / math.log(2), 1, 1),
     "log10": (lambda x: gates.log(x) / math.log(10), 1, 1),

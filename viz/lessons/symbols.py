@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,13 +14,26 @@ from ...autograd.operators import Operators
 class Slot(NamedTuple):
     """A place for one of the circuit's numbers.
 
-    `kind` is "value" or "gradient" of the node with id `node`, or else the "local" derivative
-    or the "share" of the gradient on the wire into that node's input number `port`.
+    `kind` is the "value" or "gradient" of a wire, or the "local" derivative or "share" of a branch.
     """
 
     kind: str
-    node: Any
-    port: int = 0
+    of: Any
+
+    @property
+    def number(self) -> Any:
+        return getattr(self.of, self.kind)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} of {self.of.id}>"
+
+
+class Name(NamedTuple):
+    """What a slot is called, as in ∂f/∂x."""
+
+    text: str
+    latex: str
+    slot: Slot | None = None
 
 
 class Call(NamedTuple):
@@ -31,7 +44,7 @@ class Call(NamedTuple):
     gate: Any = None
 
 
-Term: TypeAlias = "Slot | Call | float"
+Term: TypeAlias = "Slot | Name | Call | float | str"
 
 
 def call(gate: Gate, *operands: Term) -> Call:
@@ -42,9 +55,8 @@ def call(gate: Gate, *operands: Term) -> Call:
 class Symbol(Operators):
     """Stands in for a number, and writes down what is done to it.
 
-    >>> x = Symbol(Slot("value", 0))
-    >>> (3 * x).term.name
-    'mul'
+    >>> (3 * Symbol("x")).term
+    Call(name='mul', operands=(3.0, 'x'), gate=<Gate mul>)
     """
 
     term: Term
@@ -74,10 +86,22 @@ def local_derivative(gate: Gate, port: int, operands: Sequence[Term]) -> Term | 
     return None if term is None else textbook(term)
 
 
-def replaced(term: Term, old: Term, new: Term) -> Term:
-    if term == old or not isinstance(term, Call):
-        return new if term == old else term
-    return term._replace(operands=tuple(replaced(x, old, new) for x in term.operands))
+def evaluate(term: Term) -> Any:
+    """The number that a term of slots and gates comes to."""
+    if isinstance(term, Call):
+        return term.gate(*map(evaluate, term.operands))
+    return term.number if isinstance(term, Slot) else term
+
+
+def with_numbers(term: Term, known: Mapping[Term, Slot]) -> Term:
+    """Each name replaced by its slot, as is each larger part that is `known`."""
+    if isinstance(term, Name):
+        return term.slot or term
+    if not isinstance(term, Call):
+        return term
+    return known.get(term) or term._replace(
+        operands=tuple(with_numbers(x, known) for x in term.operands)
+    )
 
 
 def textbook(term: Term) -> Term:

@@ -1,0 +1,60 @@
+"""`explain`: both passes through a circuit, written out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...autograd import Node
+from ..pictures.build import build
+from ..pictures.circuit import Circuit
+from .model import Line, Sentence, quoted
+from .naming import Names, inputs_of
+from .steps import capped, stages_of, steps_of
+from .symbols import Slot
+from .writing import Block, Document
+
+
+class Explanation(Document):
+    """The `steps` of a `circuit`: text from `str()`, and also `.markdown`, `.latex` and `.save`."""
+
+    def __init__(self, circuit: Circuit, precision: int = 2) -> None:
+        if circuit.output.gradient is None:
+            raise ValueError(f"there is no backward pass to explain. {' '.join(circuit.notes)}")
+        self.circuit, self.steps = circuit, steps_of(circuit)
+        forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
+        backward = [
+            Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
+            for step in self.steps[len(forward) :]
+        ]
+        worked = [line for step in forward[1:] for line in step.lines]
+        names = Names(circuit)
+        results = [
+            Line("sum", slot, (names.gradient(wire), slot))
+            for wire in inputs_of(circuit)
+            if (slot := Slot("gradient", wire)).number is not None
+        ]
+        whole = 1 < len(circuit.gates) <= 30 and all(g.node is not None for g in circuit.gates)
+        opening = [Block(list(stages_of(circuit)))] if whole else []
+        sections = {
+            "": opening + [Block((), Sentence((quoted(note),))) for note in circuit.notes],
+            "Forward pass": [Block(forward[0].lines), *([Block(worked)] if worked else [])],
+            "Backward pass": backward,
+            "Gradients": [Block(capped(results))],
+        }
+        super().__init__(sections, precision)
+
+
+def explain(root: Node, *, precision: int = 2, upstream: Any = None) -> Explanation:
+    """The chain rule at every wire behind `root`, in symbols and then in numbers.
+
+    >>> x, y, z = Value(-2), Value(5), Value(-4)
+    >>> q = x + y
+    >>> print(viz.explain(q * z).steps[-1])
+    q = x + y
+    ∂q/∂x = 1
+    ∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4
+    ∂q/∂y = 1
+    ∂f/∂y = ∂f/∂q · ∂q/∂y = −4 · 1 = −4
+    Add distributes: each input gets the upstream gradient unchanged.
+    """
+    return Explanation(build(root, upstream=upstream), precision)

@@ -1,0 +1,116 @@
+"""What a lesson calls each number: x, ∂f/∂x, and dW for a tensor's gradient."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..pictures.circuit import Branch, Circuit, Gate, Wire
+from . import tex
+from .symbols import Name, Slot, Term
+
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def name_wires(circuit: Circuit) -> None:
+    """Give each wire a name of its own, since an equation must tell them all apart."""
+    taken = {wire.name for wire in circuit.wires}
+    inputs, inner, constants = (_fresh(letter, taken) for letter in "uvC")
+    if not circuit.output.name:
+        circuit.output.name = next((name for name in "fL" if name not in taken), "")
+    uses: Counter[str] = Counter()
+    for wire in [*inputs_of(circuit), *(wire for wire in circuit.wires if wire.gate)]:
+        fresh = inner if wire.gate else constants if wire.gradient is None else inputs
+        wire.name = name = " ".join(wire.name.split()) or next(fresh)
+        while wire.name in uses or (wire.name != name and wire.name in taken):
+            uses[name] += 1
+            wire.name = f"{name}#{uses[name]}"
+        uses[wire.name] += 1
+
+
+def _fresh(letter: str, taken: set[str]) -> Iterator[str]:
+    names = (letter + str(n).translate(_LOWERED) for n in itertools.count(1))
+    return (name for name in names if name not in taken)
+
+
+def inputs_of(circuit: Circuit) -> list[Wire]:
+    """The input wires in the order in which the formula names them."""
+    seen: dict[Wire, None] = {}
+    waiting = [circuit.output]
+    while waiting:
+        wire = waiting.pop()
+        if wire not in seen:
+            seen[wire] = None
+            waiting += [branch.wire for branch in wire.gate.inputs[::-1]] if wire.gate else []
+    return [wire for wire in seen if wire.gate is None]
+
+
+def is_tensor(wire: Wire) -> bool:
+    return wire.node is not None and isinstance(wire.node.output, np.ndarray)
+
+
+class Names:
+    """The names of one circuit's numbers."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        name_wires(circuit)
+        self.output = circuit.output
+        self._operands: dict[Gate, list[Term]] = {}
+
+    def value(self, wire: Wire) -> Name:
+        return Name(wire.name, tex.name(wire.name), Slot("value", wire))
+
+    def gradient(self, wire: Wire) -> Name:
+        slot = Slot("gradient", wire)
+        if is_tensor(wire):
+            return Name(f"d{wire.name}", f"d{tex.name(wire.name)}", slot)
+        return Name(*_partial(self.output, wire), slot)
+
+    def local(self, branch: Branch) -> Name:
+        text, latex = _partial(branch.gate.output, branch.wire)
+        side = _side(branch)
+        return Name(text + side, latex + tex.text(side), Slot("local", branch))
+
+    def share(self, branch: Branch) -> Name:
+        """Where a wire does not fork, its one branch carries all of its gradient."""
+        text, latex, _ = self.gradient(branch.wire)
+        if branch.wire.forks:
+            gate = branch.gate
+            through = gate.output.name if len(gate.outputs) == 1 else gate.symbol
+            via = f" via {through}{_side(branch)}"
+            text = text + via
+            latex = rf"\left.{latex}\right\vert _{{{tex.name(through)}{tex.text(_side(branch))}}}"
+        return Name(text, latex, Slot("share", branch))
+
+    def operands(self, gate: Gate) -> list[Term]:
+        """A name for each wire into the gate, and each constant as itself."""
+        if gate not in self._operands:
+            assert gate.node is not None
+            wires = {branch.index: self._operand(branch) for branch in gate.inputs}
+            seen = enumerate(gate.node.seen)
+            self._operands[gate] = [wires.get(i) or np.asarray(x, float).item() for i, x in seen]
+        return self._operands[gate]
+
+    def _operand(self, branch: Branch) -> Name:
+        """If a leaf's `.data` changed between two readings, each gate keeps the number it saw."""
+        name, value = self.value(branch.wire), branch.wire.value
+        same = branch.value is value or np.array_equal(branch.value, value, equal_nan=True)
+        return name if same else name._replace(slot=Slot("value", branch))
+
+
+def _partial(top: Wire, bottom: Wire) -> tuple[str, str]:
+    above, below = tex.name(top.name), tex.name(bottom.name)
+    return f"∂{top.name}/∂{bottom.name}", rf"\frac{{\partial {above}}}{{\partial {below}}}"
+
+
+def _side(branch: Branch) -> str:
+    """Tells apart two readings of one wire by one gate, as in x · x."""
+    inputs = branch.gate.inputs
+    if not branch.wire.forks or sum(other.wire is branch.wire for other in inputs) == 1:
+        return ""
+    if len(inputs) == 2:
+        return " (left)" if branch is inputs[0] else " (right)"
+    return f" (input {branch.index + 1})"

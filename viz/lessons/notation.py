@@ -1,0 +1,143 @@
+"""How a term is written, as plain text or as LaTeX, with holes where the numbers go."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple, TypeAlias
+
+from ..pictures.numbers import constant
+from . import tex
+from .symbols import Call, Name, Slot, Term
+
+ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
+FREE, SIGNED, BASE = range(3)  # what stands beside a hole
+
+
+class Hole(NamedTuple):
+    """Where a slot's number goes. `bracketed` says when it needs brackets there."""
+
+    slot: Slot
+    place: int = FREE
+
+
+Piece: TypeAlias = "str | Name | Hole"
+
+
+def bracketed(text: str, place: int) -> bool:
+    """−4 needs brackets after a sign or under a power, and 1e-6 under a power."""
+    if place == BASE:
+        return bool(re.match(r"[-−]|[\d.]+e", text))
+    return place == SIGNED and text.startswith(("-", "−"))
+
+
+class Form(NamedTuple):
+    text: str  # "#0" stands for the first operand
+    latex: str
+    binds: int = ATOM
+    needs: tuple[int, ...] = ()  # an operand that binds less tightly gets brackets
+
+
+def _comparison(text: str, latex: str) -> Form:
+    return Form(f"[#0 {text} #1]", f"[#0 {latex} #1]")
+
+
+_FORMS = {
+    "=": Form("#0 = #1", "#0 = #1", ANY),
+    "add": Form("", "", SUM),
+    "sub": Form("#0 − #1", "#0 - #1", SUM, (SUM, PRODUCT)),
+    "mul": Form("#0 · #1", r"#0 \cdot #1", PRODUCT, (PRODUCT, PRODUCT)),
+    "elementwise": Form("#0 ⊙ #1", r"#0 \odot #1", PRODUCT, (POWER, POWER)),
+    "matmul": Form("#0 · #1", r"#0 \cdot #1", PRODUCT, (POWER, POWER)),
+    "div": Form("#0/#1", r"\frac{#0}{#1}", PRODUCT, (PRODUCT, POWER)),
+    "neg": Form("−#0", "-#0", PRODUCT, (PRODUCT,)),
+    "pow": Form("#0^#1", "{#0}^{#1}", POWER, (ATOM, ATOM)),
+    "T": Form("#0ᵀ", r"{#0}^{\top}", POWER, (ATOM,)),
+    "index": Form("#0[#1]", "#0[#1]", ATOM, (ATOM, ANY)),
+    "abs": Form("|#0|", r"\left|#0\right|"),
+    "sqrt": Form("√#0", r"\sqrt{#0}", PRODUCT, (ATOM,)),
+    "where": Form("(#1 if #0, else #2)", r"(#1 \text{ if } #0 \text{, else } #2)"),
+    "identity": Form("#0", "#0", ATOM, (ATOM,)),
+    "less": _comparison("<", "<"),
+    "less_equal": _comparison("≤", r"\le"),
+    "greater": _comparison(">", ">"),
+    "greater_equal": _comparison("≥", r"\ge"),
+    "equal": _comparison("=", "="),
+    "not_equal": _comparison("≠", r"\ne"),
+}
+_FORMS["chain"] = _FORMS["mul"]
+_FUNCTIONS = {"sigmoid": "σ", "maximum": "max", "minimum": "min", "relu": "ReLU", "gelu": "GELU"}
+_FUNCTIONS |= {"normal_cdf": "Φ", "normal_pdf": "φ", "sech2": "sech²", "log_base": "log"}
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+
+
+def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
+    """`term` from left to right: fixed text, names, and a hole for each slot.
+
+    >>> pieces(Call("sub", (1.0, Call("sigmoid", (-2.0,)))))
+    ['1', ' − ', 'σ', '(', '−2', ')']
+    """
+    if isinstance(term, Slot):
+        return [Hole(term, place)]
+    if isinstance(term, Name):
+        compound = place != FREE and re.search(r"[-−+*·×^]", term.text) and term.text[0] != "∂"
+        return ["(", term, ")"] if compound else [term]
+    if isinstance(term, str):
+        return [tex.text(term) if latex else term]
+    if not isinstance(term, Call):
+        return [placed(constant(term), place, latex)]
+    if term.name == "add":
+        return _sum(term.operands, latex, place)
+    first, *rest = term.operands
+    if term.name == "pow" and not latex and rest[0] in range(-9, 100):
+        return [*_operand(first, ATOM, latex, BASE), f"{rest[0]:.0f}".translate(_RAISED)]
+    form = _FORMS.get(term.name)
+    if form is None:
+        return _function(term, latex)
+    template = form.latex if latex else form.text
+    found: list[Piece] = []
+    for position, part in enumerate(re.split(r"#(\d)", template)):
+        if position % 2 == 0:
+            found += [part] if part else []
+            continue
+        index = int(part)
+        need = form.needs[index] if form.needs else ANY
+        if latex and (term.name in ("div", "sqrt") or (term.name == "pow" and index)):
+            need = ANY  # the layout itself shows where the operand ends
+        beside = FREE if need == ANY else place if template.startswith(f"#{index}") else SIGNED
+        beside = BASE if term.name == "pow" and not index else beside
+        found += _operand(term.operands[index], need, latex, beside)
+    return found
+
+
+def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
+    name = term.name if isinstance(term, Call) else ""
+    binds = _FORMS[name].binds if name in _FORMS else ATOM
+    if binds < need or (name == "neg" and place != FREE):
+        return _brackets(pieces(term, latex), latex)
+    return pieces(term, latex, place)
+
+
+def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
+    """Any number of terms, and the two ends of a long sum."""
+    terms = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
+    found = _operand(terms[0], SUM, latex, place)
+    for term in terms[1:]:
+        found += [" + ", *_operand(term, SUM, latex, SIGNED)]
+    return found
+
+
+def _function(term: Call, latex: bool) -> list[Piece]:
+    name = _FUNCTIONS.get(term.name, term.name)
+    inside = [piece for x in term.operands for piece in (", ", *pieces(x, latex))][1:]
+    return [tex.text(name) if latex else name, *_brackets(inside, latex)]
+
+
+def _brackets(inside: list[Piece], latex: bool) -> list[Piece]:
+    tall = latex and any(isinstance(piece, str) and r"\frac" in piece for piece in inside)
+    return [r"\left(", *inside, r"\right)"] if tall else ["(", *inside, ")"]
+
+
+def placed(number: str, place: int, latex: bool) -> str:
+    """A number's text as it goes into a hole."""
+    shown = tex.number(number) if latex else number
+    return f"({shown})" if bracketed(number, place) else shown

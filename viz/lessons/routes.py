@@ -1,0 +1,143 @@
+"""The paths from one wire to the output. The products along them add up to its gradient."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from functools import reduce
+from typing import NamedTuple
+
+from ...autograd import Node, gates
+from ..pictures.circuit import Branch, Circuit, Wire
+from .model import Line, Sentence, quoted
+from .naming import Names
+from .scalars import open_circuit
+from .symbols import Call, Slot, Term, with_numbers
+from .writing import Block, Document
+
+MAX_LISTED = 100
+MAX_FACTORS = 8  # written out in one product
+
+
+class Route(NamedTuple):
+    """One path: its branches from the wire to the output, and their local derivatives' product."""
+
+    branches: tuple[Branch, ...]
+    product: float
+
+
+def count_routes(circuit: Circuit, wire: Wire) -> int:
+    """How many paths lead from `wire` to the output. Twenty forks in a row make a million."""
+    counts = {circuit.output: 1}
+    for gate in reversed(circuit.gates):
+        for branch in gate.inputs:
+            counts[branch.wire] = counts.get(branch.wire, 0) + counts[gate.output]
+        if gate.output is not wire:
+            del counts[gate.output]  # the numbers may have thousands of digits
+    return counts[wire]
+
+
+def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Route], float]:
+    """The `limit` paths with the largest products, and the sum over all the others.
+
+    Each round follows the best branches to the output, and queues the turnings that it passed.
+    """
+    best = {circuit.output: 0.0}  # the log of the largest product from each wire on
+
+    def weight(branch: Branch) -> float:
+        return _log_size(branch.local) + best[branch.gate.output]
+
+    for other in reversed(circuit.wires):
+        if other is not circuit.output:
+            best[other] = max(map(weight, other.branches))
+    turn = itertools.count()
+    waiting: list[tuple[float, int, float, Wire, tuple]] = [(0.0, next(turn), 1.0, wire, ())]
+    routes = []
+    while waiting and len(routes) < limit:
+        _, _, product, here, trail = heapq.heappop(waiting)
+        while here is not circuit.output:
+            chosen = max(here.branches, key=weight)
+            for other in here.branches:
+                if other is not chosen:
+                    turned = gates.chain(product, other.local), other.gate.output, (trail, other)
+                    size = _log_size(product) + weight(other)
+                    heapq.heappush(waiting, (-size, next(turn), *turned))
+            product = gates.chain(product, chosen.local)
+            here, trail = chosen.gate.output, (trail, chosen)
+        branches = []
+        while trail:
+            trail, branch = trail
+            branches.append(branch)
+        routes.append(Route(tuple(reversed(branches)), product))
+    return routes, sum(gates.chain(product, end.gradient) for _, _, product, end, _ in waiting)
+
+
+def _log_size(number: float | None) -> float:
+    """Kept finite, so that sums of these can always be compared."""
+    if not number:
+        return -1e100
+    return math.log(abs(number)) if math.isfinite(number) else 1e6
+
+
+class Paths(Document):
+    """`count` paths in all, the `listed` ones, and the `rest` of the `gradient` from the others."""
+
+    def __init__(self, circuit: Circuit, wire: Wire, limit: int, precision: int) -> None:
+        names = Names(circuit)
+        self.count, self.gradient = count_routes(circuit, wire), wire.gradient
+        self.listed, self.rest = heaviest_routes(circuit, wire, limit)
+        unlisted = self.count - len(self.listed)
+        words: list[Term] = [f"{_counted(self.count)} from ", names.value(wire), " to "]
+        words += [names.value(circuit.output), ". Along a path the local derivatives multiply."]
+        words += [f" These are the {len(self.listed)} largest products."] * bool(unlisted)
+        blocks = [Block((), Sentence(tuple(words)))]
+        blocks += [_worked(route, wire, names) for route in self.listed if route.branches]
+        terms: list[Term] = [Slot("product", route) for route in self.listed]
+        said = "The paths add up to the gradient."
+        if unlisted:
+            terms.append(Slot("rest", self))
+            said += f" The last term is the sum of the other {_counted(unlisted, False)}."
+        total = [Call("add", tuple(terms))] if len(terms) > 1 else []
+        result = Slot("gradient", wire)
+        line = Line("sum", result, (names.gradient(wire), *total, result))
+        super().__init__({"Paths": [*blocks, Block([line], Sentence((said,)))]}, precision)
+
+
+def _counted(count: int, verb: bool = True) -> str:
+    digits = math.log10(count)
+    number = f"{count:,}" if digits < 15 else f"about {10 ** (digits % 1):.1f}e{int(digits)}"
+    if count == 1:
+        return "There is 1 path" if verb else "path"
+    return f"{'There are ' * verb}{number} paths"
+
+
+def _worked(route: Route, wire: Wire, names: Names) -> Block:
+    stops = [wire.name, *(branch.gate.output.name for branch in route.branches)]
+    factors: list[Term] = [names.local(branch) for branch in route.branches[-MAX_FACTORS:]]
+    if len(route.branches) > MAX_FACTORS:
+        stops = [*stops[:3], f"… {len(stops) - 6:,} more …", *stops[-3:]]
+        factors = [*map(names.local, route.branches[:2]), "…", *factors[-2:]]
+    product = reduce(lambda left, right: Call("mul", (left, right)), reversed(factors))
+    worked = [with_numbers(product, {})] if len(factors) > 1 else []
+    result = Slot("product", route)
+    line = Line("chain", result, (product, *worked, result))
+    return Block([line], None, Sentence((quoted(" → ".join(stops)),)))
+
+
+def paths(root: Node, start: Node | str, *, limit: int = 10, precision: int = 2) -> Paths:
+    """The paths from `start`, a Value or its name, to `root`: at most `limit`, largest first.
+
+    >>> x = Value(3.0)
+    >>> found = viz.paths(x * x + x, x)
+    >>> found.count, [route.product for route in found.listed], found.gradient
+    (3, [3.0, 3.0, 1.0], 7.0)
+    """
+    if not isinstance(limit, int) or not 1 <= limit <= MAX_LISTED:
+        raise ValueError(f"limit is a whole number from 1 to {MAX_LISTED}, got {limit!r}")
+    circuit = open_circuit(root, "paths")
+    for wire in circuit.wires:
+        if wire.name == start if isinstance(start, str) else wire.node is start:
+            return Paths(circuit, wire, limit, precision)
+    inputs = ", ".join(wire.name for wire in circuit.inputs[:12])
+    raise ValueError(f"{start!r} is not in this circuit, whose inputs are {inputs}")

@@ -1,0 +1,204 @@
+"""The one list of steps that the text, the LaTeX, the page and the worksheets all read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..pictures.circuit import Branch, Circuit, Gate, Wire
+from . import matrices, sentences
+from .model import Line, Sentence, Step, quoted
+from .naming import Names, inputs_of, is_tensor
+from .notation import pieces
+from .symbols import Call, Slot, Term, call, local_derivative, with_numbers
+
+MAX_LINES = 12  # of a step that has a line for each of many wires
+
+
+def steps_of(circuit: Circuit) -> list[Step]:
+    """Both passes through `circuit`, a gate at a time. Wires without a name are given one.
+
+    A fork has a step of its own, as soon as the last of its branches has come back.
+    """
+    names = Names(circuit)
+    steps = [_inputs(circuit, names), *(_forward(gate, names) for gate in circuit.gates)]
+    steps.append(_seed(circuit.output, names))
+    arrived: Counter[Wire] = Counter()
+    for gate in reversed(circuit.gates):
+        branches = _carrying(gate.inputs)
+        if branches:
+            steps.append(_backward(gate, branches, names))
+        for wire in (branch.wire for branch in branches):
+            arrived[wire] += 1
+            if wire.forks and arrived[wire] == len(_carrying(wire.branches)):
+                steps.append(_fork(wire, names))
+    return steps
+
+
+def _carrying(branches: Sequence[Branch]) -> list[Branch]:
+    return [b for b in branches if b.wire.gradient is not None and b.share is not None]
+
+
+def _inputs(circuit: Circuit, names: Names) -> Step:
+    wires = inputs_of(circuit)
+    return Step(
+        "inputs",
+        Sentence(("Inputs",)),
+        capped([_given(wire, names) for wire in wires]),
+        (Sentence(("The forward pass starts from the inputs, and works out each gate in turn.",)),),
+        wires=tuple(wire.id for wire in wires),
+        reveals=tuple(Slot("value", wire) for wire in wires),
+    )
+
+
+def _given(wire: Wire, names: Names) -> Line:
+    slot = Slot("value", wire)
+    return Line("value", slot, (names.value(wire), slot), matrices.size_of(wire))
+
+
+def operation(gate: Gate, operands: Sequence[Term]) -> Term:
+    """What the gate computes from `operands`."""
+    assert gate.node is not None
+    if is_tensor(gate.output):
+        return matrices.operation(gate.node, operands)
+    return call(gate.node.gate, *operands)
+
+
+def _title(gate: Gate, names: Names) -> Sentence:
+    if gate.node is None:
+        return Sentence(
+            (quoted(gate.symbol), *([", ", quoted(gate.detail)] if gate.detail else []))
+        )
+    equation = Call("=", (names.value(gate.output), operation(gate, names.operands(gate))))
+    return Sentence((equation,))
+
+
+def _forward(gate: Gate, names: Names) -> Step:
+    if gate.node is None:
+        lines = capped([_given(wire, names) for wire in gate.outputs])
+    else:
+        wire, symbolic = gate.output, operation(gate, names.operands(gate))
+        result = Slot("value", wire)
+        worked = () if is_tensor(wire) else (with_numbers(symbolic, {}),)
+        note = matrices.forward_shapes(gate.node) if is_tensor(wire) else ""
+        lines = (Line("value", result, (names.value(wire), symbolic, *worked, result), note),)
+    return Step(
+        "forward",
+        _title(gate, names),
+        lines,
+        gate=gate.id,
+        wires=tuple(wire.id for wire in gate.outputs),
+        branches=tuple(branch.id for branch in gate.inputs),
+        reveals=tuple(Slot("value", wire) for wire in gate.outputs),
+    )
+
+
+def _seed(output: Wire, names: Names) -> Step:
+    slot, name = Slot("gradient", output), names.value(output)
+    words = ("The backward pass starts at the output: nudge ", name, ", and it moves just as much.")
+    if np.size(output.value) != 1:
+        words = (name, " is not one number, so the pass starts from an upstream gradient.")
+    return Step(
+        "seed",
+        Sentence(("Start at the output",)),
+        (Line("chain", slot, (names.gradient(output), slot), matrices.size_of(output)),),
+        (Sentence(words),),
+        wires=(output.id,),
+        reveals=(slot,),
+    )
+
+
+def _backward(gate: Gate, branches: list[Branch], names: Names) -> Step:
+    if gate.node is None:
+        lines = [_through_fold(branch, names) for branch in branches]
+        said = (Sentence(("The gates folded in here apply the chain rule one after another.",)),)
+    elif is_tensor(gate.output) or any(is_tensor(branch.wire) for branch in branches):
+        lines = [matrices.rule(branch, names) for branch in branches]
+        words = sentences.general(gate, names.operands(gate)).parts
+        said = (Sentence((*words, *matrices.broadcasts(branches, names))),)
+    else:
+        lines = [line for b in branches for line in (_local(b, names), _chain(b, names))]
+        said = sentences.for_scalars(gate, names.operands(gate))
+    reveals = [Slot("share", branch) for branch in branches]
+    reveals += [Slot("local", branch) for branch in branches if branch.local is not None]
+    reveals += [Slot("gradient", branch.wire) for branch in branches if not branch.wire.forks]
+    return Step(
+        "backward",
+        _title(gate, names),
+        capped(lines),
+        said,
+        gate.id,
+        tuple(wire.id for wire in gate.outputs),
+        tuple(branch.id for branch in branches),
+        tuple(reveals),
+    )
+
+
+def _local(branch: Branch, names: Names) -> Line:
+    """∂q/∂x = y = 5: the gate's own rule in symbols, with the numbers put in, and worked out."""
+    gate, result = branch.gate, Slot("local", branch)
+    assert gate.node is not None
+    operands = names.operands(gate)
+    rule = local_derivative(gate.node.gate, branch.index, operands)
+    if isinstance(rule, float):
+        return Line("local", result, (names.local(branch), rule))
+    sides: list[Term] = [names.local(branch)]
+    if rule is not None:
+        worked = with_numbers(rule, {operation(gate, operands): Slot("value", gate.output)})
+        sides += [rule] if isinstance(worked, Slot) or worked == rule else [rule, worked]
+    return Line("local", result, (*sides, result))
+
+
+def _chain(branch: Branch, names: Names) -> Line:
+    """∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4"""
+    product = Call("mul", (names.gradient(branch.gate.output), names.local(branch)))
+    result = Slot("share", branch)
+    return Line("chain", result, (names.share(branch), product, with_numbers(product, {}), result))
+
+
+def _through_fold(branch: Branch, names: Names) -> Line:
+    if branch.local is not None and len(branch.gate.outputs) == 1:
+        return _chain(branch, names)
+    result = Slot("share", branch)
+    return Line("chain", result, (names.share(branch), result), matrices.size_of(branch.wire))
+
+
+def _fork(wire: Wire, names: Names) -> Step:
+    branches, result = _carrying(wire.branches), Slot("gradient", wire)
+    shares = Call("add", tuple(names.share(branch) for branch in branches))
+    sides: list[Term] = [shares] if len(branches) <= 4 else [f"the sum of {len(branches)} branches"]
+    if np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
+        sides.append(with_numbers(shares, {}))
+    name = names.value(wire)
+    return Step(
+        "fork",
+        Sentence(("Fork at ", name)),
+        (Line("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire)),),
+        (Sentence((name, f" is used {len(wire.branches)} times, so its branches add up.")),),
+        wires=(wire.id,),
+        branches=tuple(branch.id for branch in branches),
+        reveals=(result,),
+    )
+
+
+def capped(lines: list[Line]) -> tuple[Line, ...]:
+    if len(lines) <= MAX_LINES + 2:
+        return tuple(lines)
+    return *lines[:MAX_LINES], Line("more", None, (f"… and {len(lines) - MAX_LINES} more",))
+
+
+def stages_of(circuit: Circuit) -> Iterator[Line]:
+    """The circuit as a formula, such as f = (x + y) · z. What forks or grows long keeps its name."""
+    names = Names(circuit)
+    inlined: dict[Term, Term] = {}
+    for gate in circuit.gates:
+        if gate.node is not None:
+            wire = gate.output
+            term = operation(gate, [inlined.get(x, x) for x in names.operands(gate)])
+            read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.node is not None
+            if read_by_gate and len(pieces(term)) < 30:
+                inlined[names.value(wire)] = term
+            else:
+                yield Line("value", Slot("value", wire), (names.value(wire), term))

@@ -1,0 +1,83 @@
+"""Any text as LaTeX maths that pdflatex, MathJax and KaTeX all show as it was typed."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from .tokens import GREEK
+
+# Escapes inside \text{} differ from one renderer to the next, so signs are set outside it.
+_SIGNS = {
+    **{letter: f"\\{name} " for name, letter in GREEK.items()},
+    **{sign: "\\" + sign for sign in "#%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "<>*"},
+    **{digit: f"{{}}_{i}" for i, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{digit: f"{{}}^{i}" for i, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    "$": r"{\$}", "\\": r"\backslash ", "^": r"{}^{\wedge}", "~": r"{\sim}", "|": r"\vert ", "`": r"\grave{\ }",
+    "−": "{-}", "×": r"{\times}", "·": r"{\cdot}", "÷": r"{\div}", "→": r"\to ", "…": r"\ldots ",
+    "∂": r"\partial ", "∇": r"\nabla ", "∞": r"\infty ", "√": r"\surd ", "ℓ": r"\ell ",
+    "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "±": r"\pm ", "′": "{}'", "ᵀ": r"{}^{\top}",
+    "µ": r"\mu ", "ŷ": r"\hat{y}", "ϵ": r"\epsilon ", "ε": r"\varepsilon ", "φ": r"\varphi ",
+}  # fmt: skip
+_SPLIT = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
+
+
+def text(words: str) -> str:
+    r"""Upright text.
+
+    >>> print(text("50%_{a} θ"))
+    \text{50}\%\_\{\text{a}\}\text{ }\theta
+    """
+    words = "".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", words))
+    runs = filter(None, _SPLIT.split(words))
+    return "".join(_SIGNS.get(run) or rf"\text{{{run}}}" for run in runs).replace(
+        "--", "-}\\text{-"
+    )
+
+
+def name(label: str) -> str:
+    """A variable: one letter is italic, as in maths, and a word is upright."""
+    if re.fullmatch(r"[a-zA-Z](?![^\W\d_₀-₉]).*", label, re.S):
+        return label[0] + text(label[1:])
+    return text(label)
+
+
+def number(shown: str) -> str:
+    r"""
+    >>> print(number("−1.5e-6"))
+    -1.5{\times}10^{-6}
+    """
+    shown = shown.replace("−", "-")
+    if match := re.fullmatch(r"(-?[\d.]+)e\+?(-?\d+)", shown):
+        return rf"{match[1]}{{\times}}10^{{{int(match[2])}}}"
+    if re.fullmatch(r"-?(?:[\d.]+|inf|∞)", shown):
+        return re.sub("inf|∞", r"\\infty ", shown)
+    return text(shown.replace("-", "−"))
+
+
+def document(body: str) -> str:
+    """A whole file around `body`. A letter that pdflatex has no font for shows as its code."""
+    letters = sorted({c for c in body if not c.isascii()})
+    missing = [f"{ord(c):04X}" for c in letters if not re.match("[À-ÖØ-öø-ģĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž]", c)]
+    stand_ins = [
+        rf"\DeclareUnicodeCharacter{{{code}}}{{\fbox{{\tiny U+{code}}}}}" for code in missing
+    ]
+    return "\n".join(
+        [
+            r"\documentclass[fleqn]{article}",
+            r"\usepackage[margin=2cm]{geometry}",
+            r"\usepackage{amsmath}",
+            r"\ifdefined\DeclareUnicodeCharacter % pdflatex",
+            r"\usepackage[T1]{fontenc}",
+            r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
+            *stand_ins,
+            r"\fi",
+            r"\allowdisplaybreaks",
+            r"\setlength{\parindent}{0pt}",
+            r"\begin{document}",
+            body,
+            r"\end{document}",
+            "",
+        ]
+    )

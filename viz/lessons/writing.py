@@ -1,0 +1,150 @@
+"""Steps written out: aligned text for a terminal, LaTeX for print, Markdown for a notebook."""
+
+from __future__ import annotations
+
+import os
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..pictures.files import save_by_suffix
+from . import tex
+from .model import Line, Sentence, filled
+from .notation import pieces
+
+WIDTH = 88  # of prose in a terminal
+ROW = 64  # a typeset equation of more characters goes on in a new row
+
+
+class Block(NamedTuple):
+    """Equations under a title and a sentence, either of which may be missing."""
+
+    lines: Sequence[Line]
+    sentence: Sentence | None = None
+    title: Sentence | None = None
+
+
+class Document:
+    """Sections of blocks. `str()` is text for a terminal, and a notebook shows typeset maths."""
+
+    def __init__(self, sections: dict[str, list[Block]], precision: int) -> None:
+        if not isinstance(precision, int) or not 0 <= precision <= 15:
+            raise ValueError(f"precision is a number of decimals from 0 to 15, got {precision!r}")
+        self.sections, self.precision = sections, precision
+
+    def __str__(self) -> str:
+        paragraphs = []
+        for heading, blocks in self.sections.items():
+            texts = ["\n".join(self._plain(block)) for block in blocks]
+            body = textwrap.indent("\n\n".join(texts), "  " * bool(heading))
+            paragraphs.append(f"{heading}\n{body}".strip("\n"))
+        return "\n\n".join(filter(None, paragraphs))
+
+    __repr__ = __str__
+
+    @property
+    def markdown(self) -> str:
+        """Markdown with its maths between dollar signs."""
+        return self._typeset("#### {}", "$$\n\\begin{{aligned}}\n{}\n\\end{{aligned}}\n$$", False)
+
+    @property
+    def latex(self) -> str:
+        """A whole LaTeX file. The part inside `document` needs only amsmath."""
+        equations = "\\begin{{align*}}\n{}\n\\end{{align*}}"
+        return tex.document(self._typeset("\\subsection*{{{}}}", equations, True))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write .txt, .md or .tex, by the name's suffix."""
+        formats = {".txt": lambda: f"{self}\n", ".md": lambda: self.markdown}
+        return save_by_suffix(path, formats | {".tex": lambda: self.latex})
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+    def _plain(self, block: Block) -> Iterator[str]:
+        indent = "  " * bool(block.title)
+        if block.title:
+            yield filled(block.title.pieces(), self.precision)
+        if block.sentence:
+            words = filled(block.sentence.pieces(), self.precision)
+            yield from (indent + row for row in textwrap.wrap(words, WIDTH, break_on_hyphens=False))
+        yield from (indent + row for row in self._aligned(block.lines))
+
+    def _aligned(self, lines: Sequence[Line]) -> list[str]:
+        """All first signs stand in one column, and so do the later ones of lines that are alike."""
+        rows = [line.cells(self.precision) for line in lines]
+        columns = [
+            [(line.role, len(row), i) if i else 0 for i in range(len(row))]
+            for line, row in zip(lines, rows)
+        ]
+        widest: dict[object, int] = {}
+        for row, keys in zip(rows, columns):
+            for cell, key in zip(row, keys):
+                if len(row) > 1 and width(cell) <= 36:  # one long cell must not stretch them all
+                    widest[key] = max(widest.get(key, 0), width(cell))
+        padded = [
+            f" {line.sign} ".join(pad(cell, widest.get(key, 0)) for cell, key in zip(row, keys))
+            for line, row, keys in zip(lines, rows, columns)
+        ]
+        return [f"{row}   {line.note}".rstrip() for row, line in zip(padded, lines)]
+
+    def _typeset(self, heading: str, equations: str, for_print: bool) -> str:
+        paragraphs = []
+        for name, blocks in self.sections.items():
+            paragraphs += [heading.format(name)] if name else []
+            for block in blocks:
+                said = [self._prose(s, for_print) for s in (block.title, block.sentence) if s]
+                rows = " \\\\\n".join(map(self._row, block.lines))
+                parts = [": ".join(said), equations.format(rows) if rows else ""]
+                paragraphs.append(("\n" if for_print else "\n\n").join(filter(None, parts)))
+        return "\n\n".join(paragraphs) + "\n"
+
+    def _prose(self, sentence: Sentence, for_print: bool) -> str:
+        """Our own words are text. All that came from a user is maths, where it stays as typed."""
+        words = ""
+        for part in sentence.parts:
+            if not isinstance(part, str):
+                words += f"${filled(pieces(part, True), self.precision, True).strip()}$"
+            elif for_print:
+                words += re.sub(r"[^ -~]+", lambda signs: f"${tex.text(signs[0])}$", part)
+            else:
+                words += part
+        return words
+
+    def _row(self, line: Line) -> str:
+        first, *rest = line.cells(self.precision, latex=True)
+        row, length = f"{first} &" if rest else f"& {first}", 0
+        sign = line.sign.replace("+", r"\mathrel{+}")
+        for cell in rest:
+            size = len(
+                re.sub(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]", "", cell)
+            )  # roughly, in print
+            if length and length + size > ROW:
+                row, length = row + " \\\\\n&", 0
+            row, length = f"{row}{sign} {cell} ", length + size + 3
+        return row + (rf"\qquad {tex.text(line.note)}" if line.note else "")
+
+
+def width(text: str) -> int:
+    """The columns that `text` takes in a terminal, where 重 takes two."""
+    if text.isascii():
+        return len(text)
+    letters = (c for c in text if not unicodedata.combining(c))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in letters)
+
+
+def pad(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Names in the first column, and right-aligned numbers in the others."""
+    sizes = [max(map(width, column)) for column in zip(*rows)]
+    lines = []
+    for name, *cells in rows:
+        numbers = [" " * (size - width(cell)) + cell for cell, size in zip(cells, sizes[1:])]
+        lines.append("   ".join([pad(name, sizes[0]), *numbers]).rstrip())
+    return "\n".join(lines)
