@@ -6,8 +6,9 @@ The way through, one file a step:
 - `program` adds the backward pass, from the gates' own derivatives;
 - `fuse` drops dead work and finds the sums of products, and `schedule` orders what is left;
 - `emit` spells the schedule in LLVM's language, with `steps`, `formulas`, `elementary` and `ir`;
-- `native` compiles and runs that;
-- `kernel` is what the user holds. It traces again when `watch` sees a variable change.
+- `machine` compiles that, and `native` runs it;
+- `kernel` is what the user holds, and `result` the Value that it returns;
+- `watch` and `checks` tell the kernel when a variable has changed, so that it traces again.
 """
 
 from .kernel import Kernel, jit

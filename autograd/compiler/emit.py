@@ -3,31 +3,41 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, Type, Variable, module
+from .machine import entry_point
 from .program import AFTER, BEFORE, ROWS
 from .schedule import ARGUMENTS, FIRST_ROW, ROWS_LEFT, Schedule
 from .steps import StepWriter, Table
 
 
 def emit(schedule: Schedule, careful: bool) -> str:
-    """The module's text. Its entry points take NumPy arrays, as Python objects, and integers.
+    """The module's text. Its entry points take NumPy arrays and ints.
 
-    - `whole(memory, theta, gradient, rows, *data)` does everything and returns the loss.
-    - `parts(memory, theta, ledger, rows, part_size, *data)` works on parts of the batch until
+    - `whole(memory, theta, gradient, rows, data)` does everything and returns the loss.
+    - `parts(memory, theta, ledger, rows, part_size, data)` works on parts of the batch until
       none is left, beside other threads. The ledger has a count of the parts taken, then the
       totals of each part.
     - `finish(memory, gradient, rows)` goes on from the added totals and returns the loss.
     """
     steps = [StepWriter(schedule, code, careful).function for code in schedule.code]
     writer = _Writer(schedule, careful)
-    loops = [_run(steps), writer.start(), writer.rows(), writer.finish()]
-    return module([*steps, *loops, writer.whole(), writer.parts()])
+    loops = [_run(steps), writer.start(), writer.rows(), writer.end()]
+    return module([*steps, *loops, writer.whole(), writer.parts(), writer.finish()])
 
 
-def _numbers(array: Register) -> Register:
-    """Where an array's numbers are: NumPy's ABI puts that just after the object's header."""
-    return array.at(object.__basicsize__).load(POINTER)
+@contextmanager
+def _unlocked(function: Function) -> Iterator[None]:
+    """Other Python threads may run meanwhile."""
+    state = function.call(POINTER, "PyEval_SaveThread")
+    yield
+    function.call(VOID, "PyEval_RestoreThread", state)
+
+
+def _return(number: Register) -> Function:
+    return number.function.finish(number.function.call(POINTER, "PyFloat_FromDouble", number))
 
 
 def _copy(target: Register, source: Register, size: int) -> None:
@@ -58,9 +68,9 @@ class _Writer:
     def start(self) -> Function:
         function = Function("start", POINTER, POINTER, *self.data)
         memory, theta, *data = function.arguments
-        _copy(memory.at(self.schedule.inputs), _numbers(theta), 8 * self.schedule.program.inputs)
+        _copy(memory.at(self.schedule.inputs), theta, 8 * self.schedule.program.inputs)
         for index, array in enumerate(data):
-            memory.at(ARGUMENTS + 8 * index).store(_numbers(array))
+            memory.at(ARGUMENTS + 8 * index).store(array)
         self.run(memory, BEFORE)
         return function.finish()
 
@@ -80,11 +90,11 @@ class _Writer:
                 address.store(tally.like(0.0))
         return function.finish()
 
-    def finish(self) -> Function:
+    def end(self) -> Function:
         """A NaN in the gradient makes the loss NaN, unless the code was careful."""
-        function, schedule = Function("finish", POINTER, POINTER, INTEGER), self.schedule
+        function, schedule = Function("end", POINTER, POINTER, INTEGER), self.schedule
         memory, gradient, rows = function.arguments
-        memory, gradient, rows = _numbers(memory), _numbers(gradient), rows.cast("double", "sitofp")
+        rows = rows.cast("double", "sitofp")
         if schedule.means:
             with function.loop(schedule.totals, schedule.totals + self.totals_size, 8) as place:
                 memory.at(place).store(memory.at(place).load() / rows)
@@ -101,26 +111,31 @@ class _Writer:
         return function.finish(loss.get())
 
     def whole(self) -> Function:
-        function = Function("whole", POINTER, POINTER, POINTER, INTEGER, *self.data)
-        array, theta, gradient, rows, *data = function.arguments
-        memory = _numbers(array)
-        function.call(VOID, "start", memory, theta, *data)
-        function.call(VOID, "rows", memory, rows.like(0), rows, memory.at(self.schedule.totals))
-        return function.finish(function.call(DOUBLE, "finish", array, gradient, rows))
+        function, arguments = entry_point("whole", POINTER, POINTER, POINTER, INTEGER, self.data)
+        memory, theta, gradient, rows, *data = arguments
+        with _unlocked(function) if data else nullcontext():
+            function.call(VOID, "start", memory, theta, *data)
+            function.call(VOID, "rows", memory, rows.like(0), rows, memory.at(self.schedule.totals))
+            loss = function.call(DOUBLE, "end", memory, gradient, rows)
+        return _return(loss)
 
     def parts(self) -> Function:
-        function = Function("parts", POINTER, POINTER, POINTER, INTEGER, INTEGER, *self.data)
-        memory, theta, ledger, rows, size, *data = function.arguments
-        memory, ledger = _numbers(memory), _numbers(ledger)
-        function.call(VOID, "start", memory, theta, *data)
+        parameters = POINTER, POINTER, POINTER, INTEGER, INTEGER, self.data
+        function, (memory, theta, ledger, rows, size, *data) = entry_point("parts", *parameters)
 
         def take() -> Register:
             """The number of the next part, counting from 1, or 0 if none is left."""
             part = function.let(INTEGER, f"atomicrmw add {ledger}, i64 1 monotonic")
             return (part * size < rows).choose(part + 1, 0)
 
-        with function.until_zero(take) as number:
-            first, stop = (number - 1) * size, number * size
-            totals = ledger.at(8 + (number - 1) * self.totals_size)
-            function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows), totals)
-        return function.finish()
+        with _unlocked(function):
+            function.call(VOID, "start", memory, theta, *data)
+            with function.until_zero(take) as number:
+                first, stop = (number - 1) * size, number * size
+                totals = ledger.at(8 + (number - 1) * self.totals_size)
+                function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows), totals)
+        return _return(function.constant(DOUBLE, 0.0))
+
+    def finish(self) -> Function:
+        function, arguments = entry_point("finish", POINTER, POINTER, INTEGER)
+        return _return(function.call(DOUBLE, "end", *arguments))

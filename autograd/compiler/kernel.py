@@ -12,13 +12,14 @@ from ..node import Node
 from ..scope import is_recording
 from ..value import Value
 from .guard import check_size, guarded, not_scalar
-from .native import Native, llvm
+from .machine import llvm
+from .native import Native
 from .program import Program
 from .result import as_value
 from .trace import Shapes, Tape, trace
 from .watch import Watch
 
-_FLOAT64 = np.dtype(np.float64)
+_ARRAY, _FLOAT64 = np.ndarray, np.dtype(np.float64)
 
 
 def jit(fn: Callable[..., Any], params: Iterable[Value] = ()) -> Kernel:
@@ -147,8 +148,8 @@ def _check_params(params: Iterable[Value]) -> tuple[Value, ...]:
 
 def _as_array(numbers: Any) -> np.ndarray:
     """All that machine code can read: float64 in this machine's byte order, with no gaps."""
-    if type(numbers) is np.ndarray and numbers.dtype is _FLOAT64:
-        return np.asarray(numbers, order="C")
+    if type(numbers) is _ARRAY and numbers.dtype is _FLOAT64 and numbers.flags.c_contiguous:
+        return numbers
     if isinstance(numbers, Node):
         raise TypeError(
             f"a kernel takes plain numbers, and would drop the gradient of this "

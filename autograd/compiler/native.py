@@ -1,44 +1,21 @@
-"""Compile a program for this processor, and call it. Only this file uses llvmlite."""
+"""Run a program's machine code: its memory, its threads, and a careful second try after a NaN."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
+from . import machine
 from .emit import emit
 from .program import Program
 from .schedule import Schedule
 
-# A batch is cut into parts of at least this many multiplications, some 100 µs of work. The cuts
+# A batch is cut into parts of at least this many multiplications, some 50 µs of work. The cuts
 # depend on nothing but the circuit and the number of rows, so neither do the bits of the result.
 PART_COST, MAX_PARTS = 500_000, 32
-
-
-@functools.cache
-def llvm() -> Any:
-    try:
-        import llvmlite.binding as binding
-    except ImportError as error:
-        raise ImportError(
-            "ag.jit needs llvmlite: run `pip install llvmlite`, or `pip install '.[jit]'` in a "
-            "clone of gradwire"
-        ) from error
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding
-
-
-@functools.cache
-def host() -> tuple[str, str, int]:
-    """The processor's name, its features, and how many doubles one of its vectors holds."""
-    features = llvm().get_host_cpu_features()
-    lanes = 8 if features.get("avx512f") else 4 if features.get("avx") else 2
-    return llvm().get_host_cpu_name(), features.flatten(), lanes
 
 
 def cores() -> int:
@@ -51,49 +28,27 @@ def _helpers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_PARTS, "gradwire jit")
 
 
-class Code:
-    """The entry points of a module from `emit`. Its machine code lives as long as this does."""
-
-    def __init__(self, text: str, arguments: int, cpu: str, features: str) -> None:
-        binding = llvm()
-        target = binding.Target.from_triple(binding.get_process_triple())
-        machine = target.create_target_machine(cpu, features, opt=1, jit=True)
-        module = binding.parse_assembly(text, binding.create_context())
-        passes = binding.create_new_module_pass_manager()
-        passes.add_sroa_pass()  # puts each Variable in a register; other passes would buy nothing
-        options = binding.create_pipeline_tuning_options()
-        passes.run(module, binding.create_pass_builder(machine, options))
-        self.engine = binding.create_mcjit_compiler(module, machine)
-        self.engine.finalize_object()
-
-        def entry(name: str, *types: Any) -> Any:
-            return ctypes.CFUNCTYPE(*types)(self.engine.get_function_address(name))
-
-        array, integer, data = ctypes.py_object, ctypes.c_int64, [ctypes.py_object] * arguments
-        self.whole = entry("whole", ctypes.c_double, array, array, array, integer, *data)
-        self.parts = entry("parts", None, array, array, array, integer, integer, *data)
-        self.finish = entry("finish", ctypes.c_double, array, array, integer)
-
-
-# Constants and tables are not in the text, so circuits of one form share their machine code.
-_compile = functools.lru_cache(maxsize=32)(Code)
+class _Entries:
+    def __init__(self, schedule: Schedule, careful: bool) -> None:
+        code, self.careful = machine.compile_text(emit(schedule, careful)), careful
+        self.whole, self.parts, self.finish = map(code.builtin, ("whole", "parts", "finish"))
 
 
 class Native:
     """A compiled program. The arrays that `run` is given must be of exactly the traced form."""
 
     def __init__(self, program: Program) -> None:
-        self.schedule = Schedule(program, host()[2])
+        self.schedule = schedule = Schedule(program, machine.host()[2])
         self.wanted = len(program.outputs) - 1
-        self.part_rows = max(PART_COST // max(self.schedule.cost, 1), 4 * self.schedule.block)
-        self._blank = self.schedule.memory()
+        self.part_rows = max(PART_COST // max(schedule.cost, 1), 4 * schedule.block)
+        self.many_rows = 4 * self.part_rows  # fewer are done before another thread wakes
+        self._blank = schedule.memory()
         self._idle: list[np.ndarray] = []  # memories: each running call has one to itself
-        self._code, self._careful = self._build(careful=False), None
+        self._code = _Entries(schedule, careful=False)
 
-    def _build(self, careful: bool) -> Code:
-        return _compile(
-            emit(self.schedule, careful), len(self.schedule.program.widths), *host()[:2]
-        )
+    @functools.cached_property
+    def _careful(self) -> _Entries:
+        return _Entries(self.schedule, careful=True)
 
     def _memory(self) -> np.ndarray:
         try:
@@ -104,30 +59,33 @@ class Native:
             memory[:] = self._blank
             return memory
 
-    def run(self, theta: np.ndarray, rows: int, data: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    def run(
+        self, theta: np.ndarray, rows: int, data: list[np.ndarray], code: _Entries | None = None
+    ) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
-        code, memory, gradient = self._code, self._memory(), np.empty(self.wanted)
-        whole = code.whole if rows < 2 * self.part_rows else functools.partial(self._split, code)
-        loss = whole(memory, theta, gradient, rows, *data)
+        code, memory, gradient = code or self._code, self._memory(), np.empty(self.wanted)
+        if rows < self.many_rows:
+            loss = code.whole(memory, theta, gradient, rows, data)
+        else:
+            self._share_out(code, memory, theta, rows, data)
+            loss = code.finish(memory, gradient, rows)
         self._idle.append(memory)
-        if loss != loss and code is not self._careful:
-            # It may have been zero times inf. The careful code gives the same bits otherwise.
-            self._code = self._careful = self._careful or self._build(careful=True)
-            loss, gradient = self.run(theta, rows, data)
-            if loss != loss:
-                self._code = code
+        if loss != loss and not code.careful:
+            # It may have been zero times inf. Wherever it was not, both give the same bits.
+            loss, gradient = self.run(theta, rows, data, self._careful)
+            if loss == loss:
+                self._code = self._careful
         return loss, gradient
 
-    def _split(
+    def _share_out(
         self,
-        code: Code,
+        code: _Entries,
         memory: np.ndarray,
         theta: np.ndarray,
-        gradient: np.ndarray,
         rows: int,
-        *data: np.ndarray,
-    ) -> float:
-        """`code.whole` on every core. The totals of the parts are added in their order."""
+        data: list[np.ndarray],
+    ) -> None:
+        """Go through the rows on every core, and add the totals of the parts in their order."""
         schedule = self.schedule
         size = max(self.part_rows, -(-rows // MAX_PARTS))
         size += -size % schedule.block
@@ -136,15 +94,14 @@ class Native:
 
         def assist() -> None:
             own = self._memory()
-            code.parts(own, theta, ledger, rows, size, *data)
+            code.parts(own, theta, ledger, rows, size, data)
             self._idle.append(own)
 
         helpers = [_helpers(os.getpid()).submit(assist) for _ in range(min(cores(), parts) - 1)]
-        code.parts(memory, theta, ledger, rows, size, *data)
+        code.parts(memory, theta, ledger, rows, size, data)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
         totals = memory[schedule.totals :][: 8 * means].view(np.float64)
         with np.errstate(all="ignore"):
             np.add.reduce(ledger[1:].reshape(parts, means), out=totals)
-        return code.finish(memory, gradient, rows)

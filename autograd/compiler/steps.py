@@ -51,6 +51,9 @@ class StepWriter:
     def next_address(self) -> Register:
         return self.memory.at(self.table.next())
 
+    def next_operands(self, routine: Routine) -> list[Register]:
+        return [self.read(self.next_address(), x, 0, self.block) for x in routine.in_rows]
+
     @staticmethod
     def read(address: Register, in_rows: bool, offset: Register | int, lanes: int) -> Register:
         if in_rows:
@@ -71,17 +74,12 @@ class StepWriter:
                     self.memory.at(schedule.places[position]).at(offset).store(known[position])
 
     def gate(self, routine: Routine, result: Register) -> None:
-        """Four vectors at once, so that the processor has other work while one of them waits."""
-        sources = [(self.next_address(), in_rows) for in_rows in routine.in_rows]
-        lanes = min(4 * self.lanes, self.block)
-        with self.function.loop(0, 8 * self.block, 8 * lanes) as offset:
-            operands = [self.read(*source, offset, lanes) for source in sources]
-            result.at(offset).store(self.formulas[routine.name](*operands))
+        """The whole block at once, so that the processor has work while one vector waits."""
+        result.store(self.formulas[routine.name](*self.next_operands(routine)))
 
     def sum(self, routine: Routine, result: Register) -> None:
         def term() -> Register:
-            pair = [self.read(self.next_address(), x, 0, self.block) for x in routine.in_rows]
-            return self.formulas[routine.product](*pair)
+            return self.formulas[routine.product](*self.next_operands(routine))
 
         count = self.table.next()
         total = Variable(term())

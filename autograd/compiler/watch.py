@@ -7,139 +7,123 @@ traces the function anew, and does not answer for the old one.
 from __future__ import annotations
 
 import dis
+import functools
 import inspect
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
-from operator import call, is_
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..node import Node
+from .checks import Checks
 
 MAX_ITEMS = 10_000  # in a list, dict or array whose contents are compared at every call
 
-_LIBRARIES = {"gradwire", "numpy", *sys.stdlib_module_names}
-# Read by library code on the user's behalf: from a model, and from a Gate.
-_ALWAYS = {"__call__", "forward", "training", "derivatives"}
-_MISSING = object()
+_LIBRARIES = {"gradwire", *sys.stdlib_module_names}
+_PLAIN = (Node, int, float, str, type(None), np.generic, np.ufunc)  # nothing inside to watch
 
 
 class Watch:
-    """All that the function reaches by name: variables, their attributes and their items.
+    """All that the function reaches: its variables, their items, and the attributes it names.
 
-    It follows the user's own functions and methods, and stops at those of libraries.
+    It follows the user's own functions and methods, and looks all through gradwire's models.
+    `changed()` says whether anything there is not as it was.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.names, known = set(_ALWAYS), 0
+        self.names, known = {"__call__", "forward"}, 0
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
-            self.readers: list[Callable[[], Any]] = []
-            self.collections: list[Any] = []
+            self.checks = Checks()
             self.arrays: list[tuple[np.ndarray, bytes]] = []
             self.generators: list[Any] = [random, np.random]
-            seen, waiting = {}, [function]
-            while waiting:
-                held = waiting.pop()
-                if id(held) not in seen:
-                    seen[id(held)] = held
-                    waiting += self._open(held)
-        self.before = self._read()
-
-    def changed(self) -> bool:
-        now = self._read()
-        if len(now) != len(self.before) or not all(map(is_, now, self.before)):
-            return True
-        return bool(self.arrays) and any(array.tobytes() != old for array, old in self.arrays)
+            reached, opened = [function], set()
+            for held in reached:
+                if not isinstance(held, _PLAIN) and id(held) not in opened:
+                    opened.add(id(held))
+                    reached += self._open(held)
+        moved, arrays = self.checks.compile(), self.arrays
+        self.changed: Callable[[], bool] = moved
+        if arrays:
+            self.changed = lambda: moved() or any(now.tobytes() != old for now, old in arrays)
 
     def draws(self) -> bytes:
         """The state of every random number generator within the function's reach."""
         return pickle.dumps([_state(generator) for generator in self.generators])
 
-    def _read(self) -> list[Any]:
-        now = [*map(call, self.readers)]
-        for collection in self.collections:
-            now.append(_MISSING)
-            now += collection
-        return now
-
-    def _reader(self, *reader: Any) -> Any:
-        self.readers.append(partial(*reader))
-        return self.readers[-1]()
-
-    def _open(self, held: Any) -> Iterator[Any]:
+    def _open(self, held: Any) -> Iterable[Any]:
         """Watch what this object holds, and give that back to be opened in turn."""
-        if (
-            held is None
-            or held is _MISSING
-            or isinstance(held, (Node, int, float, str, np.generic))
-        ):
-            return
-        if isinstance(held, (list, tuple, dict, set, np.ndarray)):
-            yield from self._open_collection(held)
-        elif isinstance(held, (np.random.Generator, np.random.RandomState, random.Random)):
+        if isinstance(held, (list, tuple, dict, np.ndarray)):
+            size = held.size if isinstance(held, np.ndarray) else len(held)
+            return self._open_collection(held) if size <= MAX_ITEMS else ()
+        if isinstance(held, (np.random.Generator, np.random.RandomState, random.Random)):
             self.generators.append(held)
-        elif isinstance(held, MethodType):
-            yield from (held.__func__, held.__self__)
-        elif isinstance(held, partial):
-            yield from (held.func, held.args, held.keywords)
-        elif isinstance(held, FunctionType):
-            yield from self._open_function(held)
-        elif not (isinstance(held, ModuleType) and _in_library(held.__name__)):
-            for name in sorted(self.names):
-                found = inspect.getattr_static(held, name, _MISSING)
-                if isinstance(found, MemberDescriptorType) or not hasattr(found, "__get__"):
-                    if found is not _MISSING:
-                        yield self._reader(getattr, held, name, None)
-                else:  # a method or a property, which is read but not run
-                    yield getattr(found, "fget", None) or getattr(found, "__func__", found)
+            return ()
+        if isinstance(held, MethodType):
+            return held.__func__, held.__self__
+        if isinstance(held, functools.partial):
+            return held.func, held.args, held.keywords
+        if isinstance(held, FunctionType):
+            return self._open_function(held)
+        if isinstance(held, ModuleType) and _in_library(vars(held)):
+            return ()
+        return self._open_object(held)
 
-    def _open_collection(self, held: Any) -> Iterator[Any]:
-        if (held.size if isinstance(held, np.ndarray) else len(held)) > MAX_ITEMS:
-            return
+    def _open_collection(self, held: Any) -> Iterable[Any]:
         if isinstance(held, np.ndarray):
             self.arrays.append((held, held.tobytes()))
-            yield from held.flat if held.dtype == object else ()
-            return
-        items = held.values() if isinstance(held, dict) else held
-        if not isinstance(held, tuple):
-            self.collections.append(items)
-        yield from items
+            return held.flat if held.dtype == object else ()
+        if isinstance(held, dict):
+            self.checks.of_dict(held)
+            return held.values()
+        if isinstance(held, list):
+            self.checks.of_list(held)
+        return held
+
+    def _open_object(self, held: Any) -> Iterator[Any]:
+        ours = any(str(kind.__module__).startswith("gradwire.") for kind in type(held).__mro__)
+        if ours and callable(held):
+            own = getattr(held, "__dict__", {})  # a model or a gate, which library code reads
+            yield own
+        else:
+            own = {}
+        for name in sorted(self.names - own.keys()):
+            found = inspect.getattr_static(held, name, self)
+            if hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType):
+                # A method or a property: its code is read, and not run.
+                yield getattr(found, "fget", None) or getattr(found, "__func__", found)
+            elif found is not self:
+                yield self.checks.of_attribute(held, name)
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
-        if _in_library(function.__globals__.get("__name__", "")):
-            # Its own variables stay as they are, but it may wrap something of the user's.
-            yield from (_contents(cell) for cell in function.__closure__ or ())
-            return
-        yield from (function.__defaults__, function.__kwdefaults__)
+        variables = function.__globals__
         for cell in function.__closure__ or ():
-            yield self._reader(_contents, cell)
-        codes, variables = [function.__code__], set()
+            yield self.checks.of_attribute(cell, "cell_contents")
+        if _in_library(variables):
+            return
+        self.checks.of_attribute(function, "__code__")  # IPython's autoreload swaps it
+        yield from (function.__defaults__, function.__kwdefaults__)
+        codes, read = [function.__code__], set()
         for code in codes:
             codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
             for line in dis.get_instructions(code):
                 if line.opname == "LOAD_GLOBAL":
-                    variables.add(line.argval)
+                    read.add(line.argval)
                 elif line.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                     self.names.add(line.argval)
-        for variable in sorted(variables & function.__globals__.keys()):
-            yield self._reader(function.__globals__.get, variable)
+        self.checks.of_dict(variables, sorted(read))
+        yield from map(variables.get, sorted(read))
 
 
-def _in_library(module: str) -> bool:
-    return module != "__main__" and module.partition(".")[0] in _LIBRARIES
-
-
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # the variable has no value yet
-        return _MISSING
+def _in_library(variables: dict[str, Any]) -> bool:
+    """Whether these are the global variables of an installed module, which nobody edits."""
+    package, file = (str(variables.get(name)) for name in ("__name__", "__file__"))
+    installed = "site-packages" in file or "dist-packages" in file
+    return package != "__main__" and (installed or package.partition(".")[0] in _LIBRARIES)
 
 
 def _state(generator: Any) -> Any:
