@@ -65,6 +65,7 @@ class Guard:
 
     def __init__(self) -> None:
         self.made: list[Value] = []
+        self.size = 0
         self.thread = threading.get_ident()
         self.error: TypeError | None = None
 
@@ -103,8 +104,10 @@ class Guard:
         def born(node: Value, number: float) -> None:
             output.__set__(node, number)
             if self.here:
+                # The node before this one is complete by now, so its inputs can be counted.
+                self.size += max(len(self.made[-1].inputs) - 1, 1) if self.made else 0
+                check_size(self.size)
                 self.made.append(node)
-                check_size(len(self.made))
 
         def no_sweep(root: Any, *rest: Any) -> Any:
             return self.refuse(root, "a backward pass", _SLOPE) if self.here else sweep(root, *rest)

@@ -150,7 +150,8 @@ class Program:
         loss = values[last]
         if self.phases[loss] == ROWS:
             loss = self.write("mean", (self._share(loss, seed),))
-        return [loss, *(gradient(entry) or self.zero for entry in range(wanted))]
+        inputs = [entry for entry, (gate, _) in enumerate(tape.entries) if gate == "input"]
+        return [loss, *(gradient(entry) or self.zero for entry in inputs[:wanted])]
 
     def _share(self, local: int, upstream: int) -> int:
         if self.one in (local, upstream):

@@ -110,7 +110,7 @@ def _as_value(output: Any) -> Value:
 def _behind(output: Value, made: list[Value]) -> list[Value]:
     """Those of the new nodes that the output depends on, oldest first."""
     needed: set[Any] = {output}
-    found, size = [], 0
+    found = []
     for node in reversed(made):
         if node in needed:
             if isinstance(node, _Unrecorded):
@@ -120,8 +120,6 @@ def _behind(output: Value, made: list[Value]) -> list[Value]:
                 )
             found.append(node)
             needed.update(node.inputs)
-            size += max(len(node.inputs) - 1, 1)
-            check_size(size)
     return found[::-1]
 
 

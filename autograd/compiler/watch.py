@@ -85,16 +85,16 @@ class Watch:
         return held
 
     def _open_object(self, held: Any) -> Iterator[Any]:
+        own = {} if isinstance(held, type) else getattr(held, "__dict__", {})
         ours = any(str(kind.__module__).startswith("gradwire.") for kind in type(held).__mro__)
-        if ours and callable(held):
-            own = getattr(held, "__dict__", {})  # a model or a gate, which library code reads
+        names = self.names
+        if ours and callable(held):  # a model or a gate, any part of which library code may read
+            names = names - own.keys()
             yield own
-        else:
-            own = {}
-        for name in sorted(self.names - own.keys()):
+        for name in sorted(names):
             found = inspect.getattr_static(held, name, self)
-            if hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType):
-                # A method or a property: its code is read, and not run.
+            stored = name in own or isinstance(found, MemberDescriptorType)
+            if not stored and hasattr(found, "__get__"):  # a method or a property: read its code
                 yield getattr(found, "fget", None) or getattr(found, "__func__", found)
             elif found is not self:
                 yield self.checks.of_attribute(held, name)

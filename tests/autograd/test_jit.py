@@ -1,0 +1,511 @@
+"""`ag.jit` as it is used: results, never a stale answer, and clear refusals."""
+
+import copy
+import gc
+import math
+import pickle
+import random
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gradwire import autograd as ag
+from gradwire import nn, viz
+from gradwire.autograd import Gate, Value
+from gradwire.autograd.compiler import emit, machine
+from gradwire.autograd.compiler.program import AFTER, BEFORE, ROWS
+
+X = [1.0, 2.0, 6.0]  # the mean is 3
+
+
+def result(kernel, *data):
+    loss = kernel(*data)
+    return [loss.data, *ag.gradients(loss, kernel.params)]
+
+
+def schedule_of(kernel):
+    (traced,) = kernel._traces.values()
+    return traced[len(kernel.params)].schedule
+
+
+# Results
+
+
+def test_loss_is_the_mean_and_backward_adds_to_grad():
+    w, unused = Value(2.0), Value(5.0)
+    loss = ag.jit(lambda x: w * w * x, iter([w, unused]))(X)
+    assert isinstance(loss, Value) and loss.data == 12.0
+    loss.backward()
+    w.data = 100.0
+    loss.backward()
+    loss.backward(0.5)
+    assert (w.grad, unused.grad) == (30.0, 0.0)
+
+
+def test_rows_arrive_as_values_and_lists():
+    seen = []
+    ag.jit(lambda *row: seen.extend(row) or 0.0)(np.ones(2), np.ones((2, 3)), np.ones((2, 4, 5)))
+    one, vector, matrix = seen[:3]
+    assert isinstance(one, Value) and type(vector) is list and isinstance(vector[2], Value)
+    assert (len(vector), len(matrix), len(matrix[0])) == (3, 4, 5)
+    cube = np.arange(24.0).reshape(2, 3, 4)
+    assert ag.jit(lambda m: m[2][1])(cube).data == cube[:, 2, 1].mean()
+
+
+def test_worked_circuits_with_no_data():
+    x, y = Value(3.0), Value(-4.0)
+    kernel = ag.jit(lambda: (x + y.sigmoid()) / (x.sigmoid() + (x + y) ** 2), [x, y])
+    known = [1.5456448841066441, 2.059569795572165, 1.5922327514838093]
+    assert result(kernel) == pytest.approx(known, rel=1e-14)
+    z, w = Value(2.0), Value(-1.0)
+    kernel = ag.jit(lambda: 2 * (x * y + ag.maximum(z, w)), [x, y, z, w])
+    assert result(kernel) == [-20, -8, 6, 2, 0]
+    assert result(ag.jit(lambda: ag.maximum(x, x), [x])) == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "function, expected",
+    [
+        (lambda w, x: 7, [7, 0]),
+        (lambda w, x: w, [2, 1]),
+        (lambda w, x: x, [3, 0]),
+        (lambda w, x: w * x**0, [2, 1]),
+        (lambda w, x: x > w, [1 / 3, 0]),
+        (lambda w, x: w * ((x > 1) & ~(x > 2)), [2 / 3, 1 / 3]),
+        (lambda w, x: w * (w * x).detach(), [12, 6]),
+        (lambda w, x: np.exp(w - w) * np.float64(2) * x * Value(0.5), [3, 0]),
+        (lambda w, x: np.array([w, x]) @ np.array([3.0, 1.0]), [9, 3]),
+        (lambda w, x: ag.gradients(w * x**3, [x], create_graph=True)[0], [82, 41]),
+    ],
+)
+def test_small_functions(function, expected):
+    w = Value(2.0)
+    assert result(ag.jit(lambda x: function(w, x), [w]), X) == pytest.approx(expected, rel=1e-15)
+
+
+def test_micrograds_training_run():
+    from sklearn.datasets import make_moons
+
+    np.random.seed(1337)
+    random.seed(1337)
+    points, labels = make_moons(100, noise=0.1)
+    model = nn.MLP(2, [16, 16, 1])
+    params, losses = model.parameters(), []
+    kernel = ag.jit(lambda x, y: (1 - y * model(x)).relu(), params)
+    for step in range(100):
+        loss = kernel(points, 2 * labels - 1) + 1e-4 * sum(p * p for p in params)
+        model.zero_grad()
+        loss.backward()
+        for p in params:
+            p.data -= (1 - 0.9 * step / 100) * p.grad
+        losses.append(loss.data)
+    known = [0.8958441028683222, 1.723590533697202, 0.010978370135492719]
+    assert [losses[0], losses[1], losses[99]] == pytest.approx(known, rel=1e-10)
+
+
+def test_scipy_minimizes_and_the_parameters_stay():
+    from scipy.optimize import minimize
+
+    a, k = Value(0.0), Value(0.0)
+    kernel = ag.jit(lambda t, y: (a * (-k * t).exp() - y) ** 2, [a, k])
+    t = np.linspace(0, 3, 50)
+    fit = minimize(kernel.value_and_grad, [1, 1], args=(t, 2.5 * np.exp(-0.7 * t)), jac=True)
+    assert fit.x == pytest.approx([2.5, 0.7], abs=1e-3) and (a.data, a.grad) == (0, 0)
+
+
+def test_each_call_has_its_own_gradient_array():
+    w = Value(0.0)
+    kernel = ag.jit(lambda: w * w, [w])
+    first, second = kernel.value_and_grad([1.0])[1], kernel.value_and_grad([2.0])[1]
+    assert (first.tolist(), second.tolist()) == ([2.0], [4.0])
+
+
+def test_the_loss_draws_copies_and_refuses_a_second_derivative():
+    w = Value(2.0, "w")
+    loss = ag.jit(lambda x: w * w * x, [w])(X) * 3
+    assert ">36<" in viz.draw(loss).svg.replace(".00", "")
+    for twin_loss, twin in [copy.deepcopy((loss, w)), pickle.loads(pickle.dumps((loss, w)))]:
+        assert ag.gradients(twin_loss, [twin]) == [36.0]
+    with pytest.raises(TypeError, match="create_graph.*without ag.jit"):
+        ag.gradients(loss, [w], create_graph=True)
+
+
+def test_under_no_grad():
+    w = Value(2.0)
+    kernel = ag.jit(lambda x: w * x, [w])
+    with ag.no_grad():
+        loss = kernel(X)
+        assert kernel.value_and_grad([1.0], X) == (3.0, [3.0])
+    assert loss.data == 6.0 and loss.inputs == ()
+    assert result(kernel, X) == [6.0, 3.0]
+
+
+def test_threads_share_a_kernel():
+    w = Value(0.0)
+    kernel, x = ag.jit(lambda x: w * w * x, [w]), np.ones(5000)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda n: kernel.value_and_grad([n], x), range(200)))
+    assert found == [(n * n, [2 * n]) for n in range(200)]
+
+
+def test_a_kernel_outlives_the_cache_of_machine_code():
+    w = Value(2.0)
+    kernel = ag.jit(lambda x: w * x, [w])
+    kernel(X)
+    machine._compile.cache_clear()
+    gc.collect()
+    assert result(kernel, X) == [6.0, 3.0]
+
+
+# The work that is done
+
+
+def test_dead_repeated_and_shared_work():
+    w = Value(2.0)
+
+    def function(x):
+        ag.sin(x)
+        return ag.tanh(w * x) + ag.tanh(x * w) + ag.log(w) * x
+
+    kernel = ag.jit(function, [w])
+    kernel(X)
+    schedule = schedule_of(kernel)
+    work = [(piece.name, schedule.program.phases[x]) for x, piece in schedule.work.items()]
+    assert work.count(("tanh", ROWS)) == 1 and ("sin", ROWS) not in work
+    assert ("log", BEFORE) in work and ("share", AFTER) in work and ("div", ROWS) not in work
+
+
+def test_batch_size_needs_no_new_trace():
+    calls = []
+    kernel = ag.jit(lambda x: calls.append(x) or x)
+    assert [kernel(np.full(n, 2.0)).data for n in (1, 7, 1000)] == [2.0] * 3
+    assert len(calls) == 2
+
+
+def test_a_deep_circuit_needs_no_more_machine_code():
+    def size(depth):
+        w = Value(1.0)
+
+        def function(x):
+            for _ in range(depth):
+                x = x * w - 1
+            return x
+
+        kernel = ag.jit(function, [w])
+        assert result(kernel, X) == [3 - depth, 3 * depth - depth * (depth - 1) / 2]
+        return emit.emit(schedule_of(kernel), careful=False).count("\n")
+
+    assert size(1000) == size(5000)
+
+
+def test_a_neuron_with_1024_inputs():
+    neuron, x = nn.Neuron(1024, nonlin=False), np.arange(2048.0).reshape(2, 1024)
+    assert result(ag.jit(neuron, neuron.parameters()), x)[1:] == [*x.mean(0), 1.0]
+
+
+def test_too_large_a_circuit_is_refused_before_it_ends():
+    def endless(x):
+        while True:
+            x = x + 1
+
+    with pytest.raises(ValueError, match="up to 250,000 operations.*Tensor"):
+        ag.jit(endless)(X)
+    with pytest.raises(ValueError, match="250,000"):
+        ag.jit(sum)(np.ones((1, 10**6)))
+    with pytest.raises(ValueError, match="250,000"):
+        ag.jit(lambda x: sum(ag.dot(x, x) for _ in iter(int, 1)))(np.ones((1, 5000)))
+
+
+# Never a stale answer
+
+
+def assign(value):
+    value.data = 1.0
+
+
+def swallow(value):
+    try:
+        return value.data
+    except TypeError:
+        return 0.0
+
+
+@pytest.mark.parametrize(
+    "leak, remedy",
+    [
+        (lambda v: 1.0 if v > 0 else 2.0, "ag.where"),
+        (lambda v: max(v, 0), "ag.maximum"),
+        (lambda v: sorted([v, v * 2])[0], "ag.maximum"),
+        (lambda v: v.data, "ag.where and ag.maximum"),
+        (lambda v: (v * 2).item(), "ag.where"),
+        (lambda v: float(v > 0), "ag.where"),
+        (lambda v: [1.0, 2.0][v > 0], "ag.where"),
+        (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
+        (math.exp, "ag.exp"),
+        (copy.deepcopy, "copy"),
+        (lambda v: v.grad, "create_graph=True"),
+        (lambda v: (v * v).backward(), "create_graph=True"),
+        (lambda v: ag.gradients(v * v, [v])[0], "create_graph=True"),
+        (assign, "outside the function"),
+        (swallow, "ag.where"),
+    ],
+)
+def test_no_number_reaches_python(leak, remedy):
+    w, other = Value(2.0), Value(3.0)
+    before = dict(vars(Value))
+    for function in (leak, lambda x: x * leak(w), lambda x: x * leak(other)):
+        with pytest.raises(TypeError, match=remedy):
+            ag.jit(function, [w])(X)
+    assert {name: vars(Value)[name] for name in before} == before
+    assert (w.data, w.grad, max(w, other)) == (2.0, 0.0, other) and "__int__" not in vars(Value)
+
+
+def test_other_threads_use_values_during_a_trace():
+    found = []
+
+    def elsewhere():
+        v = Value(3.0)
+        max(v * v, 0).backward()
+        found.append((v.detach().data, v.grad))
+
+    def function(x):
+        thread = threading.Thread(target=elsewhere)
+        thread.start()
+        thread.join()
+        return x
+
+    assert ag.jit(function)(X).data == 3.0 and set(found) == {(3.0, 6.0)}
+
+
+def test_other_values_are_read_afresh_and_get_their_gradient():
+    w, scale, base = Value(2.0), Value(1.0), Value(1.0)
+    offset = base * 5
+    kernel = ag.jit(lambda x: w * x * scale.exp().log() + offset, [w])
+    assert kernel(X).data == pytest.approx(11)
+    w.data, scale.data = 1.0, 10.0
+    assert kernel.value_and_grad([3.0], X) == (pytest.approx(95), pytest.approx([30]))
+    kernel(X).backward()
+    assert (w.grad, scale.grad, base.grad) == pytest.approx((30, 3, 5))
+
+
+def test_a_node_made_from_the_parameters_beforehand_is_refused():
+    w = Value(2.0)
+    square = (w * w).exp()
+    with pytest.raises(ValueError, match="compute it inside the function"):
+        ag.jit(lambda x: square * x, [w])(X)
+
+
+def test_no_grad_inside_is_refused_where_it_matters():
+    def function(x, use):
+        with ag.no_grad():
+            target = x * 2
+        return x + target if use else x
+
+    assert ag.jit(lambda x: function(x, False))(X).data == 3.0
+    with pytest.raises(TypeError, match=r"no_grad.*detach"):
+        ag.jit(lambda x: function(x, True))(X)
+
+
+def test_randomness_and_counters_are_refused():
+    rng, counter, dropout = np.random.default_rng(0), iter(range(9)), nn.Dropout(1e-9)
+    for function in [
+        lambda x: x * (random.random() > 1e-9),
+        lambda x: x * (np.random.rand() > 1e-9),
+        lambda x: x * (rng.random() > 1e-9),
+        lambda x: x * next(counter),
+        lambda x: sum(dropout([x, x])),
+    ]:
+        with pytest.raises(TypeError, match="differs from call to call"):
+            ag.jit(function)(X)
+
+
+def test_eval_and_train_are_noticed():
+    dropout = nn.Dropout(0.5)
+    kernel = ag.jit(lambda x: sum(dropout([x, x])))
+    dropout.eval()
+    assert kernel(X).data == 6.0
+    dropout.train()
+    with pytest.raises(TypeError, match="dropout"):
+        kernel(X)
+
+
+GAIN = 1.0
+
+
+def amplify(x, settings):
+    return GAIN * settings.shape(x) * settings.factor
+
+
+def test_python_variables_are_followed(monkeypatch):
+    number, value, weights, table, array = 1.0, Value(1.0), [[1.0]], {"k": 1.0}, np.ones(2)
+    settings = SimpleNamespace(factor=1.0, shape=lambda x: x, steps=0)
+
+    def function(x):
+        return amplify(x, settings) * number * value * sum(weights[0]) * table["k"] * array[1]
+
+    def doubled():
+        expected.append(2 * expected[-1])
+        return kernel(X).data == expected[-1]
+
+    kernel, expected = ag.jit(function), [1.5]
+    assert doubled()
+    number = 2.0
+    assert doubled()
+    value += 1
+    assert doubled()
+    weights[0][0] = 2.0
+    assert doubled()
+    weights[0].append(2.0)
+    assert doubled()
+    table["k"] = 2.0
+    assert doubled()
+    array[1] = 2.0
+    assert doubled()
+    settings.factor = 2.0
+    assert doubled()
+    settings.shape = lambda x: x + x
+    assert doubled()
+    monkeypatch.setitem(globals(), "GAIN", 2.0)
+    assert doubled()
+
+    traces = list(kernel._traces.values())
+    settings.steps += 1  # which the function does not read
+    assert kernel(X).data == expected[-1] and next(iter(kernel._traces.values())) is traces[0]
+    del settings.factor
+    with pytest.raises(AttributeError):
+        kernel(X)
+
+
+def test_a_replaced_weight_is_noticed():
+    model = nn.MLP(1, [2, 1], activation="tanh")
+    kernel = ag.jit(model, model.parameters())
+    kernel([[1.0]])
+    model.layers[0].neurons[1].w[0] = fresh = Value(0.25)
+    loss = kernel([[1.0]])
+    loss.backward()
+    plain = model([1.0])
+    assert [loss.data, fresh.grad] == pytest.approx([plain.data, *ag.gradients(plain, [fresh])])
+
+
+def test_rows_of_another_width_are_traced_again():
+    kernel = ag.jit(sum)
+    assert [kernel(np.ones((3, width))).data for width in (2, 5, 0, 2)] == [2, 5, 0, 2]
+
+
+# Gates of the user's
+
+
+def test_a_users_gate_keeps_its_own_derivative():
+    cube = Gate("exp", "x³", lambda x: x**3, derivatives=[lambda x, out: 3 * x**2])
+    through = Gate("step", "s", lambda x: x > 0, derivatives=[lambda x, out: (x > 0) & (x < 5)])
+    ramp = Gate("ramp", "r", lambda x: max(x, 0), lambda x: np.maximum(x, 0), [lambda x, o: x > 0])
+    w = Value(2.0)
+    assert result(ag.jit(lambda x: cube(w) * x, [w]), X) == [24, 36]
+    assert result(ag.jit(lambda x: through(w * x), [w]), X) == [1, 1]
+    assert result(ag.jit(lambda x: ramp(w * x), [w]), X) == [6, 3]
+
+
+@pytest.mark.parametrize(
+    "forward, derivative",
+    [
+        (math.erf, lambda x, out: 1.0),
+        (lambda x: x if x > 0 else 0.0, lambda x, out: 1.0),
+        (lambda x: x, lambda x, out: 1.0 if x > 0 else 0.0),
+        (lambda x: x, lambda x, out: Value(2.0)),
+    ],
+)
+def test_a_gate_that_cannot_be_compiled_is_named(forward, derivative):
+    odd, w = Gate("odd one", "?", forward, derivatives=[derivative]), Value(1.0)
+    with pytest.raises(TypeError, match="gate 'odd one'"):
+        ag.jit(lambda x: odd(w * x), [w])(X)
+
+
+# Bad input
+
+
+def test_any_layout_of_numbers_is_converted():
+    kernel, plain = ag.jit(lambda x: x[0] - 10 * x[1]), np.array([[1.0, 0], [2, 1], [6, 1]])
+    unaligned = np.frombuffer(b"." + plain.tobytes(), offset=1).reshape(3, 2)
+    for data in [
+        plain.tolist(),
+        *(plain.astype(kind) for kind in (np.float32, np.uint8, ">f8", object, np.longdouble)),
+        np.asfortranarray(plain),
+        plain[::-1],
+        np.repeat(plain, 2, axis=1)[:, ::2],
+        unaligned,
+    ]:
+        assert kernel(data).data == -11 / 3
+    assert kernel(np.broadcast_to([1.0, 2.0], (9, 2))).data == -19
+    a, b = Value(0.0), Value(0.0)
+    assert ag.jit(lambda: a - b, [a, b]).value_and_grad(np.arange(6.0)[::-3])[0] == 3
+
+
+@pytest.mark.parametrize(
+    "data, error, message",
+    [
+        ((X, [1.0]), ValueError, r"\(3,\), \(1,\)"),
+        (([], []), ValueError, "at least one"),
+        ((X, 2.0), ValueError, "in a Value"),
+        ((X, ["a", "b", "c"]), TypeError, "real number"),
+        ((X, [1j, 2j, 3j]), TypeError, "real number"),
+        ((X, [None, 1, 2]), TypeError, "real number"),
+        ((X, [Value(1.0)] * 3), TypeError, r"\.data"),
+        ((X, Value(1.0)), TypeError, r"\.data"),
+        ((X, [[1.0], [1.0, 2.0], []]), ValueError, "inhomogeneous"),
+        ((X,), TypeError, "missing 1 required"),
+    ],
+)
+def test_bad_data(data, error, message):
+    with pytest.raises(error, match=message):
+        ag.jit(lambda x, y: x * y)(*data)
+
+
+@pytest.mark.parametrize("theta", [[], [1.0, 2.0], [[1.0]], 1.0])
+def test_bad_theta(theta):
+    w = Value(1.0)
+    with pytest.raises(ValueError, match=r"shape \(1,\)"):
+        ag.jit(lambda: w, [w]).value_and_grad(theta)
+
+
+def test_bad_functions_and_params():
+    w = Value(1.0)
+    for arguments, error, message in [
+        ((w * 2, [w]), TypeError, "takes a function"),
+        ((abs, w), TypeError, "list of Values"),
+        ((abs, [w, 2.0]), TypeError, r"params\[1\]"),
+        ((abs, [w * 2]), ValueError, "output of a gate"),
+        ((abs, [w, Value(1.0), w]), ValueError, r"params\[0\] and params\[2\]"),
+    ]:
+        with pytest.raises(error, match=message):
+            ag.jit(*arguments)
+    for function in (lambda x: [x, x], lambda x: None):
+        with pytest.raises(TypeError, match="returns one Value"):
+            ag.jit(function)(X)
+
+
+def test_a_tensor_is_named():
+    t = ag.Tensor([1.0, 2.0], label="weights")
+    with pytest.raises(TypeError, match="Tensor 'weights'"):
+        ag.jit(abs, [t])
+    for function in (lambda x: (t * x).sum(), lambda x: x * t[0], lambda x: x * t.data[0]):
+        with pytest.raises(TypeError, match="cannot compile the Tensor"):
+            ag.jit(function)(X)
+    with pytest.raises(TypeError, match=r"Tensor.*\.data"):
+        ag.jit(abs)(t)
+
+
+def test_without_llvmlite():
+    script = """
+import sys
+sys.modules["llvmlite"] = None
+from gradwire import autograd as ag
+assert "gradwire.autograd.compiler" not in sys.modules
+ag.jit(abs)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "ImportError: ag.jit needs llvmlite: run `pip install llvmlite`" in run.stderr
