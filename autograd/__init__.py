@@ -1,5 +1,7 @@
 """Reverse-mode automatic differentiation. Read `gates.py`, `value.py`, then `backward.py`."""
 
+from typing import Any
+
 from .backward import gradients
 from .functions import dot, log_softmax, logsumexp, softmax
 from .gate import GATES, Gate
@@ -19,8 +21,50 @@ from .gates import (
     tanh,
     where,
 )
+from .checking import GradientError, gradcheck
 from .node import Node
 from .operators import clip, leaky_relu
 from .scope import Group as group
 from .scope import no_grad
+from .tensors.op import OPS, Op
+from .tensors.products import einsum, matmul, outer
+from .tensors.reductions import cumsum, mean, norm, std, var
+from .tensors.reductions import max as max
+from .tensors.reductions import min as min
+from .tensors.reductions import sum as sum
+from .tensors.shapes import (
+    broadcast_to,
+    concatenate,
+    expand_dims,
+    pad,
+    reshape,
+    split,
+    squeeze,
+    stack,
+    swapaxes,
+    transpose,
+)
+from .tensors.tensor import Tensor
+from .transforms import grad, hessian, jacobian, jvp, value_and_grad
 from .value import Value
+
+# `max`, `min` and `sum` are left out, so that `import *` does not hide Python's own.
+# fmt: off
+__all__ = [
+    "GATES", "OPS", "Gate", "GradientError", "Node", "Op", "Tensor", "Value",
+    "broadcast_to", "clip", "concatenate", "cos", "cumsum", "dot", "einsum", "exp", "expand_dims",
+    "gelu", "grad", "gradcheck", "gradients", "group", "hessian", "jacobian", "jvp", "leaky_relu",
+    "log", "log_softmax", "logsumexp", "matmul", "maximum", "mean", "minimum", "no_grad", "norm",
+    "outer", "pad", "relu", "reshape", "sigmoid", "sin", "softmax", "softplus", "softsign",
+    "split", "sqrt", "squeeze", "stack", "std", "swapaxes", "tanh", "transpose", "value_and_grad",
+    "var", "where",
+]
+# fmt: on
+
+
+def __getattr__(name: str) -> Any:
+    if name == "jit":  # optional, and loaded only when asked for
+        from .compiler import jit
+
+        return jit
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

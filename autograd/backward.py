@@ -25,7 +25,7 @@ def sweep(order: list[Node], upstream: Any, create_graph: bool = False) -> dict[
         total = gradient[node]
         if total is None or node.gate is None:
             continue
-        upstream = gradient[node] = node.settle(total) if not create_graph else total
+        upstream = gradient[node] = node.gather(total)
         for index, operand in enumerate(node.inputs):
             if operand in gradient:
                 share = node.share(index, upstream, create_graph)
@@ -46,8 +46,9 @@ def chain_rule(local: Any, upstream: Any) -> Any:
 
 def shares(output: Node, upstream: Any = None) -> dict[Node, Any]:
     """The sum of the shares that reach each node behind `output`, for `Node.settle`."""
+    upstream = output.seed(upstream)
     order = [node for node in topological_order(output) if node.requires_grad]
-    return sweep(order, output.seed(upstream))
+    return sweep(order, upstream.data if isinstance(upstream, Node) else upstream)
 
 
 def all_gradients(output: Node, upstream: Any = None) -> dict[Node, Any]:
@@ -85,6 +86,8 @@ def gradients(
     if not all(node.requires_grad for node in inputs):
         raise ValueError("an input has requires_grad=False, so nothing was recorded for it")
     upstream = output.seed(upstream)
+    if isinstance(upstream, Node) and not create_graph:
+        upstream = upstream.data
     found = None if create_graph else fastpath.sweep(output, upstream)
     if found is not None:
         return [found[node] if node in found else node.settle(None) for node in inputs]
@@ -111,7 +114,8 @@ def downstream(inputs: Iterable[Node], output: Node) -> list[Node]:
     return order
 
 
-def store(totals: dict[Any, Any]) -> None:
+@np.errstate(all="ignore")
+def backward(output: Node, upstream: Any = None) -> None:
     """Add to each leaf's `.grad`, and replace that of each inner node."""
-    for node, total in totals.items():
+    for node, total in shares(output, upstream).items():
         node.receive(total)

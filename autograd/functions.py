@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Callable
+from functools import reduce, wraps
 from typing import Any
+
+import numpy as np
 
 from . import gates
 from .dot import DOT
-from .gate import Interpreter, as_float
+from .gate import Interpreter, Rule, as_float, is_collection
 from .scope import Group
+from .tensors import products, reductions
 from .value import Value, record
 
 
@@ -19,6 +22,8 @@ def dot(a: Any, b: Any, bias: Any = None) -> Any:
     >>> ag.dot([Value(2), Value(-3)], [-1, -2], bias=-3).data
     1.0
     """
+    if (type(a) is not list and _is_array(a)) or (type(b) is not list and _is_array(b)):
+        return products.dot(a, b) if bias is None else products.dot(a, b) + bias
     if len(a) != len(b):
         raise ValueError(f"dot needs two lists of one length, got lengths {len(a)} and {len(b)}")
     operands = (*a, *b) if bias is None else (*a, *b, bias)
@@ -34,31 +39,79 @@ def dot(a: Any, b: Any, bias: Any = None) -> Any:
     return record(DOT, DOT.weigh(*DOT.split(seen)), inputs, seen) if operands else 0.0
 
 
-def _shifted(scores: Iterable[Any]) -> tuple[Any, list[Any]]:
-    scores = list(scores)
+def _is_array(x: Any) -> bool:
+    """Whether `x` calls for array operations, as against one gate for each number."""
+    if isinstance(x, np.ndarray):
+        return x.ndim != 1
+    return isinstance(x, Interpreter)
+
+
+def _of_scores(on_arrays: Callable[..., Any]) -> Callable[[Rule], Rule]:
+    """Send a flat list of Values to the function below, in a group; and all else to `on_arrays`."""
+
+    def decorate(on_values: Rule) -> Rule:
+        @wraps(on_values)
+        def function(scores: Any, *args: Any, **options: Any) -> Any:
+            numbers = isinstance(scores, np.ndarray) and scores.dtype != object
+            if not (numbers or _is_array(scores)):
+                scores = list(scores)
+                if not scores:
+                    raise ValueError(f"{on_values.__name__} needs at least one score, got none")
+                flat = not any(is_collection(x) or getattr(x, "rank", 0) == 2 for x in scores)
+                axis = args[0] if args else options.get("axis")
+                if (
+                    flat
+                    and axis in (None, 0, -1)
+                    and len(args) + len(options) <= (axis is not None)
+                ):
+                    with Group(on_values.__name__):
+                        return on_values(scores)
+            return on_arrays(scores, *args, **options)
+
+        return function
+
+    return decorate
+
+
+def _shifted(scores: list[Any]) -> tuple[Any, list[Any]]:
     top = gates.shift(reduce(gates.maximum, scores))
     return top, [score - top for score in scores]
 
 
-def _total(terms: list[Any]) -> Any:
-    return reduce(gates.add, terms)
+def _log_total(scores: list[Any]) -> Any:
+    return gates.log(reduce(gates.add, map(gates.exp, scores)))
 
 
-def softmax(scores: Any) -> Any:
-    with Group("softmax"):
-        powers = [gates.exp(x) for x in _shifted(scores)[1]]
-        total = _total(powers)
-        return [x / total for x in powers]
+@_of_scores(reductions.softmax)
+def softmax(scores: Any, axis: Any = -1) -> Any:
+    """Scores as probabilities, for a list of Values or along an axis. Safe for any size of score.
+
+    >>> [p.data for p in ag.softmax([Value(1000), Value(1000)])]
+    [0.5, 0.5]
+    """
+    powers = [gates.exp(x) for x in _shifted(scores)[1]]
+    total = reduce(gates.add, powers)
+    return [x / total for x in powers]
 
 
-def log_softmax(scores: Any) -> Any:
-    with Group("log_softmax"):
-        _, shifted = _shifted(scores)
-        log_total = gates.log(_total([gates.exp(x) for x in shifted]))
-        return [x - log_total for x in shifted]
+@_of_scores(reductions.log_softmax)
+def log_softmax(scores: Any, axis: Any = -1) -> Any:
+    """The log of `softmax`, which stays finite where the probability rounds to 0.
+
+    >>> ag.log_softmax(Tensor([0, -1000])).data
+    array([    0., -1000.])
+    """
+    shifted = _shifted(scores)[1]
+    log_total = _log_total(shifted)
+    return [x - log_total for x in shifted]
 
 
-def logsumexp(scores: Any) -> Any:
-    with Group("logsumexp"):
-        top, shifted = _shifted(scores)
-        return gates.log(_total([gates.exp(x) for x in shifted])) + top
+@_of_scores(reductions.logsumexp)
+def logsumexp(scores: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """log Σ exp(score), a smooth maximum, along `axis` or of all the scores.
+
+    >>> ag.logsumexp([Value(1000), Value(0)]).data
+    1000.0
+    """
+    top, shifted = _shifted(scores)
+    return _log_total(shifted) + top

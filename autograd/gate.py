@@ -29,7 +29,33 @@ class Interpreter:
         raise NotImplementedError
 
 
-class Gate:
+class Record:
+    """The declaration of an operation. Nodes point to it, and copies of nodes share it."""
+
+    name: str
+    symbol: str
+
+    def parts(self) -> tuple[Any, ...]:
+        """The arguments that it was declared with, its rules last."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Record:
+        return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Lambdas cannot be pickled, so name the variable that holds the record, if one does."""
+        rules = self.parts()[-1]
+        module = sys.modules.get(getattr(rules if callable(rules) else rules[0], "__module__", ""))
+        for variable, held in vars(module).items() if module else ():
+            if module and held is self:
+                return _find, (module.__name__, variable)
+        return type(self), self.parts()
+
+
+class Gate(Record):
     """An elementwise operation: how to compute it, and its local derivative for each input.
 
     `forward` takes floats. `array` takes NumPy arrays, and is made from `forward` if left out.
@@ -85,7 +111,12 @@ class Gate:
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
         """The local derivative of `output` with respect to `operands[index]`."""
-        return self.derivatives[index](*operands, output)
+        try:
+            return self.derivatives[index](*operands, output)
+        except ArithmeticError:  # NumPy's floats give inf or nan where Python's raise
+            operands = [np.float64(x) if type(x) is float else x for x in operands]
+            with np.errstate(all="ignore"):
+                return self.derivatives[index](*operands, output)
 
     def on_floats(self, *operands: float) -> float:
         """The output as IEEE arithmetic has it: inf or nan where Python would raise."""
@@ -113,28 +144,24 @@ class Gate:
 
     def on_collections(self, operands: Sequence[Any]) -> Any:
         """Apply the gate to each element of lists or arrays, which may hold Values."""
-        arrays = [x if type(x) is float else np.asarray(x) for x in operands]
-        if all(type(x) is float or x.dtype.kind == "f" for x in arrays):
-            return self.on_arrays(*arrays)
-        if all(np.asarray(x).dtype.kind in "biuf" for x in arrays):
-            return self.on_arrays(*map(as_floats, operands))
+        if all(
+            [type(x) is float or (type(x) is np.ndarray and x.dtype.kind == "f") for x in operands]
+        ):
+            return self.on_arrays(*operands)
+        arrays = [np.asarray(x) for x in operands]
+        if all(x.dtype.kind in "biuf" for x in arrays):
+            dtype = np.result_type(
+                *[x for x in arrays if x.dtype.kind == "f" and x.ndim] or [float]
+            )
+            return self.on_arrays(
+                *[x.astype(np.promote_types(dtype, "f"), copy=False) for x in arrays]
+            )
         with np.errstate(all="ignore"):
             outputs = np.frompyfunc(self, len(arrays), 1)(*arrays)
         return outputs if any(isinstance(x, np.ndarray) for x in operands) else outputs.tolist()
 
-    def __repr__(self) -> str:
-        return f"<Gate {self.name}>"
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Gate:
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Lambdas cannot be pickled, so name the variable that holds the gate, if one does."""
-        module = sys.modules.get(getattr(self.derivatives[0], "__module__", ""))
-        for variable, held in vars(module).items() if module else ():
-            if module and held is self:
-                return _find, (module.__name__, variable)
-        return Gate, (self.name, self.symbol, self.forward, self.array, self.derivatives)
+    def parts(self) -> tuple[Any, ...]:
+        return self.name, self.symbol, self.forward, self.array, self.derivatives
 
 
 def _find(module: str, variable: str) -> Any:

@@ -114,10 +114,10 @@ normal_pdf = row("normal_pdf", "φ", lambda x: math.exp(-0.5 * x * x) / math.sqr
 # The log of a power's base is taken as 0 at 0, since 0**y does not change with y.
 log_base = row("log_base", "log", lambda x: math.log(x or 1.0), lambda x: np.log(x + (x == 0)),
                *log.derivatives)
-# What softmax subtracts to keep exp from overflowing. It cancels, so it needs no gradient.
+# What softmax subtracts to keep exp from overflowing.
 shift = row("shift", "shift", lambda x: x if math.isfinite(x) else 0.0,
             lambda x: np.where(np.isfinite(x), x, 0),
-            lambda x, out: 0.0)
+            lambda x, out: x == out)
 
 # fmt: on
 

@@ -50,11 +50,11 @@ def chain(x: float, y: float) -> float:
 
 
 def chain_array(x: Any, y: Any) -> Any:
-    product = x * y
+    product = np.multiply(x, y)
     return np.where((x == 0) | (y == 0), 0, product) if has_nan(product) else product
 
 
 def has_nan(array: Any) -> bool:
     """One pass and no temporary array: a sum of squares is NaN only if a term is."""
-    flat = np.ravel(array, "K")
+    flat = array.ravel("K")
     return math.isnan(flat.dot(flat))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
-from types import MappingProxyType
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import gates, pickling
@@ -28,7 +27,7 @@ class Node(Operators):
     group: Group | None
     label: str
     output: Any
-    params: Mapping[str, Any] = MappingProxyType({})
+    params: Mapping[str, Any] = {}
     requires_grad: bool = True
 
     if TYPE_CHECKING:
@@ -47,8 +46,16 @@ class Node(Operators):
         """What goes back along input wire `index`, given the gradient at this node."""
         raise NotImplementedError
 
+    def gather(self, total: Any) -> Any:
+        """The sum of this node's shares, in the form in which `share` takes it."""
+        return total
+
     def settle(self, total: Any, create_graph: bool = False) -> Any:
         """The sum of this node's shares as a gradient of its own shape. None is no shares."""
+        raise NotImplementedError
+
+    def receive(self, total: Any) -> None:
+        """Add the sum of this node's shares to `.grad` at a leaf, and replace it elsewhere."""
         raise NotImplementedError
 
     def seed(self, upstream: Any = None) -> Any:
@@ -59,16 +66,9 @@ class Node(Operators):
         """Whether `.data` is still what a gate saw."""
         raise NotImplementedError
 
-    def operands(self) -> tuple[list[Any], Any]:
+    def operands(self) -> tuple[Sequence[Any], Any]:
         """The gate's inputs and output as nodes, for rules whose work is itself recorded."""
-        pairs = list(zip(self.inputs, self.seen))
-        for node, numbers in [*pairs, (self, self.output)]:
-            if node is not None and not node.holds(numbers):
-                raise RuntimeError(
-                    f"the .data of {node.label or 'a node'} changed after the forward pass, so a "
-                    "graph of its gradient would use other numbers; run the forward pass again"
-                )
-        return [numbers if node is None else node for node, numbers in pairs], self
+        return _Operands(self), _unchanged(self, self.output)
 
     @property
     def branched(self) -> bool:
@@ -82,9 +82,6 @@ class Node(Operators):
             if node is not None and not node.branched:
                 node._branched = True
                 stack += node.inputs
-
-    def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else str(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.reduce(self, topological_order)
@@ -106,6 +103,29 @@ class Node(Operators):
         for index, node in enumerate(self.inputs):
             if node is not None and node.requires_grad:
                 node.grad = node.grad + node.settle(self.share(index, self.grad))
+
+
+class _Operands(Sequence[Any]):
+    """A node's inputs, or the numbers given in their place. A wide gate checks only those read."""
+
+    def __init__(self, node: Node) -> None:
+        self.inputs, self.seen = node.inputs, node.seen
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, index: Any) -> Any:
+        node, numbers = self.inputs[index], self.seen[index]
+        return numbers if node is None else _unchanged(node, numbers)
+
+
+def _unchanged(node: Node, numbers: Any) -> Node:
+    if not node.holds(numbers):
+        raise RuntimeError(
+            f"the .data of {node.label or 'a node'} changed after the forward pass, so a "
+            "graph of its gradient would use other numbers; run the forward pass again"
+        )
+    return node
 
 
 def topological_order(root: Node, skip: Container[Node] = ()) -> list[Node]:

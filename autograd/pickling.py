@@ -6,7 +6,6 @@ its ancestors, oldest first: every input is then in their memo by the time that 
 
 from __future__ import annotations
 
-import copyreg
 import threading
 import weakref
 from collections.abc import Callable
@@ -39,9 +38,7 @@ def _blank(kind: type, *written_first: Any) -> Any:
 
 def reduce(node: Any, order: Callable[..., list[Any]]) -> tuple[Any, ...]:
     """The `__reduce__` of a node; `order` lists its ancestors."""
-    names = copyreg._slotnames(type(node))  # pyright: ignore[reportAttributeAccessIssue]
-    slots = {name: getattr(node, name) for name in names if hasattr(node, name)}
-    state = getattr(node, "__dict__", None), slots
+    state = node.__getstate__()
     if node.gate is None:
         return _blank, (type(node),), state
     written = _thread.written() if hasattr(_thread, "written") else None

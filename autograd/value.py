@@ -71,6 +71,7 @@ class Value(Node):
     _x: Any
     _y: Any
     rank = 1
+    shape, ndim = (), 0
 
     def __init__(self, data: Any, label: str = "") -> None:
         self._data = self.output = data if type(data) is float else as_float(data)
@@ -131,7 +132,7 @@ class Value(Node):
         """Add the gradient of this node to every leaf's `.grad`, and set each inner node's."""
         found = fastpath.sweep(self, self.seed(upstream))
         if found is None:
-            return backward.store(backward.shares(self, upstream))
+            return backward.backward(self, upstream)
         for node, gradient in found.items():
             node.grad = gradient if node.gate else node.grad + gradient
 
@@ -162,6 +163,9 @@ class Value(Node):
     def __bool__(self) -> bool:
         self._mark_branched()
         return self._data != 0.0
+
+    def __format__(self, spec: str) -> str:
+        return format(self.data, spec) if spec else str(self)
 
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""

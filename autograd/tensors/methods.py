@@ -1,0 +1,163 @@
+"""The spellings of the array operations: `t.sum(0)` and `np.sum(t, 0)` call the same function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .. import gates
+from ..gate import Gate
+from ..node import Node
+from ..scope import is_recording
+from . import indexing, products, reductions, shapes
+
+
+def _updated(gate: Gate) -> Callable[[Any, Any], Any]:
+    """`w -= step` rebinds. Under `no_grad()` the new `w` is a leaf that learns as the old did."""
+
+    def update(self: Any, other: Any) -> Any:
+        result = gate(self, other)
+        if not is_recording() and self.gate is None:
+            result.label, result.requires_grad = self.label, self.requires_grad
+        return result
+
+    return update
+
+
+class Methods:
+    """What a Tensor has in common with a NumPy array."""
+
+    __slots__ = ()
+    _array: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._array.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._array.ndim
+
+    @property
+    def size(self) -> int:
+        return self._array.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._array.dtype
+
+    @property
+    def T(self) -> Any:
+        return shapes.transpose(self)
+
+    @property
+    def mT(self) -> Any:
+        """Each matrix of a batch transposed."""
+        return shapes.swapaxes(self, -1, -2)
+
+    reshape, transpose, swapaxes = shapes.reshape, shapes.transpose, shapes.swapaxes
+    squeeze, expand_dims, broadcast_to = shapes.squeeze, shapes.expand_dims, shapes.broadcast_to
+    ravel, flatten, astype = shapes.ravel, shapes.ravel, shapes.astype
+    split, pad, dot = shapes.split, shapes.pad, products.dot
+    sum, mean, var, std = reductions.sum, reductions.mean, reductions.var, reductions.std
+    max, min, norm, cumsum = reductions.max, reductions.min, reductions.norm, reductions.cumsum
+    softmax, log_softmax = reductions.softmax, reductions.log_softmax
+    logsumexp = reductions.logsumexp
+    __getitem__, __matmul__ = indexing.index, products.matmul
+    __iadd__, __isub__ = _updated(gates.add), _updated(gates.sub)
+    __imul__, __itruediv__ = _updated(gates.mul), _updated(gates.div)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return products.matmul(other, self)
+
+    def argmax(self, axis: int | None = None) -> Any:
+        """Where the largest is. A place has no gradient, so this is a bare array."""
+        return self._array.argmax(axis)
+
+    def argmin(self, axis: int | None = None) -> Any:
+        """Where the smallest is."""
+        return self._array.argmin(axis)
+
+    def item(self) -> float:
+        """The bare number of a Tensor that has one."""
+        if self.size != 1:
+            raise ValueError(
+                f"a Tensor of shape {self.shape} is not one number: index it or reduce it first"
+            )
+        return self._array.item()
+
+    def tolist(self) -> Any:
+        """The bare numbers as nested lists."""
+        return self._array.tolist()
+
+    def __bool__(self) -> bool:
+        return self.item() != 0.0
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return str(self)
+        if self.size == 1:
+            return format(self.item(), spec)
+        return np.array2string(self._array, formatter={"all": lambda x: format(x, spec)})
+
+    def __setitem__(self, key: Any, numbers: Any) -> NoReturn:
+        raise TypeError(
+            "a Tensor cannot be changed in place. To keep gradients, build a new one with "
+            "ag.where, ag.stack or ag.concatenate; to change the bare numbers, use .data[...] = ..."
+        )
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise TypeError(
+            "np.asarray or np.array would drop the gradient of this Tensor. To join Tensors, use "
+            "ag.stack or ag.concatenate. For the bare numbers, use .data"
+        )
+
+
+def _of_data(function: Any) -> Callable[..., Any]:
+    """For a NumPy function whose result has no gradient to lose."""
+
+    def call(*args: Any, **options: Any) -> Any:
+        return function(
+            *[getattr(x, "_array", x.data) if isinstance(x, Node) else x for x in args], **options
+        )
+
+    return call
+
+
+def _keywords_only(function: Any) -> Callable[..., Any]:
+    """NumPy's third argument is a `dtype` or an `out`, which must not be read as `keepdims`."""
+    return lambda a, axis=None, **options: function(a, axis, **options)
+
+
+_NO_GRADIENT = (
+    "shape ndim size zeros_like ones_like argmax argmin argsort isnan isinf isfinite "
+    "allclose isclose array_equal"
+)
+Node.numpy_functions = {
+    **Node.numpy_functions,
+    **{getattr(np, name): _of_data(getattr(np, name)) for name in _NO_GRADIENT.split()},
+    **{
+        getattr(np, name): getattr(shapes, name)
+        for name in "ravel transpose swapaxes squeeze expand_dims broadcast_to astype "
+        "stack concatenate split pad".split()
+    },
+    **{
+        getattr(np, name): _keywords_only(getattr(reductions, name))
+        for name in "sum mean max min var std cumsum".split()
+    },
+    **{getattr(np, name): getattr(products, name) for name in "matmul dot outer einsum".split()},
+    np.reshape: lambda a, shape: shapes.reshape(a, shape),
+    np.amax: _keywords_only(reductions.max),
+    np.amin: _keywords_only(reductions.min),
+    np.linalg.norm: reductions.norm,
+    np.hstack: lambda parts: shapes.concatenate(parts, axis=min(np.ndim(parts[0]) - 1, 1)),
+    np.vstack: lambda parts: shapes.concatenate([x if np.ndim(x) > 1 else [x] for x in parts]),
+}

@@ -1,0 +1,103 @@
+"""The second kind of record: operations that are not elementwise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..gate import Interpreter, Record, Rule, as_floats
+
+OPS: dict[str, Op] = {}
+"""The built-in operations by name."""
+
+
+class Op(Record):
+    """An operation on whole arrays: how to compute it, and how to send a gradient back.
+
+    An output element may depend on many inputs, so the local derivatives form a Jacobian too
+    large to write out. Each of `vjps` gives the vector-Jacobian product for one input instead:
+    it takes the upstream gradient, the inputs and the output. For any number of inputs, give
+    one function of `(index, upstream, inputs, output)`. Keywords go to the kernel and the rules.
+
+    Like a Gate's, the rules use only operators, gates and other Ops, and change no array.
+
+    >>> flip = ag.Op("flip", "⇅", lambda x: x[::-1], [lambda upstream, x, out: flip(upstream)])
+    >>> x = Tensor([1, 2, 3])
+    >>> flip(x).backward([10, 20, 30])
+    >>> x.grad
+    array([30., 20., 10.])
+    """
+
+    def __init__(self, name: str, symbol: str, kernel: Rule, vjps: Sequence[Rule] | Rule) -> None:
+        self.name, self.symbol, self.kernel, self.vjps = name, symbol, kernel, vjps
+
+    def __call__(self, *operands: Any, **params: Any) -> Any:
+        leader: Any = None
+        for x in operands:
+            if isinstance(x, Interpreter) and (leader is None or x.rank > leader.rank):
+                leader = x
+        if leader is None:
+            return self.kernel(*operands, **params)
+        if leader.rank > 1:
+            return leader.apply(self, operands, **params)
+        from .tensor import record  # Values alone: the result is an array all the same
+
+        return record(self, operands, params)
+
+    def vjp(
+        self, index: int, upstream: Any, operands: Any, output: Any, params: Mapping[str, Any]
+    ) -> Any:
+        """The share of `upstream` that goes back to `operands[index]`."""
+        if callable(self.vjps):
+            return self.vjps(index, upstream, operands, output, **params)
+        return self.vjps[index](upstream, *operands, output, **params)
+
+    def parts(self) -> tuple[Any, ...]:
+        return self.name, self.symbol, self.kernel, self.vjps
+
+
+def row(name: str, symbol: str, kernel: Rule, vjps: Sequence[Rule] | Rule) -> Op:
+    OPS[name] = Op(name, symbol, kernel, vjps)
+    return OPS[name]
+
+
+def along(axis: int, key: Any) -> tuple[Any, ...]:
+    """The index that applies `key` to one axis."""
+    return (slice(None),) * axis + (key,)
+
+
+STACK = row(
+    "stack",
+    "stack",
+    lambda *parts, axis: np.stack(parts, axis),
+    lambda index, g, parts, out, axis: g[along(axis, index)],
+)
+
+
+def as_operand(data: Any) -> Any:
+    """A node as it is, a list or array that holds nodes as one Tensor, and numbers as an array."""
+    if isinstance(data, Interpreter):
+        return data
+    try:
+        array = np.asarray(data)
+    except TypeError:  # a Tensor in the list declines to turn into bare numbers
+        return STACK(*map(as_operand, data), axis=0)
+    if array.dtype == object and any(isinstance(x, Interpreter) for x in array.flat):
+        flat = STACK(*map(as_operand, array.flat), axis=0)
+        return flat if array.ndim == 1 else flat.reshape(array.shape)
+    return as_floats(array)
+
+
+def axes_of(name: str, shape: tuple[int, ...], axis: Any, extra: int = 0) -> tuple[int, ...]:
+    """`axis` as a tuple counted from the front; None is all. `extra` axes are being added."""
+    ndim = len(shape) + extra
+    if axis is None:
+        return tuple(range(ndim))
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
+    try:
+        return np.lib.array_utils.normalize_axis_tuple(axis, ndim)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot use axis={axis} on shape {shape}: {error}") from None

@@ -1,0 +1,151 @@
+"""Sums of products: `@` and `einsum`. Each factor's gradient is a product of the other kind."""
+
+from __future__ import annotations
+
+import string
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..gate import Rule
+from ..kernels import has_nan
+from .op import as_operand, row
+from .shapes import BROADCAST, ravel, unbroadcast
+
+
+def _product(product: Rule, factors: Sequence[Any], chain: bool) -> Any:
+    """With `chain`, this is the chain rule's product, where zero times anything is zero."""
+    result = product(*factors)
+    if not (chain and has_nan(result)):
+        return result
+
+    def total(of: Rule) -> Any:
+        return product(*[of(x).astype(np.float64) for x in factors])
+
+    # The same product over zeros and ones counts the terms of each kind that have no factor 0.
+    finite = total(lambda x: (x != 0) & np.isfinite(x))
+    infinite = total(lambda x: abs(x) > 0) - finite
+    undefined = total(lambda x: x != 0) - finite - infinite
+    signs = total(lambda x: np.sign(np.nan_to_num(x)))
+    signs -= total(lambda x: np.where(np.isfinite(x), np.sign(x), 0))
+    rest = total(lambda x: np.where(np.isfinite(x), x, 0))
+    rest = np.where(infinite > 0, np.copysign(np.inf, signs), rest)
+    return np.where((undefined > 0) | (infinite > abs(signs)), np.nan, rest).astype(result.dtype)
+
+
+def _matmul(a: Any, b: Any, chain: bool = False) -> Any:
+    if a.ndim > 2 and b.ndim == 2:  # one large product is much faster than a batch of small ones
+        rows = a.reshape(np.prod(a.shape[:-1]), a.shape[-1])
+        return _matmul(rows, b, chain).reshape(*a.shape[:-1], b.shape[1])
+    return _product(np.dot if a.ndim == b.ndim == 2 else np.matmul, (a, b), chain)
+
+
+def _matmul_vjp(index: int, g: Any, factors: Any, out: Any, chain: bool = False) -> Any:
+    """For D = A·B:  dA = dD·Bᵀ  and  dB = Aᵀ·dD."""
+    a, b = factors
+    if a.ndim == b.ndim == 2:
+        return MATMUL(g, b.T, chain=True) if index == 0 else MATMUL(a.T, g, chain=True)
+    shape = factors[index].shape
+    if b.ndim == 1:  # a vector on the right is a column, and on the left a row
+        b, g = b.reshape(*b.shape, 1), g.reshape(*g.shape, 1)
+    if a.ndim == 1:
+        a, g = a.reshape(1, *a.shape), g.reshape(*g.shape[:-1], 1, g.shape[-1])
+    if index == 0:
+        share = unbroadcast(MATMUL(g, b.swapaxes(-1, -2), chain=True), a.shape)
+    elif b.ndim == 2:  # one matrix served the whole batch, so the batch is only more rows
+        rows = int(np.prod(a.shape[:-1]))
+        share = MATMUL(a.reshape(rows, a.shape[-1]).T, g.reshape(rows, b.shape[1]), chain=True)
+    else:
+        share = unbroadcast(MATMUL(a.swapaxes(-1, -2), g, chain=True), b.shape)
+    return share if share.shape == shape else share.reshape(shape)
+
+
+def _einsum(*factors: Any, subscripts: str, chain: bool = False) -> Any:
+    plan = len(factors) > 1 and sum(x.size for x in factors) > 2000  # planning takes some 20 µs
+    return _product(partial(np.einsum, subscripts, optimize=plan), factors, chain)
+
+
+def _einsum_vjp(
+    index: int, g: Any, factors: Any, out: Any, subscripts: str, chain: bool = False
+) -> Any:
+    """Trade places: the upstream gradient becomes a factor, and this factor the result."""
+    inputs, output = subscripts.split("->")
+    terms, factors = inputs.split(","), list(factors)
+    letters, shape = list(terms.pop(index)), factors.pop(index).shape
+    terms, factors = [output, *terms], [g, *factors]
+    unused = (c for c in string.ascii_letters if c not in subscripts)
+    for i, c in enumerate(letters):
+        if c in letters[:i]:  # a diagonal, as in "ii": only it gets a gradient
+            letters[i] = next(unused)
+            terms.append(c + letters[i])
+            factors.append(np.eye(shape[i], dtype=g.dtype))
+    kept = "".join(c for c in letters if c in "".join(terms))
+    share = EINSUM(*factors, subscripts=f"{','.join(terms)}->{kept}", chain=True)
+    if share.shape == shape:
+        return share
+    share = share.reshape([share.shape[kept.index(c)] if c in kept else 1 for c in letters])
+    return unbroadcast(BROADCAST(share, shape=np.broadcast_shapes(share.shape, shape)), shape)
+
+
+MATMUL = row("matmul", "@", _matmul, _matmul_vjp)
+EINSUM = row("einsum", "einsum", _einsum, _einsum_vjp)
+
+
+def matmul(a: Any, b: Any) -> Any:
+    """`a @ b`, for vectors, matrices and batches of matrices.
+
+    >>> (Tensor([[1, 2], [3, 4]]) @ [1, 1]).data
+    array([3., 7.])
+    """
+    return MATMUL(_factor(a), _factor(b))
+
+
+def _factor(x: Any) -> Any:
+    """Whole numbers stay so for now: beside a float32 Tensor they become float32."""
+    return x if type(x) is np.ndarray and x.dtype != object else as_operand(x)
+
+
+def dot(a: Any, b: Any) -> Any:
+    """NumPy's `dot`, where it means `*` or `@`."""
+    a, b = as_operand(a), as_operand(b)
+    if b.ndim > 2 and a.ndim > 1:
+        raise TypeError(f"dot of shapes {a.shape} and {b.shape} is not supported: use @ or einsum")
+    return matmul(a, b) if a.ndim and b.ndim else a * b
+
+
+def outer(a: Any, b: Any) -> Any:
+    """Every element of `a` times every element of `b`."""
+    return ravel(a)[:, None] * ravel(b)
+
+
+def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Any:
+    """Einstein summation, as in NumPy; the order of the products is chosen for you.
+
+    >>> ag.einsum("ij,j->i", Tensor([[1, 2], [3, 4]]), [1, 1]).data
+    array([3., 7.])
+    """
+    if not isinstance(subscripts, str):
+        raise TypeError("einsum takes its subscripts first, as text: einsum('ij,j->i', A, x)")
+    factors = [_factor(x) for x in operands]
+    return EINSUM(*factors, subscripts=_spelled_out(subscripts, [x.shape for x in factors]))
+
+
+def _spelled_out(subscripts: str, shapes: list[tuple[int, ...]]) -> str:
+    """The subscripts with letters for "..." and with their output written."""
+    inputs, arrow, output = subscripts.replace(" ", "").partition("->")
+    terms = inputs.split(",")
+    spans = [len(shape) - len(term.replace("...", "")) for term, shape in zip(terms, shapes)]
+    if len(terms) != len(shapes) or any(
+        n < 0 or n and "..." not in t for n, t in zip(spans, terms)
+    ):
+        raise ValueError(
+            f"einsum {subscripts!r} does not fit shapes {' and '.join(map(str, shapes))}: "
+            "write one term for each operand, and one letter for each of its axes"
+        )
+    if not arrow:
+        output = "..." + "".join(sorted(c for c in inputs if c.isalpha() and inputs.count(c) == 1))
+    batch = "".join(c for c in string.ascii_letters if c not in subscripts)[: max(spans)]
+    terms = [term.replace("...", batch[len(batch) - n :]) for term, n in zip(terms, spans)]
+    return f"{','.join(terms)}->{output.replace('...', batch)}"

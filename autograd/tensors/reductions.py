@@ -1,0 +1,200 @@
+"""Operations along an axis: sums, extremes, spreads and softmax."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import gates
+from ..gate import Rule
+from .op import Op, along, as_operand, axes_of, row
+from .shapes import BROADCAST, ravel
+
+Axes = tuple[int, ...]
+
+
+def _kept(reduced: Any, x: Any, axis: Axes) -> Any:
+    """`reduced` with size 1 along the axes that it lost, so that it broadcasts against `x`."""
+    if reduced.ndim in (0, x.ndim) or axis == (0,):
+        return reduced
+    return reduced.reshape([1 if i in axis else n for i, n in enumerate(x.shape)])
+
+
+def _count(x: Any, axis: Axes) -> int:
+    return math.prod([x.shape[i] for i in axis])
+
+
+def _reduction(name: str, symbol: str, kernel: Rule, local: Rule) -> Op:
+    """Each input reaches one output element, so it has one local derivative, as at a gate."""
+
+    def vjp(g: Any, x: Any, out: Any, axis: Axes, keepdims: bool, **options: Any) -> Any:
+        return gates.chain(_kept(g, x, axis), local(x, _kept(out, x, axis), axis, **options))
+
+    return row(name, symbol, kernel, [vjp])
+
+
+def _sum(x: Any, axis: Axes, keepdims: bool = True) -> Any:
+    return np.add.reduce(x, axis, None, None, keepdims)
+
+
+def _mean(x: Any, axis: Axes, keepdims: bool = True) -> Any:
+    return _sum(x, axis, keepdims) / _count(x, axis)
+
+
+def _freedom(x: Any, axis: Axes, ddof: float) -> float:
+    return gates.relu(_count(x, axis) - ddof)
+
+
+def _var(x: Any, axis: Axes, keepdims: bool, ddof: float) -> Any:
+    return _sum(np.square(x - _mean(x, axis)), axis, keepdims) / _freedom(x, axis, ddof)
+
+
+def _winners(x: Any, out: Any, axis: Axes) -> Any:
+    """1 at the extreme, shared evenly in a tie."""
+    chosen = x == out
+    return chosen / np.maximum(chosen.sum(axis, keepdims=True), 1)
+
+
+def _shift(x: Any, axis: Axes) -> Any:
+    return gates.shift.on_arrays(np.maximum.reduce(x, axis, keepdims=True, initial=-np.inf))
+
+
+def _softmax(x: Any, axis: Axes) -> Any:
+    powers = np.exp(x - _shift(x, axis))
+    return powers / _sum(powers, axis)
+
+
+def _log_softmax(x: Any, axis: Axes) -> Any:
+    shifted = x - _shift(x, axis)
+    return shifted - np.log(_sum(np.exp(shifted), axis))
+
+
+def _logsumexp(x: Any, axis: Axes, keepdims: bool) -> Any:
+    top = _shift(x, axis)
+    total = np.log(_sum(np.exp(x - top), axis)) + top
+    return total if keepdims else total.squeeze(axis)
+
+
+def _centred(g: Any, p: Any, axis: Axes) -> Any:
+    """g − p·Σg. A second round changes nothing in exact arithmetic, but where p rounds to 1
+    it restores that element's tiny gradient from the others'."""
+    for _ in range(2):
+        g = g - gates.chain(p, g.sum(axis, keepdims=True))
+    return g
+
+
+def _from_the_end(g: Any, axis: int) -> Any:
+    return g[along(axis, slice(None, None, -1))]
+
+
+# fmt: off
+SUM = row("sum", "Σ", _sum,
+          [lambda g, x, out, axis, keepdims: BROADCAST(_kept(g, x, axis), shape=x.shape)])
+MEAN = row("mean", "mean", _mean,
+           [lambda g, x, out, axis, keepdims:
+            BROADCAST(_kept(g, x, axis) / _count(x, axis), shape=x.shape)])
+MAX = _reduction("max", "max", np.maximum.reduce, _winners)
+MIN = _reduction("min", "min", np.minimum.reduce, _winners)
+VAR = _reduction("var", "var", _var,
+                 lambda x, out, axis, ddof:
+                 (x - MEAN(x, axis=axis, keepdims=True)) / (_freedom(x, axis, ddof) / 2))
+NORM = _reduction("norm", "‖ ‖", lambda x, axis, keepdims: np.sqrt(_sum(x * x, axis, keepdims)),
+                  lambda x, out, axis: gates.chain(x, 1.0 / out))
+LOGSUMEXP = _reduction("logsumexp", "logsumexp", _logsumexp,
+                       lambda x, out, axis: SOFTMAX(x, axis=axis))
+SOFTMAX = row("softmax", "softmax", _softmax,
+              [lambda g, x, out, axis: _centred(gates.chain(g, out), out, axis)])
+LOG_SOFTMAX = row("log_softmax", "log softmax", _log_softmax,
+                  [lambda g, x, out, axis: _centred(g, gates.exp(out), axis)])
+CUMSUM = row("cumsum", "cumsum", lambda x, axis: x.cumsum(axis),
+             [lambda g, x, out, axis: _from_the_end(_from_the_end(g, axis).cumsum(axis), axis)])
+# fmt: on
+
+
+def over(op: Op, x: Any, axis: Any, **params: Any) -> Any:
+    """Apply `op` along `axis`: one axis, a tuple of them, or None for all."""
+    x = as_operand(x)
+    axis = axes_of(op.name, x.shape, axis)
+    if isinstance(x, np.ndarray):
+        with np.errstate(all="ignore"):
+            return op(x, axis=axis, **params)
+    return op(x, axis=axis, **params)
+
+
+def _function(op: Op, doc: str) -> Callable[..., Any]:
+    def function(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+        return over(op, x, axis, keepdims=bool(keepdims))
+
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = f"{doc} along `axis`, or of all the numbers; `keepdims` keeps size 1 there."
+    return function
+
+
+sum = _function(SUM, "The sum")
+mean = _function(MEAN, "The mean")
+max = _function(MAX, "The largest, with ties sharing the gradient,")
+min = _function(MIN, "The smallest, with ties sharing the gradient,")
+
+
+def var(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) -> Any:
+    """The variance, divided by n − `ddof` as in NumPy. (PyTorch's default is `ddof=1`.)
+
+    >>> Tensor([1, 3]).var().item()
+    1.0
+    """
+    return over(VAR, x, axis, keepdims=bool(keepdims), ddof=ddof)
+
+
+def std(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) -> Any:
+    """The square root of `var`."""
+    return gates.sqrt(var(x, axis, keepdims, ddof=ddof))
+
+
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """The Euclidean length, or with `ord` a vector's p-norm. Its gradient at zero is zero.
+
+    >>> Tensor([3, 4]).norm().item()
+    5.0
+    """
+    x = as_operand(x)
+    vector = len(axes_of("norm", x.shape, axis)) == 1
+    if ord in (None, "fro") or (ord == 2 and vector):
+        return over(NORM, x, axis, keepdims=bool(keepdims))
+    if not vector or isinstance(ord, str) or ord == 0:
+        raise TypeError(
+            f"norm with ord={ord!r} on shape {x.shape} is not supported: leave `ord` out, "
+            "or give one axis and an order other than 0"
+        )
+    if math.isinf(ord):
+        return (max if ord > 0 else min)(abs(x), axis, keepdims)
+    if ord == 1:
+        return sum(abs(x), axis, keepdims)
+    return sum(abs(x) ** ord, axis, keepdims) ** (1 / ord)
+
+
+def cumsum(x: Any, axis: int | None = None) -> Any:
+    """Running totals along `axis`, or through all the numbers.
+
+    >>> Tensor([1, 2, 3]).cumsum().data
+    array([1., 3., 6.])
+    """
+    x = ravel(x) if axis is None else as_operand(x)
+    return CUMSUM(x, axis=axes_of("cumsum", x.shape, axis)[0])
+
+
+def softmax(x: Any, axis: Any = -1) -> Any:
+    """`ag.softmax` along an axis."""
+    return over(SOFTMAX, x, axis)
+
+
+def log_softmax(x: Any, axis: Any = -1) -> Any:
+    """`ag.log_softmax` along an axis."""
+    return over(LOG_SOFTMAX, x, axis)
+
+
+def logsumexp(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """`ag.logsumexp` along an axis, or of all the numbers."""
+    return over(LOGSUMEXP, x, axis, keepdims=bool(keepdims))

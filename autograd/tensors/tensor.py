@@ -1,0 +1,219 @@
+"""Tensor: an array that remembers the gate and the inputs that made it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import backward, gates, value
+from ..gate import Gate, as_floats
+from ..kernels import chain_array
+from ..node import Node
+from ..scope import OFF, current, is_recording
+from ..value import Value
+from .indexing import INDEX, Patches
+from .methods import Methods
+from .op import Op, as_operand
+from .shapes import RESHAPE, unbroadcast
+from .storage import SHARED, Storage
+
+
+class Tensor(Methods, Storage):
+    """An array that records what is computed from it: float64, unless given float32.
+
+    >>> W, x = Tensor([[1, 2], [3, 4]]), np.array([10, 20])
+    >>> (W @ x).sum().backward()
+    >>> W.grad
+    array([[10., 20.],
+           [10., 20.]])
+    """
+
+    __slots__ = ("inputs", "params", "seen")
+    rank = 2
+
+    def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
+        data = as_operand(data)
+        if not isinstance(data, Node):
+            self._become(data.copy(), None, (), (), Node.params)
+        elif requires_grad and is_recording():  # made of nodes: their gradients are kept
+            made = data if data.gate is not None and data.gate.name == "stack" else None
+            made = made or record(gates.identity, (data,), Node.params)
+            self._become(made.output, made.gate, made.inputs, made.seen, made.params)
+        else:
+            self._become(np.array(data.data), None, (), (), Node.params)
+        self.label, self.requires_grad = label, bool(requires_grad)
+
+    def _become(self, output: Any, gate: Any, inputs: Any, seen: Any, params: Any) -> None:
+        self._array = self.output = output
+        self.gate, self.inputs, self.seen, self.params = gate, inputs, seen, params
+        self.group = gate and current.get()
+        self.label, self.requires_grad = "", gate is not None
+        self._loan = self._grad = None
+        self._grad_state = SHARED
+
+    def apply(self, gate: Gate | Op, operands: Sequence[Any], **params: Any) -> Any:
+        return record(gate, operands, params)
+
+    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
+        gate, seen = self.gate, self.seen[index]
+        operands, output = self.operands() if create_graph else (self.seen, self.output)
+        if isinstance(gate, Op):
+            share = gate.vjp(index, upstream, operands, output, self.params)
+            if type(share) is Patches:
+                return share
+        else:
+            local = gate.local(index, operands, output)
+            if type(local) is float and local == 1.0:
+                share = upstream
+            else:
+                share = (gates.chain if create_graph else chain_array)(upstream, local)
+        if type(share) is float:
+            share = np.float64(share)
+        if type(self.inputs[index]) is not Tensor and isinstance(self.inputs[index], Value):
+            share = unbroadcast(share, ())
+            return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
+        if share.shape != seen.shape:
+            share = unbroadcast(share, seen.shape)
+        return share if share.dtype == seen.dtype else share.astype(seen.dtype)
+
+    def backward(self, upstream: Any = None) -> None:
+        """Add the gradient of this node to every leaf's `.grad`, and set each inner node's.
+
+        A Tensor of more than one number needs `upstream`, the gradient at this node.
+        """
+        backward.backward(self, upstream)
+
+    def gather(self, total: Any) -> Any:
+        if type(total) is Patches:
+            total = total.total()
+        if type(total) is np.ndarray:
+            return total
+        return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
+
+    def settle(self, total: Any, create_graph: bool = False) -> Any:
+        total = np.zeros(self.shape, self.dtype) if total is None else self.gather(total)
+        if isinstance(total, Node):
+            return total if create_graph else total.data
+        return Tensor(total) if create_graph else total
+
+    def seed(self, upstream: Any = None) -> Any:
+        if not self.requires_grad:
+            raise RuntimeError(
+                "this Tensor has no graph to go back through: it was computed under no_grad(), "
+                "or only from Tensors with requires_grad=False"
+            )
+        if upstream is None:
+            if self.output.size != 1:
+                raise ValueError(
+                    f"a Tensor of shape {self.shape} needs an upstream gradient of that shape, "
+                    "as in .backward(upstream); or reduce it to one number with .sum() or .mean()"
+                )
+            return np.array(1, self.dtype, ndmin=self.ndim)
+        upstream = as_operand(upstream)
+        if upstream.shape != self.shape:
+            raise ValueError(
+                f"backward from shape {self.shape} got an upstream gradient of shape "
+                f"{upstream.shape}; the two must be the same"
+            )
+        return upstream if isinstance(upstream, Node) else upstream.astype(self.dtype)
+
+    def detach(self) -> Tensor:
+        """The same numbers as a constant, which sends no gradient back."""
+        tensor = constant(self.frozen())
+        tensor.label = self.label
+        return tensor
+
+    def to_value(self) -> Value:
+        """The one number of this Tensor as a Value, which sends its gradient back here."""
+        number = self.item()
+        return value.record(
+            gates.identity, number, (self.reshape(()) if self.ndim else self,), (number,)
+        )
+
+    def __repr__(self) -> str:
+        numbers = np.array2string(self._array, separator=", ", prefix="Tensor(")
+        notes = [f"shape={self.shape}"] * (not 0 < self.size <= np.get_printoptions()["threshold"])
+        notes += [f"dtype={self.dtype}"] * (self.dtype != np.float64)
+        notes += [f"label={self.label!r}"] * bool(self.label)
+        notes += ["requires_grad=False"] * (not self.requires_grad)
+        return f"Tensor({', '.join([numbers, *notes])})"
+
+
+def constant(array: np.ndarray) -> Tensor:
+    """A Tensor with no gradient, around an array that nothing will change. Makes no copy."""
+    tensor = object.__new__(Tensor)
+    tensor._become(array, None, (), (), Node.params)
+    return tensor
+
+
+def as_tensor(node: Any) -> Tensor:
+    """A Value as a Tensor of no axes."""
+    return node if isinstance(node, Tensor) else RESHAPE(node, shape=())
+
+
+@np.errstate(all="ignore")
+def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any:
+    """The forward pass through one gate or operation."""
+    inputs: list[Any] = []
+    seen: list[Any] = []
+    tracked = False
+    for x in operands:
+        if isinstance(x, Tensor):
+            numbers = x._array if x._loan is None or gate is INDEX else x.frozen()
+        else:
+            x, numbers = _other_operand(x, gate, operands)
+        inputs.append(x)
+        seen.append(numbers)
+        if x is not None and x.requires_grad:
+            tracked = True
+    try:
+        if isinstance(gate, Op):
+            output = gate.kernel(*seen, **params)
+        else:
+            output = (gate.array or gate.on_arrays)(*seen)
+    except (ValueError, IndexError) as error:
+        raise _misfit(gate, seen, error) from None
+    if type(output) is not np.ndarray or output.dtype.kind != "f":
+        if gate in gates.COMPARISONS:
+            return output
+        output = as_floats(output)
+    if not tracked or current.get() is OFF:
+        return constant(output)
+    node = object.__new__(Tensor)
+    node._become(output, gate, tuple(inputs), tuple(seen), params)
+    return node
+
+
+def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | None, Any]:
+    """The node, if any, and the numbers of an operand that is not a Tensor."""
+    if type(x) is np.ndarray and x.dtype.kind in "biuf":
+        node, numbers = None, x
+    elif isinstance(x, (float, int, np.integer, np.floating, Value)):
+        node, number = (x, x.data) if isinstance(x, Value) else (None, value.as_float(x))
+        return node, np.asarray(number) if isinstance(gate, Op) else number
+    else:
+        numbers = as_operand(x)
+        if isinstance(numbers, Tensor):
+            return numbers, numbers.frozen()
+        node, numbers = None, np.asarray(x) if numbers.dtype == np.float64 else numbers
+    if numbers.dtype.char in "df":
+        return node, numbers.copy("K") if is_recording() else numbers
+    # Masks and whole numbers take the precision of the Tensor beside them.
+    return node, numbers.astype(next((t.dtype for t in operands if isinstance(t, Tensor)), float))
+
+
+def _misfit(gate: Any, seen: Sequence[Any], error: Exception) -> Exception:
+    shapes = list(map(str, map(np.shape, seen)))
+    shapes = shapes if len(shapes) < 4 else list(dict.fromkeys(shapes))[:4]
+    reason = str(error).strip()
+    if gate.name == "matmul":
+        reason = (
+            "the first needs as many columns as the second has rows, and batches must broadcast"
+        )
+    elif isinstance(gate, Gate) and "broadcast" in reason:
+        reason = "counting from the last axis, sizes must be equal or 1"
+    return (IndexError if isinstance(error, IndexError) else ValueError)(
+        f"{gate.name} cannot take shape{'s' * (len(shapes) > 1)} {' and '.join(shapes)}: {reason}"
+    )

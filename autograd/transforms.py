@@ -1,0 +1,194 @@
+"""Derivatives of functions, as in JAX: plain numbers and arrays go in and come out.
+
+Each call wraps its arguments in nodes of its own and differentiates with respect to those
+alone, so one level never mistakes another's variable for its own. Inside another transform,
+or given Values or Tensors, the results stay nodes and can be differentiated in turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from . import forward, gates
+from .backward import gradients
+from .gate import is_collection
+from .node import Node
+from .scope import is_recording, recording
+from .tensors.op import as_operand
+from .tensors.shapes import reshape, stack
+from .tensors.tensor import Tensor
+from .trees import flatten, map_tree, refill
+from .value import Value
+
+Function = Callable[..., Any]
+Argnums = int | tuple[int, ...]
+
+_inside: ContextVar[bool] = ContextVar("inside a transform", default=False)
+
+
+def as_variable(x: Any, keep_graph: bool = False) -> Node:
+    """A new node with the numbers of `x`: a Value for a number, a Tensor for an array."""
+    if isinstance(x, np.ndarray) and x.dtype == object:
+        x = as_operand(x)
+    if isinstance(x, Node):
+        if keep_graph and x.requires_grad:
+            return gates.identity(x)
+        x = x.data
+    return Tensor(x) if isinstance(x, np.ndarray) or is_collection(x) else Value(x)
+
+
+class _Call:
+    """One run of a function on fresh variables."""
+
+    def __init__(self, f: Function, args: Any, kwargs: Any, argnums: Argnums) -> None:
+        places = (argnums,) if isinstance(argnums, int) else tuple(argnums)
+        if not all(-len(args) <= i < len(args) for i in places):
+            raise TypeError(
+                f"argnums={argnums}, but the call has {len(args)} positional argument(s)"
+            )
+        if len({i % len(args) for i in places}) < len(places):
+            raise ValueError(f"argnums={argnums} names an argument twice")
+        given = flatten([args[i] for i in places]).values()
+        self.nested = is_recording() and (_inside.get() or any(isinstance(x, Node) for x in given))
+        args = list(args)
+        token = _inside.set(True)
+        try:
+            with recording():
+                for i in places:
+                    args[i] = map_tree(lambda path, x: as_variable(x, self.nested), args[i])
+                chosen = (
+                    args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in places)
+                )
+                self.variables = list(flatten(chosen).values())
+                self.chosen = refill(chosen, self.variables)  # `f` may change its containers
+                self.result = map_tree(_as_output, f(*args, **kwargs))
+        finally:
+            _inside.reset(token)
+
+    def pull(self, output: Node, upstream: Any = None) -> list[Any]:
+        """The gradient of `output` at each variable."""
+        if not (output.gate or output in set(self.variables)):
+            return [x.settle(None, self.nested) for x in self.variables]
+        return gradients(output, self.variables, self.nested, upstream)
+
+    def plain(self, x: Any) -> Any:
+        """A result as the caller gets it."""
+        if isinstance(x, Node):
+            if self.nested:
+                return x
+            x = x.data
+        return float(x) if np.ndim(x) == 0 else x
+
+
+def _as_output(path: str, x: Any) -> Node:
+    if x is None:
+        raise TypeError("the function returned None: return the result to differentiate")
+    x = as_operand(x) if isinstance(x, np.ndarray) else x
+    return x if isinstance(x, Node) else as_variable(x)
+
+
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that gives `f`'s value and its gradient, as `minimize(..., jac=True)` wants.
+
+    >>> ag.value_and_grad(lambda x: (x**2).sum())(np.array([3.0, 4.0]))
+    (25.0, array([6., 8.]))
+    """
+
+    def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        call = _Call(f, args, kwargs, argnums)
+        output = call.result
+        if not isinstance(output, Node) or np.size(output.output) != 1:
+            got = f"shape {np.shape(output.output)}" if isinstance(output, Node) else "several"
+            raise TypeError(
+                f"grad needs a function that returns one number, got {got}: "
+                "reduce the result with .sum() or .mean(), or use jacobian"
+            )
+        return call.plain(output), refill(call.chosen, call.pull(output))
+
+    return value_and_gradient
+
+
+def grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The gradient of `f` with respect to its argument `argnums`, or a tuple of them.
+
+    An argument is a number, an array, or lists and dicts of them; its gradient has its form.
+
+    >>> ag.grad(ag.grad(lambda x: x**3))(2.0)
+    12.0
+    """
+    both = value_and_grad(f, argnums)
+    return lambda *args, **kwargs: both(*args, **kwargs)[1]
+
+
+def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+    """Every output's derivative by every input, with the output's axes and containers first.
+
+    >>> ag.jacobian(lambda x: x * x[0])(np.array([2.0, 3.0]))
+    array([[4., 0.],
+           [3., 2.]])
+    """
+
+    def derivatives(*args: Any, **kwargs: Any) -> Any:
+        call = _Call(f, args, kwargs, argnums)
+
+        def of(path: str, output: Any) -> Any:
+            if output.shape == ():
+                return refill(call.chosen, call.pull(output))
+            rows = [call.pull(output, _one_hot(output.shape, i)) for i in range(output.size)]
+            blocks = [
+                reshape(stack([row[i] for row in rows]) if rows else [], output.shape + np.shape(x))
+                for i, x in enumerate(call.variables)
+            ]
+            return refill(call.chosen, blocks)
+
+        return map_tree(of, call.result)
+
+    return derivatives
+
+
+def _one_hot(shape: tuple[int, ...], place: int) -> np.ndarray:
+    array = np.zeros(shape)
+    array.flat[place] = 1.0
+    return array
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """The second derivatives of a function that returns one number.
+
+    >>> ag.hessian(lambda x: x[0] ** 2 * x[1])(np.array([1.0, 3.0]))
+    array([[6., 2.],
+           [2., 0.]])
+    """
+    return jacobian(grad(f, argnums), argnums)
+
+
+def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """`f(*primals)`, and how fast it changes as they move along `tangents`, by forward mode.
+
+    >>> ag.jvp(lambda x, y: x * y, (3.0, 4.0), (1.0, 0.0))
+    (12.0, 4.0)
+    """
+    if not all(isinstance(x, (tuple, list)) for x in (primals, tangents)):
+        raise TypeError("jvp takes tuples with an item for each argument: jvp(f, (x,), (dx,))")
+    points, moves = flatten(primals), flatten(tangents)
+    shapes = [{path: np.shape(x) for path, x in items.items()} for items in (points, moves)]
+    if shapes[0] != shapes[1]:
+        path = next(p for p in [*points, *moves] if shapes[0].get(p) != shapes[1].get(p))
+        raise ValueError(
+            f"jvp needs tangents shaped like the primals, but at {path} the primal is "
+            f"{shapes[0].get(path, 'missing')} and the tangent {shapes[1].get(path, 'missing')}"
+        )
+    # The tangents go in as a last argument, so that they too become this call's variables.
+    args = (*primals, [moves[path] for path in points])
+    call = _Call(lambda *args: f(*args[:-1]), args, {}, tuple(range(len(args))))
+    directions = [x if call.nested else x.data for x in call.variables[len(points) :]]
+    tangent = dict(zip(call.variables, directions))
+    outputs = list(flatten(call.result).values())
+    forward.tangents(outputs, tangent, call.nested)
+    moved = [call.plain(y.settle(tangent.get(y), call.nested)) for y in outputs]
+    moved = [np.array(x) if isinstance(x, np.ndarray) else x for x in moved]
+    return refill(call.result, map(call.plain, outputs)), refill(call.result, moved)
