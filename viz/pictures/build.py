@@ -21,7 +21,7 @@ from .graph import Fold, Graph
 from .names import name_of
 from .symbols import SUM, is_drawn, symbol_of
 
-MOST_APART = 3  # more wires than this between two folds travel as one bundle
+MOST_APART = 4  # more wires than this between two folds travel as one bundle
 
 Reading = tuple[Node, int]  # a node, and which of its operands
 
@@ -107,7 +107,8 @@ class _Builder:
             driver[node] = gate
             for index, operand in enumerate(node.inputs):
                 if operand is not None and driver.get(operand) is not gate:
-                    readings.setdefault(operand, {}).setdefault((gate, 0), []).append((node, index))
+                    port = gate, fold.port(node, index)
+                    readings.setdefault(operand, {}).setdefault(port, []).append((node, index))
         for at, node in enumerate(self.graph.order):
             if node in readings or node is self.graph.root:
                 self.ids[node] = str(at)
@@ -151,12 +152,13 @@ class _Builder:
         for source, readers in self.readings.items():
             gate = self.driver.get(source)
             alone = not readers or any(reader.node is not None for reader, _ in readers)
-            key = gate, isinstance(source, InPlace), frozenset(readers)
+            held_in, bracket, _ = self.graph.names.get(source, "").partition("[")
+            trained = isinstance(source, InPlace)
+            key = gate, trained or (not gate and bracket and held_in), frozenset(readers)
             alike[id(source) if alone else key].append(source)
         for sources in alike.values():
-            ends = [self.driver.get(sources[0]), *(gate for gate, _ in self.readings[sources[0]])]
-            repeated = any(gate and gate.kind == "repeat" for gate in ends[:1])
-            if repeated or len(sources) > MOST_APART:
+            gate = self.driver.get(sources[0])
+            if len(sources) > MOST_APART or (gate and gate.kind == "repeat"):
                 yield sources
             else:
                 yield from ([source] for source in sources)
@@ -174,10 +176,8 @@ class _Builder:
             branch = Branch("", wire, reader, index, wire.value, gradient)
             if reader.node is not None:
                 branch.value, branch.local = reader.node.seen[index], _local(reader.node, index)
-            elif reader.kind == "repeat":
-                branch.index = readers[reader, index][0][1]
-            else:
-                branch.index = wire.trained  # data above, parameters below
+            else:  # within one operand of a fold, parameters come first
+                branch.index = 2 * index + (not wire.trained)
             if reader.node is not None or len(readers) > 1 or self.graph.stored:
                 branch.share = _joined([self.share(source, reader, index) for source in sources])
             wire.branches.append(branch)
@@ -209,8 +209,9 @@ class _Builder:
         names = [name_of(x, self.graph.names) if isinstance(x, Node) else "" for x in sources]
         if len(set(names)) == 1:
             return names[0]
-        stem = os.path.commonprefix(names).partition("[")[0].rstrip("0123456789_ ")
-        return stem or ("parameters" if isinstance(sources[0], InPlace) else "")
+        if isinstance(sources[0], InPlace) and not os.path.commonprefix(names):
+            return "parameters"
+        return os.path.commonprefix(names).partition("[")[0].rstrip("0123456789_ ")
 
 
 def _open_dot(node: Node) -> list[Node]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...autograd import Node
 from ...autograd.backward import all_gradients
+from ...autograd.dot import DOT
 from ...autograd.node import topological_order
 from ...autograd.scope import Group
 from .names import caller_names
@@ -27,6 +28,13 @@ class Fold:
     group: Group | None
     detail: str = ""
     closed: Group | None = None
+    ordered: bool = False  # whether its gates' first operands stay apart from their second
+
+    def port(self, node: Node, index: int) -> int:
+        """Which of the fold's inputs an operand of one of its nodes counts as."""
+        if not self.ordered:
+            return 0
+        return index // (len(node.inputs) // 2 or 1) if node.gate is DOT else index
 
 
 class Graph:

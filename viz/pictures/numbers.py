@@ -28,7 +28,7 @@ def short(number: Any, precision: int = 2, trim: bool = False) -> str:
         digits, exponent = f"{x:.{max(precision - 1, 0)}e}".split("e")
         text = f"{_trimmed(digits)}e{int(exponent)}"
     elif 0 < size < 10.0**-precision:
-        text = _trimmed(f"{x:.{precision + 1 + (precision > 1)}f}")
+        text = _trimmed(f"{x:.{precision + 1}f}")
     else:
         text = f"{x:.{precision}f}"
         text = _trimmed(text) if trim else text

@@ -1,0 +1,188 @@
+"""From a circuit to the cells of each box: gates, inner boxes, and pieces of wire with numbers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from .circuit import Box, Branch, Circuit, Gate, Wire
+from .labels import SMALL, Block, Label, Look, local_label, share_label, stacked, wire_label, words
+from .layout import GAP, Cell, arrange, connect
+
+RADIUS = 17.0
+PITCH = 47.0  # between the inputs of a closed group: what two wires with numbers need
+PADDING, TITLE = 7.0, 15.0  # inside a box
+
+
+@dataclass
+class Body:
+    """A gate's outline, `length` along the flow and `breadth` across it, with its words."""
+
+    gate: Gate
+    length: float
+    breadth: float
+    text: Block
+    count: Block
+    labels: list[Label]
+
+
+@dataclass
+class Piece:
+    """A piece of wire with a label on it, and a name at its loose end if it has one."""
+
+    label: Label
+    name: Block = field(default_factory=Block)
+
+
+@dataclass
+class Level:
+    """What one box holds, or the whole picture, laid out from x = 0 and y = `top`."""
+
+    box: Box | None
+    columns: list[list[Cell]]
+    spans: list[tuple[float, float]]
+    entries: dict[Wire, Cell]
+    exits: list[Wire]
+    carries: dict[tuple[Cell, int], list[Branch]]  # where the wire into a cell's port leads
+    sources: dict[tuple[Cell, int], Wire]
+    top: float
+    bottom: float
+
+    @property
+    def length(self) -> float:
+        return self.spans[0][1]
+
+
+def lay_out(circuit: Circuit, look: Look) -> Level:
+    """Lay out each box, innermost first, so that it is one cell to the box around it."""
+    routes = _routes(circuit)
+    inside: dict[Box | None, list[Any]] = defaultdict(list)
+    for thing in [*circuit.inputs, *circuit.gates]:
+        inside[thing.box].append(thing)
+    for box in reversed(circuit.boxes):
+        inside[box.parent].append(_level(box, inside[box], routes[box], circuit.output, look))
+    return _level(None, inside[None], routes[None], circuit.output, look)
+
+
+Routes = dict[Wire, dict[Branch | Box | None, list[Branch]]]
+
+
+def _routes(circuit: Circuit) -> dict[Box | None, Routes]:
+    """In each box, where each wire goes (a gate, an inner box, or out) and for which branches."""
+    routes: dict[Box | None, Routes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    trails = {box: [None, *box.lineage()] for box in circuit.boxes} | {None: [None]}
+    for wire in circuit.wires:
+        home = trails[wire.box]
+        for branch in wire.branches:
+            there = trails[branch.gate.box]
+            shared = sum(a is b for a, b in zip(home, there))
+            for box in home[shared:]:
+                routes[box][wire][None].append(branch)
+            for box, inner in zip(there[shared - 1 :], [*there[shared:], branch]):
+                routes[box][wire][inner].append(branch)
+    for box in trails[circuit.output.box]:
+        routes[box][circuit.output][None] = []
+    return routes
+
+
+def _level(box: Box | None, things: list[Any], routes: Routes, output: Wire, look: Look) -> Level:
+    sources: dict[Wire, tuple[Cell, int]] = {}
+    ports: dict[Any, tuple[Cell, int]] = {}
+    for thing in things:
+        if isinstance(thing, Wire):
+            sources[thing] = _piece("input", wire_label(thing, look, False), thing, look), 0
+        elif isinstance(thing, Gate):
+            cell = _gate(thing, output, look)
+            sources |= {wire: (cell, at) for at, wire in enumerate(thing.outputs)}
+            ports |= {(b.wire, b): (cell, at) for at, b in enumerate(thing.inputs)}
+        else:
+            cell = _box(thing, look)
+            sources |= {wire: (cell, at) for at, wire in enumerate(thing.exits)}
+            ports |= {(wire, thing.box): (cell, at) for at, wire in enumerate(thing.entries)}
+
+    exits = [wire for wire, targets in routes.items() if None in targets]
+    end = Cell("end", None, PADDING * bool(box), 0.0, 0.0, ins=[0.0] * len(exits))
+    ports |= {(wire, None): (end, at) for at, wire in enumerate(exits)}
+    entries, carries = {}, {}
+    for wire, targets in routes.items():
+        if wire not in sources:
+            entries[wire] = Cell("entry", None, PADDING + 5 * (len(targets) > 1))
+            sources[wire] = entries[wire], 0
+        source = sources[wire]
+        here = [branch for branches in targets.values() for branch in branches]
+        if wire in entries and len(targets) > 1 and len(here) < len(wire.branches):
+            source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
+        for target, branches in targets.items():
+            tail, port = source, ports[wire, target]
+            if isinstance(target, Branch) and wire.forks:
+                tail = _through(tail, _piece("piece", share_label(branches, look)))
+            if isinstance(target, Branch) and look.local and target.local is not None:
+                tail = _through(tail, _piece("piece", local_label(target, look)))
+            if box is None and target is None:
+                tail = _through(tail, _piece("output", Label(0, 3, 3, []), wire, look))
+            loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
+            if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
+                tail = _through(tail, Cell("pass", None))
+            connect(*tail, *port)
+            carries[port] = branches
+
+    columns, spans = arrange(end)
+    cells = [cell for column in columns[1:] for cell in column]
+    top = min(cell.y - cell.before for cell in cells)
+    bottom = max(cell.y + cell.after for cell in cells)
+    entries = dict(sorted(entries.items(), key=lambda entry: entry[1].y))
+    named = {port: wire for wire, port in sources.items()}
+    return Level(box, columns, spans, entries, exits, carries, named, top, bottom)
+
+
+def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
+    connect(*source, cell)
+    return cell, 0
+
+
+def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look()) -> Cell:  # noqa: B008
+    name = words("name", named.id, named.name) if named else Block()
+    along, across = look.turn(name.width, name.height)
+    length = label.length + (along + 5 if along else 0)
+    before, after = max(label.before, across / 2, 3), max(label.after, across / 2, 3)
+    return Cell(kind, Piece(label, name), length, before, after)
+
+
+def _gate(gate: Gate, output: Wire, look: Look) -> Cell:
+    labels = [wire_label(wire, look, wire is not output) for wire in gate.outputs]
+    for label, wire in zip(labels, gate.outputs):
+        label.length += 4 * wire.forks
+    steps = [a.after + GAP + b.before for a, b in zip(labels, labels[1:])]
+    outs = [y - sum(steps) / 2 for y in accumulate(steps, initial=0.0)]
+    ins, radius = [0.0] * len(gate.inputs), RADIUS
+    detail = words("detail", gate.id, gate.detail, SMALL - 1)
+    if gate.kind in ("group", "rest") or gate.path or len(outs) > 1:
+        text, count = stacked(words("symbol", gate.id, gate.symbol), detail), Block()
+        length, breadth = look.turn(text.width + 18, text.height + 14)
+        pitch = (PITCH if look.direction == "LR" else 2 * PITCH) if len(ins) <= 6 else 14.0
+        ins, radius = [(at - (len(ins) - 1) / 2) * pitch for at in range(len(ins))], 0.0
+        breadth = max(breadth, 2 * max([*ins, *outs]) + 26)
+    else:
+        size = 18.0 if len(gate.symbol) == 1 else 14.0 if len(gate.symbol) <= 3 else 13.0
+        text, count = words("symbol", gate.id, gate.symbol, size), detail
+        width = 2 * RADIUS if text.width <= 26 else text.width + 12
+        length, breadth = look.turn(width, 2 * RADIUS)
+    spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
+    along, across = look.turn(count.width, count.height)
+    before = max(breadth / 2 + spare, labels[0].before - outs[0])
+    after = max(breadth / 2 + across + 2 * bool(across), labels[-1].after + outs[-1])
+    body = Body(gate, length, breadth, text, count, labels)
+    length = max(length + spare, along) + max(label.length for label in labels)
+    return Cell("gate", body, length, before, after, ins, outs, radius)
+
+
+def _box(level: Level, look: Look) -> Cell:
+    assert level.box is not None
+    title = words("title", level.box.id, level.box.name, SMALL)
+    ins = [cell.y for cell in level.entries.values()]
+    outs = [link.ends()[0] for link in level.columns[0][0].fed]
+    before, after = TITLE + PADDING - level.top, PADDING + level.bottom
+    length = max(level.length + PADDING * (not ins), title.width + 20)
+    return Cell("box", level, length, before, after, ins, outs)

@@ -1,0 +1,192 @@
+"""Choosing what to show of a large graph: the most detail that is still readable."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from ...autograd import Node
+from ...autograd.dot import DOT
+from ...autograd.scope import Group
+from . import repeats
+from .build import assemble
+from .cells import lay_out
+from .circuit import Circuit
+from .graph import Fold, Graph
+from .labels import Look
+
+LIMIT = 2_000  # gates in one picture
+FEW = 30  # gates that never fold by themselves
+MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
+WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
+
+Groups = bool | str | Group | Iterable[str | Group]
+
+
+class Plan(NamedTuple):
+    """Groups `depth` deep and deeper are closed. `cut` hides all that is far from the output."""
+
+    depth: int
+    repeats: bool = False
+    cut: bool = False
+
+
+def fold(
+    root: Node,
+    names: Mapping[Node, str] | None = None,
+    *,
+    open: Groups = False,
+    close: Groups = False,
+    gradients: bool | str = True,
+    upstream: Any = None,
+) -> Circuit:
+    """The circuit that `draw` shows, for the same options.
+
+    >>> out = nn.MLP(2, [16, 16, 1])([1.0, -2.0])
+    >>> [gate.symbol for gate in fold(out, close="Layer").gates]
+    ['layer 1', 'layer 2', 'layer 3']
+    """
+    graph = Graph(root, names, gradients, upstream)
+    opened, closed = _select(graph, open), _select(graph, close)
+    if open is True:
+        folds = _close(graph, Plan(0), opened - closed, closed)
+    else:
+        plan, circuit = _choose(graph, closed)
+        if not opened:
+            return _noted(circuit, graph, closed)
+        folds = _folds(graph, plan, opened - closed, closed)
+    count = _count(graph, folds, LIMIT)
+    if count > LIMIT:
+        example = next((graph.path(group) for group in graph.groups if group in opened), None)
+        raise ValueError(
+            f"that opens more than the {LIMIT:,} gates that one picture can hold; leave out open= "
+            "and the graph folds by itself"
+            + f", or open one group, as in {example!r}"
+            * bool(example)
+        )
+    return _noted(assemble(graph, folds), graph, closed)
+
+
+def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
+    """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
+    near_miss = None
+    for plan in _plans(graph, closed):
+        folds = _folds(graph, plan, set(), closed)
+        if not plan.cut and _count(graph, folds, MANY) > MANY:
+            continue
+        if plan.cut and near_miss:
+            return near_miss[1:]
+        circuit = assemble(graph, folds)
+        if plan.cut or (len(circuit.gates) <= FEW and plan.depth > DEEPEST):
+            return plan, circuit
+        if len(circuit.branches) > 3 * MANY:
+            continue
+        level = lay_out(circuit, Look())
+        excess = max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
+        if excess <= 1:
+            bare = near_miss and near_miss[0] <= 1.5 and len(circuit.gates) <= 3
+            return near_miss[1:] if near_miss and bare else (plan, circuit)
+        if excess <= 2 and (near_miss is None or excess < near_miss[0]):
+            near_miss = excess, plan, circuit
+    raise AssertionError("the last plan is a cut")
+
+
+def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
+    """From most detail to least: inner groups close before outer ones."""
+    levels = Counter(graph.groups.values())
+    if len(graph.order) <= 4 * MANY or closed:
+        yield Plan(len(levels) + DEEPEST + 1)
+    for depth in range(min(len(levels), DEEPEST), -1, -1):
+        if sum(levels[above] for above in range(depth)) <= MANY_BOXES:
+            if depth < len(levels):
+                yield Plan(depth)
+            if levels or len(graph.order) <= repeats.MOST_UNITS:
+                yield Plan(depth, repeats=True)
+    yield Plan(0, repeats=True, cut=True)
+
+
+def _folds(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
+    folds = _close(graph, plan, opened, closed)
+    if plan.repeats:
+        folds = repeats.fold_repeats(graph, folds, opened)
+    return repeats.cut(graph, folds, opened) if plan.cut else folds
+
+
+def _close(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
+    stay_open = set(opened)
+    for group in reversed(graph.groups):
+        if group in stay_open and group.parent:
+            stay_open.add(group.parent)
+    shut: dict[Group | None, Fold] = {}
+    for group, depth in graph.groups.items():
+        if group.parent in shut:
+            shut[group] = shut[group.parent]
+        elif group in closed or (depth >= plan.depth and group not in stay_open):
+            shut[group] = Fold("group", group.name, group.parent, closed=group)
+    if not shut:
+        return {}
+    return {node: shut[node.group] for node in graph.order if node.group in shut and node.gate}
+
+
+def _count(graph: Graph, folds: Mapping[Node, Fold], enough: int) -> int:
+    """How many gates there would be. Stops counting once there are more than `enough`."""
+    count = len(set(folds.values()))
+    for node in filter(attrgetter("gate"), graph.order):
+        if count > enough:
+            break
+        if node not in folds:
+            count += 1 + len(node.inputs) // 2 if node.gate is DOT else 1 + len(node.inputs) // 4
+    return count
+
+
+def _select(graph: Graph, wanted: Groups) -> set[Group]:
+    if isinstance(wanted, bool) or wanted is None:
+        return set(graph.groups) if wanted else set()
+    found: set[Group] = set()
+    for one in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
+        if not isinstance(one, (str, Group)):
+            raise TypeError(f'a group is picked by its name, as in "layer 1"; got {one!r}')
+        matches = {group for group in graph.groups if _matches(graph, group, one)}
+        if not matches:
+            known = list(dict.fromkeys(group.name for group in graph.groups))
+            near = difflib.get_close_matches(str(one), known, 6, cutoff=0)
+            remedy = f"try {', '.join(map(repr, near))}" if near else "make one with ag.group(name)"
+            raise ValueError(f"this graph has no group {one!r}; {remedy}")
+        found |= matches
+    return found
+
+
+def _matches(graph: Graph, group: Group | None, wanted: str | Group) -> bool:
+    """Whether `wanted` is the group itself, its name or kind, or the end of its path."""
+    while group is not None and isinstance(wanted, str):
+        spellings = group.name, f"{group.name}#{graph.turns[group] or 1}", group.kind or group.name
+        if wanted in spellings:
+            return True
+        last = next((part for part in spellings if wanted.endswith(f"/{part}")), None)
+        if last is None:
+            return False
+        group, wanted = group.parent, wanted.removesuffix(f"/{last}")
+    return group is wanted
+
+
+def _noted(circuit: Circuit, graph: Graph, closed: set[Group]) -> Circuit:
+    """Say what was folded without being asked for."""
+    asked = {graph.path(group) for group in closed}
+    folded = [gate for gate in circuit.gates if gate.node is None and gate.path not in asked]
+    names = [
+        f"{gate.symbol} ({gate.detail})" if gate.detail else gate.symbol
+        for gate in folded
+        if gate.kind != "rest"
+    ]
+    names = list(dict.fromkeys(names))
+    if names:
+        more = f" and {len(names) - 8} more" * (len(names) > 8)
+        path = next((gate.path for gate in folded if gate.path), "")
+        hint = f' To look inside, pass open="{path}".' * bool(path)
+        circuit.notes.append(f"Folded to fit: {', '.join(names[:8])}{more}.{hint}")
+    if any(gate.kind == "rest" for gate in folded):
+        circuit.notes.append("Only the part nearest the output is shown; ⋯ stands for the rest.")
+    return circuit

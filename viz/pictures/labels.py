@@ -1,0 +1,188 @@
+"""What is written on a piece of wire: the value above, the gradient below, and a name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import numbers
+from .circuit import Branch, Wire
+from .shapes import Rect, Shape, Text, printable, text_width
+
+SIZE, SMALL = 14.0, 12.0  # of fonts
+MOST_NUMBERS, MOST_SHADES = 4, 32  # rows or columns of a tensor shown as numbers, as a heat map
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a circuit is shown. `reserve` is a sample of the widest number to keep room for."""
+
+    precision: int = 2
+    direction: str = "LR"
+    local: bool = False
+    widths: bool = False
+    reserve: str = ""
+
+    def __post_init__(self) -> None:
+        if self.direction not in ("LR", "TB"):
+            raise ValueError(
+                f'direction is "LR" (left to right) or "TB" (top to bottom); got {self.direction!r}'
+            )
+        if not isinstance(self.precision, (int, np.integer)) or not 0 <= self.precision <= 17:
+            raise ValueError(f"precision is a count of decimals, 0 to 17; got {self.precision!r}")
+
+    def turn(self, along: Any, across: Any) -> tuple[Any, Any]:
+        """From distances along and across the flow to x and y, or back."""
+        return (along, across) if self.direction == "LR" else (across, along)
+
+
+@dataclass
+class Block:
+    """Shapes centred on the origin, and the room they take."""
+
+    width: float = 0.0
+    height: float = 0.0
+    shapes: list[Shape] = field(default_factory=list)
+
+    def at(self, x: float, y: float) -> list[Shape]:
+        return [shape.moved(x, y) for shape in self.shapes]
+
+
+@dataclass
+class Label:
+    """Shapes around the middle of a piece of wire, which reach `before` and `after` across it."""
+
+    length: float
+    before: float
+    after: float
+    shapes: list[Shape]
+
+
+def words(role: str, of: str, text: str, size: float = SIZE, room: float = 0.0) -> Block:
+    text = printable(text)
+    if not text:
+        return Block()
+    width = max(text_width(text, size), room)
+    return Block(width, size + 3, [Text(role, of, text, 0, 0, size, room=room)])
+
+
+def stacked(*blocks: Block) -> Block:
+    height = sum(block.height for block in blocks)
+    whole, y = Block(max(block.width for block in blocks), height), -height / 2
+    for block in blocks:
+        whole.shapes += block.at(0, y + block.height / 2)
+        y += block.height
+    return whole
+
+
+def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
+    if not (left.width and right.width):
+        return left if left.width else right
+    width = left.width + gap + right.width
+    shapes = left.at((left.width - width) / 2, 0) + right.at((width - right.width) / 2, 0)
+    return Block(width, max(left.height, right.height), shapes)
+
+
+def wire_label(wire: Wire, look: Look, named: bool) -> Label:
+    """The numbers on the trunk of a wire."""
+    name = words("name", wire.id, wire.name if named else "")
+    size = f"{wire.count:,} wires" if wire.count > 1 else ""
+    if wire.count == 1 and np.size(wire.value) != 1:
+        size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
+        size = size or f"({np.size(wire.value)},)"
+    caption = beside(name, words("shape", wire.id, size, SMALL))
+    value = _numbers("value", wire.id, wire.value, look, wire.count)
+    gradient = _numbers("gradient", wire.id, wire.gradient, look, wire.count)
+    if caption.width <= 22 and look.direction == "LR" and not size:  # a short name fits beside
+        value.width = gradient.width = max(value.width, gradient.width)
+        return _around(beside(caption, value), beside(Block(caption.width), gradient), look)
+    return _around(stacked(caption, value), gradient, look)
+
+
+def share_label(branches: Sequence[Branch], look: Look) -> Label:
+    """The numbers on a branch, or on the piece of wire that several branches have in common."""
+    first, wire = branches[0], branches[0].wire
+    of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
+    lone = np.size(first.value) == 1  # a tensor's value is too large to say twice
+    value = _numbers("value", of, first.value if lone else None, look)
+    label = _around(value, _numbers("gradient", of, total_share(branches), look, wire.count), look)
+    for shape in label.shapes:
+        shape.classes = ("share", *shape.classes)
+        shape.data = {"wire": wire.id, "branches": " ".join(branch.id for branch in branches)}
+    return label
+
+
+def local_label(branch: Branch, look: Look) -> Label:
+    text = f"∂={numbers.short(branch.local, look.precision)}"
+    room = text_width(f"∂={look.reserve}", SMALL)
+    return _around(Block(), words("local", branch.id, text, SMALL, room), look, least=0)
+
+
+def total_share(branches: Sequence[Branch]) -> Any:
+    shares = [branch.share for branch in branches]
+    with np.errstate(all="ignore"):
+        return None if any(share is None for share in shares) else sum(shares[1:], shares[0])
+
+
+def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Label:
+    gap = 4.5 if look.widths else 2.0
+    if look.direction == "LR":
+        shapes = above.at(0, -gap - above.height / 2) + below.at(0, gap + below.height / 2)
+        length = max(above.width, below.width, least) + 14
+        return Label(length, above.height + gap, below.height + gap, shapes)
+    gap += 3
+    shapes = above.at(-gap - above.width / 2, 0) + below.at(gap + below.width / 2, 0)
+    length = max(above.height, below.height) + 10
+    return Label(length, max(above.width, least) + gap, max(below.width, least) + gap, shapes)
+
+
+def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Block:
+    """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
+    if amount is None:
+        return Block()
+    if np.size(amount) == 1:
+        text = numbers.short(np.ravel(amount)[0], look.precision)
+        return words(role, of, text, room=text_width(look.reserve, SIZE))
+    span = words(role, of, numbers.summary(amount, look.precision), SMALL)
+    table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
+    if count > 1 or table.ndim > 2 or not table.size or max(table.shape) > MOST_SHADES:
+        return span
+    if max(table.shape) <= MOST_NUMBERS:
+        return _table(role, of, table, look)
+    shades = _heat_map(role, of, table)
+    return stacked(span, shades) if role == "value" else stacked(shades, span)
+
+
+def _table(role: str, of: str, table: np.ndarray, look: Look) -> Block:
+    columns = [[numbers.short(x, look.precision) for x in column] for column in table.T]
+    widths = [max(text_width(text, SMALL) for text in column) + 6 for column in columns]
+    width, height = sum(widths) + 2, len(table) * (SMALL + 3) + 2
+    frame = Rect(role, of, -width / 2, -height / 2, width, height, 3, classes=("outline",))
+    block, x = Block(width, height + 6, [frame]), -width / 2 - 2
+    for column, column_width in zip(columns, widths):
+        x += column_width
+        for row, text in enumerate(column):
+            y = (row + 0.5 - len(column) / 2) * (SMALL + 3)
+            block.shapes.append(Text(role, of, text, x, y, SMALL, "end", classes=("element",)))
+    return block
+
+
+def _heat_map(role: str, of: str, table: np.ndarray) -> Block:
+    """Positive numbers in the role's colour and negative ones in grey, the larger the darker."""
+    rows, columns = table.shape
+    side = max(min(10, 64 // rows, 80 // columns), 2)
+    left, top = -columns * side / 2, -rows * side / 2
+    largest = np.abs(table[np.isfinite(table)]).max(initial=0.0)
+    block = Block(columns * side, rows * side + 6)
+    for (row, column), x in np.ndenumerate(table):
+        if x != 0:
+            finite = np.isfinite(x)
+            cell = Rect(role, of, left + column * side, top + row * side, side, side)
+            cell.classes = ("element", *(["negative"] * int(x < 0) if finite else ["nonfinite"]))
+            cell.opacity = round(0.08 + 0.92 * float(abs(x) / largest), 2) if finite else 1.0
+            block.shapes.append(cell)
+    block.shapes.append(Rect(role, of, left, top, -2 * left, -2 * top, classes=("outline",)))
+    return block

@@ -1,0 +1,208 @@
+"""Folding what has no group of its own: repeats, long sums, and all that is far from the output.
+
+Each function takes the folds made so far and gives coarser ones. A *unit* is a fold, or a gate's
+node that is in none.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ...autograd import Node, gates
+from ...autograd.dot import DOT
+from ...autograd.scope import Group
+from .graph import Fold, Graph
+from .numbers import constant
+from .symbols import spell
+
+MOST_UNITS = 200_000  # in which repeats are looked for
+FEWEST = 4  # copies that make a repeat
+WIDE = 8  # inputs of a gate that can still be told apart
+ENDS = 2  # steps kept at each end of a long run of like groups
+NEAR, NEAR_STEPS = 24, 10  # gates kept by a cut, in all and in a row
+
+Folds = dict[Node, Fold]
+
+
+class _Units:
+    def __init__(self, graph: Graph, folds: Folds) -> None:
+        self.folds, self.last = folds, folds.get(graph.root, graph.root)
+        self.loose = [node for node in graph.order if node.gate and node not in folds]
+        self.fed: dict[Fold, dict[Any, None]] = {fold: {} for fold in dict.fromkeys(folds.values())}
+        for node, fold in folds.items():
+            for operand in node.inputs:
+                if operand is not None and operand.gate and folds.get(operand) is not fold:
+                    self.fed[fold][folds.get(operand, operand)] = None
+        read = chain.from_iterable(map(attrgetter("inputs"), self.loose))
+        self.readers = Counter(map(lambda x: folds.get(x, x), read) if folds else read)  # noqa: C417
+        self.readers.update(chain.from_iterable(self.fed.values()))
+
+    def sources(self, unit: Any) -> list[tuple[int, Any]]:
+        """The units that `unit` reads, each with the operand that it is."""
+        if isinstance(unit, Fold):
+            return [(0, source) for source in self.fed[unit]]
+        operands = enumerate(unit.inputs)
+        return [(at, self.folds.get(x, x)) for at, x in operands if x is not None and x.gate]
+
+    def backwards(self) -> Iterator[Any]:
+        """The units, nearest the output first, each after all that read it."""
+        queue, met = deque([self.last]), Counter()
+        while queue:
+            yield (unit := queue.popleft())
+            for _, source in self.sources(unit):
+                met[source] += 1
+                if met[source] == self.readers[source] and source is not self.last:
+                    queue.append(source)
+
+    def merged(self, into: dict[Any, Fold]) -> Folds:
+        folds = {node: into.get(fold, fold) for node, fold in self.folds.items()}
+        return folds | {unit: fold for unit, fold in into.items() if isinstance(unit, Node)}
+
+
+def fold_repeats(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
+    """Fold the middle of long runs of like groups, then like gates side by side."""
+    if len(graph.order) - len(folds) > MOST_UNITS:
+        return folds
+    units = _Units(graph, folds)
+    alike: dict[Any, set[Fold]] = defaultdict(set)
+    for fold in units.fed:
+        if fold.group not in opened:
+            alike[fold.group, _sort_of(fold)].add(fold)
+    for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
+        middle = _middle(units, run) if len(run) >= 2 * ENDS + 2 else None
+        if middle:
+            units = _Units(graph, units.merged(middle))
+    return units.merged(_side_by_side(units, opened))
+
+
+def _sort_of(unit: Any) -> Any:
+    if isinstance(unit, Fold):
+        group = unit.closed
+        return group.kind or group.name.rstrip("0123456789 #=") if group else unit
+    constants = tuple(x is None for x in unit.inputs) if len(unit.inputs) <= WIDE else ()
+    return unit.gate, constants
+
+
+def _middle(units: _Units, run: set[Fold]) -> dict[Any, Fold]:
+    """One fold for the inner steps of a chain of like groups, and what lies between them."""
+    order = list(units.backwards())[::-1]
+    step: dict[Any, int] = {}
+    for unit in order:
+        step[unit] = max((step.get(x, 0) for _, x in units.sources(unit)), default=0) + (
+            unit in run
+        )
+    steps = max(step.values())
+    inner = [unit for unit in order if unit in run and ENDS < step[unit] <= steps - ENDS]
+    if steps < 2 * ENDS + 2:
+        return {}
+    after, before = set(inner), set(inner)
+    for unit in order:
+        if any(source in after for _, source in units.sources(unit)):
+            after.add(unit)
+    for unit in reversed(order):
+        if unit in before:
+            before.update(source for _, source in units.sources(unit))
+    return dict.fromkeys((unit for unit in order if unit in before and unit in after), _many(inner))
+
+
+def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:
+    """Two units are alike if they do the same and are read by like units in the same way.
+
+    A chain of + counts as one sum, whose terms are all read in the same way.
+    """
+    read_by: dict[Any, set[tuple[int, int]]] = defaultdict(set)
+    numbers: dict[Any, int] = {}
+    copies: dict[int, list[Any]] = defaultdict(list)
+    links: dict[int, list[Any]] = defaultdict(list)  # the other + gates of each sum
+    joins: dict[Any, int] = {}
+    for unit in units.backwards():
+        if unit in joins:
+            number = joins[unit]
+            links[number].append(unit)
+        else:
+            key = _sort_of(unit), unit.group, frozenset(read_by.pop(unit, ()))
+            number = numbers.setdefault(id(unit) if unit.group in opened else key, len(numbers))
+            copies[number].append(unit)
+        for at, source in units.sources(unit):
+            read_by[source].add((number, 0 if _adds(unit) or _wide(unit) else at))
+            chained = _adds(unit) and _adds(source) and source.group is unit.group
+            if chained and units.readers[source] == 1 and unit.group not in opened:
+                joins[source] = number
+
+    into: dict[Any, Fold] = {}
+    for number, members in copies.items():
+        first, more = members[0], links[number]
+        if len(members) >= FEWEST:
+            into |= dict.fromkeys(members + more, _many(members[::-1], summed=bool(more)))
+        elif len(more) >= FEWEST:
+            terms = sum(x is not None for unit in members + more for x in unit.inputs) - len(more)
+            into |= dict.fromkeys(members + more, Fold("sum", "Σ", first.group, f"{terms:,} terms"))
+        elif first.group not in opened:
+            into |= {unit: _one_wide(unit) for unit in members if _wide(unit)}
+    return into
+
+
+def _adds(unit: Any) -> bool:
+    if isinstance(unit, Fold) or unit.gate is not gates.add:
+        return False
+    return all(x is not None or not np.any(seen) for x, seen in zip(unit.inputs, unit.seen))
+
+
+def _wide(unit: Any) -> bool:
+    return isinstance(unit, Node) and len(unit.inputs) > WIDE
+
+
+def _one_wide(node: Node) -> Fold:
+    if node.gate is DOT:
+        return Fold("sum", "Σwx", node.group, f"{len(node.inputs) // 2:,} terms", ordered=True)
+    return Fold("sum", node.gate.symbol, node.group, f"{len(node.inputs):,} inputs")
+
+
+def _many(members: list[Any], summed: bool = False) -> Fold:
+    first, count = members[0], f"{len(members):,} times"
+    if isinstance(first, Fold):
+        names = sorted({fold.symbol for fold in members}, key=lambda name: (len(name), name))
+        name = names[0] if len(names) == 1 else f"{names[0]} … {names[-1]}"
+        closed = next(fold.closed for fold in members if fold.symbol == names[0])
+        return Fold("repeat", name, first.group, count, closed)
+    if summed or _wide(first):
+        return Fold("repeat", "Σ" if summed else _one_wide(first).symbol, first.group, count)
+    constants = []
+    for at, operand in enumerate(first.inputs):
+        seen = (
+            {x for node in members for x in np.ravel(node.seen[at])[:2]} if operand is None else {}
+        )
+        constants.append(None if not seen else constant(*seen) if len(seen) == 1 else "c")
+    return Fold("repeat", spell(first.gate, constants), first.group, count, ordered=True)
+
+
+def cut(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
+    """Keep the gates nearest the output, and those in opened groups. Fold the rest into one."""
+    units = _Units(graph, folds)
+    near: dict[Any, None] = {}
+    steps, gates_kept = {units.last: 1}, 0
+    for unit in units.backwards():
+        wide = _wide(unit)
+        gates_kept += 1 if wide or isinstance(unit, Fold) else 1 + len(unit.inputs) // 3
+        if gates_kept > NEAR or steps[unit] > NEAR_STEPS:
+            break
+        near[unit] = None
+        steps |= {source: steps[unit] + 1 for _, source in units.sources(unit)}
+    if opened:
+        near |= dict.fromkeys(unit for unit in [*units.loose, *units.fed] if unit.group in opened)
+    rest = Fold("rest", "⋯", None)
+    coarser = dict.fromkeys(units.loose, rest)
+    coarser |= {node: fold if fold in near else rest for node, fold in folds.items()}
+    for unit in near:
+        if _wide(unit) and unit.group not in opened:
+            coarser[unit] = _one_wide(unit)
+        elif isinstance(unit, Node):
+            del coarser[unit]
+    rest.detail = f"{list(coarser.values()).count(rest):,} gates"
+    return coarser

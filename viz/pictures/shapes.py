@@ -1,0 +1,115 @@
+"""The three things that a picture is made of. Units are pixels, and y grows downward.
+
+A shape's `role` says what it is and sets its colours (see `theme.py`); `of` is the id of the wire,
+branch, gate or box that it belongs to. SVG gets them as `class` and `data-of`.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+Point = tuple[float, float]
+
+# Arial's widths from " " to "~", in hundredths of the font size.
+# fmt: off
+_ASCII = (
+    28, 28, 36, 56, 56, 89, 67, 20, 34, 34, 39, 59, 28, 34, 28, 28, *[56] * 10, 28, 28, 59, 59, 59,
+    56, 102, 67, 67, 73, 73, 67, 62, 78, 73, 28, 50, 67, 56, 84, 73, 78, 67, 78, 73, 67, 62, 73, 67,
+    95, 67, 67, 62, 28, 28, 28, 47, 56, 34, 56, 56, 50, 56, 56, 28, 56, 56, 23, 23, 50, 23, 84, 56,
+    56, 56, 56, 34, 50, 28, 56, 50, 73, 50, 50, 50, 34, 26, 34, 59,
+)
+# fmt: on
+_WIDTHS = dict(zip(map(chr, range(32, 127)), _ASCII)) | dict.fromkeys("−×÷∂σ", 60) | {"…": 100}
+_WIDTHS |= dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·", 42)
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float) -> float:
+    """The room that `text` needs. Generous with characters whose font is anyone's guess."""
+    return sum(_WIDTHS.get(char) or _guess(char) for char in text) * size / 100
+
+
+def _guess(char: str) -> int:
+    if unicodedata.combining(char):
+        return 0
+    if unicodedata.east_asian_width(char) in "WF":
+        return 102 if char.isalpha() else 130
+    return 82 if char.islower() else 105
+
+
+def printable(text: str) -> str:
+    """`text` on one line. Characters that cannot be shown are spelt as Python would, like \\n."""
+    hidden = ("Cc", "Cs", "Cn", "Zl", "Zp")
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)
+
+
+@dataclass
+class Shape:
+    """`classes` adds to the role, and `data` becomes further data attributes."""
+
+    role: str
+    of: str
+    classes: tuple[str, ...] = field(default=(), kw_only=True)
+    data: dict[str, str] = field(default_factory=dict, kw_only=True)
+    opacity: float = field(default=1.0, kw_only=True)
+
+    def moved(self, dx: float, dy: float) -> Shape:
+        raise NotImplementedError
+
+
+@dataclass
+class Text(Shape):
+    """One line whose start, middle or end is at x, and whose digits are centred on y."""
+
+    text: str
+    x: float
+    y: float
+    size: float
+    anchor: str = "middle"
+    upright: bool = True  # else it reads from bottom to top
+    room: float = 0.0  # the width kept for it, where that is more than it needs
+
+    @property
+    def baseline(self) -> float:
+        return self.y + 0.36 * self.size
+
+    def moved(self, dx: float, dy: float) -> Text:
+        return replace(self, x=self.x + dx, y=self.y + dy)
+
+
+@dataclass
+class Rect(Shape):
+    """A rectangle from its top left corner. Round enough corners make it a circle."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    radius: float = 0.0
+
+    def moved(self, dx: float, dy: float) -> Rect:
+        return replace(self, x=self.x + dx, y=self.y + dy)
+
+
+@dataclass
+class Line(Shape):
+    """Each of `strokes` is two points for a straight line, or four for a Bézier curve."""
+
+    strokes: list[tuple[Point, ...]]
+    width: float = 1.5
+
+    def moved(self, dx: float, dy: float) -> Line:
+        return replace(self, strokes=[tuple((x + dx, y + dy) for x, y in s) for s in self.strokes])
+
+
+@dataclass
+class Picture:
+    """Shapes in painting order, and the words that stand for them in a screen reader."""
+
+    width: float
+    height: float
+    shapes: list[Shape]
+    title: str = ""
+    description: str = ""
