@@ -2,49 +2,257 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from ..autograd import Node, Value
 from ..autograd.scope import OFF, Group, current
-from .parameter import adopt
+from .parameter import adopt, read, write, zero_grad
+from .summary import summary
+
+
+def _grouped(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(self: Module, *inputs: Any, **options: Any) -> Any:
+        if current.get() is OFF:
+            return function(self, *inputs, **options)
+        kind = type(self).__name__
+        token = current.set(Group(self._name or kind, kind))
+        try:
+            return function(self, *inputs, **options)
+        finally:
+            current.reset(token)
+
+    return call
 
 
 class Module:
-    """Subclass it, keep parameters and other modules in attributes, and write `forward`."""
+    """Subclass it, keep parameters and other modules in attributes, and write `forward`.
+
+    Every leaf Value or Tensor in an attribute is a parameter, also inside lists and dicts.
+    A call is a group, which pictures draw as a box named after the module's attribute.
+
+    >>> class Line(nn.Module):
+    ...     def __init__(self):
+    ...         self.slope, self.offset = Value(2.0), Value(1.0)
+    ...     def forward(self, x):
+    ...         return self.slope * x + self.offset
+    >>> line = Line()
+    >>> line(3.0).data, [p.label for p in line.parameters()]
+    (7.0, ['slope', 'offset'])
+    """
 
     training = True
     _name = ""
+    _buffers: tuple[str, ...] = ()
+    _shown: tuple[str, ...] = ()  # the attributes that `repr` lists
+    _one_layer = False  # True where the modules inside are parts of one layer, as neurons are
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x)")
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        """`forward`, inside a group that pictures draw as this module's box."""
-        if current.get() is OFF:
-            return self.forward(*inputs, **options)
-        kind = type(self).__name__
-        token = current.set(Group(self._name or kind, kind))
-        try:
-            return self.forward(*inputs, **options)
-        finally:
-            current.reset(token)
+    __call__ = _grouped(lambda self, *inputs, **options: self.forward(*inputs, **options))
+
+    def __init_subclass__(cls) -> None:
+        """micrograd's modules define `__call__` where PyTorch's define `forward`."""
+        if "__call__" in vars(cls) and cls.forward is Module.forward:
+            cls.__call__ = wraps(cls.__call__)(_grouped(cls.__call__))
+
+    def __setattr__(self, key: str, held: Any) -> None:
+        """Name what is stored after the attribute, unless it already has a name."""
+        super().__setattr__(key, held)
+        for path, part in _unpack(key, held):
+            if isinstance(part, Module):
+                if not part._name:
+                    part._name = f"{type(part).__name__} {path}" if path.isdigit() else path
+                for inner, parameter in part.named_parameters():
+                    if parameter.label in ("", inner):
+                        parameter.label = f"{path}.{inner}"
+            elif adopt(part):
+                part.label = part.label or path
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...
+
+    def _parts(self) -> Iterator[tuple[str, Any]]:
+        for key, held in vars(self).items():
+            yield from _unpack(key, held)
+
+    def named_children(self) -> list[tuple[str, Module]]:
+        return [(path, part) for path, part in self._parts() if isinstance(part, Module)]
+
+    def children(self) -> list[Module]:
+        return [child for _, child in self.named_children()]
+
+    def _tree(self, path: str = "", above: tuple[Module, ...] = ()) -> Iterator[tuple[str, Module]]:
+        """Every path to a module; one that is used twice has two."""
+        yield path, self
+        above = (*above, self)
+        for key, child in self.named_children():
+            if child not in above:
+                yield from child._tree(_join(path, key), above)
+
+    def named_modules(self) -> list[tuple[str, Module]]:
+        """This module and all those inside it, each with its dotted path."""
+        return _once(self._tree())
+
+    def modules(self) -> list[Module]:
+        return [module for _, module in self.named_modules()]
+
+    def _own_parameters(self) -> list[tuple[str, Any]]:
+        return [(path, part) for path, part in self._parts() if adopt(part)]
 
     def named_parameters(self) -> list[tuple[str, Any]]:
-        return [(path, held) for path, held in _walk("", self, set()) if adopt(held)]
+        """Each parameter with its dotted path. A shared one is listed once."""
+        return _once(
+            (_join(path, key), parameter)
+            for path, module in self._tree()
+            for key, parameter in module._own_parameters()
+        )
 
     def parameters(self) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters()]
 
+    def register_buffer(self, name: str, array: Any) -> None:
+        """Keep an array that is saved with the model but not trained."""
+        setattr(self, name, np.array(array.data if isinstance(array, Node) else array))
+        self._buffers = tuple(dict.fromkeys((*self._buffers, name)))
+
     def zero_grad(self) -> None:
+        zero_grad([parameter for parameter in self.parameters() if adopt(parameter)])
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch dropout and batch normalisation to training, or with False to testing."""
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """With False, freeze the weights: they get no gradient and optimizers leave them."""
+        if any(isinstance(parameter, Value) for parameter in self.parameters()):
+            raise TypeError("a Value cannot be frozen; leave it out of the optimizer's list")
         for parameter in self.parameters():
-            parameter.grad = 0.0
+            parameter.requires_grad = requires_grad
+        return self
+
+    def _state(self) -> dict[str, Any]:
+        """Where each array of the state lives: a Tensor, Values, or a (module, buffer name)."""
+        places: dict[str, Any] = {}
+        for path, module in self._tree():
+            for key, parameter in module._own_parameters():
+                attribute, _, index = key.partition(".")
+                held = getattr(module, attribute)
+                if not (index.isdigit() and isinstance(parameter, Value)):
+                    places[_join(path, key)] = parameter
+                elif not isinstance(held, dict) and isinstance(next(iter(held)), Value):
+                    places.setdefault(_join(path, attribute), []).append(parameter)
+                else:
+                    places[_join(path, key)] = parameter
+            places |= {_join(path, name): (module, name) for name in module._buffers}
+        found = {parameter for _, parameter in self.named_parameters()}
+        unnamed = enumerate(self.parameters())  # a subclass may list more than we can find
+        return places | {f"parameters.{i}": p for i, p in unnamed if p not in found}
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        """A copy of all weights and buffers as NumPy arrays, under PyTorch's keys."""
+        return {key: np.array(_read(place)) for key, place in self._state().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
+        """Take the arrays of a `state_dict`. If any does not fit, nothing changes.
+
+        With `strict=False`, keys that only one side has are passed over.
+        """
+        places = self._state()
+        missing, extra = (
+            [k for k in places if k not in state],
+            [k for k in state if k not in places],
+        )
+        faults = []
+        if strict and missing:
+            faults.append(f"missing {_some(missing)}")
+        if strict and extra:
+            faults.append(f"the model has no {_some(extra)}")
+        arrays = {}
+        for key in (key for key in places if key in state):
+            old, new = np.asarray(_read(places[key])), state[key]
+            new = np.asarray(new.data if isinstance(new, Node) else new)
+            if new.dtype.kind not in "biuf":
+                faults.append(f"{key} holds {new.dtype}, not real numbers")
+            elif new.shape != old.shape:
+                faults.append(f"{key} has shape {new.shape}, but the model's is {old.shape}")
+            else:
+                arrays[key] = new.astype(old.dtype)
+        if faults:
+            raise ValueError(
+                f"the weights do not fit this {type(self).__name__}: {_some(faults, '; ')}. "
+                "Build the model as it was built when they were saved"
+            )
+        for key, array in arrays.items():
+            place = places[key]
+            setattr(*place, array) if type(place) is tuple else write(place, array)
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"({key}): {child!r}".replace("\n", "\n  ")
+            for key, child in self.named_children()
+            if self not in child.modules()
+        ]
+        if not lines:
+            return f"{type(self).__name__}({self.extra_repr()})"
+        body = "\n  ".join(filter(None, [self.extra_repr(), *lines]))
+        return f"{type(self).__name__}(\n  {body}\n)"
+
+    def summary(self) -> str:
+        """A table of the layers and their parameters.
+
+        >>> nn.MLP(2, [3, 1]).summary()
+        Layer    Kind   Shapes  Parameters
+        layer 1  Layer                   9
+        layer 2  Layer                   4
+        Total                           13
+        """
+        return summary(self)
 
 
-def _walk(path: str, held: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    if id(held) in seen:
-        return
-    seen.add(id(held))
-    yield path, held
-    if isinstance(held, (Module, list, tuple)):
-        for key, part in vars(held).items() if isinstance(held, Module) else enumerate(held):
-            yield from _walk(f"{path}.{key}" if path else str(key), part, seen)
+def _unpack(path: str, held: Any) -> Iterator[tuple[str, Any]]:
+    """The modules and nodes in an attribute, looking into lists, dicts and arrays of Values."""
+    if isinstance(held, (Module, Node)):
+        yield path, held
+    elif isinstance(held, dict):
+        for key, part in held.items():
+            yield from _unpack(f"{path}.{key}", part)
+    elif isinstance(held, (list, tuple)):
+        for key, part in enumerate(held):
+            if not isinstance(part, (float, int, str)):
+                yield from _unpack(f"{path}.{key}", part)
+    elif isinstance(held, np.ndarray) and held.dtype == object:
+        yield from _unpack(path, held.tolist())
+
+
+def _read(place: Any) -> Any:
+    return getattr(*place) if type(place) is tuple else read(place)
+
+
+def _once(pairs: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    first: dict[int, tuple[str, Any]] = {}
+    for pair in pairs:
+        first.setdefault(id(pair[1]), pair)
+    return list(first.values())
+
+
+def _join(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key
+
+
+def _some(items: list[str], separator: str = ", ") -> str:
+    more = f" and {len(items) - 4} more" if len(items) > 4 else ""
+    return separator.join(map(str, items[:4])) + more

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..autograd import Node, Value, gates
+import numpy as np
+
+from ..autograd import Node, Tensor, Value, gates
 from ..autograd.gate import Gate
 from ..autograd.scope import is_recording
 
@@ -14,10 +16,9 @@ def _in_place(gate: Gate, symbol: str) -> Callable[[Any, Any], Any]:
     def update(self: Any, other: Any) -> Any:
         if is_recording():
             raise RuntimeError(
-                f"`p {symbol} ...` on a parameter would make a new node and leave the model as it "
-                f"was. To train, write `p.data {symbol} ...` (as in `p.data -= 0.1 * p.grad`) or "
-                f"put the line inside `with ag.no_grad():`. To compute, write `y = p {symbol[:-1]} "
-                "...`"
+                f"`p {symbol}= ...` on a parameter would make a new node and leave the model as it "
+                f"was. To train, write `p.data {symbol}= ...` (as in `p.data -= 0.1 * p.grad`) or "
+                f"put the line inside `with ag.no_grad():`. To compute, write `y = p {symbol} ...`"
             )
         self.data = gate(self.data, other.data if isinstance(other, Node) else other)
         return self
@@ -29,19 +30,76 @@ class InPlace:
     """`p -= step` changes the parameter under `no_grad()`, and is an error anywhere else."""
 
     __slots__ = ()
-    __iadd__, __isub__ = _in_place(gates.add, "+="), _in_place(gates.sub, "-=")
-    __imul__, __itruediv__ = _in_place(gates.mul, "*="), _in_place(gates.div, "/=")
-    __ipow__ = _in_place(gates.power, "**=")
+    __iadd__, __isub__ = _in_place(gates.add, "+"), _in_place(gates.sub, "-")
+    __imul__, __itruediv__ = _in_place(gates.mul, "*"), _in_place(gates.div, "/")
+    __ipow__ = _in_place(gates.power, "**")
 
 
-class ScalarParameter(Value, InPlace):
+class ScalarParameter(InPlace, Value):
     """A Value that a module trains."""
 
     __slots__ = ()
 
 
+class Parameter(InPlace, Tensor):
+    """A Tensor that a module trains. A leaf Tensor becomes one when a module stores it.
+
+    >>> w = nn.Parameter([1.0, 2.0])
+    >>> with ag.no_grad():
+    ...     w -= 1
+    >>> w.data
+    array([0., 1.])
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: Any, requires_grad: bool = True, label: str = "") -> None:
+        super().__init__(data.data if isinstance(data, Node) else data, label, requires_grad)
+
+
 def adopt(leaf: Any) -> bool:
     """Make a plain leaf a parameter, in place, and say whether `leaf` now is one."""
-    if type(leaf) is Value and leaf.gate is None:
-        leaf.__class__ = ScalarParameter
+    if type(leaf) in (Value, Tensor) and leaf.gate is None and leaf.requires_grad:
+        leaf.__class__ = ScalarParameter if type(leaf) is Value else Parameter
     return isinstance(leaf, InPlace)
+
+
+def listed(parameters: Iterable[Any]) -> list[Any]:
+    """A list of parameters, from any iterable of them or from a lone one."""
+    if hasattr(parameters, "parameters"):
+        raise TypeError("this takes a list of parameters, not the model: pass model.parameters()")
+    return [parameters] if isinstance(parameters, Node) else list(parameters)
+
+
+# A place is a Tensor, a Value, or a list of Values that reads and writes as one vector.
+
+
+def read(place: Any) -> Any:
+    """The numbers, not to be changed."""
+    if type(place) is list:
+        return np.array([value.data for value in place])
+    return place.frozen() if isinstance(place, Tensor) else place.data
+
+
+def read_grad(place: Any) -> Any:
+    """The gradient, to be used at once and not changed."""
+    if type(place) is list:
+        return np.array([value.grad for value in place], np.float64)
+    gradient = place.frozen_grad() if isinstance(place, Tensor) else None
+    return place.grad if gradient is None else gradient
+
+
+def write(place: Any, numbers: Any) -> None:
+    """Set the numbers, to an array of the right shape that nothing will change."""
+    if type(place) is list:
+        for value, number in zip(place, numbers.tolist()):
+            value.data = number
+    elif isinstance(place, Tensor):
+        place.assign(np.asarray(numbers, place.dtype))
+    else:
+        place.data = numbers
+
+
+def zero_grad(parameters: Iterable[Any]) -> None:
+    for parameter in parameters:
+        parameter.grad = 0.0

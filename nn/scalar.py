@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
+from operator import mul
 from typing import Any
 
+import numpy as np
+
 from .. import autograd as ag
+from ..autograd import Value
+from ..autograd.dot import DOT
 from ..autograd.gate import Interpreter
+from ..autograd.scope import OFF, Group, current
+from ..autograd.value import record
 from .module import Module
 from .parameter import ScalarParameter
 
 Activation = str | Callable[[Any], Any] | None
 ACTIVATIONS = ("relu", "leaky_relu", "tanh", "sigmoid", "softplus", "softsign", "gelu")
+_PLAIN = {Value, float, int, np.float64}
 
 
 class Neuron(Module):
@@ -32,23 +40,16 @@ class Neuron(Module):
         self.nonlin = nonlin and activation is not None
 
     def forward(self, x: Any) -> Any:
-        if type(x) is not list:
-            x = _listed(x)
+        x = _listed(x)
         if len(x) != len(self.w):
             raise ValueError(f"a neuron with {len(self.w)} weights got {len(x)} inputs")
         total = ag.dot(self.w, x, self.b)
-        if not self.nonlin:
-            return total
-        # A Value's own method is the short way to the same gate.
-        if type(self.activation) is str:
-            return getattr(total, self.activation)()
-        return self.activation(total)
+        return self.activation(total) if self.nonlin else total
 
     def __repr__(self) -> str:
-        function = self.activation if self.nonlin else "linear"
-        name = getattr(function, "name", None) or getattr(function, "__name__", None)
-        name = name or (function if isinstance(function, str) else type(function).__name__)
-        title = name.title().replace("_", "").replace("Relu", "ReLU").replace("Gelu", "GELU")
+        f = self.activation
+        name = getattr(f, "name", None) or getattr(f, "__name__", type(f).__name__)
+        title = (name if self.nonlin else "linear").title().replace("_", "").replace("Relu", "ReLU")
         return f"{title}Neuron({len(self.w)})"
 
 
@@ -59,6 +60,8 @@ class Layer(Module):
     3
     """
 
+    _one_layer = True
+
     def __init__(
         self, nin: int, nout: int, nonlin: bool = True, activation: Activation = "relu"
     ) -> None:
@@ -68,8 +71,36 @@ class Layer(Module):
 
     def forward(self, x: Any) -> Any:
         x = _listed(x)
-        outputs = [neuron(x) for neuron in self.neurons]
+        outputs = self._fast(x) or [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def _fast(self, x: list[Any]) -> list[Any] | None:
+        """The same nodes in half the time, as the neurons share one look at the inputs."""
+        outer = current.get()
+        if outer is OFF or not all([type(v) in _PLAIN for v in x]):
+            return None
+        inputs = [v if type(v) is Value else None for v in x]
+        numbers = [v._data if type(v) is Value else float(v) for v in x]
+        outputs = []
+        try:
+            for neuron in self.neurons:
+                w, b, gate = neuron.w, neuron.b, neuron.activation
+                if type(neuron) is not Neuron or len(w) != len(x) or type(gate) is not ag.Gate:
+                    return None
+                group = Group(neuron._name or "Neuron", "Neuron")
+                group.parent = outer
+                current.set(group)
+                weights = [weight._data for weight in w]
+                total = sum(map(mul, weights, numbers), -0.0) + b._data
+                node = record(DOT, total, (*w, *inputs, b), (*weights, *numbers, b._data))
+                if neuron.nonlin:
+                    node = record(gate, gate.on_floats(total), node, total)
+                outputs.append(node)
+        except AttributeError:  # a weight or a neuron was replaced by something else
+            return None
+        finally:
+            current.set(outer)
+        return outputs
 
     def __repr__(self) -> str:
         return f"Layer of [{', '.join(map(repr, self.neurons))}]"
@@ -105,7 +136,7 @@ class MLP(Module):
 
 def _function(activation: Activation) -> Any:
     if isinstance(activation, str) and activation.lower() in ACTIVATIONS:
-        return activation.lower()
+        return getattr(ag, activation.lower())
     if isinstance(activation, type):
         return activation()
     if activation is None or callable(activation):

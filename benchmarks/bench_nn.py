@@ -1,0 +1,157 @@
+"""A training step (forward, loss, backward, Adam) in float64, and whole runs through `fit`."""
+
+import random
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import Row, against_best, alone
+from sklearn.datasets import make_moons
+
+from gradwire import nn
+
+
+def mlp(lib, inputs, hidden, classes):
+    return lib.Sequential(
+        lib.Linear(inputs, hidden),
+        lib.ReLU(),
+        lib.Linear(hidden, hidden),
+        lib.ReLU(),
+        lib.Linear(hidden, classes),
+    )
+
+
+def convnet(lib, side, channels):
+    return lib.Sequential(
+        lib.Conv2d(1, channels, 3, padding=1),
+        lib.ReLU(),
+        lib.MaxPool2d(2),
+        lib.Conv2d(channels, 2 * channels, 3, padding=1),
+        lib.ReLU(),
+        lib.MaxPool2d(2),
+        lib.Flatten(),
+        lib.Linear(2 * channels * (side // 4) ** 2, 10),
+    )
+
+
+def recurrent(lib, kind, inputs, hidden):
+    class Reader(lib.Module):
+        def __init__(self):
+            super().__init__()
+            self.rnn = getattr(lib, kind)(inputs, hidden, batch_first=True)
+            self.head = lib.Linear(hidden, 10)
+
+        def forward(self, x):
+            return self.head(self.rnn(x)[0][:, -1])
+
+    return Reader()
+
+
+def transformer(lib, width, heads):
+    class Block(lib.Module):
+        def __init__(self):
+            super().__init__()
+            self.embed, self.norm = lib.Embedding(10, width), lib.LayerNorm(width)
+            self.attend = lib.MultiheadAttention(width, heads, batch_first=True)
+            self.head = lib.Linear(width, 10)
+
+        def forward(self, tokens):
+            x = self.embed(tokens)
+            x = self.norm(x + self.attend(x, x, x, need_weights=False)[0])
+            return self.head(x).reshape(-1, 10)
+
+    return Block()
+
+
+def normed(lib, width):
+    middle = lib.BatchNorm1d(width), lib.GELU(), lib.Dropout(0.2)
+    return lib.Sequential(lib.Linear(64, width), *middle, lib.Linear(width, 10))
+
+
+# "Ten times" is ten times the arithmetic or more: once by a larger batch, once by a larger model.
+WORK = [
+    ("MLP 2-16-16-2, 100 rows", mlp, (2, 16, 2), (100, 2), 2),
+    ("MLP 64-32-32-10, 32 rows", mlp, (64, 32, 10), (32, 64), 2),
+    ("MLP 2-16-16-2, 1,000 rows", mlp, (2, 16, 2), (1000, 2), 0.5),
+    ("MLP 640-320-320-10, 320 rows", mlp, (640, 320, 10), (320, 640), 0.5),
+    ("conv net, 8 and 16 channels, 32 images of 8×8", convnet, (8, 8), (32, 1, 8, 8), 0.5),
+    ("conv net, 8 and 16 channels, 320 images of 8×8", convnet, (8, 8), (320, 1, 8, 8), 0.5),
+    ("conv net, 16 and 32 channels, 32 images of 28×28", convnet, (28, 16), (32, 1, 28, 28), 0.5),
+    ("LSTM of 32, 20 steps, 32 rows", recurrent, ("LSTM", 8, 32), (32, 20, 8), 0.5),
+    ("LSTM of 32, 20 steps, 320 rows", recurrent, ("LSTM", 8, 32), (320, 20, 8), 0.5),
+    ("LSTM of 128, 50 steps, 32 rows", recurrent, ("LSTM", 32, 128), (32, 50, 32), 0.5),
+    ("GRU of 32, 20 steps, 32 rows", recurrent, ("GRU", 8, 32), (32, 20, 8), 0.5),
+    ("RNN of 32, 50 steps, 32 rows", recurrent, ("RNN", 8, 32), (32, 50, 8), 0.5),
+    ("attention, width 32, 10 tokens, 32 rows", transformer, (32, 4), (32, 10), 0.5),
+    ("attention, width 32, 10 tokens, 320 rows", transformer, (32, 4), (320, 10), 0.5),
+    ("attention, width 64, 50 tokens, 32 rows", transformer, (64, 4), (32, 50), 0.5),
+    ("batch norm, GELU and dropout of 128, 64 rows", normed, (128,), (64, 64), 0.5),
+]
+
+
+def stepper(model, optim, loss, x, y):
+    optimizer = optim.Adam(model.parameters(), lr=1e-4)
+
+    def step():
+        optimizer.zero_grad()
+        value = loss(model(x), y)
+        value.backward()
+        optimizer.step()
+        return value.item()
+
+    return step
+
+
+def steppers(build, sizes, shape):
+    """The same step in both libraries, from the same weights."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(10, size=shape) if build is transformer else rng.normal(size=shape)
+    ours, theirs = build(nn, *sizes), build(torch.nn, *sizes).double()
+    ours.load_state_dict(theirs.state_dict())
+    rows, classes = ours(x).shape
+    y = rng.integers(classes, size=rows)
+    entropy = torch.nn.functional.cross_entropy
+    mine = stepper(ours, nn.optim, nn.cross_entropy, x, y)
+    peer = stepper(theirs, torch.optim, entropy, torch.tensor(x), torch.tensor(y))
+    if build is not normed:  # dropout draws other numbers
+        assert np.allclose([mine(), mine()], [peer(), peer()], rtol=1e-6)
+    return mine, peer
+
+
+def demo(jit):
+    """micrograd's demo: 100 steps on the moons, with its penalty and its falling rate."""
+    np.random.seed(1337)
+    random.seed(1337)
+    X, y = make_moons(100, noise=0.1)
+    start = time.perf_counter()
+    model = nn.MLP(2, [16, 16, 1])
+    optimizer = nn.optim.SGD(model.parameters(), lr=1.0)
+    history = nn.fit(
+        *(model, X, 2 * y - 1, nn.hinge_loss, optimizer),
+        penalty=lambda weights: 1e-4 * nn.l2_penalty(weights),
+        scheduler=nn.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.1, 100),
+        progress=False,
+        jit=jit,
+    )
+    assert abs(history["loss"][99] - 0.010978370135492719) < 1e-9
+    return time.perf_counter() - start
+
+
+def rows():
+    yield Row("micrograd's demo, `fit(jit=True)`, with compiling", demo(True), "limit", 1.0, 1)
+    yield Row("micrograd's demo, `fit`", demo(False))
+    for work, build, sizes, shape, target in WORK:
+        mine, peer = steppers(build, sizes, shape)
+        yield against_best(work, mine, {"PyTorch": peer}, target, rounds=5, slot=0.2)
+
+    rng = np.random.default_rng(1)
+    X, y, model = rng.random((4000, 784)), rng.integers(10, size=4000), mlp(nn, 784, 64, 10)
+    options = {"epochs": 1, "batch_size": 32, "progress": False}
+    work = "`fit`, one epoch of 4,000 rows, 784-64-64-10"
+    yield alone(work, lambda: nn.fit(model, X, y, nn.cross_entropy, **options), rounds=3)
+    with tempfile.TemporaryDirectory() as folder:
+        path, model = Path(folder) / "model.safetensors", mlp(nn, 784, 700, 10)
+        yield alone("`save`, a million weights", lambda: nn.save(model, path), rounds=3)
+        yield alone("`load`, a million weights", lambda: nn.load(model, path), rounds=3)

@@ -1,0 +1,200 @@
+"""One step of training: through the graph, or through a compiled kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import autograd as ag
+from ..autograd import Node, Value
+from .divergence import blame_gradient, blame_value
+from .evaluation import as_values, batch, is_scalar, one_output
+from .module import Module
+from .optim import Optimizer
+from .parameter import read, read_grad, write, zero_grad
+from .summary import layers
+from .utils import clip_grad_norm_, clip_grad_value_, norm, shrinkage
+
+
+class Descent:
+    """`measure` finds a batch's loss and gradients, and `update` moves the weights."""
+
+    def __init__(
+        self,
+        model: Module,
+        loss: Callable[[Any, Any], Any],
+        penalty: Callable[[list[Any]], Any] | None,
+        optimizer: Optimizer,
+    ) -> None:
+        self.model, self.loss, self.penalty, self.optimizer = model, loss, penalty, optimizer
+        self.scalar, self.weights = is_scalar(model), model.parameters()
+        self.parameters = list(dict.fromkeys([*self.weights, *optimizer.parameters()]))
+        self.layers = {name: own for name, _, own in layers(model) if own}
+        self.buffers = [(module, name) for module in model.modules() for name in module._buffers]
+
+    def compare(self, output: Any, target: np.ndarray) -> Any:
+        """A Tensor model's loss. A flat list of targets and a column of them are the same."""
+        shape = getattr(output, "shape", None)
+        if shape == (*target.shape, 1):
+            target = target[..., None]
+        elif shape != target.shape and target.ndim > 1 and target.shape[-1] == 1:
+            target = target[..., 0]
+        return _one_number(self.loss(output, target))
+
+    def mean(self, outputs: list[Any], y: np.ndarray) -> Any:
+        losses = [_example(self.loss, *pair) for pair in zip(outputs, y.tolist())]
+        return sum(losses[1:], losses[0]) / len(losses)
+
+    def graph(self, X: np.ndarray, y: np.ndarray) -> Node:
+        """The loss of a batch, with its circuit."""
+        if self.scalar:
+            loss = self.mean([one_output(self.model(x)) for x in as_values(X.tolist())], y)
+        else:
+            loss = self.compare(one_output(self.model(batch(X))), y)
+        if not isinstance(loss, Node):
+            raise TypeError(
+                f"the loss is a bare {type(loss).__name__}, so no gradient can reach the weights; "
+                "compute it from the model's output itself, without .data"
+            )
+        return loss if self.penalty is None else loss + self.penalty(self.weights)
+
+    def evaluate(self, outputs: np.ndarray, y: np.ndarray) -> float:
+        """The loss of `predict`'s outputs, without the penalty."""
+        with ag.no_grad():
+            if self.scalar:
+                return self.mean(as_values(outputs.tolist()), y).item()
+            return self.compare(batch(outputs), y).item()
+
+    def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
+        """The loss and each layer's gradient norm. Raises if either is not finite."""
+        loss: Any = self.graph(X, y)
+        value = loss.item()
+        if not math.isfinite(value):
+            raise FloatingPointError(f"the loss is {value}: {blame_value(loss)}")
+        zero_grad(self.parameters)
+        loss.backward()
+        norms = [_grad_norm(own) for own in self.layers.values()]
+        others = self.parameters[len(self.weights) :]
+        if not math.isfinite(math.hypot(*norms, _grad_norm(others))):
+            reason = blame_gradient(loss, self.parameters)
+            raise FloatingPointError(f"the gradient is not finite: {reason}")
+        return value, norms
+
+    def update(self, clip_value: float | None, clip_norm: float | None) -> None:
+        if clip_value is not None:
+            clip_grad_value_(self.optimizer.parameters(), clip_value)
+        if clip_norm is not None:
+            clip_grad_norm_(self.optimizer.parameters(), clip_norm)
+        self.optimizer.step()
+
+    def get_weights(self) -> list[Any]:
+        return [read(slot.place) for slot in self.optimizer.slots]
+
+    def set_weights(self, weights: list[Any]) -> None:
+        for slot, numbers in zip(self.optimizer.slots, weights):
+            write(slot.place, numbers)
+
+    def snapshot(self) -> Any:
+        """All that a step changes. Steps make new arrays, so this needs no copies."""
+        states = [slot.state for slot in self.optimizer.slots]
+        return self.get_weights(), states, [getattr(*place) for place in self.buffers]
+
+    def restore(self, snapshot: Any) -> None:
+        weights, states, buffers = snapshot
+        self.set_weights(weights)
+        for slot, state in zip(self.optimizer.slots, states):
+            slot.state = state
+        for (module, name), array in zip(self.buffers, buffers):
+            setattr(module, name, array)
+
+    def publish(self) -> None:
+        """Bring the model's parameters up to date."""
+
+    def reread(self) -> None:
+        """Notice changes that others made to the model's parameters."""
+
+
+class CompiledDescent(Descent):
+    """Between steps, the weights are the flat array `theta`, and the Values are left alone."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        if not all(isinstance(p, Value) for p in self.parameters):
+            raise TypeError("jit=True compiles models of Values, such as nn.MLP; Tensors need none")
+        model, loss, penalty, weights = self.model, self.loss, self.penalty, self.weights
+
+        def objective(x: Any, y: Any) -> Any:  # the kernel watches these variables for changes
+            value = _example(loss, one_output(model(x)), y)
+            return value if penalty is None else value + penalty(weights)
+
+        self.kernel = ag.jit(objective, self.parameters)
+        position = {p: i for i, p in enumerate(self.parameters)}
+        self.spans = [np.array([position[p] for p in own]) for own in self.layers.values()]
+        self.trained = [
+            np.array([position[p] for p in slot.place]) for slot in self.optimizer.slots
+        ]
+        self.reread()
+        self.gradient = np.zeros_like(self.theta)
+
+    def check(self, X: np.ndarray, y: np.ndarray) -> None:
+        """A kernel cannot raise, so let the loss see a range of the targets in plain Python."""
+        _, first = np.unique(y, axis=0, return_index=True)
+        rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
+        with ag.no_grad():
+            self.mean([one_output(self.model(x)) for x in as_values(X[rows].tolist())], y[rows])
+
+    def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
+        value, self.gradient = self.kernel.value_and_grad(self.theta, X, y)
+        if not math.isfinite(value + norm(self.gradient)):
+            self.publish()
+            super().measure(X, y)  # the graph can say where it began
+            raise FloatingPointError(f"the loss is {value}, or its gradient overflows")
+        return value, [norm(self.gradient[span]) for span in self.spans]
+
+    @np.errstate(all="ignore")
+    def update(self, clip_value: float | None, clip_norm: float | None) -> None:
+        gradient, theta = self.gradient, self.theta.copy()
+        if clip_value is not None:
+            gradient = np.clip(gradient, -clip_value, clip_value)
+        if clip_norm is not None:
+            gradient = gradient * shrinkage(norm(gradient[np.concatenate(self.trained)]), clip_norm)
+        for slot, span in zip(self.optimizer.slots, self.trained):
+            theta[span] = self.optimizer.advance(slot, theta[span], gradient[span])
+        self.theta, self.gradient = theta, gradient
+
+    def get_weights(self) -> list[Any]:
+        return [self.theta]
+
+    def set_weights(self, weights: list[Any]) -> None:
+        (self.theta,) = weights
+
+    def publish(self) -> None:
+        write(self.parameters, self.theta)
+        for parameter, slope in zip(self.parameters, self.gradient.tolist()):
+            parameter.grad = slope
+
+    def reread(self) -> None:
+        self.theta = read(self.parameters)
+
+
+def _example(loss: Callable[[Any, Any], Any], output: Any, target: Any) -> Any:
+    """A scalar model's loss on one example. A list of one is the same as its number."""
+    output, target = (x[0] if type(x) is list and len(x) == 1 else x for x in (output, target))
+    return _one_number(loss(output, target))
+
+
+def _one_number(loss: Any) -> Any:
+    if isinstance(loss, list) or getattr(loss, "size", 1) != 1:
+        raise ValueError(
+            f"the loss function gave {np.size(loss)} numbers, and training needs one: "
+            "take their mean"
+        )
+    return loss
+
+
+def _grad_norm(parameters: list[Any]) -> float:
+    grads = [read_grad(p) for p in parameters if p.requires_grad]
+    return math.hypot(*[g if type(g) is float else norm(g) for g in grads])

@@ -1,0 +1,1 @@
+"""Modules over Tensors, with PyTorch's arguments, weight shapes and `state_dict` keys."""

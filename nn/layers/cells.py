@@ -1,0 +1,171 @@
+"""One time step of a recurrent net: the equations, and the cells that own their weights.
+
+As in PyTorch, one matrix holds the weights of all of a cell's gates, one above the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import autograd as ag
+from ...autograd import Tensor
+from ...autograd.tensors.products import MATMUL
+from ..module import Module
+from .basic import as_input, misfit, sizes, uniform
+
+
+def _affine(*operands: np.ndarray, pairs: int) -> np.ndarray:
+    total = operands[0].dot(operands[1].T)
+    for i in range(2, 2 * pairs, 2):
+        total = total + operands[i].dot(operands[i + 1].T)
+    biases = operands[2 * pairs :]
+    return total + sum(biases[1:], biases[0]) if biases else total
+
+
+def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: int) -> Any:
+    if index >= 2 * pairs:
+        return g.sum(0)
+    if index % 2:
+        return MATMUL(g.T, operands[index - 1], chain=True)  # dW = dzᵀ·x
+    return MATMUL(g, operands[index + 1], chain=True)  # dx = dz·W
+
+
+AFFINE = ag.Op("affine", "Wx+b", _affine, _affine_vjp)
+"""x·Wᵀ + h·Uᵀ + ... + biases as one gate, which keeps a time step quick and its picture small."""
+
+
+def _named(label: str, node: Tensor) -> Tensor:
+    node.label = label
+    return node
+
+
+def _blocks(z: Tensor, count: int) -> list[Tensor]:
+    size = z.shape[1] // count
+    return [z[:, i * size : (i + 1) * size] for i in range(count)]
+
+
+def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:
+    (h,), (W, U, *biases) = state, weights
+    activation = ag.tanh if nonlinearity == "tanh" else ag.relu
+    return (_named("hidden", activation(AFFINE(x, W, h, U, *biases, pairs=2))),)
+
+
+def gru_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
+    (h,), (W, U, *biases) = state, weights
+    xr, xz, xn = _blocks(AFFINE(x, W, *biases[:1], pairs=1), 3)
+    hr, hz, hn = _blocks(AFFINE(h, U, *biases[1:], pairs=1), 3)
+    reset = _named("reset", ag.sigmoid(xr + hr))
+    update = _named("update", ag.sigmoid(xz + hz))
+    candidate = _named("candidate", ag.tanh(xn + reset * hn))
+    return (_named("hidden", update * h + (1 - update) * candidate),)
+
+
+def lstm_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
+    (h, c), (W, U, *biases) = state, weights
+    i, f, g, o = _blocks(AFFINE(x, W, h, U, *biases, pairs=2), 4)
+    forget = _named("forget", ag.sigmoid(f))
+    input = _named("input", ag.sigmoid(i))
+    candidate = _named("candidate", ag.tanh(g))
+    output = _named("output", ag.sigmoid(o))
+    cell = _named("cell", c * forget + input * candidate)
+    return _named("hidden", ag.tanh(cell) * output), cell
+
+
+class Recurrent(Module):
+    """What cells and whole recurrent layers share: their weights and their starting state."""
+
+    blocks = 1  # how many matrices each weight stacks
+    states = 1  # h alone, or h and c
+
+    def add_weights(self, inputs: int, suffix: str = "") -> None:
+        size, rows = self.hidden_size, self.blocks * self.hidden_size
+        shapes = {"weight_ih": (rows, inputs), "weight_hh": (rows, size)}
+        shapes |= {"bias_ih": (rows,), "bias_hh": (rows,)} if self.bias else {}
+        for name, shape in shapes.items():
+            setattr(self, name + suffix, uniform(size, *shape))
+
+    def weights(self, suffix: str = "") -> list[Tensor]:
+        names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")[: 4 if self.bias else 2]
+        return [getattr(self, name + suffix) for name in names]
+
+    def start(self, hx: Any, shape: tuple[int, ...]) -> list[Any]:
+        """The given state as a list of Tensors of `shape`, or zeros."""
+        if hx is None:
+            zeros = np.zeros(shape, self.weights(self.first)[0].dtype)
+            return [Tensor(zeros, label, requires_grad=False) for label in "hc"[: self.states]]
+        if self.states == 2 and not (isinstance(hx, (tuple, list)) and len(hx) == 2):
+            raise TypeError(f"the state of an {type(self).__name__} is a pair, (h, c)")
+        parts = [as_input(part) for part in (hx if self.states == 2 else [hx])]
+        for part in parts:
+            if part.shape != shape:
+                raise misfit(self, part, f"{shape} for its state")
+        return parts
+
+    def choose(self, nonlinearity: str) -> None:
+        if nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"nonlinearity is 'tanh' or 'relu', got {nonlinearity!r}")
+        self.nonlinearity = nonlinearity
+
+    first = ""  # the suffix of the first weights' names
+
+
+class _Cell(Recurrent):
+    _shown = ("input_size", "hidden_size")
+
+    def __init__(self, input_size: int, hidden_size: int, bias: bool = True) -> None:
+        sizes(self, input_size=input_size, hidden_size=hidden_size)
+        self.bias = bias
+        self.add_weights(input_size)
+
+    def forward(self, x: Any, hx: Any = None) -> Any:
+        x = as_input(x)
+        if x.ndim not in (1, 2) or x.shape[-1] != self.input_size:
+            raise misfit(self, x, f"(N, {self.input_size})")
+        state = self.start(hx, (*x.shape[:-1], self.hidden_size))
+        if x.ndim == 2:
+            state = self.step(x, state, self.weights())
+        else:
+            state = self.step(x[None], [part[None] for part in state], self.weights())
+            state = tuple(part[0] for part in state)
+        return state if self.states == 2 else state[0]
+
+
+class RNNCell(_Cell):
+    """h′ = tanh(W·x + U·h + b).
+
+    >>> nn.RNNCell(3, 2)(np.zeros((5, 3))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, nonlinearity: str = "tanh"
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        self.choose(nonlinearity)
+
+    def step(self, x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
+        return rnn_step(x, state, weights, self.nonlinearity)
+
+
+class GRUCell(_Cell):
+    """h′ = update·h + (1 − update)·candidate, where `reset` hides h from the candidate.
+
+    >>> nn.GRUCell(3, 2)(np.zeros((5, 3))).shape
+    (5, 2)
+    """
+
+    blocks, step = 3, staticmethod(gru_step)
+
+
+class LSTMCell(_Cell):
+    """c′ = forget·c + input·candidate, and h′ = output·tanh(c′). Takes and gives `(h, c)`.
+
+    >>> h, c = nn.LSTMCell(3, 2)(np.zeros((5, 3)))
+    >>> h.shape, c.label
+    ((5, 2), 'cell')
+    """
+
+    blocks, states, step = 4, 2, staticmethod(lstm_step)

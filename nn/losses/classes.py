@@ -1,0 +1,151 @@
+"""Losses over one score for each class."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ... import autograd as ag
+from ...autograd import gates
+from ...autograd.tensors.op import as_operand
+from ..operands import elements, indices, is_scalar_graph, numbers_of, shape_of
+from .common import boxed, check_fractions, reduced, weighted
+
+
+def _scores(name: str, input: Any) -> Any:
+    """The scores with the classes along the last axis. PyTorch has them on the second."""
+    scores = elements(input)
+    if not shape_of(scores):
+        raise ValueError(
+            f"{name} needs one score for each class, got a single number; "
+            "for two classes and one score, use binary_cross_entropy_with_logits"
+        )
+    return scores if scores.ndim < 3 else scores.transpose(0, *range(2, scores.ndim), 1)
+
+
+def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> np.ndarray:
+    count = scores.shape[-1]
+    if (shape := shape_of(elements(target))) != scores.shape[:-1]:
+        given = (scores.shape[0], count, *scores.shape[1:-1]) if scores.ndim > 1 else (count,)
+        raise ValueError(
+            f"{name} got scores of shape {given} and a target of shape {shape}. Classes lie along "
+            f"the second axis, so class numbers need shape {scores.shape[:-1]}; for sequences, "
+            "pass scores.reshape(-1, classes) and y.reshape(-1)"
+        )
+    remedy = "number the classes from 0, and give the model one output for each"
+    return indices("a class", target, count, remedy, ignore_index)
+
+
+def _chosen(scores: Any, target: Any, classes: np.ndarray) -> Any:
+    """Each row's score for its class. Targets that are Values choose inside the circuit."""
+    target = elements(target) if not isinstance(target, np.ndarray) else target
+    if not is_scalar_graph(target):
+        return scores[(*np.indices(classes.shape, sparse=True), classes)]
+    chosen: Any = math.nan
+    for k in range(scores.shape[-1]):
+        chosen = ag.where(gates.equal(target, k), scores[..., k][()], chosen)
+    return chosen
+
+
+def _class_weights(weight: Any, count: int) -> Any:
+    if weight is not None and shape_of(weight := elements(weight)) != (count,):
+        raise ValueError(f"weight needs one number for each of {count} classes, got {weight.shape}")
+    return weight
+
+
+def _nll(
+    name: str, log_p: Any, target: Any, weight: Any, ignore: int, reduction: str, smoothing: float
+) -> Any:
+    classes = _classes(name, log_p, target, ignore)
+    ignored = classes == ignore
+    classes = np.where(ignored, 0, classes) if (some := ignored.any()) else classes
+    losses, count = -_chosen(log_p, target, classes), None
+    if weight is not None:
+        weights = _chosen(np.broadcast_to(weight, log_p.shape), target, classes)
+        losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
+    elif some:
+        count = np.asarray(~ignored, np.float64)
+    if smoothing:
+        spread = weighted(log_p, weight).sum(-1) / log_p.shape[-1]
+        losses = (1 - smoothing) * losses - smoothing * spread
+    losses = ag.where(ignored, 0.0, losses) if some else losses
+    return reduced(losses, reduction, None if count is None else reduced(count, "sum"))
+
+
+@boxed
+def nll_loss(
+    input: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Any:
+    """Minus the log-probability that `input` gives to the right class.
+
+    >>> nn.nll_loss(Tensor([[-0.5, -2.0]]), [1]).item()
+    2.0
+    """
+    log_p = _scores("nll_loss", input)
+    weight = _class_weights(weight, log_p.shape[-1])
+    return _nll("nll_loss", log_p, target, weight, ignore_index, reduction, 0.0)
+
+
+@boxed
+def cross_entropy(
+    input: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Any:
+    """−log softmax(input)[class], from raw scores. `target` is class numbers, or one-hot rows.
+
+    >>> round(nn.cross_entropy(Tensor([[0, 0], [0, 1000]]), [0, 1]).item(), 4)
+    0.3466
+    """
+    name, input = "cross_entropy", elements(input)
+    scores = _scores(name, input)
+    count, weight = scores.shape[-1], _class_weights(weight, scores.shape[-1])
+    check_fractions(name, "label_smoothing", np.array(label_smoothing), "try 0.1")
+    if is_scalar_graph(scores):
+        rows = [ag.log_softmax(row) for row in scores.reshape(-1, count).tolist()]
+        log_p = np.array(rows, object).reshape(scores.shape)
+    else:
+        log_p = ag.log_softmax(as_operand(scores), -1)
+    if shape_of(elements(target)) != input.shape:
+        return _nll(name, log_p, target, weight, ignore_index, reduction, label_smoothing)
+    p = _scores(name, target)
+    check_fractions(name, "one-hot targets", p, f"class numbers need shape {scores.shape[:-1]}")
+    if count == 1:
+        raise ValueError("softmax of one score is always 1: use binary_cross_entropy_with_logits")
+    if not is_scalar_graph(p) and (abs(numbers_of(p).sum(-1) - 1) > 0.02).any():
+        raise ValueError(
+            "each row of one-hot targets must add up to 1; for yes-or-no labels, or several "
+            "labels at once, use binary_cross_entropy_with_logits"
+        )
+    if label_smoothing:
+        p = (1 - label_smoothing) * p + label_smoothing / count
+    return reduced(-gates.chain(weighted(p, weight), log_p).sum(-1), reduction)
+
+
+@boxed
+def multi_margin_loss(
+    input: Any, target: Any, *, margin: float = 1.0, reduction: str = "mean"
+) -> Any:
+    """The hinge loss for many classes: Σ max(0, margin − right score + wrong score) / classes.
+
+    >>> nn.multi_margin_loss(Tensor([[1.0, 3.0]]), [0]).item()
+    1.5
+    """
+    scores = _scores("multi_margin_loss", input)
+    classes, count = _classes("multi_margin_loss", scores, target), scores.shape[-1]
+    right = elements(_chosen(scores, target, classes))
+    gaps = ag.relu(margin - (right[..., None] if scores.ndim > 1 else right) + scores)
+    labels = elements(target) if is_scalar_graph(elements(target)) else classes
+    wrong = gates.not_equal(np.arange(count), np.array(labels)[..., None])
+    return reduced((gaps * wrong).sum(-1) / count, reduction)

@@ -1,0 +1,68 @@
+"""What the losses share: their checks, their box and their reduction."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+
+from ... import autograd as ag
+from ...autograd import Tensor, gates
+from ..operands import elements, numbers_of, shape_of
+
+P = ParamSpec("P")
+
+
+def boxed(loss: Callable[P, Any]) -> Callable[P, Any]:
+    @wraps(loss)
+    def call(*args: P.args, **options: P.kwargs) -> Any:
+        with ag.group(loss.__name__, "Loss"), np.errstate(all="ignore"):
+            return loss(*args, **options)
+
+    return call
+
+
+def alike(name: str, first: Any, second: Any) -> tuple[Any, Any]:
+    """Two operands of one shape. Broadcasting (n, 1) against (n,) would pair every two rows."""
+    first, second = elements(first), elements(second)
+    if shape_of(first) != shape_of(second):
+        raise ValueError(
+            f"{name} needs two arguments of one shape, got {shape_of(first)} and "
+            f"{shape_of(second)}; reshape one, as in y.reshape(-1, 1)"
+        )
+    return first, second
+
+
+def reduced(losses: Any, reduction: str, count: Any = None) -> Any:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction is 'mean', 'sum' or 'none', got {reduction!r}")
+    if reduction == "none":
+        return losses
+    if count is None and reduction == "mean" and isinstance(losses, Tensor) and losses.ndim:
+        return losses.mean()
+    total = losses.sum() if shape_of(losses) else losses
+    count = math.prod(shape_of(losses)) if count is None else count
+    one = isinstance(count, (int, float)) and count == 1
+    return total if reduction == "sum" or one else gates.div(total, count)
+
+
+def check_fractions(name: str, what: str, x: Any, remedy: str) -> None:
+    numbers = numbers_of(x)
+    outside = (numbers < 0) | (numbers > 1)
+    if outside.any():
+        raise ValueError(f"{name} takes {what} from 0 to 1, got {numbers[outside][0]:g}; {remedy}")
+
+
+def weighted(losses: Any, weight: Any) -> Any:
+    if weight is None:
+        return losses
+    product = losses * elements(weight)
+    if shape_of(product) != shape_of(losses):
+        raise ValueError(
+            f"weights of shape {shape_of(elements(weight))} do not fit losses of shape "
+            f"{shape_of(losses)}"
+        )
+    return product

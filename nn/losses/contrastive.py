@@ -1,0 +1,56 @@
+"""Losses that pull related vectors together and push others apart."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import autograd as ag
+from ..operands import elements, shape_of
+from .common import alike, boxed, reduced
+
+
+@boxed
+def negative_sampling_loss(
+    center: Any, context: Any, negatives: Any, *, reduction: str = "mean"
+) -> Any:
+    """word2vec's −log σ(center·context) − Σ log σ(−center·negative).
+
+    `center` and `context` have shape (N, D), and the K `negatives` of each have shape (N, K, D).
+
+    >>> round(nn.negative_sampling_loss(Tensor([0, 0]), [1, 2], [[3, 4]]).item(), 4)
+    1.3863
+    """
+    center, context = alike("negative_sampling_loss", center, context)
+    negatives, shape = elements(negatives), shape_of(center)
+    found = shape_of(negatives)
+    if not shape or len(found) != len(shape) + 1 or found[:-2] + found[-1:] != shape:
+        raise ValueError(
+            f"negative_sampling_loss got vectors of shape {shape} and negatives of shape {found}; "
+            "for (N, D), the negatives need shape (N, K, D)"
+        )
+    near, far = (center * context).sum(-1), (center[..., None, :] * negatives).sum(-1)
+    return reduced(ag.softplus(-near) + ag.softplus(far).sum(-1), reduction)
+
+
+@boxed
+def triplet_margin_loss(
+    anchor: Any,
+    positive: Any,
+    negative: Any,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    *,
+    reduction: str = "mean",
+) -> Any:
+    """max(0, ‖anchor − positive‖ − ‖anchor − negative‖ + margin), along the last axis.
+
+    >>> round(nn.triplet_margin_loss(Tensor([0, 0]), [3, 4], [0, 2]).item(), 4)
+    4.0
+    """
+
+    def distance(other: Any) -> Any:
+        a, b = alike("triplet_margin_loss", anchor, other)
+        return (abs(a - b + eps) ** p).sum(-1) ** (1 / p)
+
+    return reduced(ag.relu(distance(positive) - distance(negative) + margin), reduction)

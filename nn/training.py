@@ -1,0 +1,282 @@
+"""`fit`: the training loop, with its checks, its progress bar and its history."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..autograd import Node
+from ..autograd.scope import recording
+from .data import examples, same_columns
+from .descent import CompiledDescent, Descent
+from .evaluation import accuracy, for_model, modes_kept, predict
+from .layers.normalization import BatchNorm1d
+from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, hinge_loss, mse_loss
+from .module import Module
+from .optim import Adam, Optimizer
+from .optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
+from .utils import positive
+
+Metric = Callable[[np.ndarray, np.ndarray], Any]
+_THRESHOLDS = {hinge_loss: 0.0, binary_cross_entropy_with_logits: 0.0, binary_cross_entropy: 0.5}
+
+
+class History(dict[str, list[float]]):
+    """One number per epoch for "loss", "lr", each metric, and their "val_" twins.
+
+    `grad_norms` has each layer's gradient norm per epoch (the mean over its steps, before
+    clipping), and `batch_loss` has the loss of every step.
+    """
+
+    def __init__(self, names: Iterable[str] = (), layers: Iterable[str] = ()) -> None:
+        super().__init__({name: [] for name in names})
+        self.grad_norms: dict[str, list[float]] = {layer: [] for layer in layers}
+        self.batch_loss: list[float] = []
+        self.interrupted = False
+
+    @property
+    def epochs(self) -> int:
+        """How many were finished."""
+        return min(map(len, [*self.values(), *self.grad_norms.values()]), default=0)
+
+    def latest(self) -> str:
+        return ", ".join(f"{k}={v[-1]:.4g}" for k, v in self.items() if v and k != "lr")
+
+    def __repr__(self) -> str:
+        notes = [f"{self.epochs} epochs", self.latest(), "interrupted" * self.interrupted]
+        return f"History({', '.join(filter(None, notes))})"
+
+
+class Diverged(FloatingPointError):
+    """Training met an inf or a nan. The model has its last good weights; `history` leads there."""
+
+    history: History
+
+
+def fit(
+    model: Module,
+    X: Any,
+    y: Any,
+    loss: Callable[[Any, Any], Any] = mse_loss,
+    optimizer: Optimizer | None = None,
+    *,
+    epochs: int = 100,
+    batch_size: int | None = None,
+    shuffle: bool = True,
+    validation: tuple[Any, Any] | None = None,
+    metrics: Mapping[str, Metric] | Iterable[Metric] | Metric = (),
+    penalty: Callable[[list[Any]], Any] | None = None,
+    scheduler: LRScheduler | None = None,
+    clip_norm: float | None = None,
+    clip_value: float | None = None,
+    callback: Callable[[History], Any] | None = None,
+    progress: bool = True,
+    jit: bool = False,
+) -> History:
+    """Train `model` to map the rows of `X` to those of `y`, and give the run's History.
+
+    `loss(output, target)` gets a batch from a Tensor model, and one example at a time from a
+    scalar model. `penalty(parameters)` is added to it. The optimizer is Adam at 0.01 unless given.
+    `batch_size` is None for all rows at once, and 1 for stochastic descent. After each epoch the
+    scheduler steps, and `callback(history)` may return True to stop. `jit` compiles a scalar model.
+
+    >>> model = nn.Linear(1, 1)
+    >>> descent = nn.optim.SGD(model.parameters(), lr=0.2)
+    >>> history = nn.fit(model, [0, 1, 2], [1, 3, 5], nn.mse_loss, descent, progress=False)
+    >>> nn.predict(model, [10]).round(2)
+    array([[21.]])
+    """
+    optimizer = _optimizer(model, optimizer, scheduler)
+    _check_settings(loss, epochs, batch_size, clip_norm=clip_norm, clip_value=clip_value)
+    sets = _datasets(model, X, y, validation)
+    X, y = sets[""]
+    metrics = _metrics(metrics, loss)
+    descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
+    if isinstance(descent, CompiledDescent):
+        descent.check(X, y)
+    names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
+    history, batches = History([*names, "lr"], descent.layers), _batches(model, len(X), batch_size)
+
+    good = now = descent.snapshot()  # the last state with a finite loss, and the present one
+    with modes_kept(model), recording(), _bar(epochs * len(batches), progress) as bar:
+        try:
+            model.train()
+            for epoch in range(epochs):
+                order = np.random.permutation(len(X)) if shuffle and len(batches) > 1 else None
+                total, norms = 0.0, []
+                for span in batches:
+                    rows = span if order is None else order[span]
+                    value, layer_norms = descent.measure(X[rows], y[rows])
+                    descent.update(clip_value, clip_norm)
+                    good, now = now, descent.snapshot()
+                    total += value * ((span.stop - span.start) / len(X))
+                    norms.append(layer_norms)
+                    history.batch_loss.append(value)
+                    bar.update()
+                if epoch == epochs - 1 and not all(np.isfinite(w).all() for w in now[0]):
+                    raise FloatingPointError("the optimizer's last step overflowed")
+                scores = {"loss": total, "lr": optimizer.lr, **_scores(descent, sets, metrics)}
+                for name, series in history.items():
+                    series.append(scores[name])
+                for series, column in zip(history.grad_norms.values(), zip(*norms)):
+                    series.append(sum(column) / len(column))
+                if progress:
+                    bar.set_description_str(f"epoch {epoch + 1}/{epochs}", refresh=False)
+                    bar.set_postfix_str(history.latest(), refresh=False)
+                if isinstance(scheduler, ReduceLROnPlateau):
+                    scheduler.step(_watched(scheduler, scores, list(metrics)))
+                elif scheduler is not None:
+                    scheduler.step()
+                if callback is not None:
+                    descent.publish()
+                    stop = callback(history)
+                    descent.reread()
+                    now = descent.snapshot()
+                    model.train()
+                    if isinstance(stop, (bool, np.bool_)) and stop:
+                        break
+        except KeyboardInterrupt:
+            descent.restore(now)  # it may have come half way through a step
+            history.interrupted, done = True, history.epochs
+            for series in (*history.values(), *history.grad_norms.values()):
+                del series[done:]
+            bar.write(f"Interrupted after {done} epochs; the model keeps its training", sys.stderr)
+        except FloatingPointError as error:
+            descent.restore(good)
+            raise _diverged(error, history) from None
+        finally:
+            descent.publish()
+    return history
+
+
+def _optimizer(model: Module, optimizer: Any, scheduler: LRScheduler | None) -> Optimizer:
+    if not isinstance(model, Module):
+        raise TypeError(f"fit trains an nn.Module, got {type(model).__name__}")
+    if not any(p.requires_grad for p in model.parameters()):
+        raise ValueError(f"this {type(model).__name__} has no parameters to train")
+    if optimizer is None:
+        return _optimizer(
+            model, scheduler.optimizer if scheduler else Adam(model.parameters(), 0.01), None
+        )
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            f"fit needs an optimizer such as nn.optim.Adam(model.parameters()), got {optimizer!r}"
+        )
+    if set(model.parameters()).isdisjoint(optimizer.parameters()):
+        raise ValueError(
+            "the optimizer holds none of this model's parameters; if the model was built again, "
+            "make a new optimizer from model.parameters()"
+        )
+    if scheduler is not None and scheduler.optimizer is not optimizer:
+        raise ValueError("the scheduler belongs to another optimizer; make it from this one")
+    return optimizer
+
+
+def _check_settings(loss: Any, epochs: Any, batch_size: Any, **bounds: float | None) -> None:
+    if not callable(loss):
+        raise TypeError(f"loss is a function such as nn.mse_loss or nn.cross_entropy, got {loss!r}")
+    counts = ("epochs", epochs, 0), ("batch_size", 1 if batch_size is None else batch_size, 1)
+    for name, count, least in counts:
+        if not isinstance(count, (int, np.integer)) or count < least:
+            raise ValueError(f"{name} is a whole number from {least} up, got {count!r}")
+    for name, bound in bounds.items():
+        if bound is not None:
+            positive(name, bound)
+
+
+def _datasets(model: Module, X: Any, y: Any, validation: Any) -> dict[str, Any]:
+    """The training rows under "", and any validation rows under "val_"."""
+    sets = {"": examples(X, y)}
+    if validation is not None:
+        if not isinstance(validation, (tuple, list)) or len(validation) != 2:
+            raise TypeError("validation is a pair of held-out inputs and targets, (X_val, y_val)")
+        inputs, targets = same_columns(validation[0], X), same_columns(validation[1], y)
+        sets["val_"] = examples(inputs, targets, ("the validation X", "the validation y"))
+    sets = {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
+    return sets
+
+
+def _metrics(metrics: Any, loss: Any) -> dict[str, Metric]:
+    if not isinstance(metrics, Mapping):
+        listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
+        listed = [accuracy if metric == "accuracy" else metric for metric in listed]
+        metrics = {}
+        for number, metric in enumerate(listed, 1):
+            name = getattr(metric, "__name__", "")
+            metrics[name if name.isidentifier() and name not in metrics else f"metric {number}"] = (
+                metric
+            )
+    for name, metric in metrics.items():
+        if not callable(metric) or name in ("loss", "val_loss", "lr"):
+            raise TypeError(
+                f"a metric is a function of (outputs, targets) such as nn.accuracy, and is not "
+                f"named 'loss' or 'lr'; got {name!r}: {metric!r}"
+            )
+    # The loss tells whether a lone score is a probability or a logit.
+    known = next((t for f, t in _THRESHOLDS.items() if f is getattr(loss, "func", loss)), None)
+    return {k: partial(f, threshold=known) if f is accuracy else f for k, f in metrics.items()}
+
+
+def _batches(model: Module, rows: int, size: int | None) -> list[slice]:
+    starts = list(range(0, rows, size or rows))
+    lone = len(starts) > 1 and starts[-1] == rows - 1
+    if lone and any(isinstance(module, BatchNorm1d) for module in model.modules()):
+        starts.pop()  # one row has no variance, so it joins the batch before it
+    return [slice(start, end) for start, end in zip(starts, [*starts[1:], rows])]
+
+
+def _scores(descent: Descent, sets: dict[str, Any], metrics: dict[str, Metric]) -> dict[str, float]:
+    """The metrics and the validation loss, at the weights that the epoch ended with."""
+    scores = {}
+    for prefix, (X, y) in sets.items():
+        if prefix or metrics:
+            descent.publish()
+            outputs = predict(descent.model, X)
+            if prefix:
+                scores[prefix + "loss"] = descent.evaluate(outputs, y)
+            for name, metric in metrics.items():
+                scores[prefix + name] = _score(metric, outputs, y)
+    return scores
+
+
+def _score(metric: Metric, outputs: np.ndarray, y: np.ndarray) -> float:
+    same = outputs.size == y.size and outputs.squeeze().shape == y.squeeze().shape
+    score: Any = metric(outputs.reshape(y.shape) if same else outputs, y)  # never (n, 1) and (n,)
+    return score.item() if isinstance(score, Node) else float(score)  # pyright: ignore
+
+
+def _watched(scheduler: ReduceLROnPlateau, scores: dict[str, float], metrics: list[str]) -> float:
+    """The loss, or with mode "max" the first metric; on the validation rows if there are any."""
+    if scheduler.mode == "max" and not metrics:
+        raise ValueError("ReduceLROnPlateau(mode='max') watches the first metric; pass metrics=")
+    name = metrics[0] if scheduler.mode == "max" else "loss"
+    return scores.get(f"val_{name}", scores[name])
+
+
+def _diverged(error: FloatingPointError, history: History) -> Diverged:
+    steps = len(history.batch_loss)
+    remedy = (
+        "The model has the last weights that gave a finite loss. Try a lower learning rate, "
+        "clip_norm=1.0, or inputs of a smaller scale"
+        if steps
+        else "No weight was changed. Check what goes into that gate"
+    )
+    diverged = Diverged(
+        f"training stopped in epoch {history.epochs + 1}, after {steps} steps, because {error}. {remedy}"
+    )
+    diverged.history = history
+    return diverged
+
+
+def _bar(steps: int, shown: bool) -> Any:
+    """A widget in a notebook that has them, and a line of text anywhere else."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # tqdm warns when it goes without widgets
+        from tqdm.auto import tqdm
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # stderr is red there
+    return tqdm(total=steps, unit="step", disable=not shown, file=stream, dynamic_ncols=True)
