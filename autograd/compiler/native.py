@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -97,7 +98,9 @@ class Native:
             code.parts(own, theta, ledger, rows, size, data)
             self._idle.append(own)
 
-        helpers = [_helpers(os.getpid()).submit(assist) for _ in range(min(cores(), parts) - 1)]
+        # Once the main thread has ended, pools take no more work.
+        threads = min(cores(), parts) if threading.main_thread().is_alive() else 1
+        helpers = [_helpers(os.getpid()).submit(assist) for _ in range(threads - 1)]
         code.parts(memory, theta, ledger, rows, size, data)
         for helper in helpers:
             if not helper.cancel():
