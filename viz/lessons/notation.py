@@ -79,8 +79,7 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     if isinstance(term, Slot):
         return [Hole(term, place)]
     if isinstance(term, Name):
-        compound = place != FREE and re.search(r"[-−+*·×^]", term.text) and term.text[0] != "∂"
-        return ["(", term, ")"] if compound else [term]
+        return [term]
     if isinstance(term, str):
         return [tex.text(term) if latex else term]
     if not isinstance(term, Call):
@@ -112,6 +111,10 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
 def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
     name = term.name if isinstance(term, Call) else ""
     binds = _FORMS[name].binds if name in _FORMS else ATOM
+    if isinstance(term, Name) and " via " in term.text:
+        binds = ATOM if latex else ANY
+    elif isinstance(term, Name) and term.text[0] != "∂" and re.search("[-−+*·×^/]", term.text):
+        binds = SUM if place == FREE else ANY  # a label such as x*w + b
     if binds < need or (name == "neg" and place != FREE):
         return _brackets(pieces(term, latex), latex)
     return pieces(term, latex, place)

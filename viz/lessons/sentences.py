@@ -9,7 +9,7 @@ from typing import Any
 
 from ...autograd import GATES
 
-OPS = {}
+from ...autograd.tensors.op import OPS
 from ..pictures.circuit import Gate
 from ..pictures.symbols import SUM
 from .model import Sentence, quoted
@@ -119,7 +119,8 @@ def general(gate: Gate, operands: Sequence[Term]) -> Sentence:
     name = gate.node.gate.name
     if name not in _GENERAL or not _built_in(gate.node.gate):
         rest = " gate turns the upstream gradient into one for each input, by its own rule."
-        return Sentence(("The ", quoted(name), rest))
+        called = gate.node.gate.symbol if _built_in(gate.node.gate) else name
+        return Sentence(("The ", quoted(called), rest))
     alone = (
         (name, gate.inputs[0].index) if len(gate.inputs) == 1 and len(operands) == 2 else ("", 0)
     )

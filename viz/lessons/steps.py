@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...autograd import gates
 from ..pictures.circuit import Branch, Circuit, Gate, Wire
+from ..pictures.symbols import SUM
 from . import matrices, sentences
 from .model import Line, Sentence, Step, quoted
 from .naming import Names, inputs_of, is_tensor
@@ -153,7 +155,7 @@ def _local(branch: Branch, names: Names) -> Line:
 
 def _chain(branch: Branch, names: Names) -> Line:
     """∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4"""
-    product = Call("mul", (names.gradient(branch.gate.output), names.local(branch)))
+    product = call(gates.chain, names.gradient(branch.gate.output), names.local(branch))
     result = Slot("share", branch)
     return Line("chain", result, (names.share(branch), product, with_numbers(product, {}), result))
 
@@ -167,7 +169,7 @@ def _through_fold(branch: Branch, names: Names) -> Line:
 
 def _fork(wire: Wire, names: Names) -> Step:
     branches, result = _carrying(wire.branches), Slot("gradient", wire)
-    shares = Call("add", tuple(names.share(branch) for branch in branches))
+    shares = call(SUM, *map(names.share, branches))
     sides: list[Term] = [shares] if len(branches) <= 4 else [f"the sum of {len(branches)} branches"]
     if np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
         sides.append(with_numbers(shares, {}))

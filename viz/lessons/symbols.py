@@ -113,7 +113,7 @@ def textbook(term: Term) -> Term:
         return term.gate(*operands)
     match term.gate, operands:
         case gates.chain, _:
-            return textbook(call(gates.mul, *operands))
+            return textbook(Call(term.name, operands, gates.mul))
         case gates.log_base, _:
             return call(gates.log, *operands)
         case gates.sech2, (x,):

@@ -12,15 +12,15 @@ _SIGNS = {
     **{letter: f"\\{name} " for name, letter in GREEK.items()},
     **{sign: "\\" + sign for sign in "#%&_{}"},
     **{sign: f"{{{sign}}}" for sign in "<>*"},
-    **{digit: f"{{}}_{i}" for i, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
-    **{digit: f"{{}}^{i}" for i, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     "$": r"{\$}", "\\": r"\backslash ", "^": r"{}^{\wedge}", "~": r"{\sim}", "|": r"\vert ", "`": r"\grave{\ }",
     "−": "{-}", "×": r"{\times}", "·": r"{\cdot}", "÷": r"{\div}", "→": r"\to ", "…": r"\ldots ",
     "∂": r"\partial ", "∇": r"\nabla ", "∞": r"\infty ", "√": r"\surd ", "ℓ": r"\ell ",
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "±": r"\pm ", "′": "{}'", "ᵀ": r"{}^{\top}",
     "µ": r"\mu ", "ŷ": r"\hat{y}", "ϵ": r"\epsilon ", "ε": r"\varepsilon ", "φ": r"\varphi ",
 }  # fmt: skip
-_SPLIT = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
+_SPLIT = re.compile(
+    f"([₀-₉]+|[⁰¹²³⁴-⁹]+|[{re.escape(''.join(_SIGNS))}])|(?<=-)(?=-)"
+)  # -- is a dash
 
 
 def text(words: str) -> str:
@@ -30,10 +30,14 @@ def text(words: str) -> str:
     \text{50}\%\_\{\text{a}\}\text{ }\theta
     """
     words = "".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", words))
-    runs = filter(None, _SPLIT.split(words))
-    return "".join(_SIGNS.get(run) or rf"\text{{{run}}}" for run in runs).replace(
-        "--", "-}\\text{-"
-    )
+    return "".join(map(_run, filter(None, _SPLIT.split(words))))
+
+
+def _run(run: str) -> str:
+    if run[0] in "₀₁₂₃₄₅₆₇₈₉⁰¹²³⁴⁵⁶⁷⁸⁹":
+        script = "_" if "₀" <= run[0] <= "₉" else "^"
+        return f"{{}}{script}{{{unicodedata.normalize('NFKC', run)}}}"
+    return _SIGNS.get(run) or rf"\text{{{run}}}"
 
 
 def name(label: str) -> str:

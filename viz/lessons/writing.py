@@ -16,7 +16,7 @@ from .model import Line, Sentence, filled
 from .notation import pieces
 
 WIDTH = 88  # of prose in a terminal
-ROW = 64  # a typeset equation of more characters goes on in a new row
+ROW = 80  # a typeset equation of more characters goes on in a new row
 
 
 class Block(NamedTuple):
@@ -97,7 +97,7 @@ class Document:
             paragraphs += [heading.format(name)] if name else []
             for block in blocks:
                 said = [self._prose(s, for_print) for s in (block.title, block.sentence) if s]
-                rows = " \\\\\n".join(map(self._row, block.lines))
+                rows = " \\\\[3pt]\n".join(map(self._row, block.lines))
                 parts = [": ".join(said), equations.format(rows) if rows else ""]
                 paragraphs.append(("\n" if for_print else "\n\n").join(filter(None, parts)))
         return "\n\n".join(paragraphs) + "\n"

@@ -1,0 +1,258 @@
+"""Every equation that a lesson writes is true, and reads as a textbook would write it."""
+
+import math
+import random
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from gradwire import autograd as ag
+from gradwire import viz
+from gradwire.autograd import GATES, Gate, Value
+from gradwire.viz.lessons.symbols import evaluate, with_numbers
+from gradwire.viz.lessons.writing import width
+
+LABELS = ["w_{1}", "a<b", "|x|", "<w>", r"\theta", "$5", 'a"b', "a\\", "θ", "重み", "50%_{a}"]
+LABELS += ["</script>", "[a]", "a&b#~^`", "é--ŷ", "*b*", "two\nlines", "😀", "ſĸŉ\x00"]
+
+
+def lines_of(f):
+    return [str(line) for step in viz.explain(f).steps for line in step.lines]
+
+
+def random_circuit(seed, size=8):
+    rng = random.Random(seed)
+    nodes = [Value(rng.uniform(0.2, 2), name) for name in "xyz"]
+    names = ["add", "sub", "mul", "div", "maximum", "tanh", "sigmoid", "neg", "relu", "sin"]
+    for _ in range(size):
+        gate = GATES[rng.choice(names)]
+        others = [rng.choice([*nodes, -1.5]) for _ in gate.derivatives[1:]]
+        node = gate(*rng.sample([nodes[-1], *others], len(gate.derivatives)))
+        nodes.append(node if math.isfinite(node.data) else nodes[-1] + 1)
+    return nodes[-1]
+
+
+def assert_true(explanation):
+    for step in explanation.steps:
+        for line in step.lines:
+            for side in (side for side in line.sides if not isinstance(side, str)):
+                number = evaluate(with_numbers(side, {}))
+                assert number == pytest.approx(line.result.number, abs=1e-12), str(line)
+
+
+def test_the_first_worked_circuit():
+    x, y, z = Value(-2), Value(5), Value(-4)
+    q = x + y
+    f = q * z
+    explanation = viz.explain(f)
+    kinds = ["inputs", "forward", "forward", "seed", "backward", "backward"]
+    assert [step.kind for step in explanation.steps] == kinds
+    for line in [
+        "f = (x + y) · z",
+        "f = q · z = 3 · (−4) = −12",
+        "∂f/∂z = q = 3",
+        "∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4",
+        "Multiply swaps",
+    ]:
+        assert line in str(explanation)
+    assert x.grad == 0
+
+
+@pytest.mark.parametrize("gate", GATES.values(), ids=GATES)
+@pytest.mark.parametrize("point", [(0.7, 0.4, 1.3), (1.9, 2.5, 3.0)])
+def test_each_gate_spells_true_equations(gate, point):
+    explanation = viz.explain(3 * gate(*map(Value, point[: len(gate.derivatives)])))
+    assert_true(explanation)
+    if gate.name != "sech2":
+        assert not re.search("sech|chain|log_base|normal_", str(explanation))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_circuits(seed):
+    root = random_circuit(seed)
+    explanation = viz.explain(root)
+    assert_true(explanation)
+    circuit, known = explanation.circuit, set()
+    ids = {part.id for part in [*circuit.wires, *circuit.branches, *circuit.gates]}
+    for step in explanation.steps:
+        known |= set(step.reveals)
+        assert {*step.wires, *step.branches, *filter(None, [step.gate])} <= ids
+        holes = [piece for line in step.lines for piece in line.pieces() if hasattr(piece, "place")]
+        assert {hole.slot for hole in holes} <= known  # nothing is used before it is worked out
+    assert {slot.of for slot in known if slot.kind == "gradient"} == set(circuit.wires)
+
+
+@pytest.mark.parametrize(
+    ("formula", "line"),
+    [
+        ("σ(x)", "σ(x) · (1 − σ(x)) = 0.73 · (1 − 0.73) = 0.20"),
+        ("tanh(x)", "1 − tanh(x)² = 1 − 0.76² = 0.42"),
+        ("1/x", "−1/x² = −1/1² = −1"),
+        ("x^3", "3 · x² = 3 · 1² = 3"),
+        ("x^2", "2 · x = 2 · 1 = 2"),
+        ("3^x", "3^x · log(3) = 3 · log(3) = 3.30"),
+        ("√x", "1/(2 · √x) = 1/(2 · 1) = 0.5"),
+        ("gelu(x)", "Φ(x) + x · φ(x) = Φ(1) + 1 · φ(1) = 1.08"),
+        ("relu(x)", "[x > 0] = [1 > 0] = 1"),
+    ],
+)
+def test_textbook_forms(formula, line):
+    assert f"∂f/∂x = {line}" in lines_of(viz.formula(formula, x=1))
+
+
+@pytest.mark.parametrize(
+    "text", ["x − (y − z)", "x/(y · z)", "(x^y)^z", "x^(y^z)", "−(x + y) · z", "(−x)² · (−y)/z"]
+)
+def test_brackets(text):
+    assert str(viz.explain(viz.formula(text, x=2, y=3, z=4))).startswith(f"f = {text}\n")
+
+
+def test_negative_and_tiny_numbers_keep_their_meaning():
+    assert "f = x² = (−3)² = 9" in lines_of(viz.formula("x^2", x=-3))
+    assert "f = x² = (1e−6)² = 1e−12" in lines_of(viz.formula("x^2", x=1e-6))
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("max(x, y) x=1 y=2", "y is larger"),
+        ("max(x, y) x=2 y=1", "x is larger"),
+        ("max(x, y) x=1 y=1", "tie"),
+        ("relu(x) x=-1", "dead"),
+        ("relu(x) x=1", "is on"),
+        ("σ(x) x=9", "saturated"),
+        ("tanh(x) x=-5", "saturated"),
+        ("σ(x) x=1", "never more than 0.25"),
+        ("0*exp(x) x=1", "No gradient arrives"),
+        ("sqrt(x) x=0", "not finite"),
+    ],
+)
+def test_sentences(formula, words):
+    assert words in str(viz.explain(viz.formula(formula)).steps[-1].sentence)
+
+
+def test_a_step_follows_its_numbers():
+    explanation = viz.explain(viz.formula("max(x, y)", x=1, y=2))
+    explanation.circuit.inputs[0].value = 7.0
+    assert "x is larger" in str(explanation.steps[-1].sentence)
+    assert "[7 > 2]" in str(explanation.steps[-1].lines[0])
+
+
+def test_a_fork_adds_its_branches():
+    lines = lines_of(viz.formula("x*x", x=3))
+    assert lines[-1] == "∂f/∂x = (∂f/∂x via f (left)) + (∂f/∂x via f (right)) = 3 + 3 = 6"
+
+
+def test_users_gates():
+    cube = Gate("cube", "x³", lambda x: x**3, derivatives=[lambda x, out: 3 * x**2])
+    assert "∂f/∂x = 3 · x² = 3 · 2² = 12" in lines_of(cube(Value(2, "x")))
+    for rule in lambda x, out: math.cosh(x), lambda x, out: 1.0 if x >= 0 else -1.0:
+        explanation = viz.explain(Gate("relu", "s", math.sinh, derivatives=[rule])(Value(0, "x")))
+        assert str(explanation.steps[-1].lines[0]) == "∂f/∂x = 1"
+        assert "dead" not in str(explanation)
+
+
+def test_a_dot_gate_opens_and_names_are_distinct():
+    root = ag.dot([Value(2, "w"), Value(3, "w")], [Value(4), 5.0], Value(1, "f"))
+    explanation = viz.explain(root)
+    assert_true(explanation)
+    assert str(explanation).startswith("root = w · u₁ + w#2 · 5 + f\n")
+
+
+def test_numbers_are_those_that_the_forward_pass_saw():
+    x = Value(3, "x")
+    first = x * 2
+    x.data = 10.0
+    assert_true(viz.explain(first + x**2))
+
+
+def test_wide_letters_line_up():
+    text = str(viz.explain(Value(1, "重み") * Value(2, "x")))
+    rows = text.split("Gradients\n")[1].splitlines()
+    assert len({width(row.split("=")[0]) for row in rows}) == 1
+
+
+def test_refusals():
+    with ag.no_grad():
+        unrecorded = Value(1) * 2
+    with pytest.raises(ValueError, match="no_grad"):
+        viz.explain(unrecorded)
+    with pytest.raises(TypeError, match="Value"):
+        viz.explain(3.0)
+    with pytest.raises(ValueError, match="precision"):
+        viz.explain(Value(1), precision=-1)
+
+
+def awkward_circuit():
+    inputs = [Value(0.5 + i, label) for i, label in enumerate(LABELS)]
+    odd = Gate("50%_{$", "?", lambda x: x, derivatives=[lambda x, out: 1.0])
+    total = Value(1e-6, "tiny") ** 2 + ag.sqrt(Value(0.0)) + odd(inputs[0])
+    for x in inputs:
+        total = total + x**2 * x.relu()
+    for gate in GATES.values():
+        total = total + gate(*(Value(0.5) for _ in gate.derivatives))
+    return total, inputs
+
+
+def test_labels_stay_text():
+    root, _ = awkward_circuit()
+    explanation = viz.explain(root)
+    assert all(f"ReLU({label})" in str(explanation) for label in LABELS[:16])
+    assert "</script>" not in explanation.markdown and "<w>" not in explanation.markdown
+    assert r"\text{50}\%\_\{\text{a}\}" in explanation._repr_markdown_()
+
+
+def test_latex_compiles(program, tmp_path):
+    root, inputs = awkward_circuit()
+    W = ag.Tensor(np.ones((2, 3)), "W_%")
+    tensors = (W.T @ W + ag.Tensor([1, 2, 3], "b"))[[0, 0], 1:].softmax().max()
+    for name, document in enumerate(
+        [viz.explain(root), viz.paths(root, inputs[10]), viz.explain(tensors)]
+    ):
+        document.save(tmp_path / f"{name}.tex")
+        command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", str(name)]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+        assert run.returncode == 0, run.stdout[-1500:]
+
+
+# Paths
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_paths_are_the_largest_and_add_up(seed):
+    root = random_circuit(seed, 10)
+
+    def products(node, leaf):
+        if node is leaf:
+            return [1.0]
+        operands = [(i, x) for i, x in enumerate(node.inputs) if x is not None]
+        return [node.local(i) * p for i, x in operands for p in products(x, leaf)]
+
+    for wire in viz.explain(root).circuit.inputs:
+        expected = sorted(map(abs, products(root, wire.node)), reverse=True)
+        found = viz.paths(root, wire.node, limit=3)
+        assert found.count == len(expected)
+        assert [abs(route.product) for route in found.listed] == pytest.approx(expected[:3])
+        total = sum(route.product for route in found.listed) + found.rest
+        assert total == pytest.approx(ag.gradients(root, [wire.node])[0], abs=1e-12)
+
+
+def test_paths_are_counted_not_walked():
+    x = y = Value(1.0, "x")
+    for _ in range(3000):
+        y = (y + y) * 0.5
+    found = viz.paths(y, "x")
+    assert (found.count, len(found.listed), found.gradient) == (2**3000, 10, 1.0)
+    assert "about 1.2e903 paths" in str(found) and len(str(found)) < 4000
+
+
+def test_paths_refusals():
+    x = y = Value(1.0, "x")
+    with pytest.raises(ValueError, match="inputs are x"):
+        viz.paths(x * 2, "w")
+    for _ in range(30_000):
+        y = -y
+    with pytest.raises(ValueError, match="up to 20,000"):
+        viz.paths(y, x)
