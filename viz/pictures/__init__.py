@@ -5,6 +5,6 @@
 - `svg` and `canvas` paint that.
 """
 
-from .diagram import Diagram, draw
+from .diagram import Diagram, draw, draw_dot
 
-__all__ = ["Diagram", "draw"]
+__all__ = ["Diagram", "draw", "draw_dot"]

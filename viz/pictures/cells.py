@@ -12,7 +12,7 @@ from .labels import SMALL, Block, Label, Look, local_label, share_label, stacked
 from .layout import GAP, Cell, arrange, connect
 
 RADIUS = 17.0
-PITCH = 47.0  # between the inputs of a closed group: what two wires with numbers need
+TALLEST = 300.0  # of a closed group
 PADDING, TITLE = 7.0, 15.0  # inside a box
 
 
@@ -24,7 +24,6 @@ class Body:
     length: float
     breadth: float
     text: Block
-    count: Block
     labels: list[Label]
 
 
@@ -154,28 +153,48 @@ def _gate(gate: Gate, output: Wire, look: Look) -> Cell:
     labels = [wire_label(wire, look, wire is not output) for wire in gate.outputs]
     for label, wire in zip(labels, gate.outputs):
         label.length += 4 * wire.forks
-    steps = [a.after + GAP + b.before for a, b in zip(labels, labels[1:])]
-    outs = [y - sum(steps) / 2 for y in accumulate(steps, initial=0.0)]
-    ins, radius = [0.0] * len(gate.inputs), RADIUS
-    detail = words("detail", gate.id, gate.detail, SMALL - 1)
-    if gate.kind in ("group", "rest") or gate.path or len(outs) > 1:
-        text, count = stacked(words("symbol", gate.id, gate.symbol), detail), Block()
+    outs = _spread(labels)
+    block = gate.kind in ("group", "rest") or gate.path or len(outs) > 1
+    size = 14.0 if block else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
+    text = stacked(
+        words("symbol", gate.id, gate.symbol, size), words("detail", gate.id, gate.detail, 11)
+    )
+    if block:
+        ins, radius = _ports(gate, look), 0.0
+        data = [y for y, branch in zip(ins, gate.inputs) if not branch.wire.trained]
+        outs = data if len(data) == len(outs) == 1 else outs  # the data runs straight through
         length, breadth = look.turn(text.width + 18, text.height + 14)
-        pitch = (PITCH if look.direction == "LR" else 2 * PITCH) if len(ins) <= 6 else 14.0
-        ins, radius = [(at - (len(ins) - 1) / 2) * pitch for at in range(len(ins))], 0.0
-        breadth = max(breadth, 2 * max([*ins, *outs]) + 26)
+        breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     else:
-        size = 18.0 if len(gate.symbol) == 1 else 14.0 if len(gate.symbol) <= 3 else 13.0
-        text, count = words("symbol", gate.id, gate.symbol, size), detail
-        width = 2 * RADIUS if text.width <= 26 else text.width + 12
-        length, breadth = look.turn(width, 2 * RADIUS)
+        ins, radius = [0.0] * len(gate.inputs), RADIUS + 6 * bool(gate.detail)
+        width = 2 * radius if text.width <= 26 else text.width + 12 + 8 * bool(gate.detail)
+        length, breadth = look.turn(max(width, 2 * radius), 2 * radius)
     spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
-    along, across = look.turn(count.width, count.height)
     before = max(breadth / 2 + spare, labels[0].before - outs[0])
-    after = max(breadth / 2 + across + 2 * bool(across), labels[-1].after + outs[-1])
-    body = Body(gate, length, breadth, text, count, labels)
-    length = max(length + spare, along) + max(label.length for label in labels)
+    after = max(breadth / 2, labels[-1].after + outs[-1])
+    body = Body(gate, length, breadth, text, labels)
+    length += spare + max(label.length for label in labels)
     return Cell("gate", body, length, before, after, ins, outs, radius)
+
+
+def _ports(gate: Gate, look: Look) -> list[float]:
+    """Inputs as far apart as their labels, so that they run straight in; closer if they are many."""
+    ports = _spread(
+        [
+            share_label([branch], look)
+            if branch.wire.forks
+            else wire_label(branch.wire, look, False)
+            for branch in gate.inputs
+        ]
+    )
+    most = max(TALLEST, 12.0 * len(ports)) / 2
+    return [y * most / ports[-1] for y in ports] if ports[-1] > most else ports
+
+
+def _spread(labels: list[Label]) -> list[float]:
+    """Lines around 0 that leave room for the labels."""
+    steps = [a.after + GAP + b.before for a, b in zip(labels, labels[1:])]
+    return [y - sum(steps) / 2 for y in accumulate(steps, initial=0.0)]
 
 
 def _box(level: Level, look: Look) -> Cell:

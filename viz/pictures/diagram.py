@@ -11,16 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...autograd import Node
+from .build import assemble
 from .circuit import Circuit
 from .files import save_by_suffix
-from .folding import Groups, fold
+from .folding import Groups, count_gates, fold
+from .graph import Graph
 from .labels import Look
 from .scene import picture
 from .shapes import Picture
 from .svg import to_svg
 
 if TYPE_CHECKING:
+    import graphviz
     from matplotlib.axes import Axes
+
+DOT_LIMIT = 1_000  # gates; Graphviz slows down steeply, and cannot be interrupted
 
 
 class Diagram:
@@ -119,3 +124,32 @@ def draw(
     if ax is not None:
         diagram.plot(ax)
     return diagram
+
+
+def draw_dot(root: Node, format: str = "svg", rankdir: str = "LR") -> graphviz.Digraph:
+    """micrograd's picture: a `graphviz.Digraph` of the stored `.data` and `.grad`.
+
+    It shows itself in a notebook and `.render()`s with no `dot` program installed.
+
+    >>> y = Value(3.0) ** 2
+    >>> y.backward()
+    >>> viz.draw_dot(y).render("square")
+    'square.svg'
+    """
+    from .dot import to_dot
+
+    look, graph = Look(precision=4, direction=rankdir), Graph(root, gradients="stored")
+    if count_gates(graph, {}, DOT_LIMIT) > DOT_LIMIT:
+        raise ValueError(
+            f"draw_dot shows every node, and takes at most {DOT_LIMIT:,} gates; "
+            "use viz.draw, which folds a large graph"
+        )
+    circuit = assemble(graph, {})
+    circuit.boxes = []
+    for part in [*circuit.wires, *circuit.gates]:
+        part.box = None
+    for wire in circuit.wires:
+        wire.value = wire.value if wire.node is None else wire.node.data
+    for branch in circuit.branches:
+        branch.share = None
+    return to_dot(circuit, look, format)

@@ -58,7 +58,7 @@ def fold(
         if not opened:
             return _noted(circuit, graph, closed)
         folds = _folds(graph, plan, opened - closed, closed)
-    count = _count(graph, folds, LIMIT)
+    count = count_gates(graph, folds, LIMIT)
     if count > LIMIT:
         example = next((graph.path(group) for group in graph.groups if group in opened), None)
         raise ValueError(
@@ -75,7 +75,7 @@ def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
     near_miss = None
     for plan in _plans(graph, closed):
         folds = _folds(graph, plan, set(), closed)
-        if not plan.cut and _count(graph, folds, MANY) > MANY:
+        if not plan.cut and count_gates(graph, folds, MANY) > MANY:
             continue
         if plan.cut and near_miss:
             return near_miss[1:]
@@ -131,7 +131,7 @@ def _close(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> 
     return {node: shut[node.group] for node in graph.order if node.group in shut and node.gate}
 
 
-def _count(graph: Graph, folds: Mapping[Node, Fold], enough: int) -> int:
+def count_gates(graph: Graph, folds: Mapping[Node, Fold], enough: int) -> int:
     """How many gates there would be. Stops counting once there are more than `enough`."""
     count = len(set(folds.values()))
     for node in filter(attrgetter("gate"), graph.order):

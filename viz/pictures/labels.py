@@ -99,6 +99,8 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     if caption.width <= 22 and look.direction == "LR" and not size:  # a short name fits beside
         value.width = gradient.width = max(value.width, gradient.width)
         return _around(beside(caption, value), beside(Block(caption.width), gradient), look)
+    if look.direction == "TB":  # keep the gradient level with the value
+        gradient = stacked(Block(0, caption.height), gradient)
     return _around(stacked(caption, value), gradient, look)
 
 
@@ -132,11 +134,13 @@ def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Labe
     if look.direction == "LR":
         shapes = above.at(0, -gap - above.height / 2) + below.at(0, gap + below.height / 2)
         length = max(above.width, below.width, least) + 14
-        return Label(length, above.height + gap, below.height + gap, shapes)
+        return Label(length, max(above.height + gap, 7), max(below.height + gap, 7), shapes)
     gap += 3
     shapes = above.at(-gap - above.width / 2, 0) + below.at(gap + below.width / 2, 0)
     length = max(above.height, below.height) + 10
-    return Label(length, max(above.width, least) + gap, max(below.width, least) + gap, shapes)
+    return Label(
+        length, max(above.width, least) + 2 * gap, max(below.width, least) + 2 * gap, shapes
+    )
 
 
 def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Block:

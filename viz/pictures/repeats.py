@@ -168,7 +168,8 @@ def _many(members: list[Any], summed: bool = False) -> Fold:
     first, count = members[0], f"{len(members):,} times"
     if isinstance(first, Fold):
         names = sorted({fold.symbol for fold in members}, key=lambda name: (len(name), name))
-        name = names[0] if len(names) == 1 else f"{names[0]} … {names[-1]}"
+        stem = names[0].rstrip("0123456789")
+        name = f"{names[0]}…{names[-1].removeprefix(stem)}" if len(names) > 1 else names[0]
         closed = next(fold.closed for fold in members if fold.symbol == names[0])
         return Fold("repeat", name, first.group, count, closed)
     if summed or _wide(first):

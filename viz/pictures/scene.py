@@ -125,9 +125,6 @@ class _Scene:
         outline.classes = ("closed",) * (not cell.radius) + ("trouble",) * gate.trouble
         outline.data = {"path": gate.path} if gate.path else {}
         self.front += [outline, *body.text.at(*turn(x + body.length / 2, y))]
-        along, across = turn(body.count.width, body.count.height)
-        below = y + body.breadth / 2 + 2 + across / 2
-        self.front += body.count.at(*turn(x + max(body.length, along) / 2, below))
         room = max(label.length for label in body.labels)
         for label, offset, wire in zip(body.labels, cell.outs, gate.outputs):
             at = turn(x + cell.length - room / 2 - 2 * wire.forks, y + offset)
