@@ -79,6 +79,6 @@ def _propagate(gradient: dict[Any, float]) -> None:
             for operand, partner in zip(a, x[n : 2 * n] + x[:n] + (1.0,)):
                 gradient[operand] += partner * upstream
         else:
-            for operand, rule in zip(a, gate.derivatives):
+            for index, operand in enumerate(a):
                 if operand is not None:
-                    gradient[operand] += rule(*x, node.output) * upstream
+                    gradient[operand] += gate.local(index, x, node.output) * upstream
