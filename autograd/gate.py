@@ -105,7 +105,7 @@ class Gate(Record):
             return self.on_floats(*operands)
         if leader is not None:
             return leader.apply(self, operands)
-        if not any(map(is_collection, operands)):
+        if not any([type(x) is np.ndarray or is_collection(x) for x in operands]):
             return self.on_floats(*map(as_float, operands))
         return self.on_collections(operands)
 

@@ -34,7 +34,7 @@ mul = row("mul", "×", operator.mul, np.multiply,
 div = row("div", "÷", operator.truediv, np.divide,
           lambda x, y, out: 1.0 / y,
           lambda x, y, out: -out / y)
-power = row("pow", "^", math.pow, np.power,
+power = row("pow", "^", math.pow, kernels.power_array,
             lambda x, y, out: chain(y, x ** (y - 1.0)),
             lambda x, y, out: chain(out, log_base(x)))
 neg = row("neg", "×−1", operator.neg, np.negative,

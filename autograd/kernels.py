@@ -18,6 +18,14 @@ def clip(x: float, low: float, high: float) -> float:
     return minimum(maximum(x, low), high)
 
 
+def power_array(x: Any, y: Any) -> Any:
+    if (
+        getattr(y, "size", 1) == 1 and y == 0.5
+    ):  # NumPy takes a square root here, which differs at −inf
+        x = np.where(np.isinf(x), abs(x), x)
+    return np.power(x, y)
+
+
 def sigmoid(x: float) -> float:
     small = math.exp(-abs(x))  # never overflows
     return (1.0 if x >= 0 else small) / (1.0 + small)

@@ -84,6 +84,7 @@ class Operators(Interpreter):
 
     numpy_functions: ClassVar[dict[Any, Callable[..., Any]]] = {
         **{gate.array: gate for gate in GATES.values() if isinstance(gate.array, np.ufunc)},
+        np.power: gates.power,
         np.where: gates.where,
         np.clip: lambda x, a_min=None, a_max=None, min=None, max=None: clip(
             x, min if a_min is None else a_min, max if a_max is None else a_max
