@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from gradwire import autograd as ag
-from gradwire import viz
+from gradwire import nn, viz
 from gradwire.autograd import GATES, Gate, Value
 from gradwire.viz.lessons.symbols import evaluate, with_numbers
 from gradwire.viz.lessons.writing import width
@@ -240,7 +240,7 @@ def test_paths_are_the_largest_and_add_up(seed):
 
 
 def test_paths_are_counted_not_walked():
-    x = y = Value(1.0, "x")
+    y = Value(1.0, "x")
     for _ in range(3000):
         y = (y + y) * 0.5
     found = viz.paths(y, "x")
@@ -256,3 +256,25 @@ def test_paths_refusals():
         y = -y
     with pytest.raises(ValueError, match="up to 20,000"):
         viz.paths(y, x)
+
+
+# Large graphs
+
+
+def test_a_network_steps_by_group_and_a_group_opens():
+    random.seed(0)
+    model = nn.MLP(2, [16, 16, 1])
+    out = model([1.0, -2.0])
+    folded, opened = viz.explain(out), viz.explain(out, open="layer 1/neuron 2")
+    assert len(folded.steps) < 40 and "Folded" in str(folded) and "Multiply" not in str(folded)
+    assert "Multiplying by −2 scales" in str(opened)
+    assert "layer 2" in str(viz.explain(nn.MLP(2, [2, 2, 1])([1.0, 2.0]), close="Layer"))
+
+
+def test_a_long_chain_shows_its_end():
+    x = y = Value(1.0, "x")
+    for _ in range(5000):
+        y = y * 1.00001
+    text = str(viz.explain(y, precision=4))
+    assert f"∂y/∂x = {1.00001**5000:.4f}" in text and "· 1.00001" in text
+    assert len(text) < 20_000 and x.grad == 0

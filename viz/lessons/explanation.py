@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from ...autograd import Node
-from ..pictures.build import build
 from ..pictures.circuit import Circuit
+from ..pictures.folding import Groups, fold
+from .limits import is_within
 from .model import Line, Sentence, quoted
 from .naming import Names, inputs_of
 from .steps import capped, stages_of, steps_of
 from .symbols import Slot
 from .writing import Block, Document
+
+MOST_OPEN = 300  # wires; a larger graph steps by group
 
 
 class Explanation(Document):
@@ -44,8 +47,17 @@ class Explanation(Document):
         super().__init__(sections, precision)
 
 
-def explain(root: Node, *, precision: int = 2, upstream: Any = None) -> Explanation:
+def explain(
+    root: Node,
+    *,
+    precision: int = 2,
+    open: Groups = False,
+    close: Groups = False,
+    upstream: Any = None,
+) -> Explanation:
     """The chain rule at every wire behind `root`, in symbols and then in numbers.
+
+    A large graph steps by group. `open`, `close` and `upstream` are as in `viz.draw`.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
     >>> q = x + y
@@ -57,4 +69,5 @@ def explain(root: Node, *, precision: int = 2, upstream: Any = None) -> Explanat
     ∂f/∂y = ∂f/∂q · ∂q/∂y = −4 · 1 = −4
     Add distributes: each input gets the upstream gradient unchanged.
     """
-    return Explanation(build(root, upstream=upstream), precision)
+    small = is_within(root, MOST_OPEN)
+    return Explanation(fold(root, open=open or small, close=close, upstream=upstream), precision)

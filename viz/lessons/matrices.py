@@ -141,7 +141,7 @@ def _tidied(term: Term, vectors: bool) -> Term:
 
 
 def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
-    """A sentence for each operand that was repeated, naming the axes its gradient is summed over."""
+    """A sentence for each repeated operand, naming the axes that its gradient is summed over."""
     words: list[Term] = []
     for branch in branches:
         node = branch.gate.node

@@ -83,7 +83,7 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     if isinstance(term, str):
         return [tex.text(term) if latex else term]
     if not isinstance(term, Call):
-        return [placed(constant(term), place, latex)]
+        return [placed(_constant(term), place, latex)]
     if term.name == "add":
         return _sum(term.operands, latex, place)
     first, *rest = term.operands
@@ -108,6 +108,13 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     return found
 
 
+def _constant(number: float) -> str:
+    """Short, unless that would pass 1.00001 off as 1."""
+    text = constant(number)
+    looks_whole = text.lstrip("−").isdigit() and number % 1 != 0
+    return repr(number).replace("-", "−") if looks_whole else text
+
+
 def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
     name = term.name if isinstance(term, Call) else ""
     binds = _FORMS[name].binds if name in _FORMS else ATOM
@@ -122,9 +129,9 @@ def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
 
 def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
     """Any number of terms, and the two ends of a long sum."""
-    terms = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
-    found = _operand(terms[0], SUM, latex, place)
-    for term in terms[1:]:
+    first, *rest = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
+    found = _operand(first, SUM, latex, place)
+    for term in rest:
         found += [" + ", *_operand(term, SUM, latex, SIGNED)]
     return found
 

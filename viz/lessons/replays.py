@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...autograd import gates
-from ..pictures.circuit import Branch, Circuit, Gate, Wire
+from ..pictures.circuit import Circuit, Gate
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,6 @@ def replay(circuit: Circuit, order: Iterable[Gate], add: bool = True) -> dict[st
             share = numbers[branch.id] = gates.chain(branch.local, numbers[gate.output.id])
             numbers[branch.wire.id] = numbers[branch.wire.id] + share if add else share
     return numbers
-
-
-def right_number(part: Wire | Branch) -> float:
-    return part.gradient if isinstance(part, Wire) else part.share
 
 
 def _wrong(circuit: Circuit, numbers: dict[str, float]) -> frozenset[str]:
@@ -64,7 +60,7 @@ def overwriting(circuit: Circuit) -> Mistake:
 
 
 def disorder(circuit: Circuit) -> Mistake:
-    """Which operand such code enters first is an accident, so take the side that shows the fault."""
+    """Which operand such code enters first is an accident, so take a side that shows the fault."""
     passes = {side: replay(circuit, _depth_first(circuit, side)) for side in ("left", "right")}
     side = next((side for side in passes if _wrong(circuit, passes[side])), "left")
     wrong = _wrong(circuit, passes[side])
@@ -72,7 +68,12 @@ def disorder(circuit: Circuit) -> Mistake:
         f"The pass dives from the output into each {side} operand first, so a gate may send its "
         "gradient on before all of its branches have come back."
     )
-    if not wrong:
+    early = (
+        gate.output for gate in _depth_first(circuit, side) if wrong & {b.id for b in gate.inputs}
+    )
+    if wrong:
+        story += f" Here it leaves {next(early).name} too early."
+    else:
         story += (
             " This circuit hides the mistake, because no gate is reached too early with anything "
             "still to come. Try q = x*y; f = q + q*z."

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from ...autograd import Node, gates
 from ..pictures.circuit import Branch, Circuit, Wire
+from .limits import MAX_WIRES, open_circuit
 from .model import Line, Sentence, quoted
 from .naming import Names
-from .scalars import open_circuit
 from .symbols import Call, Slot, Term, with_numbers
 from .writing import Block, Document
 
@@ -135,7 +135,7 @@ def paths(root: Node, start: Node | str, *, limit: int = 10, precision: int = 2)
     """
     if not isinstance(limit, int) or not 1 <= limit <= MAX_LISTED:
         raise ValueError(f"limit is a whole number from 1 to {MAX_LISTED}, got {limit!r}")
-    circuit = open_circuit(root, "paths")
+    circuit = open_circuit(root, "paths", MAX_WIRES)
     for wire in circuit.wires:
         if wire.name == start if isinstance(start, str) else wire.node is start:
             return Paths(circuit, wire, limit, precision)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...autograd import GATES
-
 from ...autograd.tensors.op import OPS
 from ..pictures.circuit import Gate
 from ..pictures.symbols import SUM

@@ -70,16 +70,21 @@ def operation(gate: Gate, operands: Sequence[Term]) -> Term:
 
 def _title(gate: Gate, names: Names) -> Sentence:
     if gate.node is None:
-        return Sentence(
-            (quoted(gate.symbol), *([", ", quoted(gate.detail)] if gate.detail else []))
-        )
+        return Sentence((quoted(_called(gate)),))
     equation = Call("=", (names.value(gate.output), operation(gate, names.operands(gate))))
     return Sentence((equation,))
 
 
+def _called(fold: Gate) -> str:
+    """As in "layer 1: neuron 1…16, 16 times"."""
+    words = ", ".join(filter(None, (fold.symbol, fold.detail)))
+    return f"{fold.box.name}: {words}" if fold.box else words
+
+
 def _forward(gate: Gate, names: Names) -> Step:
     if gate.node is None:
-        lines = capped([_given(wire, names) for wire in gate.outputs])
+        given = [_given(wire, names) for wire in gate.outputs]
+        lines = capped([x._replace(note=f"{x.note} from {_called(gate)}".strip()) for x in given])
     else:
         wire, symbolic = gate.output, operation(gate, names.operands(gate))
         result = Slot("value", wire)
@@ -192,7 +197,7 @@ def capped(lines: list[Line]) -> tuple[Line, ...]:
 
 
 def stages_of(circuit: Circuit) -> Iterator[Line]:
-    """The circuit as a formula, such as f = (x + y) · z. What forks or grows long keeps its name."""
+    """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name."""
     names = Names(circuit)
     inlined: dict[Term, Term] = {}
     for gate in circuit.gates:

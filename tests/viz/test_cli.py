@@ -1,0 +1,144 @@
+"""The commands, as a user runs them."""
+
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+
+from gradwire.viz.cli import main
+
+FIRST = ["(x+y)*z", "x=-2", "y=5", "z=-4"]
+PROGRAM = [sys.executable, "-m", "gradwire.viz.cli"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = main(words)
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def rows(text):
+    cells = [row.split() for row in text.splitlines()]
+    return {
+        row[0]: tuple(map(float, row[1:])) for row in cells if len(row) == 3 and ":" not in row[0]
+    }
+
+
+def test_draw(run, tmp_path):
+    status, out, err = run("draw", *FIRST, "-o", "c.svg")
+    assert (status, err) == (0, "")
+    assert rows(out) == {"x": (-2, -4), "y": (5, -4), "z": (-4, 3), "f": (-12, 1)}
+    assert "Wrote c.svg" in out and "−12.00" in (tmp_path / "c.svg").read_text("utf-8")
+
+
+def test_draw_options(run, tmp_path):
+    _, out, _ = run("draw", "--values-only", "x/3", "--precision", "4", "x=1", "--vertical")
+    assert "0.3333\n" in out and "gradient" not in out
+    assert 'class="gradient"' not in (tmp_path / "circuit.svg").read_text("utf-8")
+    run("draw", *FIRST, "--local", "--widths")
+    assert 'class="local"' in (tmp_path / "circuit.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-x*h", "x=-2", "h=3"],
+        ["-h*x", "x", "=", "-2", "h", "=3"],
+        ["--", "-x*h", "x=", "-2", "h=3"],
+        ["x=-2", "h=3", "-x*h"],
+        ["f", "=", "h", "-", "x", "+", "1", "x=-2,", "h=3"],
+        ["f=h", "-", "x", "+", "1", "x=−2;h=3;"],
+    ],
+    ids=" ".join,
+)
+def test_however_the_shell_cuts_it(run, words):
+    status, out, err = run("draw", *words)
+    assert (status, err, rows(out)["f"]) == (0, "", (6, 1))
+
+
+def test_standard_input(run, monkeypatch):
+    text = "\ufeffq = x×y\r\nf = q + 1  # the loss\r\ny = 3"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert rows(run("draw", "-", "x=2")[1])["x"] == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["draw", "x+y", "x=1"], "no value for y"),
+        (["draw", "x+1", "x=1", "y=2"], "does not use y"),
+        (["draw", "foo(x)", "x=1"], "unknown function foo"),
+        (["draw", "2x", "x=1,5"], "comma"),
+        (["draw"], "no formula"),
+        (["draw", *FIRST, "-o", "c.bmp"], ".svg"),
+        (["draw", *FIRST, "-o", "nowhere/c.svg"], "nowhere"),
+        (["draw", *FIRST, "--precision", "-1"], "precision"),
+        (["draw", *FIRST, "--colour"], "--colour"),
+        (["(x+y)*z"], "not a command"),
+        (["explain", *FIRST, "--paths", "w"], "inputs are x, y, z"),
+        (["explain", *FIRST, "-o", "a.tex", "--format", "text"], "not both"),
+    ],
+)
+def test_one_line_names_the_cause(run, tmp_path, words, cause):
+    status, out, err = run(*words)
+    assert status != 0 and out == "" and cause in err and err.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_help_and_version(run):
+    assert run("--version")[1].startswith("gradwire 0.")
+    assert run() == run("--help")
+    for command in "draw", "demo", "explain", "walkthrough", "worksheet", "mistakes":
+        status, out, _ = run(command, "-h")
+        assert status == 0 and f"gradwire {command}" in out and command in run()[1]
+
+
+def test_demo(run, tmp_path):
+    status, out, _ = run("demo", "-o", "a/b")
+    assert status == 0 and str(tmp_path / "a" / "b") in out
+    expected = {
+        "add-multiply": {"x": -4, "y": -4, "z": 3},
+        "sigmoid-neuron": {"w0": -0.196612, "x0": 0.393224, "x1": -0.589836, "w2": 0.196612},
+        "sigmoid-gate": {"w2": 0.196612},
+        "max-routes": {"x": -8, "y": 6, "z": 2, "w": 0},
+        "forks": {"x": 2.05957, "y": 1.59223},
+    }
+    for (name, gradients), text in zip(expected.items(), out.split("\n\n")):
+        assert {input: rows(text)[input][1] for input in gradients} == gradients
+        assert (tmp_path / "a" / "b" / f"{name}.svg").read_text("utf-8").startswith("<svg")
+
+
+def test_explain_and_mistakes(run, tmp_path):
+    words = ["q = x+y; f = q*z", *FIRST[1:]]
+    assert "∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4" in run("explain", *words)[1]
+    assert "$$" in run("explain", *words, "--format", "markdown")[1]
+    assert "x → q → f" in run("explain", *words, "--paths", "x")[1]
+    run("explain", *words, "-o", "a.tex")
+    assert (tmp_path / "a.tex").read_text("utf-8").startswith("\\documentclass")
+    assert "wrong" in run("mistakes", "x*x", "x=3")[1]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_terminal_without_maths_signs(encoding):
+    environment = {**os.environ, "PYTHONIOENCODING": encoding}
+    command = [*PROGRAM, "explain", "θ^-12 + 重", "θ=-1", "重=1"]
+    done = subprocess.run(command, env=environment, capture_output=True, encoding=encoding)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "df/dtheta" in done.stdout and "theta = -1" in done.stdout
+
+
+@pytest.mark.parametrize("terms", [1, 400])
+def test_a_closed_pipe(terms):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*PROGRAM, "explain", "x+" * terms + "x", "x=1"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -1,0 +1,5 @@
+"""The `gradwire` command."""
+
+from .arguments import main
+
+__all__ = ["main"]
