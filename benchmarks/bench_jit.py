@@ -4,6 +4,7 @@ Each peer is written as its own users would write it, over matrices, and gets it
 array type beforehand. Every peer's loss and gradient are checked against ours before timing.
 """
 
+import gc
 import math
 import random
 import subprocess
@@ -382,6 +383,7 @@ def checked(ours, others):
         slopes = flatten(slopes if isinstance(slopes, (list, tuple)) else [slopes])
         np.testing.assert_allclose(flatten([theirs]), loss, rtol=1e-9, err_msg=name)
         np.testing.assert_allclose(slopes, gradient, rtol=1e-7, atol=1e-12, err_msg=name)
+    gc.freeze()  # or every collection would go through all of JAX and PyTorch
     return others
 
 

@@ -42,8 +42,8 @@ def _divide(x: Register, pieces: Sequence[float]) -> tuple[Register, Register]:
     return rounded, x
 
 
-def _two_to_the(rounded: Register) -> Register:
-    return ((rounded.cast("i64") + 1023) << 52).cast("double")
+def _two_to_the(rounded: Register, plus: int = 0) -> Register:
+    return ((rounded.cast("i64") + (1023 + plus)) << 52).cast("double")
 
 
 def _small_expm1(r: Register) -> Register:
@@ -57,6 +57,13 @@ def exp(x: Register) -> Register:
     half = _multiply_add(k, 0.5, _ROUNDER)  # 2ᵏ may be out of range when the result is not
     first, second = _two_to_the(half), _two_to_the(k - (half - _ROUNDER) + _ROUNDER)
     return _multiply_add(_small_expm1(r), first, first) * second
+
+
+def decay(x: Register) -> Register:
+    """`exp` for x ≤ 0, where it has less to guard against."""
+    rounded, r = _divide((x < -746.0).choose(-746.0, x), _LN2)
+    scale = _two_to_the(rounded, plus=64)
+    return _multiply_add(_small_expm1(r), scale, scale) * 2.0**-64
 
 
 def tanh(x: Register) -> Register:

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from .elementary import exp, from_library, log, log1p, tanh, wave
+from .elementary import decay, exp, from_library, log, log1p, tanh, wave
 from .ir import Register
 
 Formula = Callable[..., Register]
@@ -29,12 +29,12 @@ def _relu(x: Register) -> Register:
 
 
 def _sigmoid(x: Register) -> Register:
-    small = exp(-abs(x))
+    small = decay(-abs(x))
     return (x >= 0.0).choose(1.0, small) / (1.0 + small)
 
 
 def _sech2(x: Register) -> Register:
-    small = exp(-2.0 * abs(x))
+    small = decay(-2.0 * abs(x))
     return 4.0 * small / ((1.0 + small) * (1.0 + small))
 
 
@@ -79,11 +79,11 @@ COSTLY: dict[str, Formula] = {
     "cos": lambda x: wave("cos", x),
     "tanh": tanh,
     "sigmoid": _sigmoid,
-    "softplus": lambda x: _relu(x) + log1p(exp(-abs(x))),
+    "softplus": lambda x: _relu(x) + log1p(decay(-abs(x))),
     "gelu": lambda x: x * _normal_cdf(x),
     "sech2": _sech2,
     "normal_cdf": _normal_cdf,
-    "normal_pdf": lambda x: exp(-0.5 * x * x) / math.sqrt(math.tau),
+    "normal_pdf": lambda x: decay(-0.5 * x * x) / math.sqrt(math.tau),
     "log_base": lambda x: log(x.equals(0.0).choose(1.0, x)),
 }
 

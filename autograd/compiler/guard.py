@@ -15,7 +15,8 @@ from typing import Any, NoReturn
 
 from .. import fastpath
 from ..gate import Gate
-from ..node import Node
+from ..tensors import tensor
+from ..tensors.tensor import Tensor
 from ..value import Value
 
 MAX_OPERATIONS = 250_000
@@ -52,11 +53,16 @@ def check_size(operations: int) -> None:
         )
 
 
-def not_scalar(node: Any) -> TypeError:
-    name = f" {node.label!r}" if getattr(node, "label", "") else ""
+def not_scalar(culprit: Any) -> TypeError:
+    """The error for a Tensor, or for an operation that would make one."""
+    if isinstance(culprit, Tensor):
+        label = f" {culprit.label!r}" if culprit.label else ""
+        what = f"Tensor{label} of shape {culprit.output.shape}"
+    else:
+        what = f"Tensor operation {culprit.name!r}"
     return TypeError(
-        f"ag.jit compiles Values, and cannot compile the {type(node).__name__}{name}: use one "
-        "Value for each number, as nn.MLP does, or run the Tensor code without ag.jit"
+        f"ag.jit compiles Values, and cannot compile the {what}: use one Value for each number, "
+        "as nn.MLP does, or run the Tensor code without ag.jit"
     )
 
 
@@ -73,25 +79,26 @@ class Guard:
     def here(self) -> bool:
         return threading.get_ident() == self.thread
 
-    def refuse(self, node: Any, what: str, remedy: str) -> NoReturn:
-        self.error = TypeError(
-            f"ag.jit cannot compile {what}: the function runs in Python only while it is traced, "
-            f"so every later call would repeat today's answer. {remedy}"
-        )
-        if not isinstance(node, Value):
-            self.error = not_scalar(node)
-        raise self.error
+    def fail(self, error: TypeError) -> NoReturn:
+        self.error = error
+        raise error
+
+    def refuse(self, what: str, remedy: str) -> NoReturn:
+        reason = "it runs only while the function is traced, so later calls would be stale"
+        self.fail(TypeError(f"ag.jit cannot compile {what}: {reason}. {remedy}"))
 
     def shut(self, kind: type, name: str) -> property:
         """An attribute that raises in this thread."""
         usual = inspect.getattr_static(kind, name)
 
         def read(node: Any) -> Any:
-            return self.refuse(node, *_LEAKS[name]) if self.here else usual.__get__(node, kind)
+            if not self.here:
+                return usual.__get__(node, kind)
+            return self.refuse(*_LEAKS[name]) if kind is Value else self.fail(not_scalar(node))
 
         def write(node: Any, number: Any) -> None:
             if name == "data" and self.here:
-                self.refuse(node, "an assignment to .data", "Assign outside the function")
+                self.refuse("an assignment to .data", "Assign outside the function")
             usual.__set__(node, number)
 
         return property(read, write)
@@ -99,7 +106,7 @@ class Guard:
     def patches(self) -> Iterator[tuple[Any, str, Any]]:
         """Each owner, attribute and stand-in."""
         output = inspect.getattr_static(Value, "output")
-        detach, sweep = Value.detach, fastpath.sweep
+        detach, sweep, record = Value.detach, fastpath.sweep, tensor.record
 
         def born(node: Value, number: float) -> None:
             output.__set__(node, number)
@@ -110,16 +117,21 @@ class Guard:
                 self.made.append(node)
 
         def no_sweep(root: Any, *rest: Any) -> Any:
-            return self.refuse(root, "a backward pass", _SLOPE) if self.here else sweep(root, *rest)
+            return self.refuse("a backward pass", _SLOPE) if self.here else sweep(root, *rest)
+
+        def no_tensor(gate: Any, operands: Any, *rest: Any) -> Any:
+            if self.here:
+                self.fail(not_scalar(next((x for x in operands if isinstance(x, Tensor)), gate)))
+            return record(gate, operands, *rest)
 
         yield Value, "output", property(output.__get__, born)
         yield Value, "detach", lambda node: DETACH(node) if self.here else detach(node)
         yield fastpath, "sweep", no_sweep
         for name in _LEAKS:
             yield Value, name, self.shut(Value, name)
-        for kind in Node.__subclasses__():
-            if kind is not Value and "data" in vars(kind):
-                yield kind, "data", self.shut(kind, "data")
+        yield tensor, "record", no_tensor
+        for name in ("data", "grad", "_array"):
+            yield Tensor, name, self.shut(Tensor, name)
 
 
 def _undo(owner: Any, name: str) -> Callable[[], None]:

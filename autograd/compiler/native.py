@@ -18,6 +18,8 @@ from .schedule import Schedule
 # depend on nothing but the circuit and the number of rows, so neither do the bits of the result.
 PART_COST, MAX_PARTS = 500_000, 32
 
+_empty = np.empty
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -64,7 +66,7 @@ class Native:
         self, theta: np.ndarray, rows: int, data: list[np.ndarray], code: _Entries | None = None
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
-        code, memory, gradient = code or self._code, self._memory(), np.empty(self.wanted)
+        code, memory, gradient = code or self._code, self._memory(), _empty(self.wanted)
         if rows < self.many_rows:
             loss = code.whole(memory, theta, gradient, rows, data)
         else:

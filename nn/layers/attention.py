@@ -13,6 +13,7 @@ from .. import init
 from ..module import Module
 from ..operands import numbers_of
 from ..parameter import Parameter
+from .affine import AFFINE
 from .basic import Dropout, Linear, as_input, dropout, misfit, sizes
 
 
@@ -156,8 +157,7 @@ class MultiheadAttention(Module):
     def _heads(self, x: Tensor, part: int, time_first: bool) -> Tensor:
         """The queries, keys or values that `x` projects to, with shape (N, heads, T, size)."""
         rows = slice(part * self.embed_dim, (part + 1) * self.embed_dim)
-        y = x @ self.in_proj_weight[rows].T
-        y = y if self.in_proj_bias is None else y + self.in_proj_bias[rows]
+        y = AFFINE(x, *(p[rows] for p in (self.in_proj_weight, self.in_proj_bias) if p is not None))
         y = y.reshape(*x.shape[:-1], self.num_heads, self.embed_dim // self.num_heads)
         y = y.transpose(1, 2, 0, 3) if time_first else y.swapaxes(-2, -3)
         y.label = "QKV"[part]

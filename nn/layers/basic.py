@@ -15,6 +15,7 @@ from ...autograd.tensors.tensor import constant
 from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
+from .affine import AFFINE
 
 
 def sizes(layer: Module, **named: Any) -> None:
@@ -68,8 +69,7 @@ class Linear(Module):
         x = as_input(x)
         if x.shape[-1:] != self.weight.shape[1:]:
             raise misfit(self, x, f"(..., {self.in_features})")
-        y = x @ self.weight.T
-        return y if self.bias is None else y + self.bias
+        return AFFINE(x, self.weight) if self.bias is None else AFFINE(x, self.weight, self.bias)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"

@@ -12,29 +12,14 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor
-from ...autograd.tensors.products import MATMUL
+from ...autograd.tensors.indexing import INDEX
 from ..module import Module
+from .affine import AFFINE
 from .basic import as_input, misfit, sizes, uniform
 
 
-def _affine(*operands: np.ndarray, pairs: int) -> np.ndarray:
-    total = operands[0].dot(operands[1].T)
-    for i in range(2, 2 * pairs, 2):
-        total = total + operands[i].dot(operands[i + 1].T)
-    biases = operands[2 * pairs :]
-    return total + sum(biases[1:], biases[0]) if biases else total
-
-
-def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: int) -> Any:
-    if index >= 2 * pairs:
-        return g.sum(0)
-    if index % 2:
-        return MATMUL(g.T, operands[index - 1], chain=True)  # dW = dzᵀ·x
-    return MATMUL(g, operands[index + 1], chain=True)  # dx = dz·W
-
-
-AFFINE = ag.Op("affine", "Wx+b", _affine, _affine_vjp)
-"""x·Wᵀ + h·Uᵀ + ... + biases as one gate, which keeps a time step quick and its picture small."""
+BLOCK = ag.Op("index", "[ ]", lambda z, key: z[key], INDEX.vjps)
+"""A slice that shares its numbers with the whole, which saves a third of a step's memory."""
 
 
 def _named(label: str, node: Tensor) -> Tensor:
@@ -44,7 +29,7 @@ def _named(label: str, node: Tensor) -> Tensor:
 
 def _blocks(z: Tensor, count: int) -> list[Tensor]:
     size = z.shape[1] // count
-    return [z[:, i * size : (i + 1) * size] for i in range(count)]
+    return [BLOCK(z, key=(slice(None), slice(i * size, (i + 1) * size))) for i in range(count)]
 
 
 def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:
@@ -55,8 +40,8 @@ def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tenso
 
 def gru_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
     (h,), (W, U, *biases) = state, weights
-    xr, xz, xn = _blocks(AFFINE(x, W, *biases[:1], pairs=1), 3)
-    hr, hz, hn = _blocks(AFFINE(h, U, *biases[1:], pairs=1), 3)
+    xr, xz, xn = _blocks(AFFINE(x, W, *biases[:1]), 3)
+    hr, hz, hn = _blocks(AFFINE(h, U, *biases[1:]), 3)
     reset = _named("reset", ag.sigmoid(xr + hr))
     update = _named("update", ag.sigmoid(xz + hz))
     candidate = _named("candidate", ag.tanh(xn + reset * hn))

@@ -81,7 +81,7 @@ class _Unrolled(Recurrent):
         for done, t in enumerate(order):
             if self.truncate and done and (length - done) % self.truncate == 0:
                 state = [part.detach() for part in state]
-            with ag.group(f"step {t + 1}", "TimeStep"):
+            with ag.group(f"step {t + 1}", "step"):
                 state = self.step(sequence[t], state, weights)
             hidden[t] = state[0]
         return hidden, state

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd import gates
+from ...autograd import Tensor, gates
 from ...autograd.tensors.op import as_operand
 from ..operands import elements, indices, is_scalar_graph, numbers_of, shape_of
+from .fused import CROSS_ENTROPY
 from .common import boxed, check_fractions, reduced, weighted
 
 
@@ -93,6 +94,17 @@ def nll_loss(
     return _nll("nll_loss", log_p, target, weight, ignore_index, reduction, 0.0)
 
 
+def _is_usual(scores: Any, target: Any) -> bool:
+    """Whether these are a batch of scores in a Tensor, and a class number in range for each."""
+    if not (isinstance(scores, Tensor) and isinstance(target, (list, np.ndarray))):
+        return False
+    if type(target) is list and not all(type(k) is int for k in target):
+        return False
+    classes = np.asarray(target)
+    fits = scores.ndim == 2 and classes.shape == scores.shape[:1] and classes.dtype.kind in "iu"
+    return fits and classes.size > 0 and classes.min() >= 0 and classes.max() < scores.shape[1]
+
+
 @boxed
 def cross_entropy(
     input: Any,
@@ -109,6 +121,9 @@ def cross_entropy(
     0.3466
     """
     name, input = "cross_entropy", elements(input)
+    plain = weight is None and not label_smoothing and reduction == "mean" and ignore_index < 0
+    if plain and _is_usual(input, target):
+        return CROSS_ENTROPY(input, classes=np.array(target))
     scores = _scores(name, input)
     count, weight = scores.shape[-1], _class_weights(weight, scores.shape[-1])
     check_fractions(name, "label_smoothing", np.array(label_smoothing), "try 0.1")

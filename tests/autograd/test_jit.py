@@ -30,7 +30,7 @@ def result(kernel, *data):
 
 def schedule_of(kernel):
     (traced,) = kernel._traces.values()
-    return traced[len(kernel.params)].schedule
+    return traced.natives[len(kernel.params)].schedule
 
 
 # Results
@@ -81,6 +81,8 @@ def test_worked_circuits_with_no_data():
         (lambda w, x: np.exp(w - w) * np.float64(2) * x * Value(0.5), [3, 0]),
         (lambda w, x: np.array([w, x]) @ np.array([3.0, 1.0]), [9, 3]),
         (lambda w, x: ag.gradients(w * x**3, [x], create_graph=True)[0], [82, 41]),
+        (lambda w, x: ag.grad(ag.grad(lambda t: w * t**3))(x), [36, 18]),
+        (lambda w, x: ag.jvp(lambda t: w * t * t, (x,), (1.0,))[1], [12, 6]),
     ],
 )
 def test_small_functions(function, expected):
@@ -143,6 +145,11 @@ def test_under_no_grad():
         assert kernel.value_and_grad([1.0], X) == (3.0, [3.0])
     assert loss.data == 6.0 and loss.inputs == ()
     assert result(kernel, X) == [6.0, 3.0]
+
+
+def test_many_rows_that_the_function_ignores():
+    w = Value(2.0)
+    assert result(ag.jit(lambda x: w * w, [w]), np.zeros(3_000_000)) == [4.0, 4.0]
 
 
 def test_threads_share_a_kernel():
@@ -492,9 +499,11 @@ def test_a_tensor_is_named():
     t = ag.Tensor([1.0, 2.0], label="weights")
     with pytest.raises(TypeError, match="Tensor 'weights'"):
         ag.jit(abs, [t])
-    for function in (lambda x: (t * x).sum(), lambda x: x * t[0], lambda x: x * t.data[0]):
-        with pytest.raises(TypeError, match="cannot compile the Tensor"):
+    for function in (lambda x: (t * x).sum(), lambda x: x * t.data[0], lambda x: x * t.argmax()):
+        with pytest.raises(TypeError, match=r"Tensor 'weights' of shape \(2,\)"):
             ag.jit(function)(X)
+    with pytest.raises(TypeError, match="Tensor operation 'stack'"):
+        ag.jit(lambda x: ag.stack([x, x]).sum())(X)
     with pytest.raises(TypeError, match=r"Tensor.*\.data"):
         ag.jit(abs)(t)
 

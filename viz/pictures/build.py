@@ -19,7 +19,7 @@ from ...nn.parameter import InPlace
 from .circuit import Box, Branch, Circuit, Gate, Wire
 from .graph import Fold, Graph
 from .names import name_of
-from .symbols import SUM, is_drawn, symbol_of
+from .symbols import SUM, detail_of, is_drawn, symbol_of
 
 MOST_APART = 4  # more wires than this between two folds travel as one bundle
 
@@ -63,7 +63,7 @@ class _Builder:
         self.readings.setdefault(root, {})
         wires = [self.wire(sources) for sources in self.bundles()]
         for gate in self.gates:
-            gate.inputs.sort(key=lambda branch: branch.index)
+            gate.inputs.sort(key=_place)
             if gate.node is None:
                 for index, branch in enumerate(gate.inputs):
                     branch.index = index
@@ -119,6 +119,7 @@ class _Builder:
         for number, part in enumerate(parts):
             last = part is parts[-1]
             gate = Gate(f"g{id}" if last else f"g{id}p{number}", symbol_of(part), part, box)
+            gate.detail = detail_of(part)
             self.gates.append(gate)
             self.driver[node if last else part] = gate
             if part is not node:
@@ -176,8 +177,6 @@ class _Builder:
             branch = Branch("", wire, reader, index, wire.value, gradient)
             if reader.node is not None:
                 branch.value, branch.local = reader.node.seen[index], _local(reader.node, index)
-            else:  # within one operand of a fold, parameters come first
-                branch.index = 2 * index + (not wire.trained)
             if reader.node is not None or len(readers) > 1 or self.graph.stored:
                 branch.share = _joined([self.share(source, reader, index) for source in sources])
             wire.branches.append(branch)
@@ -228,6 +227,18 @@ def _open_dot(node: Node) -> list[Node]:
         if len(terms) == 1 and products:
             return products
         return [*products, make(gates.add if len(terms) == 2 else SUM, terms)]
+
+
+def _place(branch: Branch) -> tuple[Any, ...]:
+    """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
+    source = branch.wire.gate
+    carried = bool(source and source.path and branch.gate.path)
+    return (
+        branch.index,
+        bool(branch.gate.path) and not branch.wire.shared,
+        carried,
+        carried and source.outputs.index(branch.wire),
+    )
 
 
 def _joined(numbers: list[Any]) -> Any:

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from .circuit import Box, Branch, Circuit, Gate, Wire
 from .labels import SMALL, Block, Label, Look, local_label, share_label, stacked, wire_label, words
 from .layout import GAP, Cell, arrange, connect
+from .taps import taps
 
 RADIUS = 17.0
-TALLEST = 300.0  # of a closed group
+TALLEST = 600.0  # of a closed group
 PADDING, TITLE = 7.0, 15.0  # inside a box
 
 
@@ -56,9 +59,11 @@ class Level:
 
 def lay_out(circuit: Circuit, look: Look) -> Level:
     """Lay out each box, innermost first, so that it is one cell to the box around it."""
-    routes = _routes(circuit)
+    tapped = taps(circuit)
+    wires = [tap for wire in circuit.wires for tap in tapped.get(wire, [wire])]
+    routes = _routes(circuit, wires)
     inside: dict[Box | None, list[Any]] = defaultdict(list)
-    for thing in [*circuit.inputs, *circuit.gates]:
+    for thing in [*(wire for wire in wires if wire.gate is None), *circuit.gates]:
         inside[thing.box].append(thing)
     for box in reversed(circuit.boxes):
         inside[box.parent].append(_level(box, inside[box], routes[box], circuit.output, look))
@@ -68,11 +73,11 @@ def lay_out(circuit: Circuit, look: Look) -> Level:
 Routes = dict[Wire, dict[Branch | Box | None, list[Branch]]]
 
 
-def _routes(circuit: Circuit) -> dict[Box | None, Routes]:
+def _routes(circuit: Circuit, wires: list[Wire]) -> dict[Box | None, Routes]:
     """In each box, where each wire goes (a gate, an inner box, or out) and for which branches."""
     routes: dict[Box | None, Routes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     trails = {box: [None, *box.lineage()] for box in circuit.boxes} | {None: [None]}
-    for wire in circuit.wires:
+    for wire in wires:
         home = trails[wire.box]
         for branch in wire.branches:
             there = trails[branch.gate.box]
@@ -90,12 +95,16 @@ def _level(box: Box | None, things: list[Any], routes: Routes, output: Wire, loo
     sources: dict[Wire, tuple[Cell, int]] = {}
     ports: dict[Any, tuple[Cell, int]] = {}
     for thing in things:
-        if isinstance(thing, Wire):
-            sources[thing] = _piece("input", wire_label(thing, look, False), thing, look), 0
+        if isinstance(thing, Wire) and thing.branches and thing.branches[0].wire is not thing:
+            sources[thing] = _piece("tap", share_label(thing.branches, look, named=True)), 0
+        elif isinstance(thing, Wire):
+            on_top = np.size(thing.value) != 1 and len(thing.name) > 4  # as it has a caption anyway
+            label = wire_label(thing, look, on_top)
+            sources[thing] = _piece("input", label, None if on_top else thing, look), 0
         elif isinstance(thing, Gate):
             cell = _gate(thing, output, look)
             sources |= {wire: (cell, at) for at, wire in enumerate(thing.outputs)}
-            ports |= {(b.wire, b): (cell, at) for at, b in enumerate(thing.inputs)}
+            ports |= {b: (cell, at) for at, b in enumerate(thing.inputs)}
         else:
             cell = _box(thing, look)
             sources |= {wire: (cell, at) for at, wire in enumerate(thing.exits)}
@@ -114,7 +123,7 @@ def _level(box: Box | None, things: list[Any], routes: Routes, output: Wire, loo
         if wire in entries and len(targets) > 1 and len(here) < len(wire.branches):
             source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
         for target, branches in targets.items():
-            tail, port = source, ports[wire, target]
+            tail, port = source, ports[target if isinstance(target, Branch) else (wire, target)]
             if isinstance(target, Branch) and wire.forks:
                 tail = _through(tail, _piece("piece", share_label(branches, look)))
             if isinstance(target, Branch) and look.local and target.local is not None:
@@ -154,15 +163,18 @@ def _gate(gate: Gate, output: Wire, look: Look) -> Cell:
     for label, wire in zip(labels, gate.outputs):
         label.length += 4 * wire.forks
     outs = _spread(labels)
-    block = gate.kind in ("group", "rest") or gate.path or len(outs) > 1
+    block = gate.kind in ("group", "rest", "split") or gate.path or len(outs) > 1
     size = 14.0 if block else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
     text = stacked(
         words("symbol", gate.id, gate.symbol, size), words("detail", gate.id, gate.detail, 11)
     )
     if block:
         ins, radius = _ports(gate, look), 0.0
-        data = [y for y, branch in zip(ins, gate.inputs) if not branch.wire.trained]
-        outs = data if len(data) == len(outs) == 1 else outs  # the data runs straight through
+        carried = [y for y, branch in zip(ins, gate.inputs) if not branch.wire.shared]
+        if (
+            len(carried) >= len(outs) and gate.kind != "split"
+        ):  # data runs straight through, below the weights
+            outs = [y - outs[-1] + carried[-1] for y in outs]
         length, breadth = look.turn(text.width + 18, text.height + 14)
         breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     else:

@@ -59,6 +59,11 @@ class Wire:
     def forks(self) -> bool:
         return len(self.branches) > 1
 
+    @property
+    def shared(self) -> bool:
+        """Whether this acts as a weight: a parameter, or an input that many gates read."""
+        return self.trained or (self.gate is None and self.forks)
+
 
 @dataclass(eq=False, repr=False)
 class Branch:

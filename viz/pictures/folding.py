@@ -19,7 +19,7 @@ from .graph import Fold, Graph
 from .labels import Look
 
 LIMIT = 2_000  # gates in one picture
-FEW = 30  # gates that never fold by themselves
+FEW = 30  # gates that are always shown, unless they have groups to fold into
 MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
 WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
 
@@ -80,16 +80,17 @@ def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
         if plan.cut and near_miss:
             return near_miss[1:]
         circuit = assemble(graph, folds)
-        if plan.cut or (len(circuit.gates) <= FEW and plan.depth > DEEPEST):
+        small = len(circuit.gates) <= FEW and plan.depth > DEEPEST
+        if plan.cut or (small and not graph.groups):
             return plan, circuit
         if len(circuit.branches) > 3 * MANY:
             continue
         level = lay_out(circuit, Look())
         excess = max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
-        if excess <= 1:
+        if excess <= 1 + small / 8:
             bare = near_miss and near_miss[0] <= 1.5 and len(circuit.gates) <= 3
             return near_miss[1:] if near_miss and bare else (plan, circuit)
-        if excess <= 2 and (near_miss is None or excess < near_miss[0]):
+        if (excess <= 2 or small) and (near_miss is None or excess < near_miss[0]):
             near_miss = excess, plan, circuit
     raise AssertionError("the last plan is a cut")
 
@@ -109,7 +110,7 @@ def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
 
 
 def _folds(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
-    folds = _close(graph, plan, opened, closed)
+    folds = repeats.fold_splits(graph, _close(graph, plan, opened, closed))
     if plan.repeats:
         folds = repeats.fold_repeats(graph, folds, opened)
     return repeats.cut(graph, folds, opened) if plan.cut else folds
@@ -176,6 +177,7 @@ def _noted(circuit: Circuit, graph: Graph, closed: set[Group]) -> Circuit:
     """Say what was folded without being asked for."""
     asked = {graph.path(group) for group in closed}
     folded = [gate for gate in circuit.gates if gate.node is None and gate.path not in asked]
+    folded = [gate for gate in folded if gate.kind != "split"]
     names = [
         f"{gate.symbol} ({gate.detail})" if gate.detail else gate.symbol
         for gate in folded

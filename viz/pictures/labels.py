@@ -11,9 +11,11 @@ import numpy as np
 from . import numbers
 from .circuit import Branch, Wire
 from .shapes import Rect, Shape, Text, printable, text_width
+from .symbols import symbol_of
 
 SIZE, SMALL = 14.0, 12.0  # of fonts
-MOST_NUMBERS, MOST_SHADES = 4, 32  # rows or columns of a tensor shown as numbers, as a heat map
+MOST_NUMBERS = 4  # rows or columns of a tensor that is shown as numbers
+MOST_SHADES = 512  # elements of one shown as a heat map
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
 def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     """The numbers on the trunk of a wire."""
     name = words("name", wire.id, wire.name if named else "")
+    if wire.gate and wire.gate.kind == "split" and wire.node is not None and not wire.name:
+        name = words("shape", wire.id, symbol_of(wire.node), SMALL)
     size = f"{wire.count:,} wires" if wire.count > 1 else ""
     if wire.count == 1 and np.size(wire.value) != 1:
         size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
@@ -104,12 +108,15 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     return _around(stacked(caption, value), gradient, look)
 
 
-def share_label(branches: Sequence[Branch], look: Look) -> Label:
+def share_label(branches: Sequence[Branch], look: Look, named: bool = False) -> Label:
     """The numbers on a branch, or on the piece of wire that several branches have in common."""
     first, wire = branches[0], branches[0].wire
     of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
-    lone = np.size(first.value) == 1  # a tensor's value is too large to say twice
-    value = _numbers("value", of, first.value if lone else None, look)
+    value = words("shape", of, wire.name, SMALL)  # a tensor is too large to show twice
+    if np.size(first.value) == 1:
+        number = _numbers("value", of, first.value, look)
+        named = named or (first.gate.node is None and wire.shared)
+        value = stacked(value, number) if named else number
     label = _around(value, _numbers("gradient", of, total_share(branches), look, wire.count), look)
     for shape in label.shapes:
         shape.classes = ("share", *shape.classes)
@@ -152,7 +159,7 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
         return words(role, of, text, room=text_width(look.reserve, SIZE))
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
-    if count > 1 or table.ndim > 2 or not table.size or max(table.shape) > MOST_SHADES:
+    if count > 1 or table.ndim > 2 or not 0 < table.size <= MOST_SHADES or max(table.shape) > 32:
         return span
     if max(table.shape) <= MOST_NUMBERS:
         return _table(role, of, table, look)
@@ -178,13 +185,14 @@ def _heat_map(role: str, of: str, table: np.ndarray) -> Block:
     """Positive numbers in the role's colour and negative ones in grey, the larger the darker."""
     rows, columns = table.shape
     side = max(min(10, 64 // rows, 80 // columns), 2)
-    left, top = -columns * side / 2, -rows * side / 2
+    wide, high = max(side, 10 / columns), max(side, 10 / rows)  # a lone row is no hairline
+    left, top = -columns * wide / 2, -rows * high / 2
     largest = np.abs(table[np.isfinite(table)]).max(initial=0.0)
-    block = Block(columns * side, rows * side + 6)
+    block = Block(columns * wide, rows * high + 6)
     for (row, column), x in np.ndenumerate(table):
         if x != 0:
             finite = np.isfinite(x)
-            cell = Rect(role, of, left + column * side, top + row * side, side, side)
+            cell = Rect(role, of, left + column * wide, top + row * high, wide, high)
             cell.classes = ("element", *(["negative"] * int(x < 0) if finite else ["nonfinite"]))
             cell.opacity = round(0.08 + 0.92 * float(abs(x) / largest), 2) if finite else 1.0
             block.shapes.append(cell)

@@ -179,10 +179,12 @@ def _cost(columns: list[list[Cell]]) -> float:
     _pack(columns)
     cost = 0.0
     for column in columns[1:]:
-        ends = [(*link.ends(), link is cell.hangs) for cell in column for link in cell.feeds]
-        for start, end, in_tree in ends:
+        links = [link for cell in column for link in cell.feeds]
+        ends = [(*link.ends(), link is link.source.hangs) for link in links]
+        for link, (start, end, in_tree) in zip(links, ends):
             cost += abs(end - start) * 0.2
             if not in_tree:
+                cost += 40 * (link.target.kind == "pass")  # a long wire looks best straight
                 crossed = [(start - a) * (end - b) < 0 and 1 + other for a, b, other in ends]
                 cost += 40 * sum(crossed)  # two loose branches are each counted from the other
     ys = [cell.y for column in columns for cell in column]

@@ -65,6 +65,18 @@ class _Units:
         return folds | {unit: fold for unit, fold in into.items() if isinstance(unit, Node)}
 
 
+def fold_splits(graph: Graph, folds: Folds) -> Folds:
+    """Several slices of one tensor are one gate, rather than a fork whose shares are mostly 0."""
+    slices: dict[Any, list[Node]] = defaultdict(list)
+    for node in graph.order:
+        if node.rank > 1 and node.gate and node.gate.name == "index" and node not in folds:
+            slices[node.inputs[0], node.group].append(node)
+    for (_, group), nodes in slices.items():
+        if len(nodes) >= 3:
+            folds.update(dict.fromkeys(nodes, Fold("split", "split", group)))
+    return folds
+
+
 def fold_repeats(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
     """Fold the middle of long runs of like groups, then like gates side by side."""
     if len(graph.order) - len(folds) > MOST_UNITS:
@@ -108,7 +120,18 @@ def _middle(units: _Units, run: set[Fold]) -> dict[Any, Fold]:
     for unit in reversed(order):
         if unit in before:
             before.update(source for _, source in units.sources(unit))
-    return dict.fromkeys((unit for unit in order if unit in before and unit in after), _many(inner))
+    # A step that is open stays so, and parts those before it from those after it.
+    group, part, parts = inner[0].group, {}, defaultdict(list)
+    for unit in (unit for unit in order if unit in before and unit in after):
+        inside = unit.group is not group
+        sources = [part[x] + (x.group is not unit.group) for _, x in units.sources(unit) if x in part]
+        part[unit] = max(sources, default=0)
+        parts[part[unit]] += [] if inside else [unit]
+    into: dict[Any, Fold] = {}
+    for members in parts.values():
+        copies = [unit for unit in members if unit in run]
+        into |= dict.fromkeys(members, _many(copies)) if len(copies) > 1 else {}
+    return into
 
 
 def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:

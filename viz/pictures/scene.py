@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from . import numbers
+from .captions import MARGIN, caption
 from .cells import PADDING, TITLE, Body, Level, Piece, lay_out
 from .circuit import Branch, Circuit, Wire
 from .labels import SMALL, Look, total_share
 from .layout import Cell, Link
-from .shapes import Line, Picture, Point, Rect, Shape, Text, printable, text_width
+from .shapes import Line, Picture, Point, Rect, Shape, Text, printable
 
-MARGIN = 12.0
-MOST_LISTED = 40  # branches in a line's data, and wires in the description
+MOST_LISTED = 40  # branches in a line's data
 
 Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
 
@@ -37,13 +35,9 @@ def picture(circuit: Circuit, look: Look) -> Picture:
         pending += scene.level(*pending.pop())
     shapes = [*scene.boxes, *scene.lines(), *scene.front]
     width, height = look.turn(level.length + 2 * MARGIN, level.bottom - level.top + 2 * MARGIN)
-    for note in circuit.notes:
-        for line in textwrap.wrap(printable(note), max(int(width / 6.4), 60)):
-            shapes.append(Text("note", "", line, MARGIN, height + 4, SMALL, "start"))
-            width, height = max(width, text_width(line, SMALL) + 2 * MARGIN), height + 17
-    height += 6 * bool(circuit.notes)
-    title = printable(f"Circuit of {circuit.output.name}" if circuit.output.name else "Circuit")
-    return Picture(math.ceil(width), math.ceil(height), shapes, title, _describe(circuit, look))
+    whole = Picture(width, height, shapes)
+    caption(whole, circuit, look)
+    return whole
 
 
 class _Scene:
@@ -59,7 +53,7 @@ class _Scene:
         for column, (start, end), ahead in zip(level.columns[1:], level.spans[1:], level.spans):
             start, end = x + lead + start, x + lead + end
             for cell in column:
-                begin = end - cell.length if cell.kind in ("input", "piece") else start
+                begin = end - cell.length if cell.kind in ("input", "piece", "tap") else start
                 if cell.kind == "box":
                     begin += max(other.length for other in column if other.kind == "box")
                     inner.append(self.box(cell, start, y + cell.y, begin - start))
@@ -67,7 +61,9 @@ class _Scene:
                     begin += self.gate(cell, start, y + cell.y)
                 elif cell.thing:
                     named = self.piece(cell, begin, y + cell.y)
-                    begin = begin + named if cell.kind == "input" else start
+                    begin = start if cell.kind == "piece" else begin + named
+                if cell.kind == "tap":
+                    self.dot(runs[cell, 0][0], begin, y + cell.y)
                 if cell.kind != "output":
                     self.leave(cell, runs, x if cell.kind == "entry" else begin, end, y)
                     for link in cell.feeds:
@@ -80,11 +76,11 @@ class _Scene:
             run, line = runs[cell, out], y + cell.y + offset
             self.strokes[run].append(((begin, line), (end, line)))
             if sum(link.out == out for link in cell.feeds) > 1:
-                radius = 4.5 if self.look.widths else 3.2
-                dot = self.rect(
-                    "fork", run[0].id, end - radius, line, 2 * radius, 2 * radius, radius
-                )
-                self.front.append(dot)
+                self.dot(run[0], end, line)
+
+    def dot(self, wire: Wire, x: float, y: float) -> None:
+        radius = 4.5 if self.look.widths else 3.2
+        self.front.append(self.rect("fork", wire.id, x - radius, y, 2 * radius, 2 * radius, radius))
 
     def link(self, link: Link, run: Run, start: float, end: float, y: float) -> None:
         y0, y1 = (y + offset for offset in link.ends())
@@ -146,7 +142,7 @@ class _Scene:
         largest = max((size for size in sizes.values() if size < math.inf), default=0.0) or 1.0
         lines: list[Shape] = []
         for (wire, branches), strokes in self.strokes.items():
-            trunk = len(branches) == len(wire.branches)
+            trunk = _is_trunk(branches)
             of = branches[0].id if len(branches) == 1 and not trunk else wire.id
             turned = [tuple(self.look.turn(*point) for point in s) for s in _joined(strokes)]
             line = Line("wire" if trunk else "branch", of, turned, data={"wire": wire.id})
@@ -206,24 +202,12 @@ def _on_outline(cell: Cell, start: Point, x: float, y: float) -> Point:
     return centre[0] + (start[0] - centre[0]) * part, centre[1] + (start[1] - centre[1]) * part
 
 
+def _is_trunk(branches: tuple[Branch, ...]) -> bool:
+    return not branches or len(branches) == len(branches[0].wire.branches)
+
+
 def _size(wire: Wire, branches: tuple[Branch, ...]) -> float:
-    gradient = wire.gradient if len(branches) == len(wire.branches) else total_share(branches)
+    gradient = wire.gradient if _is_trunk(branches) else total_share(branches)
     if gradient is None:
         return 0.0
     return float(np.nan_to_num(np.abs(gradient), nan=0.0, posinf=math.inf).max(initial=0.0))
-
-
-def _describe(circuit: Circuit, look: Look) -> str:
-    """The circuit in words, wire by wire."""
-    called = {wire: wire.name or f"wire {at}" for at, wire in enumerate(circuit.wires, 1)}
-    sentences = ["A computational circuit."]
-    for wire in circuit.wires[-MOST_LISTED:]:
-        source = "an input"
-        if wire.gate:
-            inputs = ", ".join(called[branch.wire] for branch in wire.gate.inputs[:MOST_LISTED])
-            source = f"gate {wire.gate.symbol} of {inputs}"
-        said = f"{called[wire]} is {source}: value {numbers.summary(wire.value, look.precision)}"
-        if wire.gradient is not None:
-            said += f", gradient {numbers.summary(wire.gradient, look.precision)}"
-        sentences.append(f"{said}.")
-    return printable(" ".join([*sentences, *circuit.notes]))

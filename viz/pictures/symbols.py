@@ -46,11 +46,34 @@ def symbol_of(node: Node) -> str:
     >>> [symbol_of(y) for y in (x + 1, 1 - x, 1 / x, x**2, x * x, ag.maximum(0, x))]
     ['+1', '1−x', '1/x', 'x²', '×', 'max(0,x)']
     """
+    if node.gate.name == "index" and "key" in node.params:
+        key = node.params["key"]
+        return f"[{', '.join(map(_subscript, key if isinstance(key, tuple) else (key,)))}]".replace(
+            "-", MINUS
+        )
     constants = [
         None if operand is not None or np.size(seen) != 1 else constant(np.ravel(seen)[0])
         for operand, seen in zip(node.inputs, node.seen)
     ]
     return spell(node.gate, constants)
+
+
+def _subscript(key: Any) -> str:
+    if isinstance(key, slice):
+        parts = ["" if part is None else str(part) for part in (key.start, key.stop, key.step)]
+        return ":".join(parts[: 2 + bool(parts[2])])
+    if isinstance(key, (np.ndarray, list, tuple)) and np.ndim(key):
+        return "mask" if np.asarray(key).dtype == bool else "ids"
+    return "…" if key is Ellipsis else str(key)
+
+
+def detail_of(node: Node) -> str:
+    """The axis that a gate works along, where its input has several to choose from."""
+    axis = node.params.get("axis")
+    axes = () if axis is None else np.atleast_1d(axis)
+    if not 0 < len(axes) < np.ndim(node.seen[0]):
+        return ""
+    return f"ax{'i' if len(axes) == 1 else 'e'}s {','.join(map(str, axes))}"
 
 
 def spell(gate: Any, constants: Sequence[str | None]) -> str:

@@ -1,0 +1,52 @@
+"""Weights that many boxes share. Long wires to every box would bury the circuit, so, as in a
+wiring diagram, each box taps the weight by name, and its total is written once, underneath."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from .circuit import Box, Branch, Circuit, Gate, Wire
+
+MOST_WIRED = 2  # shared weights whose wires still run all the way: one above, one below
+
+
+def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
+    """For each weight that is tapped, a wire for each box, with that box's branches."""
+    depth: dict[Gate | None, int] = {None: 0}
+    for gate in circuit.gates:
+        depth[gate] = 1 + max((depth[branch.wire.gate] for branch in gate.inputs), default=0)
+    found: dict[Wire, list[Wire]] = {}
+    for wire in circuit.inputs:
+        uses = _uses(wire) if wire.name and wire.forks else []
+        in_series = len({min(depth[branch.gate] for branch in use) for use in uses}) > 1
+        if len(uses) > 1 and (wire.trained or in_series):
+            found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
+    return found if len(found) > MOST_WIRED else {}
+
+
+def _around(branches: list[Branch]) -> Box | None:
+    return reduce(Box.around, (branch.gate.box for branch in branches))
+
+
+def _uses(wire: Wire) -> list[list[Branch]]:
+    """The branches by the box or fold that they go into; none unless there are several such."""
+    home = _around(wire.branches)
+    level = len(home.lineage()) if home else 0
+    uses: dict[Any, list[Branch]] = defaultdict(list)
+    for branch in wire.branches:
+        gate = branch.gate
+        uses[gate.box.lineage()[level] if gate.box and gate.box is not home else gate].append(branch)
+    grouped = sum(isinstance(use, Box) or use.node is None for use in uses)
+    return list(uses.values()) if grouped > 1 else []
+
+
+def full_name(wire: Wire, among: list[Wire]) -> str:
+    """The weight's name, after that of its place if another weight has the same."""
+    if sum(other.name == wire.name for other in among) == 1:
+        return wire.name
+    places = [b.gate.path or (b.gate.box.path if b.gate.box else "") for b in wire.branches]
+    place = max(places, key=lambda path: path.count("/"))
+    return "/".join([*place.split("/")[1:], wire.name])
