@@ -19,7 +19,9 @@ def _affine(*operands: np.ndarray, pairs: int = 1) -> np.ndarray:
         terms.append(sum(biases[1:], biases[0]))
     for term in terms:
         total = np.add(total, term, out=total if total.dtype == term.dtype else None)
-    return total if operands[0].ndim == 2 else total.reshape(*operands[0].shape[:-1], total.shape[1])
+    return (
+        total if operands[0].ndim == 2 else total.reshape(*operands[0].shape[:-1], total.shape[1])
+    )
 
 
 def _rows(x: Any) -> Any:

@@ -5,7 +5,6 @@ As in PyTorch, one matrix holds the weights of all of a cell's gates, one above 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from ...autograd.tensors.indexing import INDEX
 from ..module import Module
 from .affine import AFFINE
 from .basic import as_input, misfit, sizes, uniform
-
 
 BLOCK = ag.Op("index", "[ ]", lambda z, key: z[key], INDEX.vjps)
 """A slice that shares its numbers with the whole, which saves a third of a step's memory."""
