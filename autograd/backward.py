@@ -94,13 +94,18 @@ def gradients(
 
     order = downstream(inputs, output)
     with recording():
-        found = sweep(order, upstream, create_graph) if order else {}
-        results = [node.settle(found.get(node), create_graph) for node in inputs]
+        results = pull(order, inputs, upstream, create_graph)
         if not create_graph:
             return [np.array(x) if isinstance(x, np.ndarray) else x for x in results]
         # The gradient of x * y at x is y; hand back a node of its own, not y itself.
         forward = set(topological_order(output))
         return [gates.identity(node) if node in forward else node for node in results]
+
+
+def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: bool) -> list[Any]:
+    """One pass over `order`, as `downstream` gives it, for the gradients at `inputs`."""
+    found = sweep(order, upstream, create_graph) if order else {}
+    return [node.settle(found.get(node), create_graph) for node in inputs]
 
 
 def downstream(inputs: Iterable[Node], output: Node) -> list[Node]:

@@ -15,10 +15,13 @@ from . import gates
 from .backward import sweep
 from .node import Node, topological_order
 from .scope import recording
-from .tensors.op import Op, as_operand
+from .tensors.op import OPS, Op, as_operand
 from .tensors.shapes import broadcast_to
 from .tensors.tensor import Tensor, as_tensor
 from .value import Value
+
+_LINEAR = {"index", "sum", "mean", "cumsum", "reshape", "transpose", "broadcast_to", "pad"}
+"""A linear operation is its own derivative: it moves a tangent as it moves the numbers."""
 
 
 @np.errstate(all="ignore")
@@ -48,7 +51,9 @@ def _push(node: Any, index: int, tangent: Any, create_graph: bool) -> Any:
         tangent = as_tensor(tangent)
     if not isinstance(node.gate, Op):
         return gates.chain(tangent, node.gate.local(index, operands, output))
-    # An Op's rule is the linear map u ↦ Jᵀu, so its own backward pass is t ↦ Jt.
+    if node.gate.name in _LINEAR and node.gate is OPS[node.gate.name]:
+        return node.gate(as_operand(tangent), **node.params)
+    # Any other Op's rule is the linear map u ↦ Jᵀu, so its own backward pass is t ↦ Jt.
     with recording():
         u = Tensor(np.broadcast_to(node.dtype.type(0), node.shape))
         pulled = u.gather(node.gate.vjp(index, u, operands, output, node.params))

@@ -1,9 +1,14 @@
 """Forward kernels that take more than a line to get right at NaN and in the tails."""
 
 import math
+from contextvars import Context
 from typing import Any
 
 import numpy as np
+
+QUIET = Context()
+"""`QUIET.copy().run(f, x)` is `f(x)` under `np.errstate(all="ignore")`, at a tenth of the cost."""
+QUIET.run(np.seterr, all="ignore")
 
 
 def maximum(x: float, y: float) -> float:
@@ -19,10 +24,8 @@ def clip(x: float, low: float, high: float) -> float:
 
 
 def power_array(x: Any, y: Any) -> Any:
-    if (
-        getattr(y, "size", 1) == 1 and y == 0.5
-    ):  # NumPy takes a square root here, which differs at −inf
-        x = np.where(np.isinf(x), abs(x), x)
+    if getattr(y, "size", 1) == 1 and y == 0.5:
+        x = np.where(np.isinf(x), abs(x), x)  # NumPy takes a square root, which differs at −inf
     return np.power(x, y)
 
 
@@ -59,6 +62,8 @@ def chain(x: float, y: float) -> float:
 
 def chain_array(x: Any, y: Any) -> Any:
     product = np.multiply(x, y)
+    if type(y) is float and y and math.isfinite(y):
+        return product
     return np.where((x == 0) | (y == 0), 0, product) if has_nan(product) else product
 
 

@@ -96,7 +96,7 @@ class Node(Operators):
     def _op(self) -> str:
         if self.gate is gates.power and self.inputs[1] is None and type(self.seen[1]) is float:
             return f"**{self.seen[1]:g}"
-        return _MICROGRAD_OPS.get(self.gate.name, self.gate.symbol) if self.gate else ""
+        return (_MICROGRAD_OPS.get(self.gate.name) or self.gate.symbol) if self.gate else ""
 
     def _backward(self) -> None:
         """One step of the backward pass: add this gate's shares to its inputs' `.grad`."""

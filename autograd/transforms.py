@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import forward, gates
-from .backward import gradients
+from .backward import downstream, gradients, pull
 from .gate import is_collection
 from .node import Node
 from .scope import is_recording, recording
@@ -69,11 +69,11 @@ class _Call:
         finally:
             _inside.reset(token)
 
-    def pull(self, output: Node, upstream: Any = None) -> list[Any]:
+    def gradients(self, output: Node) -> list[Any]:
         """The gradient of `output` at each variable."""
         if not (output.gate or output in set(self.variables)):
             return [x.settle(None, self.nested) for x in self.variables]
-        return gradients(output, self.variables, self.nested, upstream)
+        return gradients(output, self.variables, self.nested)
 
     def plain(self, x: Any) -> Any:
         """A result as the caller gets it."""
@@ -107,7 +107,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 f"grad needs a function that returns one number, got {got}: "
                 "reduce the result with .sum() or .mean(), or use jacobian"
             )
-        return call.plain(output), refill(call.chosen, call.pull(output))
+        return call.plain(output), refill(call.chosen, call.gradients(output))
 
     return value_and_gradient
 
@@ -137,8 +137,10 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
         def of(path: str, output: Any) -> Any:
             if output.shape == ():
-                return refill(call.chosen, call.pull(output))
-            rows = [call.pull(output, _one_hot(output.shape, i)) for i in range(output.size)]
+                return refill(call.chosen, call.gradients(output))
+            order = downstream(call.variables, output)  # once, for all the rows
+            seeds = (_one_hot(output, i) for i in range(output.size))
+            rows = [pull(order, call.variables, seed, call.nested) for seed in seeds]
             blocks = [
                 reshape(stack([row[i] for row in rows]) if rows else [], output.shape + np.shape(x))
                 for i, x in enumerate(call.variables)
@@ -150,8 +152,8 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     return derivatives
 
 
-def _one_hot(shape: tuple[int, ...], place: int) -> np.ndarray:
-    array = np.zeros(shape)
+def _one_hot(like: Tensor, place: int) -> np.ndarray:
+    array = np.zeros(like.shape, like.dtype)
     array.flat[place] = 1.0
     return array
 

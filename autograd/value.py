@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -103,11 +104,11 @@ class Value(Node):
         """The forward pass through one gate."""
         if any(map(is_collection, operands)):
             return gate.on_collections(operands)
-        inputs = tuple(x if isinstance(x, Value) else None for x in operands)
-        seen = tuple(x._data if isinstance(x, Value) else as_float(x) for x in operands)
+        inputs = [x if isinstance(x, Value) else None for x in operands]
+        seen = [x._data if isinstance(x, Value) else as_float(x) for x in operands]
         output = gate.on_floats(*seen)
         if len(inputs) > 2:
-            return record(gate, output, inputs, seen)
+            return record(gate, output, tuple(inputs), tuple(seen))
         node = record(gate, output, inputs[0], seen[0])
         if len(inputs) == 2 and node.gate:
             node._b, node._y = inputs[1], seen[1]
@@ -150,7 +151,7 @@ class Value(Node):
         return Value(total or 0.0) if create_graph else float(total or 0.0)
 
     def holds(self, numbers: Any) -> bool:
-        return self._data is numbers or self._data == numbers or np.isnan([self._data, numbers]).all()  # fmt: skip
+        return bool(self._data == numbers) or (math.isnan(self._data) and math.isnan(numbers))
 
     def detach(self) -> Value:
         """The same number as a new leaf, which sends no gradient back."""

@@ -65,12 +65,9 @@ class Methods:
     max, min, norm, cumsum = reductions.max, reductions.min, reductions.norm, reductions.cumsum
     softmax, log_softmax = reductions.softmax, reductions.log_softmax
     logsumexp = reductions.logsumexp
-    __getitem__, __matmul__ = indexing.index, products.matmul
+    __getitem__ = indexing.index
     __iadd__, __isub__ = _updated(gates.add), _updated(gates.sub)
     __imul__, __itruediv__ = _updated(gates.mul), _updated(gates.div)
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return products.matmul(other, self)
 
     def argmax(self, axis: int | None = None) -> Any:
         """Where the largest is. A place has no gradient, so this is a bare array."""

@@ -24,7 +24,7 @@ def _kept(reduced: Any, x: Any, axis: Axes) -> Any:
 
 
 def _count(x: Any, axis: Axes) -> int:
-    return math.prod([x.shape[i] for i in axis])
+    return x.size if len(axis) == x.ndim else math.prod([x.shape[i] for i in axis])
 
 
 def _reduction(name: str, symbol: str, kernel: Rule, local: Rule) -> Op:
@@ -37,7 +37,7 @@ def _reduction(name: str, symbol: str, kernel: Rule, local: Rule) -> Op:
 
 
 def _sum(x: Any, axis: Axes, keepdims: bool = True) -> Any:
-    return np.add.reduce(x, axis, None, None, keepdims)
+    return np.add.reduce(x, axis, keepdims=keepdims)
 
 
 def _mean(x: Any, axis: Axes, keepdims: bool = True) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -23,10 +24,17 @@ def broadcast_axes(shape: tuple[int, ...], result: tuple[int, ...]) -> tuple[int
     return tuple([i for i, n in enumerate(result) if i < new or shape[i - new] != n])
 
 
+@lru_cache(maxsize=4)
+def _ones(size: int, dtype: Any) -> np.ndarray:
+    return np.ones(size, dtype)
+
+
 def unbroadcast(gradient: Any, shape: tuple[int, ...]) -> Any:
     """Broadcasting is a fork, one branch for each repeat, so the branches' gradients add up."""
     if gradient.shape == shape:
         return gradient
+    if type(gradient) is np.ndarray and gradient.ndim == 2 and gradient.shape[1:] == shape:
+        return _ones(len(gradient), gradient.dtype).dot(gradient)  # a bias: five times as fast
     total = gradient.sum(broadcast_axes(shape, gradient.shape))
     return total if total.shape == shape else total.reshape(shape)
 
@@ -41,7 +49,8 @@ BROADCAST = row("broadcast_to", "repeat", _spread,
 CONCATENATE = row("concatenate", "concat", lambda *parts, axis, ends: np.concatenate(parts, axis),
                   lambda i, g, parts, out, axis, ends: g[along(axis, slice(ends[i], ends[i + 1]))])
 PAD = row("pad", "pad", lambda x, widths: np.pad(x, widths) if widths else x,
-          [lambda g, x, out, widths: g[tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape))]])
+          [lambda g, x, out, widths:
+           g[tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape))]])
 CAST = row("astype", "cast", lambda x, dtype: x.astype(dtype),
            [lambda g, x, out, dtype: g])  # the engine casts every share to its input's dtype
 # fmt: on
@@ -181,7 +190,7 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0
     return padded
 
 
-def _sizes(first: Any, *more: int) -> tuple[int, ...]:
+def _sizes(first: Any, *more: int) -> tuple[Any, ...]:
     return tuple(first) if np.iterable(first) and not more else (first, *more)
 
 

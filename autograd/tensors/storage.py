@@ -7,7 +7,7 @@ one is handed out, and again if a gate reads it while you still hold it.
 from __future__ import annotations
 
 import weakref
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Storage(Node):
             self._array = self._array.copy()
         loan = self._loan and self._loan()
         if loan is None:
-            loan = np.asarray(memoryview(self._array))  # views of this keep it alive
+            loan = np.asarray(self._array.data)  # through a buffer, so its views keep it alive
             self._loan = weakref.ref(loan)
         return loan
 
@@ -82,12 +82,14 @@ class Storage(Node):
             self._grad_state = PRIVATE
 
     def frozen_grad(self) -> Any:
-        """`.grad` for reading at once, with no copy; None if nothing has come since it was cleared."""
+        """`.grad` for reading at once, with no copy; None if nothing came since it was cleared."""
         return self._grad
 
     def receive(self, total: Any) -> None:
         so_far = None if self.gate else self._grad
-        if type(total) is Patches and so_far is not None and self._grad_state == PRIVATE:
+        if so_far is None and type(total) is np.ndarray:
+            self._grad, self._grad_state = total, SHARED
+        elif type(total) is Patches and so_far is not None and self._grad_state == PRIVATE:
             add_at(so_far, total.keys, total.parts)  # a look-up in a large table stays cheap
             if total.dense is not None:
                 so_far += total.dense
@@ -109,5 +111,5 @@ class Storage(Node):
         return array
 
     def __getstate__(self) -> Any:
-        attributes, slots = super().__getstate__()
+        attributes, slots = cast(Any, super().__getstate__())
         return attributes, {**slots, "_array": self.frozen(), "_loan": None, "_grad_state": SHARED}

@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import backward, gates, value
-from ..gate import Gate, as_floats
-from ..kernels import chain_array
+from ..gate import Gate, as_float, as_floats
+from ..kernels import QUIET, chain_array
 from ..node import Node
 from ..scope import OFF, current, is_recording
 from ..value import Value
 from .indexing import INDEX, Patches
 from .methods import Methods
 from .op import Op, as_operand
+from .products import MATMUL, matmul
 from .shapes import RESHAPE, unbroadcast
 from .storage import SHARED, Storage
+
+_NO_PARAMS = Node.params
+
+
+def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable[[Any, Any], Any]:
+    """Beside a Tensor, a number or an array, skip the search for who applies the gate."""
+
+    def operator(a: Any, b: Any) -> Any:
+        operands = (b, a) if reflected else (a, b)
+        if isinstance(b, (Tensor, float, int, np.ndarray)):
+            return record(gate, operands, _NO_PARAMS)
+        return (plain or gate)(*operands)
+
+    return operator
+
+
+def _method(gate: Gate) -> Callable[[Any], Any]:
+    return lambda self: record(gate, (self,), _NO_PARAMS)
 
 
 class Tensor(Methods, Storage):
@@ -31,18 +50,20 @@ class Tensor(Methods, Storage):
     """
 
     __slots__ = ("inputs", "params", "seen")
+    inputs: Any
+    seen: Any
     rank = 2
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
         data = as_operand(data)
         if not isinstance(data, Node):
-            self._become(data.copy(), None, (), (), Node.params)
+            self._become(data.copy(), None, (), (), _NO_PARAMS)
         elif requires_grad and is_recording():  # made of nodes: their gradients are kept
             made = data if data.gate is not None and data.gate.name == "stack" else None
-            made = made or record(gates.identity, (data,), Node.params)
+            made = made or record(gates.identity, (data,), _NO_PARAMS)
             self._become(made.output, made.gate, made.inputs, made.seen, made.params)
         else:
-            self._become(np.array(data.data), None, (), (), Node.params)
+            self._become(np.array(data.data), None, (), (), _NO_PARAMS)
         self.label, self.requires_grad = label, bool(requires_grad)
 
     def _become(self, output: Any, gate: Any, inputs: Any, seen: Any, params: Any) -> None:
@@ -57,21 +78,23 @@ class Tensor(Methods, Storage):
         return record(gate, operands, params)
 
     def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
-        gate, seen = self.gate, self.seen[index]
-        operands, output = self.operands() if create_graph else (self.seen, self.output)
+        gate, operands, output = self.gate, self.seen, self.output
+        seen = operands[index]
+        if create_graph:
+            operands, output = self.operands()
         if isinstance(gate, Op):
             share = gate.vjp(index, upstream, operands, output, self.params)
-            if type(share) is Patches:
-                return share
         else:
             local = gate.local(index, operands, output)
             if type(local) is float and local == 1.0:
                 share = upstream
             else:
                 share = (gates.chain if create_graph else chain_array)(upstream, local)
-        if type(share) is float:
-            share = np.float64(share)
-        if type(self.inputs[index]) is not Tensor and isinstance(self.inputs[index], Value):
+        if type(share) is not np.ndarray:
+            if type(share) is Patches:
+                return share
+            share = np.float64(share) if type(share) is float else share
+        if self.inputs[index].rank == 1:  # a Value
             share = unbroadcast(share, ())
             return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
         if share.shape != seen.shape:
@@ -86,13 +109,15 @@ class Tensor(Methods, Storage):
         backward.backward(self, upstream)
 
     def gather(self, total: Any) -> Any:
-        if type(total) is Patches:
-            total = total.total()
         if type(total) is np.ndarray:
             return total
+        if type(total) is Patches:
+            total = total.total()
         return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
 
     def settle(self, total: Any, create_graph: bool = False) -> Any:
+        if type(total) is np.ndarray and not create_graph:
+            return total
         total = np.zeros(self.shape, self.dtype) if total is None else self.gather(total)
         if isinstance(total, Node):
             return total if create_graph else total.data
@@ -140,11 +165,18 @@ class Tensor(Methods, Storage):
         notes += ["requires_grad=False"] * (not self.requires_grad)
         return f"Tensor({', '.join([numbers, *notes])})"
 
+    __add__, __radd__ = _operator(gates.add), _operator(gates.add, reflected=True)
+    __sub__, __rsub__ = _operator(gates.sub), _operator(gates.sub, reflected=True)
+    __mul__, __rmul__ = _operator(gates.mul), _operator(gates.mul, reflected=True)
+    __truediv__, __pow__ = _operator(gates.div), _operator(gates.power)
+    __matmul__, __rmatmul__ = _operator(MATMUL, matmul), _operator(MATMUL, matmul, reflected=True)
+    __neg__, relu, tanh = _method(gates.neg), _method(gates.relu), _method(gates.tanh)
+
 
 def constant(array: np.ndarray) -> Tensor:
     """A Tensor with no gradient, around an array that nothing will change. Makes no copy."""
     tensor = object.__new__(Tensor)
-    tensor._become(array, None, (), (), Node.params)
+    tensor._become(array, None, (), (), _NO_PARAMS)
     return tensor
 
 
@@ -153,7 +185,6 @@ def as_tensor(node: Any) -> Tensor:
     return node if isinstance(node, Tensor) else RESHAPE(node, shape=())
 
 
-@np.errstate(all="ignore")
 def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any:
     """The forward pass through one gate or operation."""
     inputs: list[Any] = []
@@ -170,9 +201,9 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
             tracked = True
     try:
         if isinstance(gate, Op):
-            output = gate.kernel(*seen, **params)
+            output = QUIET.copy().run(gate.kernel, *seen, **params)
         else:
-            output = (gate.array or gate.on_arrays)(*seen)
+            output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
     except (ValueError, IndexError) as error:
         raise _misfit(gate, seen, error) from None
     if type(output) is not np.ndarray or output.dtype.kind != "f":
@@ -188,10 +219,12 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
 
 def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | None, Any]:
     """The node, if any, and the numbers of an operand that is not a Tensor."""
+    if type(x) in (float, int) and not isinstance(gate, Op):
+        return None, x if type(x) is float else as_float(x)
     if type(x) is np.ndarray and x.dtype.kind in "biuf":
         node, numbers = None, x
     elif isinstance(x, (float, int, np.integer, np.floating, Value)):
-        node, number = (x, x.data) if isinstance(x, Value) else (None, value.as_float(x))
+        node, number = (x, x.data) if isinstance(x, Value) else (None, as_float(x))
         return node, np.asarray(number) if isinstance(gate, Op) else number
     else:
         numbers = as_operand(x)
