@@ -171,10 +171,12 @@ class _Builder:
         gradient = _joined([self.gradient(source) for source in sources])
         wire = Wire("", self.name(sources), self.value(sources), gradient, node, gate)
         wire.count, wire.trained = len(sources), isinstance(first, InPlace)
+        wire.nodes = [source for source in sources if isinstance(source, Node)]
         if gate:
             gate.outputs.append(wire)
         for reader, index in readers:
             branch = Branch("", wire, reader, index, wire.value, gradient)
+            branch.readings = [self.readings[source][reader, index] for source in sources]
             if reader.node is not None:
                 branch.value, branch.local = reader.node.seen[index], _local(reader.node, index)
             if reader.node is not None or len(readers) > 1 or self.graph.stored:

@@ -105,7 +105,7 @@ class _Words(Writing):
             shape.text,
             color=colours(shape, theme)[0],
             alpha=shape.opacity,
-            fontproperties=font_manager.FontProperties(families, "normal", weight="normal"),
+            fontproperties=font_manager.FontProperties(family=families, style="normal", weight=400),
             horizontalalignment={"start": "left", "middle": "center", "end": "right"}[shape.anchor],
             verticalalignment="baseline",
             rotation=0 if shape.upright else 90,

@@ -41,7 +41,7 @@ class Wire:
     """A value, and the gradient of the circuit's output there (None for a constant).
 
     Many folded wires travel as one bundle: `count` says how many, the numbers are arrays, and
-    `node` is None.
+    `node` is None. `nodes` lists all that the wire stands for, in the order of those arrays.
     """
 
     id: str
@@ -54,6 +54,7 @@ class Wire:
     branches: list[Branch] = field(default_factory=list)
     count: int = 1
     trained: bool = False  # a parameter of a module
+    nodes: list[Node] = field(default_factory=list)
 
     @property
     def forks(self) -> bool:
@@ -69,7 +70,9 @@ class Wire:
 class Branch:
     """`wire` as operand `index` of `gate`, and the `share` of its gradient that comes back there.
 
-    `local` is the gate's local derivative, or None where that is not one number.
+    `local` is the gate's local derivative, or None where that is not one number. `readings`
+    has, for each of the wire's nodes, the operands whose shares are summed here: each is a node
+    and an index.
     """
 
     id: str
@@ -79,6 +82,7 @@ class Branch:
     value: Any
     share: Any
     local: float | None = None
+    readings: list[list[tuple[Node, int]]] = field(default_factory=list)
 
 
 @dataclass(eq=False, repr=False)

@@ -84,7 +84,7 @@ class Graph:
                 share = node.gate.local(index, node.seen, node.output) * upstream
                 if type(share) is float and share == share:
                     return share
-            except (ArithmeticError, ValueError):
+            except (ArithmeticError, ValueError, TypeError):
                 pass
         with np.errstate(all="ignore"):
             return operand.settle(node.share(index, upstream))

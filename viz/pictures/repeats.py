@@ -124,7 +124,9 @@ def _middle(units: _Units, run: set[Fold]) -> dict[Any, Fold]:
     group, part, parts = inner[0].group, {}, defaultdict(list)
     for unit in (unit for unit in order if unit in before and unit in after):
         inside = unit.group is not group
-        sources = [part[x] + (x.group is not unit.group) for _, x in units.sources(unit) if x in part]
+        sources = [
+            part[x] + (x.group is not unit.group) for _, x in units.sources(unit) if x in part
+        ]
         part[unit] = max(sources, default=0)
         parts[part[unit]] += [] if inside else [unit]
     into: dict[Any, Fold] = {}

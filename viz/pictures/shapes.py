@@ -22,7 +22,7 @@ _ASCII = (
 )
 # fmt: on
 _WIDTHS = dict(zip(map(chr, range(32, 127)), _ASCII)) | dict.fromkeys("−×÷∂σ", 60) | {"…": 100}
-_WIDTHS |= dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·", 42)
+_WIDTHS |= dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·₀₁₂₃₄₅₆₇₈₉ᵀ′", 42)
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ import numpy as np
 from ...autograd import Gate, Node, gates
 from .numbers import MINUS, constant
 
-_RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _EITHER_ORDER = (gates.add, gates.mul, gates.chain)
 _INFIX = (*_EITHER_ORDER, gates.sub, gates.div, gates.power, *gates.COMPARISONS)
 
@@ -48,7 +48,7 @@ def symbol_of(node: Node) -> str:
     """
     if node.gate.name == "index" and "key" in node.params:
         key = node.params["key"]
-        return f"[{', '.join(map(_subscript, key if isinstance(key, tuple) else (key,)))}]".replace(
+        return f"[{', '.join(map(subscript, key if isinstance(key, tuple) else (key,)))}]".replace(
             "-", MINUS
         )
     constants = [
@@ -58,7 +58,8 @@ def symbol_of(node: Node) -> str:
     return spell(node.gate, constants)
 
 
-def _subscript(key: Any) -> str:
+def subscript(key: Any) -> str:
+    """One part of an index, as it is written between the brackets."""
     if isinstance(key, slice):
         parts = ["" if part is None else str(part) for part in (key.start, key.stop, key.step)]
         return ":".join(parts[: 2 + bool(parts[2])])
@@ -93,7 +94,7 @@ def spell(gate: Any, constants: Sequence[str | None]) -> str:
     if gate is gates.power:
         if first:
             return f"{bracketed}^x"
-        return f"x{number.translate(_RAISED)}" if number.lstrip(MINUS).isdigit() else f"x^{number}"
+        return f"x{number.translate(RAISED)}" if number.lstrip(MINUS).isdigit() else f"x^{number}"
     if gate is gates.add and negative:
         return number
     if first and gate not in _EITHER_ORDER:

@@ -38,7 +38,9 @@ def _uses(wire: Wire) -> list[list[Branch]]:
     uses: dict[Any, list[Branch]] = defaultdict(list)
     for branch in wire.branches:
         gate = branch.gate
-        uses[gate.box.lineage()[level] if gate.box and gate.box is not home else gate].append(branch)
+        uses[gate.box.lineage()[level] if gate.box and gate.box is not home else gate].append(
+            branch
+        )
     grouped = sum(isinstance(use, Box) or use.node is None for use in uses)
     return list(uses.values()) if grouped > 1 else []
 

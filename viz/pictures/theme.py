@@ -13,6 +13,7 @@ INKS = {  # in the light theme, and in the dark one
     "muted": ("#646c77", "#98a1ad"),
     "value": ("#0f5fb8", "#7dbbff"),
     "gradient": ("#c43e00", "#ffa26e"),
+    "upstream": ("#00786a", "#5fd7c2"),
     "local": ("#7a3fb0", "#cfa9f5"),
     "box": ("#f5f7fa", "#1c2129"),
     "inner box": ("#eaeff6", "#242b36"),
@@ -46,6 +47,11 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
     "negative": ("muted", None),
     "nonfinite": ("alarm", None),
     "outline": (None, "frame"),
+    # What a walkthrough lights up:
+    "upstream": ("upstream", None),
+    "lit-value": (None, "value"),
+    "lit-gradient": (None, "gradient"),
+    "lit-upstream": (None, "upstream"),
 }
 
 
