@@ -85,7 +85,7 @@ class Watch:
         return held
 
     def _open_object(self, held: Any) -> Iterator[Any]:
-        own = {} if isinstance(held, type) else getattr(held, "__dict__", {})
+        own: dict[str, Any] = {} if isinstance(held, type) else getattr(held, "__dict__", {})
         ours = any(str(kind.__module__).startswith("gradwire.") for kind in type(held).__mro__)
         names = self.names
         if ours and callable(held):  # a model or a gate, any part of which library code may read

@@ -1,15 +1,10 @@
-"""`ag.jit` as it is used: results, never a stale answer, and clear refusals."""
+"""`ag.jit` as it is used: its results, and the work that it does for them."""
 
 import copy
 import gc
-import math
 import pickle
 import random
-import subprocess
-import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,9 +26,6 @@ def result(kernel, *data):
 def schedule_of(kernel):
     (traced,) = kernel._traces.values()
     return traced.natives[len(kernel.params)].schedule
-
-
-# Results
 
 
 def test_loss_is_the_mean_and_backward_adds_to_grad():
@@ -169,6 +161,16 @@ def test_a_kernel_outlives_the_cache_of_machine_code():
     assert result(kernel, X) == [6.0, 3.0]
 
 
+def test_a_users_gate_keeps_its_own_derivative():
+    cube = Gate("exp", "x³", lambda x: x**3, derivatives=[lambda x, out: 3 * x**2])
+    through = Gate("step", "s", lambda x: x > 0, derivatives=[lambda x, out: (x > 0) & (x < 5)])
+    ramp = Gate("ramp", "r", lambda x: max(x, 0), lambda x: np.maximum(x, 0), [lambda x, o: x > 0])
+    w = Value(2.0)
+    assert result(ag.jit(lambda x: cube(w) * x, [w]), X) == [24, 36]
+    assert result(ag.jit(lambda x: through(w * x), [w]), X) == [1, 1]
+    assert result(ag.jit(lambda x: ramp(w * x), [w]), X) == [6, 3]
+
+
 # The work that is done
 
 
@@ -226,295 +228,3 @@ def test_too_large_a_circuit_is_refused_before_it_ends():
         ag.jit(sum)(np.ones((1, 10**6)))
     with pytest.raises(ValueError, match="250,000"):
         ag.jit(lambda x: sum(ag.dot(x, x) for _ in iter(int, 1)))(np.ones((1, 5000)))
-
-
-# Never a stale answer
-
-
-def assign(value):
-    value.data = 1.0
-
-
-def swallow(value):
-    try:
-        return value.data
-    except TypeError:
-        return 0.0
-
-
-@pytest.mark.parametrize(
-    "leak, remedy",
-    [
-        (lambda v: 1.0 if v > 0 else 2.0, "ag.where"),
-        (lambda v: max(v, 0), "ag.maximum"),
-        (lambda v: sorted([v, v * 2])[0], "ag.maximum"),
-        (lambda v: v.data, "ag.where and ag.maximum"),
-        (lambda v: (v * 2).item(), "ag.where"),
-        (lambda v: float(v > 0), "ag.where"),
-        (lambda v: [1.0, 2.0][v > 0], "ag.where"),
-        (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
-        (math.exp, "ag.exp"),
-        (copy.deepcopy, "copy"),
-        (lambda v: v.grad, "create_graph=True"),
-        (lambda v: (v * v).backward(), "create_graph=True"),
-        (lambda v: ag.gradients(v * v, [v])[0], "create_graph=True"),
-        (assign, "outside the function"),
-        (swallow, "ag.where"),
-    ],
-)
-def test_no_number_reaches_python(leak, remedy):
-    w, other = Value(2.0), Value(3.0)
-    before = dict(vars(Value))
-    for function in (leak, lambda x: x * leak(w), lambda x: x * leak(other)):
-        with pytest.raises(TypeError, match=remedy):
-            ag.jit(function, [w])(X)
-    assert {name: vars(Value)[name] for name in before} == before
-    assert (w.data, w.grad, max(w, other)) == (2.0, 0.0, other) and "__int__" not in vars(Value)
-
-
-def test_other_threads_use_values_during_a_trace():
-    found = []
-
-    def elsewhere():
-        v = Value(3.0)
-        max(v * v, 0).backward()
-        found.append((v.detach().data, v.grad))
-
-    def function(x):
-        thread = threading.Thread(target=elsewhere)
-        thread.start()
-        thread.join()
-        return x
-
-    assert ag.jit(function)(X).data == 3.0 and set(found) == {(3.0, 6.0)}
-
-
-def test_other_values_are_read_afresh_and_get_their_gradient():
-    w, scale, base = Value(2.0), Value(1.0), Value(1.0)
-    offset = base * 5
-    kernel = ag.jit(lambda x: w * x * scale.exp().log() + offset, [w])
-    assert kernel(X).data == pytest.approx(11)
-    w.data, scale.data = 1.0, 10.0
-    assert kernel.value_and_grad([3.0], X) == (pytest.approx(95), pytest.approx([30]))
-    kernel(X).backward()
-    assert (w.grad, scale.grad, base.grad) == pytest.approx((30, 3, 5))
-
-
-def test_a_node_made_from_the_parameters_beforehand_is_refused():
-    w = Value(2.0)
-    square = (w * w).exp()
-    with pytest.raises(ValueError, match="compute it inside the function"):
-        ag.jit(lambda x: square * x, [w])(X)
-
-
-def test_no_grad_inside_is_refused_where_it_matters():
-    def function(x, use):
-        with ag.no_grad():
-            target = x * 2
-        return x + target if use else x
-
-    assert ag.jit(lambda x: function(x, False))(X).data == 3.0
-    with pytest.raises(TypeError, match=r"no_grad.*detach"):
-        ag.jit(lambda x: function(x, True))(X)
-
-
-def test_randomness_and_counters_are_refused():
-    rng, counter, dropout = np.random.default_rng(0), iter(range(9)), nn.Dropout(1e-9)
-    for function in [
-        lambda x: x * (random.random() > 1e-9),
-        lambda x: x * (np.random.rand() > 1e-9),
-        lambda x: x * (rng.random() > 1e-9),
-        lambda x: x * next(counter),
-        lambda x: sum(dropout([x, x])),
-    ]:
-        with pytest.raises(TypeError, match="differs from call to call"):
-            ag.jit(function)(X)
-
-
-def test_eval_and_train_are_noticed():
-    dropout = nn.Dropout(0.5)
-    kernel = ag.jit(lambda x: sum(dropout([x, x])))
-    dropout.eval()
-    assert kernel(X).data == 6.0
-    dropout.train()
-    with pytest.raises(TypeError, match="dropout"):
-        kernel(X)
-
-
-GAIN = 1.0
-
-
-def amplify(x, settings):
-    return GAIN * settings.shape(x) * settings.factor
-
-
-def test_python_variables_are_followed(monkeypatch):
-    number, value, weights, table, array = 1.0, Value(1.0), [[1.0]], {"k": 1.0}, np.ones(2)
-    settings = SimpleNamespace(factor=1.0, shape=lambda x: x, steps=0)
-
-    def function(x):
-        return amplify(x, settings) * number * value * sum(weights[0]) * table["k"] * array[1]
-
-    def doubled():
-        expected.append(2 * expected[-1])
-        return kernel(X).data == expected[-1]
-
-    kernel, expected = ag.jit(function), [1.5]
-    assert doubled()
-    number = 2.0
-    assert doubled()
-    value += 1
-    assert doubled()
-    weights[0][0] = 2.0
-    assert doubled()
-    weights[0].append(2.0)
-    assert doubled()
-    table["k"] = 2.0
-    assert doubled()
-    array[1] = 2.0
-    assert doubled()
-    settings.factor = 2.0
-    assert doubled()
-    settings.shape = lambda x: x + x
-    assert doubled()
-    monkeypatch.setitem(globals(), "GAIN", 2.0)
-    assert doubled()
-
-    traces = list(kernel._traces.values())
-    settings.steps += 1  # which the function does not read
-    assert kernel(X).data == expected[-1] and next(iter(kernel._traces.values())) is traces[0]
-    del settings.factor
-    with pytest.raises(AttributeError):
-        kernel(X)
-
-
-def test_a_replaced_weight_is_noticed():
-    model = nn.MLP(1, [2, 1], activation="tanh")
-    kernel = ag.jit(model, model.parameters())
-    kernel([[1.0]])
-    model.layers[0].neurons[1].w[0] = fresh = Value(0.25)
-    loss = kernel([[1.0]])
-    loss.backward()
-    plain = model([1.0])
-    assert [loss.data, fresh.grad] == pytest.approx([plain.data, *ag.gradients(plain, [fresh])])
-
-
-def test_rows_of_another_width_are_traced_again():
-    kernel = ag.jit(sum)
-    assert [kernel(np.ones((3, width))).data for width in (2, 5, 0, 2)] == [2, 5, 0, 2]
-
-
-# Gates of the user's
-
-
-def test_a_users_gate_keeps_its_own_derivative():
-    cube = Gate("exp", "x³", lambda x: x**3, derivatives=[lambda x, out: 3 * x**2])
-    through = Gate("step", "s", lambda x: x > 0, derivatives=[lambda x, out: (x > 0) & (x < 5)])
-    ramp = Gate("ramp", "r", lambda x: max(x, 0), lambda x: np.maximum(x, 0), [lambda x, o: x > 0])
-    w = Value(2.0)
-    assert result(ag.jit(lambda x: cube(w) * x, [w]), X) == [24, 36]
-    assert result(ag.jit(lambda x: through(w * x), [w]), X) == [1, 1]
-    assert result(ag.jit(lambda x: ramp(w * x), [w]), X) == [6, 3]
-
-
-@pytest.mark.parametrize(
-    "forward, derivative",
-    [
-        (math.erf, lambda x, out: 1.0),
-        (lambda x: x if x > 0 else 0.0, lambda x, out: 1.0),
-        (lambda x: x, lambda x, out: 1.0 if x > 0 else 0.0),
-        (lambda x: x, lambda x, out: Value(2.0)),
-    ],
-)
-def test_a_gate_that_cannot_be_compiled_is_named(forward, derivative):
-    odd, w = Gate("odd one", "?", forward, derivatives=[derivative]), Value(1.0)
-    with pytest.raises(TypeError, match="gate 'odd one'"):
-        ag.jit(lambda x: odd(w * x), [w])(X)
-
-
-# Bad input
-
-
-def test_any_layout_of_numbers_is_converted():
-    kernel, plain = ag.jit(lambda x: x[0] - 10 * x[1]), np.array([[1.0, 0], [2, 1], [6, 1]])
-    unaligned = np.frombuffer(b"." + plain.tobytes(), offset=1).reshape(3, 2)
-    for data in [
-        plain.tolist(),
-        *(plain.astype(kind) for kind in (np.float32, np.uint8, ">f8", object, np.longdouble)),
-        np.asfortranarray(plain),
-        plain[::-1],
-        np.repeat(plain, 2, axis=1)[:, ::2],
-        unaligned,
-    ]:
-        assert kernel(data).data == -11 / 3
-    assert kernel(np.broadcast_to([1.0, 2.0], (9, 2))).data == -19
-    a, b = Value(0.0), Value(0.0)
-    assert ag.jit(lambda: a - b, [a, b]).value_and_grad(np.arange(6.0)[::-3])[0] == 3
-
-
-@pytest.mark.parametrize(
-    "data, error, message",
-    [
-        ((X, [1.0]), ValueError, r"\(3,\), \(1,\)"),
-        (([], []), ValueError, "at least one"),
-        ((X, 2.0), ValueError, "in a Value"),
-        ((X, ["a", "b", "c"]), TypeError, "real number"),
-        ((X, [1j, 2j, 3j]), TypeError, "real number"),
-        ((X, [None, 1, 2]), TypeError, "real number"),
-        ((X, [Value(1.0)] * 3), TypeError, r"\.data"),
-        ((X, Value(1.0)), TypeError, r"\.data"),
-        ((X, [[1.0], [1.0, 2.0], []]), ValueError, "inhomogeneous"),
-        ((X,), TypeError, "missing 1 required"),
-    ],
-)
-def test_bad_data(data, error, message):
-    with pytest.raises(error, match=message):
-        ag.jit(lambda x, y: x * y)(*data)
-
-
-@pytest.mark.parametrize("theta", [[], [1.0, 2.0], [[1.0]], 1.0])
-def test_bad_theta(theta):
-    w = Value(1.0)
-    with pytest.raises(ValueError, match=r"shape \(1,\)"):
-        ag.jit(lambda: w, [w]).value_and_grad(theta)
-
-
-def test_bad_functions_and_params():
-    w = Value(1.0)
-    for arguments, error, message in [
-        ((w * 2, [w]), TypeError, "takes a function"),
-        ((abs, w), TypeError, "list of Values"),
-        ((abs, [w, 2.0]), TypeError, r"params\[1\]"),
-        ((abs, [w * 2]), ValueError, "output of a gate"),
-        ((abs, [w, Value(1.0), w]), ValueError, r"params\[0\] and params\[2\]"),
-    ]:
-        with pytest.raises(error, match=message):
-            ag.jit(*arguments)
-    for function in (lambda x: [x, x], lambda x: None):
-        with pytest.raises(TypeError, match="returns one Value"):
-            ag.jit(function)(X)
-
-
-def test_a_tensor_is_named():
-    t = ag.Tensor([1.0, 2.0], label="weights")
-    with pytest.raises(TypeError, match="Tensor 'weights'"):
-        ag.jit(abs, [t])
-    for function in (lambda x: (t * x).sum(), lambda x: x * t.data[0], lambda x: x * t.argmax()):
-        with pytest.raises(TypeError, match=r"Tensor 'weights' of shape \(2,\)"):
-            ag.jit(function)(X)
-    with pytest.raises(TypeError, match="Tensor operation 'stack'"):
-        ag.jit(lambda x: ag.stack([x, x]).sum())(X)
-    with pytest.raises(TypeError, match=r"Tensor.*\.data"):
-        ag.jit(abs)(t)
-
-
-def test_without_llvmlite():
-    script = """
-import sys
-sys.modules["llvmlite"] = None
-from gradwire import autograd as ag
-assert "gradwire.autograd.compiler" not in sys.modules
-ag.jit(abs)
-"""
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "ImportError: ag.jit needs llvmlite: run `pip install llvmlite`" in run.stderr

@@ -1,0 +1,189 @@
+"""Never a stale answer: what cannot be traced is refused, and what changes is noticed."""
+
+import copy
+import math
+import random
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gradwire import autograd as ag
+from gradwire import nn
+from gradwire.autograd import Value
+
+X = [1.0, 2.0, 6.0]  # the mean is 3
+
+
+def assign(value):
+    value.data = 1.0
+
+
+def swallow(value):
+    try:
+        return value.data
+    except TypeError:
+        return 0.0
+
+
+@pytest.mark.parametrize(
+    "leak, remedy",
+    [
+        (lambda v: 1.0 if v > 0 else 2.0, "ag.where"),
+        (lambda v: max(v, 0), "ag.maximum"),
+        (lambda v: sorted([v, v * 2])[0], "ag.maximum"),
+        (lambda v: v.data, "ag.where and ag.maximum"),
+        (lambda v: (v * 2).item(), "ag.where"),
+        (lambda v: float(v > 0), "ag.where"),
+        (lambda v: [1.0, 2.0][v > 0], "ag.where"),
+        (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
+        (math.exp, "ag.exp"),
+        (copy.deepcopy, "copy"),
+        (lambda v: v.grad, "create_graph=True"),
+        (lambda v: (v * v).backward(), "create_graph=True"),
+        (lambda v: ag.gradients(v * v, [v])[0], "create_graph=True"),
+        (assign, "outside the function"),
+        (swallow, "ag.where"),
+    ],
+)
+def test_no_number_reaches_python(leak, remedy):
+    w, other = Value(2.0), Value(3.0)
+    before = dict(vars(Value))
+    for function in (leak, lambda x: x * leak(w), lambda x: x * leak(other)):
+        with pytest.raises(TypeError, match=remedy):
+            ag.jit(function, [w])(X)
+    assert {name: vars(Value)[name] for name in before} == before
+    assert (w.data, w.grad, max(w, other)) == (2.0, 0.0, other) and "__int__" not in vars(Value)
+
+
+def test_other_threads_use_values_during_a_trace():
+    found = []
+
+    def elsewhere():
+        v = Value(3.0)
+        max(v * v, 0).backward()
+        found.append((v.detach().data, v.grad))
+
+    def function(x):
+        thread = threading.Thread(target=elsewhere)
+        thread.start()
+        thread.join()
+        return x
+
+    assert ag.jit(function)(X).data == 3.0 and set(found) == {(3.0, 6.0)}
+
+
+def test_other_values_are_read_afresh_and_get_their_gradient():
+    w, scale, base = Value(2.0), Value(1.0), Value(1.0)
+    offset = base * 5
+    kernel = ag.jit(lambda x: w * x * scale.exp().log() + offset, [w])
+    assert kernel(X).data == pytest.approx(11)
+    w.data, scale.data = 1.0, 10.0
+    assert kernel.value_and_grad([3.0], X) == (pytest.approx(95), pytest.approx([30]))
+    kernel(X).backward()
+    assert (w.grad, scale.grad, base.grad) == pytest.approx((30, 3, 5))
+
+
+def test_a_node_made_from_the_parameters_beforehand_is_refused():
+    w = Value(2.0)
+    square = (w * w).exp()
+    with pytest.raises(ValueError, match="compute it inside the function"):
+        ag.jit(lambda x: square * x, [w])(X)
+
+
+def test_no_grad_inside_is_refused_where_it_matters():
+    def function(x, use):
+        with ag.no_grad():
+            target = x * 2
+        return x + target if use else x
+
+    assert ag.jit(lambda x: function(x, False))(X).data == 3.0
+    with pytest.raises(TypeError, match=r"no_grad.*detach"):
+        ag.jit(lambda x: function(x, True))(X)
+
+
+def test_randomness_and_counters_are_refused():
+    rng, counter, dropout = np.random.default_rng(0), iter(range(9)), nn.Dropout(1e-9)
+    for function in [
+        lambda x: x * (random.random() > 1e-9),
+        lambda x: x * (np.random.rand() > 1e-9),
+        lambda x: x * (rng.random() > 1e-9),
+        lambda x: x * next(counter),
+        lambda x: sum(dropout([x, x])),
+    ]:
+        with pytest.raises(TypeError, match="differs from call to call"):
+            ag.jit(function)(X)
+
+
+def test_eval_and_train_are_noticed():
+    dropout = nn.Dropout(0.5)
+    kernel = ag.jit(lambda x: sum(dropout([x, x])))
+    dropout.eval()
+    assert kernel(X).data == 6.0
+    dropout.train()
+    with pytest.raises(TypeError, match="dropout"):
+        kernel(X)
+
+
+GAIN = 1.0
+
+
+def amplify(x, settings):
+    return GAIN * settings.shape(x) * settings.factor
+
+
+def test_python_variables_are_followed(monkeypatch):
+    number, value, weights, table, array = 1.0, Value(1.0), [[1.0]], {"k": 1.0}, np.ones(2)
+    settings = SimpleNamespace(factor=1.0, shape=lambda x: x, steps=0)
+
+    def function(x):
+        return amplify(x, settings) * number * value * sum(weights[0]) * table["k"] * array[1]
+
+    def doubled():
+        expected.append(2 * expected[-1])
+        return kernel(X).data == expected[-1]
+
+    kernel, expected = ag.jit(function), [1.5]
+    assert doubled()
+    number = 2.0
+    assert doubled()
+    value += 1
+    assert doubled()
+    weights[0][0] = 2.0
+    assert doubled()
+    weights[0].append(2.0)
+    assert doubled()
+    table["k"] = 2.0
+    assert doubled()
+    array[1] = 2.0
+    assert doubled()
+    settings.factor = 2.0
+    assert doubled()
+    settings.shape = lambda x: x + x
+    assert doubled()
+    monkeypatch.setitem(globals(), "GAIN", 2.0)
+    assert doubled()
+
+    traces = list(kernel._traces.values())
+    settings.steps += 1  # which the function does not read
+    assert kernel(X).data == expected[-1] and next(iter(kernel._traces.values())) is traces[0]
+    del settings.factor
+    with pytest.raises(AttributeError):
+        kernel(X)
+
+
+def test_a_replaced_weight_is_noticed():
+    model = nn.MLP(1, [2, 1], activation="tanh")
+    kernel = ag.jit(model, model.parameters())
+    kernel([[1.0]])
+    model.layers[0].neurons[1].w[0] = fresh = Value(0.25)
+    loss = kernel([[1.0]])
+    loss.backward()
+    plain = model([1.0])
+    assert [loss.data, fresh.grad] == pytest.approx([plain.data, *ag.gradients(plain, [fresh])])
+
+
+def test_rows_of_another_width_are_traced_again():
+    kernel = ag.jit(sum)
+    assert [kernel(np.ones((3, width))).data for width in (2, 5, 0, 2)] == [2, 5, 0, 2]
