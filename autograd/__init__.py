@@ -3,6 +3,7 @@
 from typing import Any
 
 from .backward import gradients
+from .checking import GradientError, gradcheck
 from .functions import dot, log_softmax, logsumexp, softmax
 from .gate import GATES, Gate
 from .gates import (
@@ -21,7 +22,6 @@ from .gates import (
     tanh,
     where,
 )
-from .checking import GradientError, gradcheck
 from .node import Node
 from .operators import clip, leaky_relu
 from .scope import Group as group

@@ -6,6 +6,7 @@ look at the end tells whether the plain pass has to take over.
 
 from __future__ import annotations
 
+from itertools import filterfalse
 from typing import Any
 
 from .dot import DOT
@@ -36,7 +37,7 @@ def _zeros(root: Any) -> dict[Any, float] | None:
     while node is not None:
         a = node._a
         if type(a) is tuple:
-            waiting = [x for x in a if x not in done]
+            waiting = [*filterfalse(done.__contains__, a)]
             if waiting:
                 if waiting[0].rank != 1:
                     return None
@@ -59,10 +60,7 @@ def _zeros(root: Any) -> dict[Any, float] | None:
 
 def _propagate(gradient: dict[Any, float]) -> None:
     for node, upstream in reversed(gradient.items()):
-        if not upstream or node is None:
-            continue
-        gate = node.gate
-        if gate is None:
+        if node is None or (gate := node.gate) is None or not upstream:
             continue
         a, x, y = node._a, node._x, node._y
         if y is not None:

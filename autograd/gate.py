@@ -29,6 +29,15 @@ class Interpreter:
         raise NotImplementedError
 
 
+def leader_of(operands: Sequence[Any]) -> Interpreter | None:
+    """The operand that applies a gate, or None if all are bare numbers and arrays."""
+    leader = None
+    for operand in operands:
+        if isinstance(operand, Interpreter) and (leader is None or operand.rank > leader.rank):
+            leader = operand
+    return leader
+
+
 class Record:
     """The declaration of an operation. Nodes point to it, and copies of nodes share it."""
 
@@ -93,17 +102,12 @@ class Gate(Record):
                 f"{self.name} takes {len(self.derivatives)} input(s), one for each of its "
                 f"derivatives, but got {len(operands)}"
             )
-        leader, floats = None, True
         for operand in operands:
             if type(operand) is not float:
-                floats = False
-                if isinstance(operand, Interpreter) and (
-                    leader is None or operand.rank > leader.rank
-                ):
-                    leader = operand
-        if floats:
+                break
+        else:
             return self.on_floats(*operands)
-        if leader is not None:
+        if (leader := leader_of(operands)) is not None:
             return leader.apply(self, operands)
         if not any([type(x) is np.ndarray or is_collection(x) for x in operands]):
             return self.on_floats(*map(as_float, operands))

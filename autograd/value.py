@@ -24,10 +24,8 @@ def _operator(gate: Gate, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def operator(a: Any, b: Any) -> Any:
         if isinstance(b, Value):
             y = b._data
-        elif type(b) is float:
-            b, y = None, b
-        elif isinstance(b, (int, float)):
-            b, y = None, as_float(b) if type(b) is not int or b.bit_length() > 53 else b + 0.0
+        elif (type(b) is int and b.bit_length() < 1024) or isinstance(b, float):
+            b, y = None, float(b)
         else:
             return gate(b, a) if reflected else gate(a, b)
         x = a._data
@@ -51,7 +49,16 @@ def _operator(gate: Gate, reflected: bool = False) -> Callable[[Any, Any], Any]:
 
 
 def _method(gate: Gate) -> Callable[[Any], Any]:
-    return lambda self: record(gate, gate.on_floats(self._data), self, self._data)
+    kernel = gate.forward
+
+    def method(a: Any) -> Any:
+        x = a._data
+        try:
+            return record(gate, kernel(x), a, x)
+        except (ArithmeticError, ValueError):
+            return record(gate, gate.on_floats(x), a, x)
+
+    return method
 
 
 class Value(Node):

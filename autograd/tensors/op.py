@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..gate import Interpreter, Record, Rule, as_floats
+from ..gate import Interpreter, Record, Rule, as_floats, leader_of
 
 OPS: dict[str, Op] = {}
 """The built-in operations by name."""
@@ -34,10 +34,7 @@ class Op(Record):
         self.name, self.symbol, self.kernel, self.vjps = name, symbol, kernel, vjps
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
-        leader: Any = None
-        for x in operands:
-            if isinstance(x, Interpreter) and (leader is None or x.rank > leader.rank):
-                leader = x
+        leader: Any = leader_of(operands)
         if leader is None:
             return self.kernel(*operands, **params)
         if leader.rank > 1:
