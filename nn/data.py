@@ -19,12 +19,12 @@ def examples(X: Any, y: Any, names: tuple[str, str] = ("X", "y")) -> tuple[np.nd
             f"{names[0]} has {len(inputs)} rows but {names[1]} has {len(targets)}; "
             "each example needs one target"
         )
-    if _is_pandas(X) and _is_pandas(y) and not X.index.equals(y.index):
-        if set(X.index) == set(y.index) and X.index.is_unique:
-            raise ValueError(
-                f"{names[0]} and {names[1]} have the same row labels in different orders; pair them "
-                "by label with y.loc[X.index], or by position with y.to_numpy()"
-            )
+    differ = _is_pandas(X) and _is_pandas(y) and not X.index.equals(y.index)
+    if differ and X.index.is_unique and set(X.index) == set(y.index):
+        raise ValueError(
+            f"{names[0]} and {names[1]} have the same row labels in different orders; pair them "
+            "by label with y.loc[X.index], or by position with y.to_numpy()"
+        )
     return inputs, targets
 
 

@@ -195,7 +195,10 @@ class Module:
             )
         for key, array in arrays.items():
             place = places[key]
-            setattr(*place, array) if type(place) is tuple else write(place, array)
+            if type(place) is tuple:
+                setattr(place[0], place[1], array)
+            else:
+                write(place, array)
 
     def extra_repr(self) -> str:
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)

@@ -57,10 +57,14 @@ class Parameter(InPlace, Tensor):
         super().__init__(data.data if isinstance(data, Node) else data, label, requires_grad)
 
 
+_PARAMETER_OF: dict[type, type] = {Value: ScalarParameter, Tensor: Parameter}
+
+
 def adopt(leaf: Any) -> bool:
     """Make a plain leaf a parameter, in place, and say whether `leaf` now is one."""
-    if type(leaf) in (Value, Tensor) and leaf.gate is None and leaf.requires_grad:
-        leaf.__class__ = ScalarParameter if type(leaf) is Value else Parameter
+    kind = _PARAMETER_OF.get(type(leaf))
+    if kind and leaf.gate is None and leaf.requires_grad:
+        leaf.__class__ = kind
     return isinstance(leaf, InPlace)
 
 

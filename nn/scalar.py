@@ -156,4 +156,5 @@ def _listed(x: Any) -> list[Any]:
             "write [model(row) for row in X]"
         )
     lone = isinstance(x, Interpreter) or not hasattr(x, "__iter__")
-    return [x] if lone and not getattr(x, "ndim", 0) else list(x)
+    several: Any = [x] if lone and not getattr(x, "ndim", 0) else x
+    return list(several)

@@ -266,9 +266,8 @@ def _diverged(error: FloatingPointError, history: History) -> Diverged:
         if steps
         else "No weight was changed. Check what goes into that gate"
     )
-    diverged = Diverged(
-        f"training stopped in epoch {history.epochs + 1}, after {steps} steps, because {error}. {remedy}"
-    )
+    when = f"in epoch {history.epochs + 1}, after {steps} steps"
+    diverged = Diverged(f"training stopped {when}, because {error}. {remedy}")
     diverged.history = history
     return diverged
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -46,7 +48,7 @@ def _weights(query: Any, key: Any, masks: list[Any], is_causal: bool, scale: flo
     if not masks:
         weights = scores.softmax(-1)
     else:
-        mask = sum(masks[1:], masks[0]).astype(scores.dtype)
+        mask = reduce(operator.add, masks).astype(scores.dtype)
         blind = np.isneginf(np.atleast_1d(numbers_of(mask))).all(-1, keepdims=True)
         if blind.any():  # a query that may see no key gets zeros, not 0/0
             weights = (scores + ag.where(blind, 0.0, mask)).softmax(-1) * ~blind
