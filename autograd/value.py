@@ -83,6 +83,11 @@ class Value(Node):
 
     def __init__(self, data: Any, label: str = "") -> None:
         self._data = self.output = data if type(data) is float else as_float(data)
+        if not isinstance(label, str):  # micrograd takes a node's inputs in this place
+            raise TypeError(
+                f"a label is text, got {type(label).__name__}; "
+                "to make an operation of your own, declare an ag.Gate"
+            )
         self.grad = 0.0
         self.label = label
         self.gate = self.group = self._a = self._b = self._x = self._y = None

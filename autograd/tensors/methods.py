@@ -30,6 +30,7 @@ class Methods:
     """What a Tensor has in common with a NumPy array."""
 
     __slots__ = ()
+    __pandas_priority__ = 5000  # `series * tensor` is ours to record
     _array: np.ndarray
 
     @property
@@ -114,7 +115,8 @@ class Methods:
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(
             "np.asarray or np.array would drop the gradient of this Tensor. To join Tensors, use "
-            "ag.stack or ag.concatenate. For the bare numbers, use .data"
+            "ag.stack or ag.concatenate; with pandas, write frame.to_numpy() @ tensor. "
+            "For the bare numbers, use .data"
         )
 
 

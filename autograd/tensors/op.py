@@ -77,6 +77,8 @@ def as_operand(data: Any) -> Any:
     """A node as it is, a list or array that holds nodes as one Tensor, and numbers as an array."""
     if isinstance(data, Interpreter):
         return data
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        raise TypeError("a masked array's mask would be ignored: pass array.filled(0) instead")
     try:
         array = np.asarray(data)
     except TypeError:  # a Tensor in the list declines to turn into bare numbers

@@ -52,6 +52,14 @@ def _var(x: Any, axis: Axes, keepdims: bool, ddof: float) -> Any:
     return _sum(np.square(x - _mean(x, axis)), axis, keepdims) / _freedom(x, axis, ddof)
 
 
+def _norm(x: Any, axis: Axes, keepdims: bool) -> Any:
+    """Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing."""
+    top = np.maximum.reduce(abs(x), axis, keepdims=True, initial=0)
+    scale = np.ldexp(x.dtype.type(0.5), np.frexp(top)[1])
+    length = np.sqrt(_sum(np.square(x / scale), axis)) * scale
+    return length if keepdims else length.squeeze(axis)
+
+
 def _winners(x: Any, out: Any, axis: Axes) -> Any:
     """1 at the extreme, shared evenly in a tie."""
     chosen = x == out
@@ -101,8 +109,7 @@ MIN = _reduction("min", "min", np.minimum.reduce, _winners)
 VAR = _reduction("var", "var", _var,
                  lambda x, out, axis, ddof:
                  (x - MEAN(x, axis=axis, keepdims=True)) / (_freedom(x, axis, ddof) / 2))
-NORM = _reduction("norm", "‖ ‖", lambda x, axis, keepdims: np.sqrt(_sum(x * x, axis, keepdims)),
-                  lambda x, out, axis: gates.chain(x, 1.0 / out))
+NORM = _reduction("norm", "‖ ‖", _norm, lambda x, out, axis: gates.chain(x, 1.0 / out))
 LOGSUMEXP = _reduction("logsumexp", "logsumexp", _logsumexp,
                        lambda x, out, axis: SOFTMAX(x, axis=axis))
 SOFTMAX = row("softmax", "softmax", _softmax,

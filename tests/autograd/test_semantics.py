@@ -242,3 +242,8 @@ def test_the_engine_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = ("llvmlite", "matplotlib", "gradwire.nn", "gradwire.viz", "gradwire.autograd.compiler")
     assert [name for name in loaded if name.startswith(heavy)] == []
+
+
+def test_micrograds_hand_made_nodes_are_refused():
+    with pytest.raises(TypeError, match=r"ag\.Gate"):
+        Value(1.0, (Value(2.0),))

@@ -204,3 +204,30 @@ def test_training_keeps_memory_flat():
 
     train(2000)  # fills Python's own free lists
     assert peak_memory(lambda: train(2000)) < peak_memory(lambda: train(20)) + 30_000
+
+
+@pytest.mark.parametrize(
+    "dtype, scale", [("d", 1e200), ("d", 1e-200), ("d", 1.0), ("f", 1e30), ("f", 1e-30)]
+)
+def test_norm_survives_squares_that_leave_the_range(dtype, scale):
+    x = Tensor(np.array([[3 * scale, -4 * scale], [0, 2]], dtype))
+    lengths = x.norm(axis=1)
+    lengths.sum().backward()
+    assert lengths.dtype == dtype
+    np.testing.assert_allclose(lengths.data, [5 * scale, 2], rtol=1e-6)
+    np.testing.assert_allclose(x.grad, [[0.6, -0.8], [0, 1]], rtol=1e-6)
+
+
+def test_pandas_on_the_left_records():
+    import pandas as pd
+
+    w = Tensor([1, 2])
+    (pd.Series([10, 20]) * w).sum().backward()
+    assert w.grad.tolist() == [10, 20]
+    with pytest.raises(TypeError, match="to_numpy"):  # pandas never hands `@` over
+        pd.DataFrame([[3, 4]]) @ w
+
+
+def test_a_mask_is_not_ignored():
+    with pytest.raises(TypeError, match="filled"):
+        Tensor([1, 2]) * np.ma.array([1.0, 2.0], mask=[0, 1])
