@@ -2,6 +2,7 @@
 
 import math
 from contextvars import Context
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,24 @@ def normal_cdf(x: float) -> float:
     return 0.5 * math.erfc(-x * math.sqrt(0.5))
 
 
+@cache
+def _normal_table() -> np.ndarray:
+    return np.array([normal_cdf(k / 1024) for k in range(-8 * 1024, 9 * 1024 + 1)])
+
+
 def normal_cdf_array(x: Any) -> Any:
-    scaled = np.ravel(x).astype(np.float64) * -math.sqrt(0.5)
-    tails = np.fromiter(map(math.erfc, scaled.tolist()), x.dtype, x.size)  # NumPy has no erfc
-    return 0.5 * tails.reshape(x.shape)
+    """NumPy has no erfc. Take Φ at the nearest 1/1024, and add the sliver of bell up to x."""
+    flat = np.ravel(x).astype(np.float64, copy=False)
+    inside = np.fmin(np.fmax(flat, -8.0), 9.0)
+    nearest = np.rint(inside * 1024)
+    width = inside - nearest * (1 / 1024)
+    square = np.square(inside - 0.5 * width)  # of the sliver's midpoint
+    sliver = np.exp(-0.5 * square) * width * (24 + (square - 1) * width * width)
+    total = _normal_table().take(nearest.astype(np.intp) + 8 * 1024)
+    total += sliver * (1 / (24 * math.sqrt(math.tau)))
+    if (far := ~(flat >= -8.0)).any():  # the far tail, and NaN
+        total[far] = [normal_cdf(number) for number in flat[far].tolist()]
+    return total.astype(x.dtype, copy=False).reshape(x.shape)
 
 
 def chain(x: float, y: float) -> float:

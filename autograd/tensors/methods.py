@@ -120,13 +120,11 @@ class Methods:
         )
 
 
-def _of_data(function: Any) -> Callable[..., Any]:
+def _bare(function: Any, read: Callable[[Any], Any]) -> Callable[..., Any]:
     """For a NumPy function whose result has no gradient to lose."""
 
     def call(*args: Any, **options: Any) -> Any:
-        return function(
-            *[getattr(x, "_array", x.data) if isinstance(x, Node) else x for x in args], **options
-        )
+        return function(*[read(x) if isinstance(x, Node) else x for x in args], **options)
 
     return call
 
@@ -136,13 +134,17 @@ def _keywords_only(function: Any) -> Callable[..., Any]:
     return lambda a, axis=None, **options: function(a, axis, **options)
 
 
-_NO_GRADIENT = (
-    "shape ndim size zeros_like ones_like argmax argmin argsort isnan isinf isfinite "
-    "allclose isclose array_equal"
-)
 Node.numpy_functions = {
     **Node.numpy_functions,
-    **{getattr(np, name): _of_data(getattr(np, name)) for name in _NO_GRADIENT.split()},
+    **{
+        getattr(np, name): _bare(getattr(np, name), lambda x: x.output)
+        for name in "shape ndim size zeros_like ones_like".split()
+    },
+    **{
+        getattr(np, name): _bare(getattr(np, name), lambda x: x._array if x.rank == 2 else x.data)
+        for name in "argmax argmin argsort isnan isinf isfinite "
+        "allclose isclose array_equal".split()
+    },
     **{
         getattr(np, name): getattr(shapes, name)
         for name in "ravel transpose swapaxes squeeze expand_dims broadcast_to astype "

@@ -169,3 +169,9 @@ def test_a_users_gate_serves_values_tensors_and_higher_orders():
         erf(Value(1), Value(2))
     with pytest.raises(TypeError, match="one derivative for each"):
         ag.Gate("erf", "erf", math.erf)
+
+
+def test_the_normal_cdf_of_arrays_is_exact_between_its_table_entries():
+    x = np.random.default_rng(0).uniform(-12, 12, 20_000)
+    expected = [0.5 * math.erfc(-number / math.sqrt(2)) for number in x]
+    np.testing.assert_allclose(ag.GATES["normal_cdf"](x), expected, rtol=1e-13)
