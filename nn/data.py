@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def as_rows(data: Any, name: str) -> np.ndarray:
         if all(isinstance(row, (list, tuple, np.ndarray)) for row in array.flat):
             return as_rows(array.tolist(), name)  # such as a column of images
         for index, cell in np.ndenumerate(array):
-            if not isinstance(cell, (numbers.Real, np.bool_)):
+            if not isinstance(cell, (numbers.Real, np.bool_, Decimal)):
                 _refuse(data, name, array, index)
         array = array.astype(np.float64)
     if array.dtype.kind == "f" and not np.isfinite(array).all():

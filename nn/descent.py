@@ -11,7 +11,7 @@ import numpy as np
 from .. import autograd as ag
 from ..autograd import Node, Value
 from .divergence import blame_gradient, blame_value
-from .evaluation import as_values, batch, is_scalar, one_output
+from .evaluation import as_values, batch, is_scalar, one_output, predict
 from .module import Module
 from .optim import Optimizer
 from .parameter import read, read_grad, write, zero_grad
@@ -33,6 +33,9 @@ class Descent:
         self.scalar, self.weights = is_scalar(model), model.parameters()
         self.parameters = list(dict.fromkeys([*self.weights, *optimizer.parameters()]))
         self.layers = {name: own for name, _, own in layers(model) if own}
+        trained = optimizer.parameters()
+        self.places = [p for p in trained if not isinstance(p, Value)]
+        self.places.append([p for p in trained if isinstance(p, Value)])
         self.buffers = [(module, name) for module in model.modules() for name in module._buffers]
 
     def compare(self, output: Any, target: np.ndarray) -> Any:
@@ -68,6 +71,17 @@ class Descent:
                 return self.mean(as_values(outputs.tolist()), y).item()
             return self.compare(batch(outputs), y).item()
 
+    def check(self, X: np.ndarray, y: np.ndarray) -> None:
+        """Let the loss object to the targets: to all of them, or a range for a scalar model."""
+        if self.scalar:
+            _, first = np.unique(y, axis=0, return_index=True)
+            rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
+            X, y = X[rows], y[rows]
+        try:
+            self.evaluate(predict(self.model, X), y)
+        except ValueError as error:
+            raise error from None
+
     def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
         """The loss and each layer's gradient norm. Raises if either is not finite."""
         loss: Any = self.graph(X, y)
@@ -91,22 +105,21 @@ class Descent:
         self.optimizer.step()
 
     def get_weights(self) -> list[Any]:
-        return [read(slot.place) for slot in self.optimizer.slots]
+        return [read(place) for place in self.places]
 
     def set_weights(self, weights: list[Any]) -> None:
-        for slot, numbers in zip(self.optimizer.slots, weights):
-            write(slot.place, numbers)
+        for place, numbers in zip(self.places, weights):
+            write(place, numbers)
 
     def snapshot(self) -> Any:
         """All that a step changes. Steps make new arrays, so this needs no copies."""
-        states = [slot.state for slot in self.optimizer.slots]
-        return self.get_weights(), states, [getattr(*place) for place in self.buffers]
+        buffers = [getattr(*place) for place in self.buffers]
+        return self.get_weights(), self.optimizer.checkpoint(), buffers
 
     def restore(self, snapshot: Any) -> None:
-        weights, states, buffers = snapshot
+        weights, memory, buffers = snapshot
         self.set_weights(weights)
-        for slot, state in zip(self.optimizer.slots, states):
-            slot.state = state
+        self.optimizer.rewind(memory)
         for (module, name), array in zip(self.buffers, buffers):
             setattr(module, name, array)
 
@@ -138,13 +151,6 @@ class CompiledDescent(Descent):
         ]
         self.reread()
         self.gradient = np.zeros_like(self.theta)
-
-    def check(self, X: np.ndarray, y: np.ndarray) -> None:
-        """A kernel cannot raise, so let the loss see a range of the targets in plain Python."""
-        _, first = np.unique(y, axis=0, return_index=True)
-        rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
-        with ag.no_grad():
-            self.mean([one_output(self.model(x)) for x in as_values(X[rows].tolist())], y[rows])
 
     def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
         value, self.gradient = self.kernel.value_and_grad(self.theta, X, y)

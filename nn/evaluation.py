@@ -81,19 +81,12 @@ def batch(rows: np.ndarray) -> Any:
 
 
 def _scalar_outputs(model: Module, X: np.ndarray) -> np.ndarray:
-    def row_by_row(rows: np.ndarray) -> np.ndarray:
-        outputs = (one_output(model(as_values(row))) for row in rows.tolist())
+    if len(X) < 32 or X.ndim > 2 or not _only_ours(model):
+        outputs = (one_output(model(as_values(row))) for row in X.tolist())
         return np.array([numbers_of(elements(output)) for output in outputs])
-
-    def columns(array: np.ndarray) -> Any:
-        if array.ndim == 1:
-            return Tensor(array.astype(np.float64), requires_grad=False)
-        return [columns(array[:, i]) for i in range(array.shape[1])]
-
-    if len(X) < 32 or not _only_ours(model):
-        return row_by_row(X)
     # Our own scalar layers also run on a whole column for each input, fifty times as fast.
-    return np.moveaxis(numbers_of(elements(model(columns(X)))), -1, 0)
+    columns = [Tensor(x, requires_grad=False) for x in X.reshape(len(X), -1).T.astype(np.float64)]
+    return np.moveaxis(numbers_of(elements(model(columns))), -1, 0)
 
 
 def _only_ours(model: Module) -> bool:

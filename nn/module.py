@@ -10,7 +10,7 @@ import numpy as np
 
 from ..autograd import Node, Value
 from ..autograd.scope import OFF, Group, current
-from .parameter import adopt, read, write, zero_grad
+from .parameter import Parameter, adopt, read, write, zero_grad
 from .summary import summary
 
 
@@ -62,6 +62,12 @@ class Module:
 
     def __setattr__(self, key: str, held: Any) -> None:
         """Name what is stored after the attribute, unless it already has a name."""
+        if isinstance(vars(self).get(key), Parameter) and not (held is None or adopt(held)):
+            raise TypeError(
+                f"`{key} = ...` would take a parameter out of training. To change its numbers, "
+                f"write `{key}.data = ...`; to replace it, assign nn.Parameter(...). If it is not "
+                "a weight, make its first value with requires_grad=False"
+            )
         super().__setattr__(key, held)
         for path, part in _unpack(key, held):
             if isinstance(part, Module):
@@ -115,6 +121,13 @@ class Module:
 
     def parameters(self) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters()]
+
+    def apply(self, fn: Callable[[Module], Any]) -> Self:
+        """Call `fn` on each module inside and then on this one, as to set starting weights."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
 
     def register_buffer(self, name: str, array: Any) -> None:
         """Keep an array that is saved with the model but not trained."""

@@ -146,14 +146,18 @@ def _read(path: str | os.PathLike[str]) -> tuple[dict[str, np.ndarray], dict[str
         with safe_open(file, "np") as opened:
             text = (opened.metadata() or {}).get("gradwire")
             arrays = {key: opened.get_tensor(key) for key in opened.keys()}  # noqa: SIM118
-        if text is None:
-            return arrays, {}
-        notes = json.loads(text)
-        version, crc = notes["version"], notes.pop("crc32", None)
-    except (SafetensorError, ValueError, KeyError) as error:
-        raise ValueError(f"{damaged} ({error})") from None
+    except SafetensorError as error:
+        remedy = "from PyTorch, use safetensors.torch.save_file(model.state_dict(), path)"
+        raise ValueError(f"{damaged} ({error}); {remedy}") from None
     except (TypeError, AttributeError) as error:
         raise ValueError(f"cannot load {path}: {error}; save it as float32 or float64") from None
+    if text is None:
+        return arrays, {}
+    try:
+        notes = json.loads(text)
+        version, crc = notes["version"], notes.pop("crc32", None)
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{damaged} (its metadata cannot be read)") from None
     if version != VERSION:
         raise ValueError(
             f"cannot load {path}: it is in format version {version}, and this gradwire reads "

@@ -97,7 +97,7 @@ def fit(
     X, y = sets[""]
     metrics = _metrics(metrics, loss)
     descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
-    if isinstance(descent, CompiledDescent):
+    if jit:  # a kernel cannot raise
         descent.check(X, y)
     names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
     history, batches = History([*names, "lr"], descent.layers), _batches(model, len(X), batch_size)
@@ -146,6 +146,10 @@ def fit(
             for series in (*history.values(), *history.grad_norms.values()):
                 del series[done:]
             bar.write(f"Interrupted after {done} epochs; the model keeps its training", sys.stderr)
+        except ValueError:
+            if len(batches) > 1:  # a bad target: raise again with its row in y, not in the batch
+                descent.check(X, y)
+            raise
         except FloatingPointError as error:
             descent.restore(good)
             raise _diverged(error, history) from None
@@ -178,7 +182,7 @@ def _optimizer(model: Module, optimizer: Any, scheduler: LRScheduler | None) -> 
 
 
 def _check_settings(loss: Any, epochs: Any, batch_size: Any, **bounds: float | None) -> None:
-    if not callable(loss):
+    if not callable(loss) or isinstance(loss, type):
         raise TypeError(f"loss is a function such as nn.mse_loss or nn.cross_entropy, got {loss!r}")
     counts = ("epochs", epochs, 0), ("batch_size", 1 if batch_size is None else batch_size, 1)
     for name, count, least in counts:
@@ -197,8 +201,7 @@ def _datasets(model: Module, X: Any, y: Any, validation: Any) -> dict[str, Any]:
             raise TypeError("validation is a pair of held-out inputs and targets, (X_val, y_val)")
         inputs, targets = same_columns(validation[0], X), same_columns(validation[1], y)
         sets["val_"] = examples(inputs, targets, ("the validation X", "the validation y"))
-    sets = {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
-    return sets
+    return {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
 
 
 def _metrics(metrics: Any, loss: Any) -> dict[str, Metric]:

@@ -29,7 +29,7 @@ def _rows(x: Any) -> Any:
     return x if x.ndim == 2 else x.reshape(x.size // x.shape[-1], x.shape[-1])
 
 
-def _product(a: Any, b: Any) -> Any:
+def chain_product(a: Any, b: Any) -> Any:
     """The chain rule's a·b, with a short cut for plain numbers."""
     if type(a) is type(b) is np.ndarray and not has_nan(product := a.dot(b)):
         return product
@@ -41,8 +41,8 @@ def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: in
     if index >= 2 * pairs:  # db = Σ dy, which for plain numbers is quickest as a product
         return np.ones(len(dy), dy.dtype).dot(dy) if type(dy) is np.ndarray else dy.sum(0)
     if index % 2:  # dW = dyᵀ·x
-        return _product(dy.T, _rows(operands[index - 1]))
-    dx = _product(dy, operands[index + 1])  # dx = dy·W
+        return chain_product(dy.T, _rows(operands[index - 1]))
+    dx = chain_product(dy, operands[index + 1])  # dx = dy·W
     return dx if g.ndim == 2 else dx.reshape(operands[index].shape)
 
 

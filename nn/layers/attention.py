@@ -22,6 +22,11 @@ from .basic import Dropout, Linear, as_input, dropout, misfit, sizes
 def _additive(mask: Any, true_attends: bool) -> Any:
     """A mask as what to add to the scores: −inf where attention is barred."""
     if isinstance(mask, Tensor):
+        if type(mask) is Tensor and np.array_equal(np.unique(mask.frozen()), [0, 1]):
+            raise TypeError(
+                "a Tensor holds floats, so this mask of zeros and ones would be added to the "
+                "scores and hide nothing; pass it as an array of booleans, mask.data.astype(bool)"
+            )
         return mask
     mask = np.asarray(mask)
     if mask.dtype == bool:

@@ -91,6 +91,8 @@ class Embedding(Module):
         sizes(self, num_embeddings=num_embeddings, embedding_dim=embedding_dim)
         table = np.random.standard_normal((num_embeddings, embedding_dim))
         if padding_idx is not None:
+            if not -num_embeddings <= padding_idx < num_embeddings:
+                raise ValueError(f"padding_idx {padding_idx} is not one of {num_embeddings} rows")
             table[padding_idx] = 0
         self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
         self.weight = Parameter(table)
@@ -145,6 +147,8 @@ class Flatten(Module):
     def forward(self, x: Any) -> Any:
         x = as_input(x)
         (a,), (b,) = (axes_of("Flatten", x.shape, axis) for axis in (self.start_dim, self.end_dim))
+        if a > b:
+            raise ValueError(f"{self!r} ends before it starts, on shape {x.shape}")
         return x.reshape(*x.shape[:a], math.prod(x.shape[a : b + 1]), *x.shape[b + 1 :])
 
 
@@ -174,11 +178,15 @@ class ModuleList(Module):
     """
 
     def __init__(self, modules: Iterable[Module] = ()) -> None:
-        for module in modules:
-            self.append(module)
+        self.extend(modules)
 
     def append(self, module: Module) -> None:
-        self._add(str(len(self)), module)
+        taken = [int(key) for key in vars(self) if key.isdecimal()]  # a slice keeps its old keys
+        self._add(str(max(len(self), max(taken, default=-1) + 1)), module)
+
+    def extend(self, modules: Iterable[Module]) -> None:
+        for module in modules:
+            self.append(module)
 
     def _add(self, key: str, module: Any) -> None:
         if not isinstance(module, Module):

@@ -11,12 +11,14 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor
-from ...autograd.tensors.indexing import INDEX
+from ...autograd.tensors.indexing import Patches
 from ..module import Module
 from .affine import AFFINE
 from .basic import as_input, misfit, sizes, uniform
 
-BLOCK = ag.Op("index", "[ ]", lambda z, key: z[key], INDEX.vjps)
+BLOCK = ag.Op(
+    "index", "[ ]", lambda z, key: z[key], [lambda g, z, out, key: Patches(z.shape, key, g)]
+)
 """A slice that shares its numbers with the whole, which saves a third of a step's memory."""
 
 
@@ -26,8 +28,8 @@ def _named(label: str, node: Tensor) -> Tensor:
 
 
 def _blocks(z: Tensor, count: int) -> list[Tensor]:
-    size = z.shape[1] // count
-    return [BLOCK(z, key=(slice(None), slice(i * size, (i + 1) * size))) for i in range(count)]
+    size, batch = z.shape[-1] // count, [slice(None)] * (z.ndim - 1)
+    return [BLOCK(z, key=(*batch, slice(i * size, (i + 1) * size))) for i in range(count)]
 
 
 def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:
@@ -108,11 +110,7 @@ class _Cell(Recurrent):
         if x.ndim not in (1, 2) or x.shape[-1] != self.input_size:
             raise misfit(self, x, f"(N, {self.input_size})")
         state = self.start(hx, (*x.shape[:-1], self.hidden_size))
-        if x.ndim == 2:
-            state = self.step(x, state, self.weights())
-        else:
-            state = self.step(x[None], [part[None] for part in state], self.weights())
-            state = tuple(part[0] for part in state)
+        state = self.step(x, state, self.weights())
         return state if self.states == 2 else state[0]
 
 

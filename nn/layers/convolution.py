@@ -3,79 +3,69 @@ convolution is one matrix product, and pooling is a max or a mean."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
 from ... import autograd as ag
+from ...autograd import gates
 from ..module import Module
+from ..operands import numbers_of
+from .affine import chain_product
 from .basic import as_input, misfit, sizes, uniform
+from .windows import FOLD, UNFOLD, Ints, Windows
 
-Ints = tuple[int, ...]
 Size = int | Ints
 
 
-class Windows(NamedTuple):
-    """How a window slides over an image. Each field has one entry for each of the image's axes."""
-
-    size: Ints
-    stride: Ints
-    dilation: Ints
-    before: Ints  # the padding
-    after: Ints
-
-    def places(self, image: Ints) -> Ints:
-        """How many places the window takes along each axis."""
-        return tuple(
-            (n + a + b - d * (k - 1) - 1) // s + 1 for n, k, s, d, a, b in zip(image, *self)
-        )
-
-    def border(self, image: Ints) -> tuple[Ints, tuple[slice, ...]]:
-        """The shape of the padded image, and where the image lies in it."""
-        shape = tuple(a + n + b for n, a, b in zip(image, self.before, self.after))
-        return shape, tuple(slice(a, a + n) for n, a in zip(image, self.before))
-
-    def taps(self, image: Ints) -> Iterator[tuple[slice, ...]]:
-        """For each cell of the window, the pixels of the padded image that it passes over."""
-        axes = zip(self.places(image), self.size, self.stride, self.dilation)
-        return itertools.product(
-            *[[slice(i * d, i * d + (n - 1) * s + 1, s) for i in range(k)] for n, k, s, d in axes]
-        )
+def _batch_first(y: Any) -> Any:
+    return y.transpose(-1, *range(y.ndim - 1))
 
 
-def _unfold(x: np.ndarray, windows: Windows, fill: float = 0.0) -> np.ndarray:
-    """(N, C, *image) → (C, cells, *places, N). With the batch last, each copy is of long runs."""
-    batch, channels, *image = x.shape
-    shape, inside = windows.border(x.shape[2:])
-    padded = np.full((channels, *shape, batch), fill, x.dtype)
-    padded[:, *inside] = x.transpose(*range(1, x.ndim), 0)
-    taps = list(windows.taps(x.shape[2:]))
-    cells = np.empty((channels, len(taps), *windows.places(tuple(image)), batch), x.dtype)
-    for cell, tap in enumerate(taps):
-        cells[:, cell] = padded[:, *tap]
-    return cells
+def _batch_last(y: Any) -> Any:
+    return y.transpose(*range(1, y.ndim), 0)
 
 
-def _fold(cells: np.ndarray, windows: Windows, image: Ints) -> np.ndarray:
-    """Each cell added back onto its pixel. A pixel in several windows is a fork."""
-    shape, inside = windows.border(image)
-    padded = np.zeros((len(cells), *shape, cells.shape[-1]), cells.dtype)
-    for cell, tap in enumerate(windows.taps(image)):
-        padded[:, *tap] += cells[:, cell]
-    return padded[:, *inside].transpose(-1, *range(padded.ndim - 1))
+def _as_matrix(x: Any, axes: int) -> Any:
+    """One row for each index of the first `axes` axes."""
+    return x.reshape(math.prod(x.shape[:axes]), math.prod(x.shape[axes:]))
 
 
-UNFOLD = ag.Op(
-    "unfold",
-    "im2col",
-    _unfold,
-    [lambda g, x, out, windows, fill=0.0: FOLD(g, windows=windows, image=x.shape[2:])],
-)
-FOLD = ag.Op(
-    "fold", "col2im", _fold, [lambda g, x, out, windows, image: UNFOLD(g, windows=windows)]
-)
+def _convolve(x: np.ndarray, filters: np.ndarray, *bias: np.ndarray, windows: Windows) -> Any:
+    """Y = F·X + b, where F has a row for each filter and X a column for each window."""
+    cells = UNFOLD(x, windows=windows)
+    y = _as_matrix(filters, 1) @ _as_matrix(cells, 2)
+    y = y + bias[0][:, None] if bias else y
+    return _batch_first(y.reshape(len(filters), *cells.shape[2:]))
+
+
+def _convolve_vjp(index: int, g: Any, operands: Any, out: Any, windows: Windows) -> Any:
+    x, filters, g = operands[0], operands[1], _batch_last(g)
+    dy = _as_matrix(g, 1)
+    if index == 0:  # dX = Fᵀ·dY, with each window put back on its pixels
+        cells = chain_product(_as_matrix(filters, 1).T, dy)
+        cells = cells.reshape(x.shape[1], math.prod(windows.size), *g.shape[1:])
+        return FOLD(cells, windows=windows, image=x.shape[2:])
+    if index == 1:  # dF = dY·Xᵀ
+        return chain_product(dy, _as_matrix(UNFOLD(x, windows=windows), 2).T).reshape(filters.shape)
+    return dy.sum(1)
+
+
+def _max_pool(x: np.ndarray, windows: Windows) -> Any:
+    return _batch_first(UNFOLD(x, windows=windows, fill=-np.inf).max(1))
+
+
+def _max_pool_vjp(g: Any, x: Any, out: Any, windows: Windows) -> Any:
+    """Each window's gradient goes to its largest pixel, or in equal shares to those that tie."""
+    cells = UNFOLD(numbers_of(x), windows=windows, fill=-np.inf)
+    won = np.equal(cells, _batch_last(numbers_of(out))[:, None], out=cells)
+    share = _batch_last(g)[:, None] / np.maximum(won.sum(1, keepdims=True), 1)
+    return FOLD(gates.chain(share, won), windows=windows, image=x.shape[2:])
+
+
+CONVOLVE = ag.Op("conv", "conv", _convolve, _convolve_vjp)
+MAX_POOL = ag.Op("max_pool", "max", _max_pool, [_max_pool_vjp])
 
 
 class _Sliding(Module):
@@ -95,7 +85,7 @@ class _Sliding(Module):
         return tuple(map(int, numbers))
 
     def combine(self, x: Any, windows: Windows) -> Any:
-        """The output for a batch, with the shape (channels, *places, N)."""
+        """The output for a batch."""
         raise NotImplementedError
 
     def windows(self) -> Windows:
@@ -108,8 +98,8 @@ class _Sliding(Module):
         if min(windows.places(x.shape[-axes:])) < 1:
             raise ValueError(f"the window of {self!r} is larger than its input, of shape {x.shape}")
         if x.ndim == axes + 1:
-            return self.combine(x[None], windows)[..., 0]
-        return self.combine(x, windows).transpose(-1, *range(axes + 1))
+            return self.combine(x[None], windows)[0]
+        return self.combine(x, windows)
 
 
 class Conv2d(_Sliding):
@@ -151,11 +141,8 @@ class Conv2d(_Sliding):
         return Windows(self.kernel_size, self.stride, self.dilation, before, after)
 
     def combine(self, x: Any, windows: Windows) -> Any:
-        cells = UNFOLD(x, windows=windows)
-        filters = self.weight.reshape(self.out_channels, -1)
-        y = filters @ cells.reshape(filters.shape[1], -1)
-        y = y if self.bias is None else y + self.bias.reshape(-1, 1)
-        return y.reshape(self.out_channels, *cells.shape[2:])
+        bias = () if self.bias is None else (self.bias,)
+        return CONVOLVE(x, self.weight, *bias, windows=windows)
 
 
 class Conv1d(Conv2d):
@@ -187,7 +174,7 @@ class MaxPool2d(_Pool):
     """
 
     def combine(self, x: Any, windows: Windows) -> Any:
-        return UNFOLD(x, windows=windows, fill=-np.inf).max(1)
+        return MAX_POOL(x, windows=windows)
 
 
 class AvgPool2d(_Pool):
@@ -198,4 +185,4 @@ class AvgPool2d(_Pool):
     """
 
     def combine(self, x: Any, windows: Windows) -> Any:
-        return UNFOLD(x, windows=windows).mean(1)
+        return _batch_first(UNFOLD(x, windows=windows).mean(1))

@@ -64,7 +64,9 @@ class BatchNorm1d(Module):
             mean, centred, variance = _moments(x, (0, *range(2, x.ndim)))
             self._track(mean.frozen().ravel(), variance.frozen().ravel() * count / (count - 1))
         else:
-            centred, variance = x - along(self.running_mean), along(self.running_var)
+            dtype = np.result_type(x.dtype, *(p.dtype for p in self.parameters()))
+            mean, variance = self.running_mean.astype(dtype), self.running_var.astype(dtype)
+            centred, variance = x - along(mean), along(variance)
         y = centred * (1 / ag.sqrt(variance + self.eps))
         return y * along(self.weight) + along(self.bias) if self.affine else y
 

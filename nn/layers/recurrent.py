@@ -50,12 +50,12 @@ class _Unrolled(Recurrent):
         batch = (x.shape[1 - time],) if x.ndim == 3 else ()
         runs = self.num_layers * len(self.directions)
         if hx is None:
-            starts = [self.start(None, (*(batch or (1,)), self.hidden_size)) for _ in range(runs)]
+            starts = [self.start(None, (*batch, self.hidden_size)) for _ in range(runs)]
         else:
             given = self.start(hx, (runs, *batch, self.hidden_size))
-            starts = [[part[i] if batch else part[i, None] for part in given] for i in range(runs)]
+            starts = [[part[i] for part in given] for i in range(runs)]
         steps = range(x.shape[time])
-        sequence = [x[:, t] if time else x[t] if batch else x[t, None] for t in steps]
+        sequence = [x[:, t] if time else x[t] for t in steps]
         ends: list[Any] = []
         for layer in range(self.num_layers):
             if layer and self.training:
@@ -69,10 +69,9 @@ class _Unrolled(Recurrent):
                     )
                 outputs.append(hidden)
                 ends.append(state)
-            sequence = [ag.concatenate(h, 1) if h[1:] else h[0] for h in zip(*outputs)]
-        join = ag.stack if batch else ag.concatenate
-        state = tuple(join(parts) for parts in zip(*ends))
-        return join(sequence, time), state if self.states == 2 else state[0]
+            sequence = [ag.concatenate(h, -1) if h[1:] else h[0] for h in zip(*outputs)]
+        state = tuple(ag.stack(parts) for parts in zip(*ends))
+        return ag.stack(sequence, time), state if self.states == 2 else state[0]
 
     def unroll(self, sequence: Sequence[Any], state: Any, suffix: str) -> tuple[list[Any], Any]:
         """One layer in one direction: its hidden state at each step, and its last state."""

@@ -60,14 +60,22 @@ def _nll(
     name: str, log_p: Any, target: Any, weight: Any, ignore: int, reduction: str, smoothing: float
 ) -> Any:
     classes = _classes(name, log_p, target, ignore)
-    ignored = classes == ignore
-    classes = np.where(ignored, 0, classes) if (some := ignored.any()) else classes
+    if classes.ndim == 0 and reduction == "mean" and weight is not None:
+        raise ValueError(
+            f"{name}'s weighted mean of one example divides its weight out again, so the weights "
+            "would do nothing; pass reduction='sum'"
+        )
+    if some := is_scalar_graph(labels := elements(target)):  # decided in the circuit, for ag.jit
+        ignored = gates.equal(labels, ignore)
+    else:
+        ignored = classes == ignore
+        classes = np.where(ignored, 0, classes) if (some := ignored.any()) else classes
     losses, count = -_chosen(log_p, target, classes), None
     if weight is not None:
         weights = _chosen(np.broadcast_to(weight, log_p.shape), target, classes)
         losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
     elif some:
-        count = np.asarray(~ignored, np.float64)
+        count = ag.where(ignored, 0.0, 1.0)
     if smoothing:
         spread = weighted(log_p, weight).sum(-1) / log_p.shape[-1]
         losses = (1 - smoothing) * losses - smoothing * spread

@@ -33,6 +33,8 @@ def alike(name: str, first: Any, second: Any) -> tuple[Any, Any]:
             f"{name} needs two arguments of one shape, got {shape_of(first)} and "
             f"{shape_of(second)}; reshape one, as in y.reshape(-1, 1)"
         )
+    if isinstance(first, Tensor) and isinstance(second, np.ndarray) and second.dtype != object:
+        second = second.astype(first.dtype, copy=False)
     return first, second
 
 

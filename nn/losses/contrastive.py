@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from ... import autograd as ag
@@ -48,6 +49,8 @@ def triplet_margin_loss(
     >>> round(nn.triplet_margin_loss(Tensor([0, 0]), [3, 4], [0, 2]).item(), 4)
     4.0
     """
+    if not 0 < p < math.inf:
+        raise ValueError(f"triplet_margin_loss takes a finite p above 0, such as 1 or 2; got {p}")
 
     def distance(other: Any) -> Any:
         a, b = alike("triplet_margin_loss", anchor, other)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ... import autograd as ag
+from ...autograd import gates
 from ..operands import is_scalar_graph, numbers_of
 from .common import alike, boxed, check_fractions, reduced, weighted
 
@@ -78,5 +79,6 @@ def binary_cross_entropy_with_logits(
     z, y = alike(name, input, target)
     check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
     # −log σ(z) = softplus(−z), and −log(1 − σ(z)) = softplus(z)
-    losses = weighted(y, pos_weight) * ag.softplus(-z) + (1 - y) * ag.softplus(z)
+    yes, no = weighted(y, pos_weight), 1 - y  # with `chain`, 0 × inf is 0
+    losses = gates.chain(yes, ag.softplus(-z)) + gates.chain(no, ag.softplus(z))
     return reduced(weighted(losses, weight), reduction)

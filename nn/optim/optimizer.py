@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ...autograd import Node, Value
-from ..parameter import listed, read, read_grad, write, zero_grad
-
-
-@dataclass(eq=False)
-class Slot:
-    """What one call of the rule updates: a Tensor, or all of a group's Values as one vector."""
-
-    place: Any
-    group: dict[str, Any]
-    state: dict[str, Any] = field(default_factory=dict)
+from ..parameter import listed, read, zero_grad
+from .slots import Slot, packed
 
 
 class Optimizer:
@@ -41,10 +32,15 @@ class Optimizer:
     memory: tuple[str, ...] = ()
     """What the rule remembers between steps. Each starts at 0; `step` counts from 1."""
 
+    elementwise = False
+    """True where the rule treats each weight by itself, so that small Tensors can share a call.
+    A subclass must say so again, since its rule may not."""
+
     def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
         self.defaults = defaults
         self.param_groups: list[dict[str, Any]] = []
         self.slots: list[Slot] = []
+        self._packed_for: Any = None
         given = listed(params)
         for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
@@ -65,6 +61,7 @@ class Optimizer:
         self.slots += [Slot(p, group) for p in parameters if not isinstance(p, Value)]
         if values := [p for p in parameters if isinstance(p, Value)]:
             self.slots.append(Slot(values, group))
+        self._tensors = [p for p in self.parameters() if not isinstance(p, Value)]
 
     def parameters(self) -> list[Any]:
         return [parameter for group in self.param_groups for parameter in group["params"]]
@@ -96,11 +93,32 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Move each parameter by its `.grad`. A `closure` that computes the loss runs first."""
         loss = closure() if closure else None
+        kinds = [tensor.requires_grad and tensor.dtype.char for tensor in self._tensors]
+        if kinds != self._packed_for and vars(type(self)).get("elementwise"):
+            self.slots, self._packed_for = packed(self._unpacked()), kinds
         for slot in self.slots:
-            place = slot.place
-            if type(place) is list or place.requires_grad:
-                write(place, self.advance(slot, read(place), read_grad(place)))
+            if not slot.frozen:
+                slot.write(self.advance(slot, *slot.read()))
         return loss
+
+    def _unpacked(self) -> list[Slot]:
+        """For each group in turn, a slot for each Tensor and then one for the Values."""
+        slots = [part for slot in self.slots for part in slot.unpacked()]
+        groups = {id(group): i for i, group in enumerate(self.param_groups)}
+        tensors = {id(tensor): i for i, tensor in enumerate(self._tensors)}
+        return sorted(
+            slots, key=lambda s: (groups[id(s.group)], tensors.get(id(s.place), math.inf))
+        )
+
+    def checkpoint(self) -> Any:
+        """The memory as it is now, for `rewind`. Steps make new arrays, so this needs no copies."""
+        return [(slot, slot.state) for slot in self.slots], self._packed_for
+
+    def rewind(self, checkpoint: Any) -> None:
+        states, self._packed_for = checkpoint
+        self.slots = [slot for slot, _ in states]
+        for slot, state in states:
+            slot.state = state
 
     def zero_grad(self) -> None:
         for group in self.param_groups:
@@ -108,13 +126,14 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the memory, as NumPy arrays, and of the settings."""
+        slots = self._unpacked()
         state = {
             index: {name: np.array(array) for name, array in slot.state.items()}
-            for index, slot in enumerate(self.slots)
+            for index, slot in enumerate(slots)
             if slot.state
         }
         groups = [
-            {**group, "params": [i for i, slot in enumerate(self.slots) if slot.group is group]}
+            {**group, "params": [i for i, slot in enumerate(slots) if slot.group is group]}
             for group in self.param_groups
         ]
         return {"state": state, "param_groups": groups}
@@ -123,10 +142,9 @@ class Optimizer:
         """Carry on from a `state_dict`. If it does not fit, nothing changes."""
         groups, mine = saved["param_groups"], self.state_dict()["param_groups"]
         misfit = f"the saved state does not fit this {type(self).__name__}"
-        indices = set(range(len(self.slots)))
-        if [g["params"] for g in groups] != [g["params"] for g in mine] or {
-            *saved["state"]
-        } - indices:
+        slots = self._unpacked()
+        extra = set(saved["state"]) - set(range(len(slots)))
+        if extra or [g["params"] for g in groups] != [g["params"] for g in mine]:
             raise ValueError(f"{misfit}: it is for other parameters")
         for group in groups:
             for name in self.defaults:
@@ -134,15 +152,14 @@ class Optimizer:
                     raise ValueError(f"{misfit}: it has no setting {name!r}")
                 _check(name, group[name])
         states = []
-        for index, slot in enumerate(self.slots):
+        for index, slot in enumerate(slots):
             state = {k: np.array(v) for k, v in saved["state"].get(index, {}).items()}
             if state and not set(state) >= {"step", *self.memory}:
                 raise ValueError(f"{misfit}: it remembers {', '.join(sorted(state))}")
             if any(array.shape not in ((), np.shape(read(slot.place))) for array in state.values()):
                 raise ValueError(f"{misfit}: parameter {index} has another shape")
             states.append({k: v if v.ndim else v.item() for k, v in state.items()})
-        for slot, state in zip(self.slots, states):
-            slot.state = state
+        self.rewind((list(zip(slots, states)), None))
         for own, group in zip(self.param_groups, groups):
             own.update(
                 {k: tuple(v) if type(v) is list else v for k, v in group.items() if k != "params"}
@@ -169,6 +186,8 @@ def _leaf(parameter: Any) -> Node:
 
 def _check(name: str, setting: Any) -> None:
     """Numeric settings are never negative, and the rates of running averages are below 1."""
+    if name in ("betas", "step_sizes") and np.shape(setting) != (2,):
+        raise ValueError(f"{name} is a pair of numbers, got {setting!r}")
     limit = {"betas": 1, "alpha": 1}.get(name, math.inf)
     for number in setting if isinstance(setting, (tuple, list)) else [setting]:
         numeric = isinstance(number, (int, float, np.number))

@@ -26,6 +26,7 @@ class SGD(Optimizer):
     """
 
     memory = ("momentum_buffer",)
+    elementwise = True
 
     def __init__(
         self,
@@ -58,6 +59,7 @@ class Adagrad(Optimizer):
     """
 
     memory = ("sum",)
+    elementwise = True
 
     def __init__(
         self,
@@ -86,6 +88,7 @@ class RMSprop(Optimizer):
     """
 
     memory = ("square_avg", "momentum_buffer", "grad_avg")
+    elementwise = True
 
     def __init__(
         self,
@@ -123,6 +126,7 @@ class Adam(Optimizer):
     """
 
     memory = ("exp_avg", "exp_avg_sq")
+    elementwise = True
 
     def __init__(
         self,
@@ -153,6 +157,8 @@ class AdamW(Adam):
     0.01
     """
 
+    elementwise = True
+
     def __init__(
         self,
         params: Iterable[Any],
@@ -175,6 +181,7 @@ class Rprop(Optimizer):
     """
 
     memory = ("prev", "step_size")
+    elementwise = True
 
     def __init__(
         self,
