@@ -142,7 +142,7 @@ class _Builder:
             alive = {None, *(box.lineage() if box else ())}
             self.box_of = {group: kept for group, kept in self.box_of.items() if kept in alive}
         for inner in reversed(unknown):
-            box = Box(f"x{len(self.boxes)}", inner.name, self.graph.path(inner), box)
+            box = Box(f"x{len(self.boxes)}", inner.name, self.graph.path(inner), box, inner.kind)
             self.box_of[inner] = box
             self.boxes.append(box)
         return box
@@ -159,7 +159,8 @@ class _Builder:
             alike[id(source) if alone else key].append(source)
         for sources in alike.values():
             gate = self.driver.get(sources[0])
-            if len(sources) > MOST_APART or (gate and gate.kind == "repeat"):
+            most = MOST_APART + isinstance(sources[0], InPlace)  # and a bias
+            if len(sources) > most or (gate and gate.kind == "repeat"):
                 yield sources
             else:
                 yield from ([source] for source in sources)
@@ -233,14 +234,9 @@ def _open_dot(node: Node) -> list[Node]:
 
 def _place(branch: Branch) -> tuple[Any, ...]:
     """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
-    source = branch.wire.gate
-    carried = bool(source and source.path and branch.gate.path)
-    return (
-        branch.index,
-        bool(branch.gate.path) and not branch.wire.shared,
-        carried,
-        carried and source.outputs.index(branch.wire),
-    )
+    source, closed = branch.wire.gate, bool(branch.gate.path)
+    made = source.outputs.index(branch.wire) if closed and source and source.path else -1
+    return branch.index, closed and not branch.wire.trained, made
 
 
 def _joined(numbers: list[Any]) -> Any:
@@ -276,11 +272,15 @@ def _trouble(gate: Gate) -> bool:
 
 
 def _home(leaf: Wire) -> Box | None:
-    """A parameter lives in the box around all its readers, and so does the input of just one."""
+    """A parameter lives in the box around all its readers, and so does the input of just one.
+
+    What a module is called with comes from outside it.
+    """
     boxes = list(dict.fromkeys(branch.gate.box for branch in leaf.branches))
-    if len(boxes) == 1 or (boxes and leaf.trained):
-        return reduce(Box.around, boxes)
-    return None
+    box = reduce(Box.around, boxes) if len(boxes) == 1 or (boxes and leaf.trained) else None
+    while box and box.kind and not leaf.trained and leaf.nodes and leaf.nodes[0].requires_grad:
+        box = box.parent
+    return box
 
 
 def _in_order(all_gates: list[Gate]) -> list[Gate] | None:

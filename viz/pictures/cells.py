@@ -4,30 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Any
 
-import numpy as np
+from .bodies import gate_cell, name_on_top
+from .circuit import Box, Branch, Circuit, Wire
+from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
+from .layout import Cell, arrange, connect
+from .taps import held_by, is_tap, shortened, taps
 
-from .circuit import Box, Branch, Circuit, Gate, Wire
-from .labels import SMALL, Block, Label, Look, local_label, share_label, stacked, wire_label, words
-from .layout import GAP, Cell, arrange, connect
-from .taps import taps
-
-RADIUS = 17.0
-TALLEST = 600.0  # of a closed group
 PADDING, TITLE = 7.0, 15.0  # inside a box
-
-
-@dataclass
-class Body:
-    """A gate's outline, `length` along the flow and `breadth` across it, with its words."""
-
-    gate: Gate
-    length: float
-    breadth: float
-    text: Block
-    labels: list[Label]
 
 
 @dataclass
@@ -61,13 +46,18 @@ def lay_out(circuit: Circuit, look: Look) -> Level:
     """Lay out each box, innermost first, so that it is one cell to the box around it."""
     tapped = taps(circuit)
     wires = [tap for wire in circuit.wires for tap in tapped.get(wire, [wire])]
+    held = held_by(wires)
+    in_cards = {wire for weights in held.values() for wire in weights}
+    wires = [wire for wire in wires if wire not in in_cards]
     routes = _routes(circuit, wires)
     inside: dict[Box | None, list[Any]] = defaultdict(list)
-    for thing in [*(wire for wire in wires if wire.gate is None), *circuit.gates]:
-        inside[thing.box].append(thing)
+    for wire in wires:
+        inside[wire.box] += [] if wire.gate else [wire]
+    for gate in circuit.gates:
+        inside[gate.box].append(gate_cell(gate, held.get(gate, []), circuit.output, look))
     for box in reversed(circuit.boxes):
-        inside[box.parent].append(_level(box, inside[box], routes[box], circuit.output, look))
-    return _level(None, inside[None], routes[None], circuit.output, look)
+        inside[box.parent].append(_level(box, inside[box], routes[box], look))
+    return _level(None, inside[None], routes[None], look)
 
 
 Routes = dict[Wire, dict[Branch | Box | None, list[Branch]]]
@@ -91,20 +81,17 @@ def _routes(circuit: Circuit, wires: list[Wire]) -> dict[Box | None, Routes]:
     return routes
 
 
-def _level(box: Box | None, things: list[Any], routes: Routes, output: Wire, look: Look) -> Level:
+def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Level:
     sources: dict[Wire, tuple[Cell, int]] = {}
     ports: dict[Any, tuple[Cell, int]] = {}
+    weights = [thing for thing in things if isinstance(thing, Wire) and thing.trained and box]
+    short = dict(zip(weights, shortened(weights)))
     for thing in things:
-        if isinstance(thing, Wire) and thing.branches and thing.branches[0].wire is not thing:
-            sources[thing] = _piece("tap", share_label(thing.branches, look, named=True)), 0
-        elif isinstance(thing, Wire):
-            on_top = np.size(thing.value) != 1 and len(thing.name) > 4  # as it has a caption anyway
-            label = wire_label(thing, look, on_top)
-            sources[thing] = _piece("input", label, None if on_top else thing, look), 0
-        elif isinstance(thing, Gate):
-            cell = _gate(thing, output, look)
-            sources |= {wire: (cell, at) for at, wire in enumerate(thing.outputs)}
-            ports |= {b: (cell, at) for at, b in enumerate(thing.inputs)}
+        if isinstance(thing, Wire):
+            sources[thing] = _input(thing, short.get(thing, thing), look), 0
+        elif isinstance(thing, Cell):
+            sources |= {wire: (thing, at) for at, wire in enumerate(thing.thing.gate.outputs)}
+            ports |= {branch: (thing, at) for at, branch in enumerate(thing.thing.inputs)}
         else:
             cell = _box(thing, look)
             sources |= {wire: (cell, at) for at, wire in enumerate(thing.exits)}
@@ -145,6 +132,13 @@ def _level(box: Box | None, things: list[Any], routes: Routes, output: Wire, loo
     return Level(box, columns, spans, entries, exits, carries, named, top, bottom)
 
 
+def _input(wire: Wire, shown: Wire, look: Look) -> Cell:
+    if is_tap(wire):
+        return _piece("tap", share_label(wire.branches, look, shown.name))
+    on_top = name_on_top(shown)
+    return _piece("input", wire_label(shown, look, on_top), None if on_top else shown, look)
+
+
 def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
     connect(*source, cell)
     return cell, 0
@@ -156,57 +150,6 @@ def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look
     length = label.length + (along + 5 if along else 0)
     before, after = max(label.before, across / 2, 3), max(label.after, across / 2, 3)
     return Cell(kind, Piece(label, name), length, before, after)
-
-
-def _gate(gate: Gate, output: Wire, look: Look) -> Cell:
-    labels = [wire_label(wire, look, wire is not output) for wire in gate.outputs]
-    for label, wire in zip(labels, gate.outputs):
-        label.length += 4 * wire.forks
-    outs = _spread(labels)
-    block = gate.kind in ("group", "rest", "split") or gate.path or len(outs) > 1
-    size = 14.0 if block else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
-    text = stacked(
-        words("symbol", gate.id, gate.symbol, size), words("detail", gate.id, gate.detail, 11)
-    )
-    if block:
-        ins, radius = _ports(gate, look), 0.0
-        carried = [y for y, branch in zip(ins, gate.inputs) if not branch.wire.shared]
-        if (
-            len(carried) >= len(outs) and gate.kind != "split"
-        ):  # data runs straight through, below the weights
-            outs = [y - outs[-1] + carried[-1] for y in outs]
-        length, breadth = look.turn(text.width + 18, text.height + 14)
-        breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
-    else:
-        ins, radius = [0.0] * len(gate.inputs), RADIUS + 6 * bool(gate.detail)
-        width = 2 * radius if text.width <= 26 else text.width + 12 + 8 * bool(gate.detail)
-        length, breadth = look.turn(max(width, 2 * radius), 2 * radius)
-    spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
-    before = max(breadth / 2 + spare, labels[0].before - outs[0])
-    after = max(breadth / 2, labels[-1].after + outs[-1])
-    body = Body(gate, length, breadth, text, labels)
-    length += spare + max(label.length for label in labels)
-    return Cell("gate", body, length, before, after, ins, outs, radius)
-
-
-def _ports(gate: Gate, look: Look) -> list[float]:
-    """Inputs as far apart as their labels, so that they run straight in; closer if they are many."""
-    ports = _spread(
-        [
-            share_label([branch], look)
-            if branch.wire.forks
-            else wire_label(branch.wire, look, False)
-            for branch in gate.inputs
-        ]
-    )
-    most = max(TALLEST, 12.0 * len(ports)) / 2
-    return [y * most / ports[-1] for y in ports] if ports[-1] > most else ports
-
-
-def _spread(labels: list[Label]) -> list[float]:
-    """Lines around 0 that leave room for the labels."""
-    steps = [a.after + GAP + b.before for a, b in zip(labels, labels[1:])]
-    return [y - sum(steps) / 2 for y in accumulate(steps, initial=0.0)]
 
 
 def _box(level: Level, look: Look) -> Cell:

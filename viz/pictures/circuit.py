@@ -20,6 +20,7 @@ class Box:
     name: str
     path: str
     parent: Box | None
+    kind: str = ""  # of a module or a loss; a user's own group has none
 
     def lineage(self) -> list[Box]:
         """The boxes around this one, outermost first, and then itself."""
@@ -91,8 +92,8 @@ class Gate:
 
     `node` is the engine's record: `node.gate` is the operation, and `node.seen[i]` is operand i,
     a constant unless one of `inputs` has that index. The × and + that a dot gate opens into have
-    nodes made for the purpose. A fold has no node; its `kind` is "group", "repeat", "sum" or
-    "rest", and `detail` says what it holds.
+    nodes made for the purpose. A fold has no node; its `kind` is "group", "repeat", "sum",
+    "split" or "rest", and `detail` says what it holds.
     """
 
     id: str
@@ -109,6 +110,11 @@ class Gate:
     @property
     def output(self) -> Wire:
         return self.outputs[0]
+
+    @property
+    def is_card(self) -> bool:
+        """Whether this is drawn as a rectangle, where one operation is round."""
+        return self.kind in ("group", "rest", "split") or bool(self.path) or len(self.outputs) > 1
 
 
 @dataclass(eq=False, repr=False)

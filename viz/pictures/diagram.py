@@ -31,11 +31,13 @@ DOT_LIMIT = 1_000  # gates; Graphviz slows down steeply, and cannot be interrupt
 class Diagram:
     """A picture of a circuit. It shows itself in a notebook."""
 
-    def __init__(self, circuit: Circuit, picture: Picture, theme: str = "auto") -> None:
+    def __init__(
+        self, circuit: Circuit, picture: Picture, theme: str = "auto", look: Look | None = None
+    ) -> None:
         if theme not in ("auto", "light", "dark"):
             raise ValueError(f'theme is "auto", "light" or "dark"; got {theme!r}')
         self.circuit, self.picture, self.theme = circuit, picture, theme
-        self.look = Look()
+        self.look = look or Look()
 
     @cached_property
     def svg(self) -> str:
@@ -119,8 +121,7 @@ def draw(
     """
     look = Look(precision, direction, local, widths)
     circuit = fold(root, names, open=open, close=close, gradients=gradients, upstream=upstream)
-    diagram = Diagram(circuit, picture(circuit, look), theme)
-    diagram.look = look
+    diagram = Diagram(circuit, picture(circuit, look), theme, look)
     if ax is not None:
         diagram.plot(ax)
     return diagram

@@ -22,15 +22,17 @@ LIMIT = 2_000  # gates in one picture
 FEW = 30  # gates that are always shown, unless they have groups to fold into
 MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
 WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
+NEARLY = 1.5  # times that size is still better than showing next to nothing
 
 Groups = bool | str | Group | Iterable[str | Group]
 
 
 class Plan(NamedTuple):
-    """Groups `depth` deep and deeper are closed. `cut` hides all that is far from the output."""
+    """Groups `depth` deep and deeper are closed. With `ends`, repeats fold too, and a run of
+    like groups keeps that many at each end. `cut` hides all that is far from the output."""
 
     depth: int
-    repeats: bool = False
+    ends: int = 0
     cut: bool = False
 
 
@@ -88,11 +90,18 @@ def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
         level = lay_out(circuit, Look())
         excess = max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
         if excess <= 1 + small / 8:
-            bare = near_miss and near_miss[0] <= 1.5 and len(circuit.gates) <= 3
+            bare = near_miss and near_miss[0] <= NEARLY and _hides_most(graph, folds)
             return near_miss[1:] if near_miss and bare else (plan, circuit)
-        if (excess <= 2 or small) and (near_miss is None or excess < near_miss[0]):
+        if (excess <= NEARLY or small) and (near_miss is None or excess < near_miss[0]):
             near_miss = excess, plan, circuit
     raise AssertionError("the last plan is a cut")
+
+
+def _hides_most(graph: Graph, folds: Mapping[Node, Fold]) -> bool:
+    """Whether one closed group holds most of what is in groups."""
+    sizes = Counter(fold for fold in folds.values() if fold.kind == "group")
+    grouped = sum(node.group is not None for node in graph.order)
+    return 2 * max(sizes.values(), default=0) > grouped
 
 
 def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
@@ -105,14 +114,14 @@ def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
             if depth < len(levels):
                 yield Plan(depth)
             if levels or len(graph.order) <= repeats.MOST_UNITS:
-                yield Plan(depth, repeats=True)
-    yield Plan(0, repeats=True, cut=True)
+                yield from (Plan(depth, ends) for ends in (2, 1)[: 1 + (levels[depth] > 5)])
+    yield Plan(0, ends=1, cut=True)
 
 
 def _folds(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
     folds = repeats.fold_splits(graph, _close(graph, plan, opened, closed))
-    if plan.repeats:
-        folds = repeats.fold_repeats(graph, folds, opened)
+    if plan.ends:
+        folds = repeats.fold_repeats(graph, folds, opened, plan.ends)
     return repeats.cut(graph, folds, opened) if plan.cut else folds
 
 

@@ -20,13 +20,15 @@ MOST_SHADES = 512  # elements of one shown as a heat map
 
 @dataclass(frozen=True)
 class Look:
-    """How a circuit is shown. `reserve` is a sample of the widest number to keep room for."""
+    """How a circuit is shown. `reserve` is a sample of the widest number to keep room for,
+    and `brief` shows every tensor as its range."""
 
     precision: int = 2
     direction: str = "LR"
     local: bool = False
     widths: bool = False
     reserve: str = ""
+    brief: bool = False
 
     def __post_init__(self) -> None:
         if self.direction not in ("LR", "TB"):
@@ -93,14 +95,22 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     name = words("name", wire.id, wire.name if named else "")
     if wire.gate and wire.gate.kind == "split" and wire.node is not None and not wire.name:
         name = words("shape", wire.id, symbol_of(wire.node), SMALL)
-    size = f"{wire.count:,} wires" if wire.count > 1 else ""
+    size = f"{wire.count:,} values" if wire.count > 1 else ""
+    if wire.count > 1 and wire.trained:
+        name, size = Block(), f"{np.size(wire.value):,} parameters"
     if wire.count == 1 and np.size(wire.value) != 1:
         size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
         size = size or f"({np.size(wire.value)},)"
     caption = beside(name, words("shape", wire.id, size, SMALL))
     value = _numbers("value", wire.id, wire.value, look, wire.count)
     gradient = _numbers("gradient", wire.id, wire.gradient, look, wire.count)
-    if caption.width <= 22 and look.direction == "LR" and not size:  # a short name fits beside
+    return _captioned(caption, value, gradient, look, may_share_line=not size)
+
+
+def _captioned(
+    caption: Block, value: Block, gradient: Block, look: Look, may_share_line: bool
+) -> Label:
+    if caption.width <= 22 and look.direction == "LR" and may_share_line:
         value.width = gradient.width = max(value.width, gradient.width)
         return _around(beside(caption, value), beside(Block(caption.width), gradient), look)
     if look.direction == "TB":  # keep the gradient level with the value
@@ -108,16 +118,16 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     return _around(stacked(caption, value), gradient, look)
 
 
-def share_label(branches: Sequence[Branch], look: Look, named: bool = False) -> Label:
+def share_label(branches: Sequence[Branch], look: Look, name: str | None = None) -> Label:
     """The numbers on a branch, or on the piece of wire that several branches have in common."""
     first, wire = branches[0], branches[0].wire
     of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
-    value = words("shape", of, wire.name, SMALL)  # a tensor is too large to show twice
-    if np.size(first.value) == 1:
-        number = _numbers("value", of, first.value, look)
-        named = named or (first.gate.node is None and wire.shared)
-        value = stacked(value, number) if named else number
-    label = _around(value, _numbers("gradient", of, total_share(branches), look, wire.count), look)
+    one = np.size(first.value) == 1  # a tensor is too large to show twice: its name stands in
+    if name is None:
+        name = wire.name if not one or (first.gate.node is None and wire.trained) else ""
+    value = _numbers("value", of, first.value, look) if one else Block()
+    share = _numbers("gradient", of, total_share(branches), look, wire.count)
+    label = _captioned(words("shape", of, name, SMALL), value, share, look, may_share_line=one)
     for shape in label.shapes:
         shape.classes = ("share", *shape.classes)
         shape.data = {"wire": wire.id, "branches": " ".join(branch.id for branch in branches)}
@@ -159,7 +169,8 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
         return words(role, of, text, room=text_width(look.reserve, SIZE))
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
-    if count > 1 or table.ndim > 2 or not 0 < table.size <= MOST_SHADES or max(table.shape) > 32:
+    fits = table.ndim == 2 and 0 < table.size <= MOST_SHADES and max(table.shape) <= 32
+    if count > 1 or look.brief or not fits:
         return span
     if max(table.shape) <= MOST_NUMBERS:
         return _table(role, of, table, look)

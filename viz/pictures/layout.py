@@ -24,7 +24,8 @@ class Cell:
     """A gate, a box or a piece of wire. It reaches `before` and `after` its own line, `y`.
 
     Wires come in at the offsets `ins` and leave at `outs`. A cell with a `radius` is a round gate
-    instead, and its inputs fan in on its centre.
+    instead, and its inputs fan in on its centre, which is level with input `level` if one is
+    given. A cell with `play` lets its outputs slide between those two offsets.
     """
 
     kind: str
@@ -35,6 +36,8 @@ class Cell:
     ins: list[float] = field(default_factory=lambda: [0.0])
     outs: list[float] = field(default_factory=lambda: [0.0])
     radius: float = 0.0
+    level: int | None = None
+    play: tuple[float, float] | None = None
     feeds: list[Link] = field(default_factory=list)
     fed: list[Link] = field(default_factory=list)
     hangs: Link | None = None
@@ -63,7 +66,7 @@ def connect(source: Cell, out: int, target: Cell, into: int = 0) -> None:
 
 
 def arrange(end: Cell) -> tuple[list[list[Cell]], list[tuple[float, float]]]:
-    """Place all that leads to `end`. Gives the columns, last first, and where each begins and ends."""
+    """Place all that leads to `end`. Gives the columns, last first, and the span of each."""
     cells = _rank(end)
     columns: list[list[Cell]] = [[] for _ in range(1 + max(cell.rank for cell in cells))]
     for cell in [*cells, *_carry(cells)]:
@@ -74,6 +77,8 @@ def arrange(end: Cell) -> tuple[list[list[Cell]], list[tuple[float, float]]]:
     _hang(columns)
     _untangle(columns)
     _centre_forks(columns)
+    for cell in cells:
+        _slide_outputs(cell)
     spans, x = [], 0.0
     for column in reversed(columns):
         x += max((_channel(link) for cell in column for link in cell.fed), default=0.0)
@@ -163,7 +168,7 @@ def _untangle(columns: list[list[Cell]]) -> None:
     improved = best > 0
     while improved:
         improved = False
-        for cell, link in [(cell, link) for cell in forks for link in cell.feeds]:
+        for cell, link in [(fork, link) for fork in forks for link in fork.feeds]:
             if tries and link is not cell.hangs:
                 tries -= 1
                 before, cell.hangs = cell.hangs, link
@@ -250,6 +255,7 @@ def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline
         middle = ys[-1] / 2
         nearest = min(ys, key=lambda y: abs(y - middle))
         middle = nearest if len(ys) > 2 and abs(nearest - middle) <= 0.2 * ys[-1] else middle
+        middle = next((y for y, link in zip(ys, links) if link.into == cell.level), middle)
         ys = [y - middle for y in ys]
         # The wires that fan in cut the corners of this column.
         up, down = (y * cell.radius / (cell.radius + _fan(y)) for y in (-ys[0], ys[-1]))
@@ -277,8 +283,20 @@ def _median(numbers: list[float]) -> float:
     return sorted(numbers)[len(numbers) // 2]
 
 
+def _slide_outputs(cell: Cell) -> None:
+    """Move outputs apart until they are level with their readers, where there is room."""
+    if cell.play is None:
+        return
+    outs, gaps = cell.outs, [b - a for a, b in zip(cell.outs, cell.outs[1:])]
+    wanted = {link.out: link.ends()[1] - cell.y for link in cell.feeds}
+    for at in [*range(len(outs)), *reversed(range(len(outs)))]:
+        low = outs[at - 1] + gaps[at - 1] if at else cell.play[0]
+        high = outs[at + 1] - gaps[at] if at < len(gaps) else cell.play[1]
+        outs[at] = min(max(wanted[at], low), high)
+
+
 def _centre_forks(columns: list[list[Cell]]) -> None:
-    """Move a two-way fork, and all that hangs from it, halfway between its branches if it can go."""
+    """Move a two-way fork, and all that hangs from it, halfway between its branches if free."""
     above, below = {}, {}
     for column in columns:
         column.sort(key=lambda cell: cell.y)

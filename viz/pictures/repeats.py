@@ -24,8 +24,7 @@ from .symbols import spell
 MOST_UNITS = 200_000  # in which repeats are looked for
 FEWEST = 4  # copies that make a repeat
 WIDE = 8  # inputs of a gate that can still be told apart
-ENDS = 2  # steps kept at each end of a long run of like groups
-NEAR, NEAR_STEPS = 24, 10  # gates kept by a cut, in all and in a row
+NEAR, NEAR_STEPS = 24, 11  # gates kept by a cut, in all and in a row; a bulky one counts twice
 
 Folds = dict[Node, Fold]
 
@@ -71,14 +70,19 @@ def fold_splits(graph: Graph, folds: Folds) -> Folds:
     for node in graph.order:
         if node.rank > 1 and node.gate and node.gate.name == "index" and node not in folds:
             slices[node.inputs[0], node.group].append(node)
-    for (_, group), nodes in slices.items():
-        if len(nodes) >= 3:
-            folds.update(dict.fromkeys(nodes, Fold("split", "split", group)))
+    slices = {key: nodes for key, nodes in slices.items() if len(nodes) >= 3}
+    readers = Counter(x for node in graph.order for x in node.inputs) if slices else {}
+    for (whole, group), nodes in slices.items():
+        fused = whole.gate and whole.gate.name == "affine" and whole.group is group
+        if fused and readers[whole] == len(nodes):  # all of a recurrent cell's Wx + b at once
+            folds |= dict.fromkeys([whole, *nodes], Fold("split", whole.gate.symbol, group))
+        else:
+            folds |= dict.fromkeys(nodes, Fold("split", "split", group))
     return folds
 
 
-def fold_repeats(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
-    """Fold the middle of long runs of like groups, then like gates side by side."""
+def fold_repeats(graph: Graph, folds: Folds, opened: set[Group], ends: int) -> Folds:
+    """Fold long runs of like groups but for `ends` at each end, then like gates side by side."""
     if len(graph.order) - len(folds) > MOST_UNITS:
         return folds
     units = _Units(graph, folds)
@@ -87,7 +91,7 @@ def fold_repeats(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
         if fold.group not in opened:
             alike[fold.group, _sort_of(fold)].add(fold)
     for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
-        middle = _middle(units, run) if len(run) >= 2 * ENDS + 2 else None
+        middle = _middle(units, run, ends) if len(run) >= 2 * ends + FEWEST else None
         if middle:
             units = _Units(graph, units.merged(middle))
     return units.merged(_side_by_side(units, opened))
@@ -101,7 +105,7 @@ def _sort_of(unit: Any) -> Any:
     return unit.gate, constants
 
 
-def _middle(units: _Units, run: set[Fold]) -> dict[Any, Fold]:
+def _middle(units: _Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
     """One fold for the inner steps of a chain of like groups, and what lies between them."""
     order = list(units.backwards())[::-1]
     step: dict[Any, int] = {}
@@ -110,8 +114,8 @@ def _middle(units: _Units, run: set[Fold]) -> dict[Any, Fold]:
             unit in run
         )
     steps = max(step.values())
-    inner = [unit for unit in order if unit in run and ENDS < step[unit] <= steps - ENDS]
-    if steps < 2 * ENDS + 2:
+    inner = [unit for unit in order if unit in run and ends < step[unit] <= steps - ends]
+    if steps < 2 * ends + FEWEST:
         return {}
     after, before = set(inner), set(inner)
     for unit in order:
@@ -219,7 +223,8 @@ def cut(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
         if gates_kept > NEAR or steps[unit] > NEAR_STEPS:
             break
         near[unit] = None
-        steps |= {source: steps[unit] + 1 for _, source in units.sources(unit)}
+        bulky = isinstance(unit, Fold) or unit.rank > 1
+        steps |= {source: steps[unit] + 1 + bulky for _, source in units.sources(unit)}
     if opened:
         near |= dict.fromkeys(unit for unit in [*units.loose, *units.fed] if unit.group in opened)
     rest = Fold("rest", "⋯", None)

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from .bodies import Body
 from .captions import MARGIN, caption
-from .cells import PADDING, TITLE, Body, Level, Piece, lay_out
+from .cells import PADDING, TITLE, Level, Piece, lay_out
 from .circuit import Branch, Circuit, Wire
 from .labels import SMALL, Look, total_share
 from .layout import Cell, Link
 from .shapes import Line, Picture, Point, Rect, Shape, Text, printable
+from .straight import cell_paths
 
 MOST_LISTED = 40  # branches in a line's data
 
@@ -29,7 +31,7 @@ def picture(circuit: Circuit, look: Look) -> Picture:
     A line is a "wire" up to its fork and a "branch" after it; its data list where it leads.
     """
     level = lay_out(circuit, look)
-    scene = _Scene(look)
+    scene = _Scene(look, cell_paths(circuit))
     pending = [(level, MARGIN, MARGIN - level.top, 0.0)]
     while pending:
         pending += scene.level(*pending.pop())
@@ -41,8 +43,9 @@ def picture(circuit: Circuit, look: Look) -> Picture:
 
 
 class _Scene:
-    def __init__(self, look: Look) -> None:
-        self.look = look
+    def __init__(self, look: Look, bold: set[Branch]) -> None:
+        self.look, self.bold = look, bold
+        self.held: set[Run] = set()
         self.boxes: list[Shape] = []
         self.front: list[Shape] = []
         self.strokes: dict[Run, list[tuple[Point, ...]]] = defaultdict(list)
@@ -120,7 +123,12 @@ class _Scene:
             self.boxes += [replace(outline.moved(*turn(d, -d)), role="stack") for d in (6, 3)]
         outline.classes = ("closed",) * (not cell.radius) + ("trouble",) * gate.trouble
         outline.data = {"path": gate.path} if gate.path else {}
-        self.front += [outline, *body.text.at(*turn(x + body.length / 2, y))]
+        (self.boxes if body.stubs else self.front).append(outline)
+        self.front += body.text.at(*turn(x + body.length / 2, y))
+        for wire, ends in body.stubs.items():
+            run, offsets = (wire, tuple(wire.branches)), (turn(*end) for end in ends)
+            self.strokes[run].append(tuple((x + body.length / 2 + a, y + b) for a, b in offsets))
+            self.held.add(run)
         room = max(label.length for label in body.labels)
         for label, offset, wire in zip(body.labels, cell.outs, gate.outputs):
             at = turn(x + cell.length - room / 2 - 2 * wire.forks, y + offset)
@@ -148,10 +156,12 @@ class _Scene:
             line = Line("wire" if trunk else "branch", of, turned, data={"wire": wire.id})
             if len(branches) <= MOST_LISTED:
                 line.data["branches"] = " ".join(branch.id for branch in branches)
+            line.classes = ("held",) * ((wire, branches) in self.held)
             if self.look.widths:
-                line.width = round(
-                    0.6 + 5.4 * math.sqrt(min(sizes[wire, branches] / largest, 1)), 2
-                )
+                part = min(sizes[wire, branches] / largest, 1)
+                line.width = round(0.6 + 5.4 * math.sqrt(part), 2)
+            elif not self.bold.isdisjoint(branches):
+                line.width = 3.0
             lines.append(line)
         return lines
 

@@ -3,6 +3,7 @@ wiring diagram, each box taps the weight by name, and its total is written once,
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from dataclasses import replace
 from functools import reduce
@@ -27,6 +28,26 @@ def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     return found if len(found) > MOST_WIRED else {}
 
 
+def is_tap(wire: Wire) -> bool:
+    return bool(wire.branches) and wire.branches[0].wire is not wire
+
+
+def held_by(wires: list[Wire]) -> dict[Gate, list[Wire]]:
+    """The weights and taps that each card lists inside it, because nothing else reads them."""
+    held: dict[Gate, list[Wire]] = defaultdict(list)
+    for wire in wires:
+        readers = {branch.gate for branch in wire.branches}
+        if (wire.trained or is_tap(wire)) and len(readers) == 1 and wire.branches[0].gate.is_card:
+            held[wire.branches[0].gate].append(wire)
+    return held
+
+
+def shortened(weights: list[Wire]) -> list[Wire]:
+    """The weights of one box, without the "encoder.0." that all their names begin with."""
+    module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
+    return [replace(wire, name=wire.name.removeprefix(f"{module}.")) for wire in weights]
+
+
 def _around(branches: list[Branch]) -> Box | None:
     return reduce(Box.around, (branch.gate.box for branch in branches))
 
@@ -38,9 +59,8 @@ def _uses(wire: Wire) -> list[list[Branch]]:
     uses: dict[Any, list[Branch]] = defaultdict(list)
     for branch in wire.branches:
         gate = branch.gate
-        uses[gate.box.lineage()[level] if gate.box and gate.box is not home else gate].append(
-            branch
-        )
+        place = gate.box.lineage()[level] if gate.box and gate.box is not home else gate
+        uses[place].append(branch)
     grouped = sum(isinstance(use, Box) or use.node is None for use in uses)
     return list(uses.values()) if grouped > 1 else []
 
