@@ -1,0 +1,180 @@
+"""Line plots: training curves, and a function with its derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import autograd as ag
+from ... import nn
+from ...nn.evaluation import is_scalar
+from ..pictures.numbers import constant
+from . import style
+from .inputs import as_array, as_span, one_node
+from .probe import untouched
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SAMPLES = 401
+PRIMES = ("", "′", "″", "‴")
+
+
+def plot_history(
+    history: Any, metric: str = "loss", *, log: bool | None = None, ax: Axes | None = None
+) -> Axes:
+    """Training curves: `metric` in each epoch, with its validation twin if there is one.
+
+    `history` comes from `nn.fit`, or is a list of numbers, or a dict of either to compare runs.
+    Unless `log` says otherwise, a curve that spans a factor of 100 gets a logarithmic axis.
+
+    >>> history = nn.fit(nn.Linear(1, 1), [0, 1], [1, 3], epochs=20, progress=False)
+    >>> viz.plot_history(history).get_xlabel()
+    'epoch'
+    """
+    one_run = isinstance(history, nn.History) or (
+        isinstance(history, Mapping) and not isinstance(history.get(metric, {}), Mapping)
+    )
+    runs = {"": history} if one_run else style.named(history, "runs")
+    curves = [
+        (number, name, held_out, numbers)
+        for number, (name, run) in enumerate(runs.items())
+        for held_out, numbers in enumerate(_curves(run, metric))
+    ]
+    known = np.concatenate([numbers[np.isfinite(numbers)] for *_, numbers in curves])
+    if log and (known < 0).any():
+        raise ValueError(f"{metric} goes below 0, which a log axis cannot show; pass log=False")
+    if log is None:
+        log = bool(known.size and known.min() > 0 and known.max() / 100 > known.min())
+
+    ax = style.axes(ax)
+    if log:
+        ax.set_yscale("log", nonpositive="mask")
+    twins, entries, gaps = len(curves) > len(runs), [], {}
+    for number, name, held_out, numbers in curves:
+        look = style.line(ax, len(ax.lines) if len(runs) == 1 else number)
+        if twins:
+            look["linestyle"] = style.DASHES[held_out]
+        epochs = np.arange(1, len(numbers) + 1)
+        (drawn,) = ax.plot(epochs, numbers, marker="o" if len(numbers) < 3 else "", **look)
+        words = str(name), ("training", "validation")[held_out] * twins
+        entries += [(", ".join(filter(None, words)), drawn)] * any(words)
+        gaps.update(style.mark_gaps(ax, epochs, numbers, look["color"]))
+    if entries or gaps:
+        style.legend(ax, [*entries, *gaps.items()])
+    fitted = all(isinstance(run, nn.History) for run in runs.values())
+    style.label_axes(ax, "epoch" if fitted else "step", metric)
+    style.whole_ticks(ax)
+    ax.grid(alpha=0.25)
+    return ax
+
+
+def _curves(run: Any, metric: str) -> list[np.ndarray]:
+    """A run's numbers on the training rows, and then any on the validation rows."""
+    series = [run]
+    if isinstance(run, Mapping):
+        if metric not in run:
+            raise ValueError(
+                f"the history has no {metric!r}, only {', '.join(map(str, run))}; "
+                "nn.fit records what its metrics= lists"
+            )
+        series = [run[key] for key in (metric, f"val_{metric}") if key in run]
+    curves = [as_array(numbers) for numbers in series]
+    for curve in curves:
+        if curve.ndim != 1 or not curve.size:
+            raise ValueError(f"a curve is a list of one number or more, got shape {curve.shape}")
+    return curves
+
+
+def plot_function(
+    f: Callable[[Any], Any] | Mapping[Any, Callable[[Any], Any]],
+    low: float = -4.0,
+    high: float = 4.0,
+    *,
+    order: int = 1,
+    at: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A function of one number from `low` to `high`, with derivatives up to `order` (0 to 3).
+
+    `f` takes a Value, or is a model with one input, or a dict of them. `at` adds a tangent there.
+
+    >>> ax = viz.plot_function(ag.tanh, at=0.5)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['tanh', 'tanh′', 'slope 0.7864 at 0.5']
+    """
+    xs = np.linspace(*as_span(low, high, "the range"), SAMPLES)
+    if order not in range(len(PRIMES)):
+        raise ValueError(f"order is how many derivatives to draw, 0 to 3; got {order!r}")
+    if at is not None and not xs[0] <= at <= xs[-1]:
+        raise ValueError(f"at={at} is outside the range, {low} to {high}; widen low and high")
+    functions = {str(name) or _name(one): one for name, one in style.named(f, "functions").items()}
+    tables = {name: _table(one, xs, order) for name, one in functions.items()}
+
+    ax, entries = style.axes(ax), []
+    for number, (name, table) in enumerate(tables.items()):
+        for k, ys in enumerate(table):
+            look = style.line(ax, k)
+            if len(tables) > 1:
+                look["color"] = style.colour(ax, number)
+            (drawn,) = ax.plot(*_broken_at_jumps(xs, ys), **look)
+            entries.append((_primed(name, k), drawn))
+        if at is not None:
+            entries.append(_tangent(ax, functions[name], at, (xs[-1] - xs[0]) / 7))
+    ax.set_xlim(xs[0], xs[-1])
+    ax.grid(alpha=0.25)
+    ax.set_xlabel("x")
+    style.legend(ax, entries)
+    return ax
+
+
+def _name(f: Any) -> str:
+    name = f.name if isinstance(f, ag.Gate) else getattr(f, "__name__", "")
+    return name if name.isidentifier() else "f"
+
+
+def _primed(name: str, order: int) -> str:
+    return f"({name}){PRIMES[order]}" if order and not name.isidentifier() else name + PRIMES[order]
+
+
+def _table(f: Any, xs: Any, order: int) -> np.ndarray:
+    """A row for `f` at each of `xs`, and one for each derivative."""
+    if not callable(f):
+        raise TypeError(f"f is a function such as ag.tanh or lambda x: x**2, got {f!r}")
+    if not isinstance(f, nn.Module):
+        return np.array([_derivatives(f, x, order) for x in xs]).T
+    takes_rows = bool(f.parameters()) and not is_scalar(f)
+    with untouched(f):
+        f.eval()
+        return _table(lambda x: f(ag.reshape(x, (1, 1)) if takes_rows else x), xs, order)
+
+
+def _derivatives(f: Any, at: float, order: int) -> list[float]:
+    x = ag.Value(at)
+    nodes = [one_node(f, x)]
+    for _ in range(order):
+        last = nodes[-1]
+        nodes += ag.gradients(last, [x], create_graph=True) if last.requires_grad else [ag.Value(0)]
+    return [as_array(node).item() for node in nodes]
+
+
+@np.errstate(all="ignore")
+def _broken_at_jumps(xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A gap at each jump, as in ReLU's derivative, and at each pole: no line joins the sides."""
+    steps = np.diff(ys)
+    before, after = np.r_[steps[1], steps[:-1]], np.r_[steps[1:], steps[-2]]
+    beside = np.maximum(abs(before), abs(after))
+    pole = (steps * before < 0) & (steps * after < 0) & (abs(steps) > beside)
+    visible = abs(steps) > 0.02 * np.ptp(np.r_[ys[np.isfinite(ys)], 0])
+    jumps = np.flatnonzero(visible & (pole | (abs(steps) > 20 * beside))) + 1
+    return np.insert(xs, jumps, np.nan), np.insert(ys, jumps, np.nan)
+
+
+def _tangent(ax: Axes, f: Any, x: float, reach: float) -> tuple[str, Any]:
+    y, slope = _table(f, [float(x)], 1)[:, 0].tolist()
+    ends = [x - reach, x, x + reach], [y - slope * reach, y, y + slope * reach]
+    look = {"color": style.ink(ax, "ink"), "linewidth": 1.2, "marker": "o", "markevery": [1]}
+    (drawn,) = ax.plot(*ends, **look)
+    return f"slope {constant(slope)} at {constant(x)}", drawn

@@ -1,0 +1,111 @@
+"""The paths that optimizers take down a loss of two parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import autograd as ag
+from ... import nn
+from . import style
+from .inputs import around, as_array, as_span, one_node
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Recipe = Callable[[list[ag.Value]], nn.optim.Optimizer]
+GRID = 81
+
+
+def plot_descent(
+    f: Callable[[Any, Any], Any],
+    start: Any,
+    optimizers: Recipe | Mapping[Any, Recipe],
+    steps: int = 50,
+    *,
+    limits: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Contours of the loss `f(x, y)`, and the path of each optimizer from the point `start`.
+
+    `optimizers` makes an optimizer from a list of parameters, or is a dict of such functions.
+    `limits=((left, right), (bottom, top))` sets the view, which otherwise holds the paths.
+
+    >>> slow = lambda parameters: nn.optim.SGD(parameters, lr=0.25)
+    >>> ax = viz.plot_descent(lambda x, y: x**2 + y**2, (4, 2), slow, steps=2)
+    >>> ax.lines[0].get_xydata().tolist()
+    [[4.0, 2.0], [2.0, 1.0], [1.0, 0.5]]
+    """
+    start = as_array(start)
+    if start.shape != (2,) or not np.isfinite(start).all():
+        raise ValueError(f"start is two finite numbers, as in (-1.5, 2); got {start.tolist()}")
+    if not isinstance(steps, (int, np.integer)) or steps < 1:
+        raise ValueError(f"steps is a whole number from 1 up, got {steps!r}")
+    if limits is not None and np.shape(limits) != (2, 2):
+        raise ValueError(f"limits is ((left, right), (bottom, top)), got {limits!r}")
+    recipes = style.named(optimizers, "optimizers")
+    runs = [_descend(f, start, recipe, steps) for recipe in recipes.values()]
+    if limits is None:
+        # A run that diverges is followed only for its first steps, so that the others stay large.
+        held = np.concatenate([path[:3] if diverged else path for _, path, diverged in runs])
+        limits = [around(column, 0.25) for column in held.T]
+    xs, ys = (np.linspace(*as_span(*pair, "each of limits"), GRID) for pair in limits)
+    heights = np.array([[one_node(f, ag.Value(x), ag.Value(y)).item() for x in xs] for y in ys])
+
+    ax = style.axes(ax, (6.4, 4.0))
+    _contours(ax, xs, ys, heights)
+    entries = []
+    for number, (name, (kind, path, diverged)) in enumerate(zip(recipes, runs)):
+        look = {"color": style.colour(ax, number), "marker": style.marker(number)}
+        every = {"markersize": 3.5, "markevery": -(-len(path) // 100), "linewidth": 1.4}
+        (drawn,) = ax.plot(*path.T, **look, **every)
+        ax.plot(*path[-1], **look, markersize=9, markeredgecolor=style.ink(ax, "paper"), zorder=3)
+        entries.append(((str(name) or kind) + " (diverges)" * diverged, drawn))
+    (dot,) = ax.plot(*start, "o", color=style.ink(ax, "ink"), mfc=style.ink(ax, "paper"), zorder=4)
+    style.legend(ax, [*entries, ("start", dot)], outside=True)
+    ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]), xlabel="x", ylabel="y")
+    return ax
+
+
+@np.errstate(all="ignore")
+def _descend(f: Any, start: np.ndarray, recipe: Any, steps: int) -> tuple[str, np.ndarray, bool]:
+    """The optimizer's name, the points that it visits, and whether it diverges."""
+    point = [ag.Value(x) for x in start]
+    optimizer = recipe(point) if callable(recipe) else None
+    if not isinstance(optimizer, nn.optim.Optimizer) or set(optimizer.parameters()) != set(point):
+        raise TypeError(
+            "each optimizer is given as a function of the parameters, as in "
+            f"lambda parameters: nn.optim.SGD(parameters, lr=0.1); got {recipe!r}"
+        )
+    path, losses = [], []
+    for _ in range(steps + 1):
+        loss = one_node(f, *point)
+        if not (np.isfinite(loss.item()) and abs(as_array(point)).max() < 1e100):
+            break
+        path.append(as_array(point))
+        losses.append(loss.item())
+        for parameter, slope in zip(point, ag.gradients(loss, point)):
+            parameter.grad = slope
+        optimizer.step()
+    if not path:
+        raise ValueError(f"the loss is not finite at the start, {start.tolist()}; start elsewhere")
+    climbs = losses[-1] > losses[0] and losses[-1] == max(losses)
+    return type(optimizer).__name__, np.array(path), len(path) <= steps or climbs
+
+
+def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray) -> None:
+    """Bands that deepen downhill. Levels go by area, so a valley shows beside steep walls."""
+    from matplotlib.colors import to_rgba
+
+    known = heights[np.isfinite(heights)]
+    levels = np.unique(np.quantile(known, np.linspace(0, 1, 14) ** 2)) if known.size else []
+    if len(levels) > 2:
+        grey = style.ink(ax, "muted")
+        shades = [to_rgba(grey, alpha) for alpha in np.linspace(0.36, 0.0, len(levels) - 1)]
+        ax.contourf(xs, ys, heights, levels, colors=shades)
+        thin = {"linewidths": 0.5, "linestyles": "solid", "alpha": 0.5}
+        lines = ax.contour(xs, ys, heights, levels[1:-1], colors=[grey], **thin)
+        for text in ax.clabel(lines, levels[3:-1:3], fmt=lambda z: f"{z:.3g}", fontsize=8):
+            text.set_alpha(1)
