@@ -14,18 +14,21 @@ from .parameter import Parameter, adopt, read, write, zero_grad
 from .summary import summary
 
 
-def _grouped(function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(self: Module, *inputs: Any, **options: Any) -> Any:
+def _grouped(method: Any = None) -> Callable[..., Any]:
+    """A `__call__` that runs `method`, or else `forward`, in the module's group."""
+
+    def grouped(self: Module, *inputs: Any, **options: Any) -> Any:
+        call = self.forward if method is None else method.__get__(self)
         if current.get() is OFF:
-            return function(self, *inputs, **options)
+            return call(*inputs, **options)
         kind = type(self).__name__
         token = current.set(Group(self._name or kind, kind))
         try:
-            return function(self, *inputs, **options)
+            return call(*inputs, **options)
         finally:
             current.reset(token)
 
-    return call
+    return grouped
 
 
 class Module:
@@ -49,11 +52,12 @@ class Module:
     _buffers: tuple[str, ...] = ()
     _shown: tuple[str, ...] = ()  # the attributes that `repr` lists
     _one_layer = False  # True where the modules inside are parts of one layer, as neurons are
+    _short_labels = False  # True where the parameters' labels stay without their paths
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x)")
 
-    __call__ = _grouped(lambda self, *inputs, **options: self.forward(*inputs, **options))
+    __call__ = _grouped()
 
     def __init_subclass__(cls) -> None:
         """micrograd's modules define `__call__` where PyTorch's define `forward`."""
@@ -73,7 +77,7 @@ class Module:
             if isinstance(part, Module):
                 if not part._name:
                     part._name = f"{type(part).__name__} {path}" if path.isdigit() else path
-                for inner, parameter in part.named_parameters():
+                for inner, parameter in () if part._short_labels else part.named_parameters():
                     if parameter.label in ("", inner):
                         parameter.label = f"{path}.{inner}"
             elif adopt(part):

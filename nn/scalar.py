@@ -13,7 +13,7 @@ from .. import autograd as ag
 from ..autograd import Value
 from ..autograd.dot import DOT
 from ..autograd.gate import Interpreter
-from ..autograd.scope import OFF, Group, current
+from ..autograd.scope import Group, is_recording
 from ..autograd.value import record
 from .module import Module
 from .parameter import ScalarParameter
@@ -32,6 +32,8 @@ class Neuron(Module):
     >>> neuron([0.0, 0.0]).data
     0.0
     """
+
+    _short_labels = True
 
     def __init__(self, nin: int, nonlin: bool = True, activation: Activation = "relu") -> None:
         self.w = [ScalarParameter(random.uniform(-1, 1), f"w{i}") for i in range(nin)]
@@ -76,30 +78,26 @@ class Layer(Module):
 
     def _fast(self, x: list[Any]) -> list[Any] | None:
         """The same nodes in half the time, as the neurons share one look at the inputs."""
-        outer = current.get()
-        if outer is OFF or not all([type(v) in _PLAIN for v in x]):
+        if not (is_recording() and _PLAIN.issuperset(map(type, x))):
             return None
         inputs = [v if type(v) is Value else None for v in x]
         numbers = [v._data if type(v) is Value else float(v) for v in x]
-        outputs = []
+        outputs, width = [], len(x)
         try:
             for neuron in self.neurons:
                 w, b, gate = neuron.w, neuron.b, neuron.activation
-                if type(neuron) is not Neuron or len(w) != len(x) or type(gate) is not ag.Gate:
+                if type(neuron) is not Neuron or len(w) != width or type(gate) is not ag.Gate:
                     return None
-                group = Group(neuron._name or "Neuron", "Neuron")
-                group.parent = outer
-                current.set(group)
-                weights = [weight._data for weight in w]
-                total = sum(map(mul, weights, numbers), -0.0) + b._data
-                node = record(DOT, total, (*w, *inputs, b), (*weights, *numbers, b._data))
+                weights, bias = [weight._data for weight in w], b._data
+                total = sum(map(mul, weights, numbers), -0.0) + bias
+                node = record(DOT, total, (*w, *inputs, b), (*weights, *numbers, bias))
+                node.group = group = Group(neuron._name or "Neuron", "Neuron")
                 if neuron.nonlin:
                     node = record(gate, gate.on_floats(total), node, total)
+                    node.group = group
                 outputs.append(node)
         except AttributeError:  # a weight or a neuron was replaced by something else
             return None
-        finally:
-            current.set(outer)
         return outputs
 
     def __repr__(self) -> str:

@@ -10,18 +10,17 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd.kernels import has_nan
 from ...autograd.tensors.products import MATMUL
+from ...autograd.tensors.shapes import unbroadcast
 
 
-def _affine(*operands: np.ndarray, pairs: int = 1) -> np.ndarray:
-    total = _rows(operands[0]).dot(operands[1].T)
-    terms = [_rows(operands[i]).dot(operands[i + 1].T) for i in range(2, 2 * pairs, 2)]
-    if biases := operands[2 * pairs :]:
-        terms.append(sum(biases[1:], biases[0]))
-    for term in terms:
-        total = np.add(total, term, out=total if total.dtype == term.dtype else None)
-    return (
-        total if operands[0].ndim == 2 else total.reshape(*operands[0].shape[:-1], total.shape[1])
-    )
+def _affine(x: Any, W: Any, *more: Any, pairs: int = 1) -> np.ndarray:
+    total = _rows(x).dot(W.T)
+    if pairs == 2:
+        h, U, *biases = more
+        more = (_rows(h).dot(U.T), *([biases[0] + biases[1]] if biases else []))
+    for term in more:
+        total = np.add(total, term, total if total.dtype is term.dtype else None)
+    return total if x.ndim == 2 else total.reshape(*x.shape[:-1], total.shape[1])
 
 
 def _rows(x: Any) -> Any:
@@ -38,8 +37,8 @@ def chain_product(a: Any, b: Any) -> Any:
 
 def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: int = 1) -> Any:
     dy = _rows(g)
-    if index >= 2 * pairs:  # db = Σ dy, which for plain numbers is quickest as a product
-        return np.ones(len(dy), dy.dtype).dot(dy) if type(dy) is np.ndarray else dy.sum(0)
+    if index >= 2 * pairs:  # db = Σ dy
+        return unbroadcast(dy, dy.shape[1:])
     if index % 2:  # dW = dyᵀ·x
         return chain_product(dy.T, _rows(operands[index - 1]))
     dx = chain_product(dy, operands[index + 1])  # dx = dy·W
@@ -47,4 +46,4 @@ def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: in
 
 
 AFFINE = ag.Op("affine", "Wx+b", _affine, _affine_vjp)
-"""Takes `pairs` of an input and its weights, then any biases: x·Wᵀ + h·Uᵀ + ... + b + ..."""
+"""Takes x, W and perhaps b. With `pairs=2` it takes x, W, h, U and perhaps a bias for each."""

@@ -102,15 +102,17 @@ def nll_loss(
     return _nll("nll_loss", log_p, target, weight, ignore_index, reduction, 0.0)
 
 
-def _is_usual(scores: Any, target: Any) -> bool:
-    """Whether these are a batch of scores in a Tensor, and a class number in range for each."""
-    if not (isinstance(scores, Tensor) and isinstance(target, (list, np.ndarray))):
-        return False
-    if type(target) is list and not all(type(k) is int for k in target):
-        return False
-    classes = np.asarray(target)
-    fits = scores.ndim == 2 and classes.shape == scores.shape[:1] and classes.dtype.kind in "iu"
-    return fits and classes.size > 0 and classes.min() >= 0 and classes.max() < scores.shape[1]
+def _usual_classes(scores: Any, target: Any) -> np.ndarray | None:
+    """A copy of the target, if it has a class number in range for each row of a 2-D Tensor."""
+    if type(target) is list and all(type(k) is int for k in target):
+        target = np.array(target)
+    if not (isinstance(scores, Tensor) and type(target) is np.ndarray and target.size):
+        return None
+    if target.dtype.kind not in "iu" or scores.ndim != 2 or target.shape != scores.shape[:1]:
+        return None
+    classes = target.astype(np.intp)
+    largest = np.maximum.reduce(classes.view(np.uintp))  # a negative number reads as a huge one
+    return classes if largest < scores.shape[1] else None
 
 
 @boxed
@@ -130,8 +132,8 @@ def cross_entropy(
     """
     name, input = "cross_entropy", elements(input)
     plain = weight is None and not label_smoothing and reduction == "mean" and ignore_index < 0
-    if plain and _is_usual(input, target):
-        return CROSS_ENTROPY(input, classes=np.array(target))
+    if plain and (classes := _usual_classes(input, target)) is not None:
+        return CROSS_ENTROPY(input, classes=classes)
     scores = _scores(name, input)
     count, weight = scores.shape[-1], _class_weights(weight, scores.shape[-1])
     check_fractions(name, "label_smoothing", np.array(label_smoothing), "try 0.1")
