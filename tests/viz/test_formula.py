@@ -2,6 +2,8 @@
 
 import math
 import random
+import re
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -77,19 +79,19 @@ SPELLINGS = {
     "||z| - |y||": 1.5,
     "where(z ≥ 0, x, y)": y,
     "x": x,
+    "1/2 (x-y)^2": 0.5,
+    r"\frac12 x": x / 2,
+    r"\max\{0, z\}": 0.0,
+    r"\begin{align*} q &= x+y \\ f &= q z \end{align*}": (x + y) * z,
+    "g(x, y) = x+y; f = g(x, y)*z": (x + y) * z,
+    "torch.nn.functional.relu(x)": x,
+    "return x*y": x * y,
 }
 
 
 @pytest.mark.parametrize("text", SPELLINGS)
 def test_spellings(text):
-    plain = (
-        text.replace("max", "")
-        .replace("exp", "")
-        .replace("𝑥", "x")
-        .replace("𝑦", "y")
-        .replace("𝑧", "z")
-    )
-    plain = plain.replace("ˣ", "x")
+    plain = re.sub("max|exp", "", unicodedata.normalize("NFKC", text))
     inputs = {name: number for name, number in dict(x=x, y=y, z=z).items() if name in plain}
     assert viz.formula(text, **inputs).data == pytest.approx(SPELLINGS[text], rel=1e-14)
 
@@ -109,6 +111,13 @@ def test_spellings(text):
         ("e^2 e=3", 9),
         ("x/σ x=6 σ=3", 2),
         ("x+1 x=inf", math.inf),
+        ("x^2 at x=3", 9),
+        ("f(x) = x^2\nfor x=3", 9),
+        ("a*t + 2 at a=2 t=3", 18),
+        ("let x = 1_000; 2x", 2000),
+        (r"(\hat{y} - y)^2 ŷ=3 y=1", 4),
+        ("2xᵢ x_i=3", 6),
+        ("a = Value(2.0, label='a')\nb = Value(-3)\nc = a*b", -6),
     ],
 )
 def test_inputs_in_the_text(text, value):
@@ -131,6 +140,11 @@ def test_inputs_in_the_text(text, value):
         ("2x x=1 x=2", "given twice"),
         ("x1+x_1 x1=1 x_1=2", "given twice"),
         ("1/2x x=1", "add brackets"),
+        ("g(x) = x^2; f = g(2x); x=3", "not a function to call"),
+        ("w*2 w=[1, 2]", "w is a list"),
+        ("2x X=1", "X is another name"),
+        ("g(x) x=1", "no function"),
+        ("x/2 y x=1 y=1", "add brackets"),
         ("x/yz x=1 y=1 z=1", "add brackets"),
         ("e^2x x=1", "exponent ends"),
         ("√2x x=1", "√ ends"),

@@ -145,7 +145,35 @@ def test_a_fork_adds_its_branches():
     assert lines[-1] == "∂f/∂x = (∂f/∂x via f (left)) + (∂f/∂x via f (right)) = 3 + 3 = 6"
 
 
+def test_no_name_stands_for_two_numbers():
+    for root in [viz.formula("q = x*y; f = q + q*z", x=2, y=-3, z=4), *viz.exercises(20, 1, 6)]:
+        meanings = {}
+        for line in (line for step in viz.explain(root).steps for line in step.lines):
+            number = line.result.number
+            assert meanings.setdefault(line.sides[0].text, number) == number, str(line)
+
+
+def test_a_label_that_is_a_formula_is_bracketed():
+    product = Value(2, "x") * Value(3, "w")
+    product.label = "x*w"
+    assert "∂f/∂x = ∂f/∂(x*w) · ∂(x*w)/∂x = 12 · 3 = 36" in lines_of(product**2)
+
+
+def test_every_wire_of_a_wide_gate_is_explained():
+    weights = [Value(i, f"w{i}") for i in range(40)]
+    text = str(viz.explain(ag.dot(weights, [1.0] * 40)))
+    assert text.count("∂f/∂w39") == 2 and "∂f/∂v₄₀ " in text and "more" not in text
+
+
+def test_notation_is_introduced_where_it_is_used():
+    for formula, words in ("relu(x)", "1 if it holds"), ("σ(x)", "rounded"):
+        assert words in str(viz.explain(viz.formula(formula, x=1)))
+        assert words not in str(viz.explain(viz.formula("x + 1", x=1)))
+
+
 def test_users_gates():
+    twice = Gate("add", "2×", lambda x: 2 * x, derivatives=[lambda x, out: 2.0])
+    assert "f = add(x) = add(2) = 4" in lines_of(twice(Value(2, "x")))
     cube = Gate("cube", "x³", lambda x: x**3, derivatives=[lambda x, out: 3 * x**2])
     assert "∂f/∂x = 3 · x² = 3 · 2² = 12" in lines_of(cube(Value(2, "x")))
     for rule in lambda x, out: math.cosh(x), lambda x, out: 1.0 if x >= 0 else -1.0:
@@ -269,6 +297,14 @@ def test_a_network_steps_by_group_and_a_group_opens():
     assert len(folded.steps) < 40 and "Folded" in str(folded) and "Multiply" not in str(folded)
     assert "Multiplying by −2 scales" in str(opened)
     assert "layer 2" in str(viz.explain(nn.MLP(2, [2, 2, 1])([1.0, 2.0]), close="Layer"))
+
+
+def test_a_graph_that_was_cut_says_how_to_see_it_all():
+    y = Value(1.0, "x")
+    for _ in range(400):
+        y = -y
+    assert "open=True" in str(viz.explain(y))
+    assert str(viz.explain(y, open=True)).count("Negation") == 400
 
 
 def test_a_long_chain_shows_its_end():

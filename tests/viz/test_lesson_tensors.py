@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire import autograd as ag
-from gradwire import viz
+from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 
 
@@ -68,6 +68,7 @@ def test_a_matrix_shared_by_a_batch_and_a_value_that_scales():
         (lambda X: X.tanh(), "dX = dD ⊙ (1 − tanh(X)²)"),
         (lambda X: X.relu(), "dX = dD ⊙ [X > 0]"),
         (lambda X: X.T, "dX = dDᵀ"),
+        (lambda X: 1 - X, "dX = −dD"),
         (lambda X: X.mean(), "dX = repeat(dD/12, 3×4)"),
         (lambda X: X.softmax(), "dX = dD ⊙ D − D ⊙ sum(dD ⊙ D, axis 1)"),
         (lambda X: X.log_softmax(), "dX = dD − exp(D) ⊙ sum(dD, axis 1)"),
@@ -96,6 +97,16 @@ def test_every_operation_spells_its_rule(operation):
         if step.kind == "backward":
             assert all(line.sides[1] != line.result for line in step.lines), str(step)
     assert "dX" in str(explanation) and "dX" in explanation.markdown
+
+
+def test_a_linear_layer_and_its_loss_read_as_formulas():
+    layer = nn.Linear(4, 3)
+    layer.weight.label, layer.bias.label = "W", "b"
+    D = layer(tensor("X", 600, 4))
+    assert str(last_step(D).title) == "D = X · Wᵀ + b"
+    assert lines(D)[1] == "dW = dDᵀ · X   (3×600)(600×4) → 3×4"
+    text = str(viz.explain(nn.cross_entropy(D, np.arange(600) % 3)))
+    assert "cross_entropy(D, classes)" in text and "(softmax(D, axis 1) − one_hot)/600" in text
 
 
 def test_users_operations():

@@ -6,11 +6,13 @@ from typing import Any
 
 from ...autograd import Node
 from ..pictures.circuit import Circuit
-from ..pictures.folding import Groups, fold
+from ..pictures.folding import LIMIT, Groups, fold
+from .legend import legend
 from .limits import is_within
+from .matrices import size_of
 from .model import Line, Sentence, quoted
 from .naming import Names, inputs_of
-from .steps import capped, stages_of, steps_of
+from .steps import stages_of, steps_of
 from .symbols import Slot
 from .writing import Block, Document
 
@@ -23,7 +25,8 @@ class Explanation(Document):
     def __init__(self, circuit: Circuit, precision: int = 2) -> None:
         if circuit.output.gradient is None:
             raise ValueError(f"there is no backward pass to explain. {' '.join(circuit.notes)}")
-        self.circuit, self.steps = circuit, steps_of(circuit)
+        super().__init__(precision)
+        self.circuit, self.steps = circuit, steps_of(circuit, brief=False)
         forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
         backward = [
             Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
@@ -32,19 +35,21 @@ class Explanation(Document):
         worked = [line for step in forward[1:] for line in step.lines]
         names = Names(circuit)
         results = [
-            Line("sum", slot, (names.gradient(wire), slot))
+            Line("sum", slot, (names.gradient(wire), slot), size_of(wire))
             for wire in inputs_of(circuit)
             if (slot := Slot("gradient", wire)).number is not None
         ]
         whole = 1 < len(circuit.gates) <= 30 and all(g.node is not None for g in circuit.gates)
         opening = [Block(list(stages_of(circuit)))] if whole else []
-        sections = {
-            "": opening + [Block((), Sentence((quoted(note),))) for note in circuit.notes],
+        opening += [Block((), Sentence((quoted(note),))) for note in circuit.notes]
+        if notation := " ".join(legend(circuit, self.steps, precision)):
+            opening.append(Block((), Sentence((notation,))))
+        self.sections = {
+            "": opening,
             "Forward pass": [Block(forward[0].lines), *([Block(worked)] if worked else [])],
             "Backward pass": backward,
-            "Gradients": [Block(capped(results))],
+            "Gradients": [Block(results)],
         }
-        super().__init__(sections, precision)
 
 
 def explain(
@@ -70,4 +75,7 @@ def explain(
     Add distributes: each input gets the upstream gradient unchanged.
     """
     small = is_within(root, MOST_OPEN)
-    return Explanation(fold(root, open=open or small, close=close, upstream=upstream), precision)
+    circuit = fold(root, open=open or small, close=close, upstream=upstream)
+    if circuit.notes and not (open or small) and is_within(root, LIMIT):
+        circuit.notes.append("To follow every gate, pass open=True.")
+    return Explanation(circuit, precision)

@@ -11,16 +11,19 @@ from ...autograd import Gate, Node, gates
 from ...autograd.operators import Operators
 from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.methods import Methods
+from ...autograd.tensors.products import MATMUL
 from ...autograd.tensors.shapes import broadcast_axes, unbroadcast
 from ..pictures import numbers
 from ..pictures.circuit import Branch, Wire
+from ..pictures.shapes import printable
+from ..pictures.symbols import subscript
 from .model import MAX_SPELLED, Line
 from .naming import Names
-from .symbols import Call, Slot, Term, textbook
+from .symbols import Call, Slot, Term, built_in, textbook
 
 
 class ArraySymbol(Methods, Operators):
-    """A symbol that carries its numbers along, because the rules ask for shapes.
+    """A symbol that carries an array along, because the rules ask for shapes.
 
     `product` has the shapes of the last matrix product on the way, if there was one.
     """
@@ -31,64 +34,81 @@ class ArraySymbol(Methods, Operators):
     def apply(self, gate: Any, operands: Sequence[Any], **params: Any) -> ArraySymbol:
         symbols = [_symbol(x) for x in operands]
         arrays = [x._array for x in symbols]
-        if isinstance(gate, Gate):
-            output = np.asarray(gate.on_arrays(*arrays), float)
-        else:
-            output = gate.kernel(*arrays, **params)
+        output = _shaped_like_output(gate, arrays, params)
         if gate.name == "reshape" and output.shape == self.shape:
             return self
         product = max(x.product for x in symbols)
         product = _shapes(gate, arrays, output) if gate.name == "matmul" else product
-        return ArraySymbol(_term(gate, [x.term for x in symbols], arrays, params), output, product)
+        term = _term(gate, [x.term for x in symbols], arrays, output, params)
+        return ArraySymbol(term, output, product)
 
     def __bool__(self) -> bool:
         raise TypeError("a symbol has no number to branch on")
+
+
+def _shaped_like_output(gate: Any, arrays: Sequence[Any], params: Mapping[str, Any]) -> Any:
+    """The numbers do not matter, so the costly operations are not carried out."""
+    if isinstance(gate, Gate):
+        return np.broadcast_to(1.0, np.broadcast_shapes(*(x.shape for x in arrays)))
+    if gate is MATMUL and arrays[1].ndim > 1:
+        return arrays[0][..., :0] @ arrays[1][..., :0, :]
+    return gate.kernel(*arrays, **params)
 
 
 def _symbol(operand: Any) -> ArraySymbol:
     if isinstance(operand, ArraySymbol):
         return operand
     array = np.asarray(operand, float)
-    identity = array.ndim == 2 and np.array_equal(array, np.eye(len(array)))
-    return ArraySymbol(array.item() if array.size == 1 else "I" if identity else "const", array)
+    return ArraySymbol(array.item() if array.size == 1 else _called(np.asarray(operand)), array)
+
+
+def _called(array: np.ndarray) -> str:
+    """A name for bare numbers that a rule brings in."""
+    if array.dtype == bool:
+        return "one_hot" if array.ndim == 2 and (array.sum(1) == 1).all() else "mask"
+    square = array.ndim == 2 and array.shape[0] == array.shape[1]
+    return "I" if square and np.array_equal(array, np.eye(len(array))) else "const"
 
 
 def _term(
-    gate: Any, terms: Sequence[Term], arrays: Sequence[Any], params: Mapping[str, Any]
+    gate: Any, terms: Sequence[Term], arrays: Sequence[Any], output: Any, params: Mapping[str, Any]
 ) -> Term:
     """One operation as a textbook writes it, with only the options that matter."""
-    name, ndim = gate.name, np.ndim(arrays[0])
+    name, ndim = gate.name if built_in(gate) else "", np.ndim(arrays[0])
     if gate in (gates.mul, gates.chain) and all(np.ndim(x) for x in arrays):
         return Call("elementwise", tuple(terms), gate)
-    if (
-        name == "transpose"
-        and ndim > 1
-        and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2)
-    ):
+    if name == "transpose" and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2):
         return Call("T", tuple(terms))
     if name == "index":
         return Call("index", (terms[0], _key(params["key"])))
     if name == "einsum":
         return Call(name, (f"'{params['subscripts']}'", *terms))
-    options = []
-    for option, setting in params.items():
-        if option == "shape":
-            options.append(_size(tuple(setting)))
-        elif option == "axis":
-            axes = tuple(np.atleast_1d(setting).tolist())
-            whole = len(axes) == ndim and name != "stack"
-            options += [] if whole else [_axes(axes)]
-        elif option not in ("chain", "keepdims", "ends", "keys") and (option, setting) != (
-            "ddof",
-            0,
-        ):
-            options.append(f"{option}={setting}")
-    return Call("repeat" if name == "broadcast_to" else name, (*terms, *options), gate)
+    if name == "affine":
+        end = 2 * params.get("pairs", 1)
+        pairs = zip(terms[:end:2], terms[1:end:2])
+        products = [Call("matmul", (x, Call("T", (W,)))) for x, W in pairs]
+        return Call("add", (*products, *terms[end:]))
+    if name in ("reshape", "broadcast_to"):
+        return Call(name.replace("broadcast_to", "repeat"), (*terms, _size(output.shape)), gate)
+    options = [_option(*item, ndim + (name == "stack")) for item in params.items()]
+    return Call(gate.name, (*terms, *filter(None, options)), gate)
+
+
+def _option(option: str, setting: Any, ndim: int) -> str:
+    if option in ("chain", "keepdims", "ends", "keys") or (option == "ddof" and not setting):
+        return ""
+    if option == "shape" and isinstance(setting, tuple):
+        return _size(setting)
+    if option == "axis" and setting is not None:
+        axes = tuple(np.atleast_1d(setting).tolist())
+        return "" if len(axes) == ndim else _axes(axes)
+    brief = not isinstance(setting, np.ndarray) and len(str(setting)) <= 24
+    return printable(f"{option}={setting}") if brief else option
 
 
 def operation(node: Node, operands: Sequence[Term]) -> Term:
     """What a tensor's gate computes from `operands`."""
-    return _term(node.gate, operands, node.seen, node.params)
+    return _term(node.gate, operands, node.seen, node.output, node.params)
 
 
 def rule(branch: Branch, names: Names) -> Line:
@@ -190,13 +210,10 @@ def _axes(axes: tuple[int, ...]) -> str:
 
 
 def _key(key: tuple[Any, ...]) -> str:
-    def spelled(part: Any) -> str:
-        if isinstance(part, slice):
-            ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
-            return ":".join(ends).removesuffix(":" * (part.step is None))
-        if isinstance(part, np.ndarray):
-            few = part.ndim == 1 and part.size <= 6
-            return "mask" if part.dtype == bool else str(part.tolist()) if few else "indices"
-        return "…" if part is ... else str(part)
+    """As in the picture, but a line has room for a few indices."""
 
-    return ", ".join(map(spelled, key))
+    def few(part: Any) -> bool:
+        listed = isinstance(part, np.ndarray) and part.ndim == 1 and part.dtype != bool
+        return listed and part.size <= MAX_SPELLED
+
+    return ", ".join(str(part.tolist()) if few(part) else subscript(part) for part in key)

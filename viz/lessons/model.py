@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..pictures import numbers
+from ..pictures.shapes import printable
 from . import tex
 from .notation import Hole, Piece, pieces, placed
 from .symbols import Name, Slot, Term, evaluate
@@ -110,4 +111,4 @@ def filled(parts: Iterable[Piece], precision: int = 2, latex: bool = False) -> s
 
 def quoted(text: str) -> Name:
     """A user's own words, such as a group's name, which no format may read as markup."""
-    return Name(" ".join(text.split()), tex.text(text))
+    return Name(printable(text), tex.text(printable(text)))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..pictures.circuit import Branch, Circuit, Gate, Wire
+from ..pictures.shapes import printable
 from . import tex
 from .symbols import Name, Slot, Term
 
@@ -24,7 +26,7 @@ def name_wires(circuit: Circuit) -> None:
     uses: Counter[str] = Counter()
     for wire in [*inputs_of(circuit), *(wire for wire in circuit.wires if wire.gate)]:
         fresh = inner if wire.gate else constants if wire.gradient is None else inputs
-        wire.name = name = " ".join(wire.name.split()) or next(fresh)
+        wire.name = name = printable(wire.name).strip() or next(fresh)
         while wire.name in uses or (wire.name != name and wire.name in taken):
             uses[name] += 1
             wire.name = f"{name}#{uses[name]}"
@@ -66,12 +68,15 @@ class Names:
     def gradient(self, wire: Wire) -> Name:
         slot = Slot("gradient", wire)
         if is_tensor(wire):
-            return Name(f"d{wire.name}", f"d{tex.name(wire.name)}", slot)
+            text, latex = _whole(wire.name)
+            return Name(f"d{text}", f"d{latex}", slot)
         return Name(*_partial(self.output, wire), slot)
 
     def local(self, branch: Branch) -> Name:
         text, latex = _partial(branch.gate.output, branch.wire)
         side = _side(branch)
+        if not side and branch.wire.forks and branch.gate.output is self.output:
+            side = " (direct)"  # or it would read the same as the sum over all branches
         return Name(text + side, latex + tex.text(side), Slot("local", branch))
 
     def share(self, branch: Branch) -> Name:
@@ -80,9 +85,9 @@ class Names:
         if branch.wire.forks:
             gate = branch.gate
             through = gate.output.name if len(gate.outputs) == 1 else gate.symbol
-            via = f" via {through}{_side(branch)}"
-            text = text + via
-            latex = rf"\left.{latex}\right\vert _{{{tex.name(through)}{tex.text(_side(branch))}}}"
+            text += f" via {through}{_side(branch)}"
+            via = tex.text("via ") + tex.name(through) + tex.text(_side(branch))
+            latex = rf"\left.{latex}\right\vert _{{{via}}}"
         return Name(text, latex, Slot("share", branch))
 
     def operands(self, gate: Gate) -> list[Term]:
@@ -102,8 +107,15 @@ class Names:
 
 
 def _partial(top: Wire, bottom: Wire) -> tuple[str, str]:
-    above, below = tex.name(top.name), tex.name(bottom.name)
-    return f"∂{top.name}/∂{bottom.name}", rf"\frac{{\partial {above}}}{{\partial {below}}}"
+    above, below = _whole(top.name), _whole(bottom.name)
+    return f"∂{above[0]}/∂{below[0]}", rf"\frac{{\partial {above[1]}}}{{\partial {below[1]}}}"
+
+
+def _whole(name: str) -> tuple[str, str]:
+    """Text and LaTeX, in brackets where a ∂ or a d would seem to apply to a part, as of x*w."""
+    if re.search(r"^\d|[-−+*·×^/ ]", name):
+        return f"({name})", f"({tex.name(name)})"
+    return name, tex.name(name)
 
 
 def _side(branch: Branch) -> str:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, TypeAlias
 
+from ...autograd import GATES
 from ..pictures.numbers import constant
+from ..pictures.shapes import printable
+from ..pictures.symbols import RAISED
 from . import tex
-from .symbols import Call, Name, Slot, Term
+from .symbols import Call, Name, Slot, Term, built_in
 
 ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
 FREE, SIGNED, BASE = range(3)  # what stands beside a hole
@@ -65,15 +68,12 @@ _FORMS = {
     "not_equal": _comparison("≠", r"\ne"),
 }
 _FORMS["chain"] = _FORMS["mul"]
-_FUNCTIONS = {"sigmoid": "σ", "maximum": "max", "minimum": "min", "relu": "ReLU", "gelu": "GELU"}
-_FUNCTIONS |= {"normal_cdf": "Φ", "normal_pdf": "φ", "sech2": "sech²", "log_base": "log"}
-_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
 def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     """`term` from left to right: fixed text, names, and a hole for each slot.
 
-    >>> pieces(Call("sub", (1.0, Call("sigmoid", (-2.0,)))))
+    >>> pieces(Call("sub", (1.0, Call("sigmoid", (-2.0,), ag.sigmoid))))
     ['1', ' − ', 'σ', '(', '−2', ')']
     """
     if isinstance(term, Slot):
@@ -84,14 +84,16 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
         return [tex.text(term) if latex else term]
     if not isinstance(term, Call):
         return [placed(_constant(term), place, latex)]
-    if term.name == "add":
+    if term.name == "add" and _form(term):
         return _sum(term.operands, latex, place)
-    first, *rest = term.operands
-    if term.name == "pow" and not latex and rest[0] in range(-9, 100):
-        return [*_operand(first, ATOM, latex, BASE), f"{rest[0]:.0f}".translate(_RAISED)]
-    form = _FORMS.get(term.name)
+    if term.name == "path":
+        return _joined(term.operands, r" \to " if latex else " → ", latex)
+    form = _form(term)
     if form is None:
         return _function(term, latex)
+    first, *rest = term.operands
+    if term.name == "pow" and not latex and rest[0] in range(-9, 100):
+        return [*_operand(first, ATOM, latex, BASE), constant(rest[0]).translate(RAISED)]
     template = form.latex if latex else form.text
     found: list[Piece] = []
     for position, part in enumerate(re.split(r"#(\d)", template)):
@@ -108,6 +110,11 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     return found
 
 
+def _form(term: Call) -> Form | None:
+    """A user's gate is written as a function, whatever it is called."""
+    return _FORMS.get(term.name) if term.gate is None or built_in(term.gate) else None
+
+
 def _constant(number: float) -> str:
     """Short, unless that would pass 1.00001 off as 1."""
     text = constant(number)
@@ -117,10 +124,11 @@ def _constant(number: float) -> str:
 
 def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
     name = term.name if isinstance(term, Call) else ""
-    binds = _FORMS[name].binds if name in _FORMS else ATOM
-    if isinstance(term, Name) and " via " in term.text:
+    binds = form.binds if isinstance(term, Call) and (form := _form(term)) else ATOM
+    kind = term.slot.kind if isinstance(term, Name) and term.slot else ""
+    if isinstance(term, Name) and kind == "share" and " via " in term.text:
         binds = ATOM if latex else ANY
-    elif isinstance(term, Name) and term.text[0] != "∂" and re.search("[-−+*·×^/]", term.text):
+    elif isinstance(term, Name) and kind == "value" and re.search("[-−+*·×^/]", term.text):
         binds = SUM if place == FREE else ANY  # a label such as x*w + b
     if binds < need or (name == "neg" and place != FREE):
         return _brackets(pieces(term, latex), latex)
@@ -129,7 +137,7 @@ def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
 
 def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
     """Any number of terms, and the two ends of a long sum."""
-    first, *rest = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
+    first, *rest = list(terms) if len(terms) <= 12 else [*terms[:3], "…", *terms[-2:]]
     found = _operand(first, SUM, latex, place)
     for term in rest:
         found += [" + ", *_operand(term, SUM, latex, SIGNED)]
@@ -137,9 +145,16 @@ def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
 
 
 def _function(term: Call, latex: bool) -> list[Piece]:
-    name = _FUNCTIONS.get(term.name, term.name)
-    inside = [piece for x in term.operands for piece in (", ", *pieces(x, latex))][1:]
+    ours = GATES.get(term.name)
+    name = ours.symbol if ours and ours is term.gate else printable(term.name)
+    inside = _joined(term.operands, ", ", latex)
     return [tex.text(name) if latex else name, *_brackets(inside, latex)]
+
+
+def _joined(terms: tuple[Term, ...], sign: str, latex: bool) -> list[Piece]:
+    """All of a short list, and the two ends of a long one."""
+    kept = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
+    return [piece for x in kept for piece in (sign, *pieces(x, latex))][1:]
 
 
 def _brackets(inside: list[Piece], latex: bool) -> list[Piece]:

@@ -36,7 +36,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, float]] = {  # fewest and mo
     "where": (gates.where, 3, 3),
 }
 _ALIASES = {"ln": "log", "σ": "sigmoid", "maximum": "max", "minimum": "min", "clamp": "clip"}
-_ALIASES |= {"√": "sqrt", "power": "pow", "leakyrelu": "leaky_relu"}
+_ALIASES |= {"√": "sqrt", "power": "pow", "leakyrelu": "leaky_relu", "logistic": "sigmoid"}
 _SUMS = {"+": gates.add, "-": gates.sub}
 _PRODUCTS = {"*": gates.mul, "/": gates.div}
 _COMPARISONS = {
@@ -81,11 +81,13 @@ class Parser:
         result = self.signed(self.side_by_side)
         while self.next.text in _PRODUCTS:
             sign = self.take().text
-            result = _PRODUCTS[sign](
-                result, self.signed(self.side_by_side if sign == "*" else self.power)
-            )
+            operand = self.signed(self.side_by_side if sign == "*" else self.power)
+            result = _PRODUCTS[sign](result, operand)
             if self.factor_follows():
-                self.fail("a/bc can mean a/(b*c) or (a/b)*c; add brackets")
+                fraction = self.tokens[max(0, self.position - 3) : self.position : 2]
+                if not self.next.spaced or any(token.kind != "number" for token in fraction):
+                    self.fail("a/bc can mean a/(b*c) or (a/b)*c; add brackets")
+                result = gates.mul(result, self.side_by_side())  # as in 1/2 (y − t)²
         return result
 
     def signed(self, operand: Callable[[], Any]) -> Any:
@@ -239,5 +241,5 @@ def written(tokens: list[Token]) -> str:
 def unknown_function(name: str) -> FormulaError:
     names = [name for name in FUNCTIONS if name != "frac"]
     close = difflib.get_close_matches(name.lower(), names, 1, cutoff=0.8)
-    hint = f"did you mean {close[0]}? " if close else ""
+    hint = f"did you mean {close[0]}? " if close and not hasattr(math, name) else ""
     return FormulaError(f"unknown function {name}; {hint}the functions are {', '.join(names)}")

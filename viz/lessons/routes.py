@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import math
 from functools import reduce
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-from ...autograd import Node, gates
+from ...autograd import Node
 from ..pictures.circuit import Branch, Circuit, Wire
 from .limits import MAX_WIRES, open_circuit
-from .model import Line, Sentence, quoted
+from .model import Line, Sentence
 from .naming import Names
 from .symbols import Call, Slot, Term, with_numbers
+from .tokens import key
 from .writing import Block, Document
 
 MAX_LISTED = 100
@@ -44,33 +44,46 @@ def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Rout
     Each round follows the best branches to the output, and queues the turnings that it passed.
     """
     best = {circuit.output: 0.0}  # the log of the largest product from each wire on
-
-    def weight(branch: Branch) -> float:
-        return _log_size(branch.local) + best[branch.gate.output]
-
-    for other in reversed(circuit.wires):
-        if other is not circuit.output:
-            best[other] = max(map(weight, other.branches))
-    turn = itertools.count()
-    waiting: list[tuple[float, int, float, Wire, tuple]] = [(0.0, next(turn), 1.0, wire, ())]
-    routes = []
+    ranked: dict[Wire, list[tuple[float, Branch]]] = {}
+    for here in reversed(circuit.wires):
+        if here is not circuit.output:
+            weights = [(_log_size(b.local) + best[b.gate.output], b) for b in here.branches]
+            ranked[here] = sorted(weights, key=itemgetter(0), reverse=True)
+            best[here] = ranked[here][0][0]
+    waiting = [_Turning(0.0, 1.0, wire, [], 0, None)]
+    routes, rest = [], 0.0
     while waiting and len(routes) < limit:
-        _, _, product, here, trail = heapq.heappop(waiting)
+        _, product, here, earlier, shared, turn = waiting.pop(0)
+        trail = [*earlier[:shared], turn] if turn else []
         while here is not circuit.output:
-            chosen = max(here.branches, key=weight)
-            for other in here.branches:
-                if other is not chosen:
-                    turned = gates.chain(product, other.local), other.gate.output, (trail, other)
-                    size = _log_size(product) + weight(other)
-                    heapq.heappush(waiting, (-size, next(turn), *turned))
-            product = gates.chain(product, chosen.local)
-            here, trail = chosen.gate.output, (trail, chosen)
-        branches = []
-        while trail:
-            trail, branch = trail
-            branches.append(branch)
-        routes.append(Route(tuple(reversed(branches)), product))
-    return routes, sum(gates.chain(product, end.gradient) for _, _, product, end, _ in waiting)
+            (_, chosen), *others = ranked[here]
+            for weight, other in others:
+                size, turned = _log_size(product) + weight, _times(product, other.local)
+                waiting.append(_Turning(size, turned, other.gate.output, trail, len(trail), other))
+            trail.append(chosen)
+            product, here = _times(product, chosen.local), chosen.gate.output
+        routes.append(Route(tuple(trail), product))
+        waiting.sort(key=itemgetter(0), reverse=True)
+        room = limit - len(routes)  # the turnings past these can never be listed
+        rest += sum(_times(turning.product, turning.wire.gradient) for turning in waiting[room:])
+        del waiting[room:]
+    return routes, rest
+
+
+class _Turning(NamedTuple):
+    """The paths that follow `trail` for `shared` branches, and then take `branch` to `wire`."""
+
+    size: float  # the log of their largest product
+    product: float  # up to `wire`
+    wire: Wire
+    trail: list[Branch]
+    shared: int
+    branch: Branch | None
+
+
+def _times(product: float, factor: Any) -> float:
+    """The chain rule's product, in which zero times anything is zero."""
+    return product * factor if product and factor else 0.0
 
 
 def _log_size(number: float | None) -> float:
@@ -84,6 +97,7 @@ class Paths(Document):
     """`count` paths in all, the `listed` ones, and the `rest` of the `gradient` from the others."""
 
     def __init__(self, circuit: Circuit, wire: Wire, limit: int, precision: int) -> None:
+        super().__init__(precision)
         names = Names(circuit)
         self.count, self.gradient = count_routes(circuit, wire), wire.gradient
         self.listed, self.rest = heaviest_routes(circuit, wire, limit)
@@ -101,7 +115,7 @@ class Paths(Document):
         total = [Call("add", tuple(terms))] if len(terms) > 1 else []
         result = Slot("gradient", wire)
         line = Line("sum", result, (names.gradient(wire), *total, result))
-        super().__init__({"Paths": [*blocks, Block([line], Sentence((said,)))]}, precision)
+        self.sections = {"Paths": [*blocks, Block([line], Sentence((said,)))]}
 
 
 def _counted(count: int, verb: bool = True) -> str:
@@ -113,16 +127,17 @@ def _counted(count: int, verb: bool = True) -> str:
 
 
 def _worked(route: Route, wire: Wire, names: Names) -> Block:
-    stops = [wire.name, *(branch.gate.output.name for branch in route.branches)]
+    wires = [wire, *(branch.gate.output for branch in route.branches)]
+    stops: list[Term] = [names.value(stop) for stop in wires[-MAX_FACTORS - 1 :]]
     factors: list[Term] = [names.local(branch) for branch in route.branches[-MAX_FACTORS:]]
     if len(route.branches) > MAX_FACTORS:
-        stops = [*stops[:3], f"… {len(stops) - 6:,} more …", *stops[-3:]]
+        stops = [*map(names.value, wires[:3]), f"… {len(wires) - 6:,} more …", *stops[-3:]]
         factors = [*map(names.local, route.branches[:2]), "…", *factors[-2:]]
     product = reduce(lambda left, right: Call("mul", (left, right)), reversed(factors))
     worked = [with_numbers(product, {})] if len(factors) > 1 else []
     result = Slot("product", route)
     line = Line("chain", result, (product, *worked, result))
-    return Block([line], None, Sentence((quoted(" → ".join(stops)),)))
+    return Block([line], None, Sentence((Call("path", tuple(stops)),)))
 
 
 def paths(root: Node, start: Node | str, *, limit: int = 10, precision: int = 2) -> Paths:
@@ -139,5 +154,8 @@ def paths(root: Node, start: Node | str, *, limit: int = 10, precision: int = 2)
     for wire in circuit.wires:
         if wire.name == start if isinstance(start, str) else wire.node is start:
             return Paths(circuit, wire, limit, precision)
+    alike = [w for w in circuit.wires if isinstance(start, str) and key(w.name) == key(start)]
+    if len(alike) == 1:  # θ typed as theta
+        return Paths(circuit, alike[0], limit, precision)
     inputs = ", ".join(wire.name for wire in circuit.inputs[:12])
     raise ValueError(f"{start!r} is not in this circuit, whose inputs are {inputs}")

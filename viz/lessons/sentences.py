@@ -7,19 +7,16 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...autograd import GATES
-from ...autograd.tensors.op import OPS
 from ..pictures.circuit import Gate
-from ..pictures.symbols import SUM
 from .model import Sentence, quoted
-from .symbols import Slot, Symbol, Term, term_of, with_numbers
+from .symbols import Slot, Symbol, Term, built_in, term_of, with_numbers
 
 # "#0" is the name of the gate's first operand.
 _GENERAL = {
     "add": "Add distributes: each input gets the upstream gradient unchanged.",
     "sub": "Subtract passes the upstream gradient to #0, and flips its sign for #1.",
     "mul": "Multiply swaps: each input gets the upstream gradient times the other input.",
-    "div": "Divide scales the gradient by 1/#1 for #0, and pushes #1 the opposite way.",
+    "div": "Divide gives #0 the upstream gradient over #1, and #1 that times minus the quotient.",
     "pow": "The base follows the power rule, and the exponent gets the output times log(#0).",
     "neg": "Negation flips the sign of the gradient.",
     "abs": "Abs passes the gradient where #0 is positive, and flips it where #0 is negative.",
@@ -55,6 +52,11 @@ _GENERAL = {
     "log_softmax": "Each element gets its own gradient, less its probability's share of the total.",
     "cumsum": "An element is in every later total, so the gradient is summed from the far end.",
     "index": "What was read gets the gradient, once for each reading. The rest gets 0.",
+    "affine": "A linear layer: the weights get the upstream gradient times the inputs, the inputs "
+    "get it times the weights, and a bias, which every row shares, gets its sum over the rows.",
+    "cross_entropy": "Each score gets its probability, less 1 for the right class, and the mean "
+    "divides that by the number of rows.",
+    "unfold": "A pixel is copied into every window that covers it, so those gradients add up.",
 }
 _GENERAL["chain"] = _GENERAL["mul"]
 _GENERAL |= dict.fromkeys(
@@ -77,7 +79,7 @@ _WITH_CONSTANT = {
     ("mul", 0): "Multiplying by #1 scales the gradient by #1 too.",
     ("mul", 1): "Multiplying by #0 scales the gradient by #0 too.",
     ("div", 0): "Dividing by #1 divides the gradient by #1 too.",
-    ("div", 1): "The larger #1 grows, the nearer the quotient comes to 0, and ever more slowly.",
+    ("div", 1): "The slope of a reciprocal is steep where #1 is near 0, and flat far from it.",
     ("pow", 0): "The power rule: bring the exponent down, and lower it by one.",
     ("pow", 1): "An exponential scales the gradient by its output times the log of its base.",
 }
@@ -116,9 +118,9 @@ def general(gate: Gate, operands: Sequence[Term]) -> Sentence:
     """What holds for this gate whatever its numbers are."""
     assert gate.node is not None
     name = gate.node.gate.name
-    if name not in _GENERAL or not _built_in(gate.node.gate):
+    if name not in _GENERAL or not built_in(gate.node.gate):
         rest = " gate turns the upstream gradient into one for each input, by its own rule."
-        called = gate.node.gate.symbol if _built_in(gate.node.gate) else name
+        called = gate.node.gate.symbol if built_in(gate.node.gate) else name
         return Sentence(("The ", quoted(called), rest))
     alone = (
         (name, gate.inputs[0].index) if len(gate.inputs) == 1 and len(operands) == 2 else ("", 0)
@@ -136,15 +138,17 @@ def for_scalars(gate: Gate, operands: Sequence[Term]) -> tuple[Sentence, ...]:
         (upstream == 0, "No gradient arrives at this gate, so none goes on."),
         (finite == 0, "A local derivative is not finite here, and that spoils what lies behind."),
     ]
-    if _built_in(gate.node.gate):
+    if built_in(gate.node.gate):
         numbers = [Symbol(with_numbers(operand, {})) for operand in operands]
         cases += [(test(*numbers), text) for test, text in _CASES.get(gate.node.gate.name, [])]
     return *(_said(text, operands, term_of(when)) for when, text in cases), general(gate, operands)
 
 
-def _built_in(record: Any) -> bool:
-    """A user's gate may share a name with one of ours, and do something else."""
-    return record in (SUM, GATES.get(record.name), OPS.get(record.name))
+def for_fold(fold: Gate) -> Sentence:
+    if fold.kind == "sum":
+        return Sentence((_GENERAL["add"],))
+    how = "each on its own wires" if fold.kind == "repeat" else "one after another"
+    return Sentence((f"The gates folded in here apply the chain rule, {how}.",))
 
 
 def _said(template: str, operands: Sequence[Term], when: Term = 1.0) -> Sentence:

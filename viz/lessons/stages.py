@@ -14,13 +14,16 @@ from ...autograd.scope import recording
 from .parser import BRACKETS, CONSTANTS, Parser, function_named, unknown_function, written
 from .tokens import FormulaError, Token, key, tokenize
 
+_LINKS = ("at", "for", "when", "if", "given")  # as in x² at x = 3
+
 
 @dataclass
 class Stage:
-    """`name = tokens`. The output may have no name."""
+    """`name = tokens`. The output may have no name. `g(x, y) =` has the `arguments` "(x,y)"."""
 
     name: str
     tokens: list[Token]
+    arguments: str = ""
 
 
 def formula(text: str, /, **inputs: Any) -> Value:
@@ -43,8 +46,10 @@ def formula(text: str, /, **inputs: Any) -> Value:
         if key(name) in names:
             raise FormulaError(f"{name} is given twice; give each input or stage one value")
         names[key(name)] = name
+    arguments = {key(stage.name): stage.arguments for stage in stages if stage.arguments}
     for stage in stages:
-        stage.tokens = list(_separated(stage.tokens, names))
+        stage.tokens = list(_separated(list(_uncalled(stage.tokens, arguments)), names))
+    stages = [kept for stage in stages for kept in _finished(stage)]
     words = [token.text for stage in stages for token in stage.tokens if token.kind == "name"]
     spelling = {key(word): word for word in reversed(words)}
     needs = {key(stage.name): _needs(stage, names) for stage in stages}
@@ -81,6 +86,7 @@ def _stages(tokens: list[Token]) -> Iterator[Stage]:
                 raise FormulaError(f"in {left!r}: only a name can stand before =")
             yield from _finished(stage)
             stage, depth = Stage(token.text if after else "", []), 0
+            stage.arguments = _spelled(tokens[position + 1 : after - 1]) if after else ""
         elif token.text != "\n":
             body.append(token)
             depth += (token.text in BRACKETS) - (token.text in BRACKETS.values())
@@ -137,6 +143,27 @@ def _input(number: Any, name: str) -> Value:
     return value
 
 
+def _spelled(tokens: list[Token]) -> str:
+    return "".join(key(token.text) for token in tokens)
+
+
+def _uncalled(tokens: list[Token], arguments: dict[str, str]) -> Iterator[Token]:
+    """After `g(x) = …`, g(x) is that stage and not g times x."""
+    position = 0
+    while position < len(tokens):
+        token, position = tokens[position], position + 1
+        yield token
+        own = arguments.get(key(token.text))
+        if own and _spelled(tokens[position : position + 1]) == "(":
+            end = position + 2 * own.count(",") + 3
+            if _spelled(tokens[position:end]) != own:
+                raise FormulaError(
+                    f"{token.text}{own} is a stage with one value, not a function to call; "
+                    "write its formula out again for other arguments"
+                )
+            position = end
+
+
 def _is_known(word: str, names: Container[str]) -> bool:
     return key(word) in names or key(word) in CONSTANTS or function_named(word) is not None
 
@@ -146,7 +173,9 @@ def _separated(tokens: list[Token], names: Container[str]) -> Iterator[Token]:
     for token in tokens:
         whole = token.kind != "name" or _is_known(token.text, names) or hasattr(math, token.text)
         parts = [] if whole else _parts(token.text, names)
-        yield from [Token("name", part) for part in parts] or [token]
+        link = token is tokens[-1] and token.text in _LINKS and not (whole or parts)
+        if not link:
+            yield from [Token("name", part) for part in parts] or [token]
 
 
 def _parts(word: str, names: Container[str]) -> list[str]:
@@ -170,16 +199,26 @@ def _needs(stage: Stage, names: Container[str]) -> list[str]:
     return [name for name in used if name in names]
 
 
-def _check_given(tokens: list[Token], names: Container[str]) -> None:
+def _check_given(tokens: list[Token], names: dict[str, str]) -> None:
     missing: dict[str, None] = {}
+    hint = ""
     for token, following in zip(tokens, [*tokens[1:], Token("end", "")]):
         if token.kind == "name" and not _is_known(token.text, names):
             if len(token.text) > 1 and following.text == "(" or hasattr(math, token.text):
                 raise unknown_function(token.text)
-            missing[token.text] = None
+            name = token.text
+            missing[name] = None
+            if f"{name}[0]" in names.values():
+                raise FormulaError(
+                    f"{name} is a list; use its entries, as in {name}[0]*2 + {name}[1]"
+                )
+            if name.swapcase() in names:
+                hint = f" ({name.swapcase()} is another name)"
+            elif following.text == "(" and not following.spaced:
+                hint = f" (it is no function, so {name}(…) is a product)"
     if missing:
         example = " ".join(f"{name}=1" for name in list(missing)[:3])
-        raise FormulaError(f"no value for {_listed(list(missing))}; add it, as in {example}")
+        raise FormulaError(f"no value for {_listed(list(missing))}{hint}; add it, as in {example}")
 
 
 def _output(stages: list[Stage], needs: dict[str, list[str]], names: dict[str, str]) -> str:

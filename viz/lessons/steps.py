@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from .symbols import Call, Slot, Term, call, local_derivative, with_numbers
 MAX_LINES = 12  # of a step that has a line for each of many wires
 
 
-def steps_of(circuit: Circuit) -> list[Step]:
+def steps_of(circuit: Circuit, brief: bool = True) -> list[Step]:
     """Both passes through `circuit`, a gate at a time. Wires without a name are given one.
 
-    A fork has a step of its own, as soon as the last of its branches has come back.
+    A fork has a step of its own, as soon as the last of its branches has come back. A `brief`
+    step has no more lines than fit on a card.
     """
     names = Names(circuit)
     steps = [_inputs(circuit, names), *(_forward(gate, names) for gate in circuit.gates)]
@@ -36,7 +38,7 @@ def steps_of(circuit: Circuit) -> list[Step]:
             arrived[wire] += 1
             if wire.forks and arrived[wire] == len(_carrying(wire.branches)):
                 steps.append(_fork(wire, names))
-    return steps
+    return list(map(_shortened, steps)) if brief else steps
 
 
 def _carrying(branches: Sequence[Branch]) -> list[Branch]:
@@ -48,7 +50,7 @@ def _inputs(circuit: Circuit, names: Names) -> Step:
     return Step(
         "inputs",
         Sentence(("Inputs",)),
-        capped([_given(wire, names) for wire in wires]),
+        tuple(_given(wire, names) for wire in wires),
         (Sentence(("The forward pass starts from the inputs, and works out each gate in turn.",)),),
         wires=tuple(wire.id for wire in wires),
         reveals=tuple(Slot("value", wire) for wire in wires),
@@ -84,7 +86,7 @@ def _called(fold: Gate) -> str:
 def _forward(gate: Gate, names: Names) -> Step:
     if gate.node is None:
         given = [_given(wire, names) for wire in gate.outputs]
-        lines = capped([x._replace(note=f"{x.note} from {_called(gate)}".strip()) for x in given])
+        lines = tuple(x._replace(note=f"{x.note} from {_called(gate)}".strip()) for x in given)
     else:
         wire, symbolic = gate.output, operation(gate, names.operands(gate))
         result = Slot("value", wire)
@@ -107,11 +109,12 @@ def _seed(output: Wire, names: Names) -> Step:
     words = ("The backward pass starts at the output: nudge ", name, ", and it moves just as much.")
     if np.size(output.value) != 1:
         words = (name, " is not one number, so the pass starts from an upstream gradient.")
+    then = " From here back, each gate passes on its upstream gradient times its local derivative."
     return Step(
         "seed",
         Sentence(("Start at the output",)),
         (Line("chain", slot, (names.gradient(output), slot), matrices.size_of(output)),),
-        (Sentence(words),),
+        (Sentence((*words, then)),),
         wires=(output.id,),
         reveals=(slot,),
     )
@@ -120,7 +123,7 @@ def _seed(output: Wire, names: Names) -> Step:
 def _backward(gate: Gate, branches: list[Branch], names: Names) -> Step:
     if gate.node is None:
         lines = [_through_fold(branch, names) for branch in branches]
-        said = (Sentence(("The gates folded in here apply the chain rule one after another.",)),)
+        said = (sentences.for_fold(gate),)
     elif is_tensor(gate.output) or any(is_tensor(branch.wire) for branch in branches):
         lines = [matrices.rule(branch, names) for branch in branches]
         words = sentences.general(gate, names.operands(gate)).parts
@@ -134,7 +137,7 @@ def _backward(gate: Gate, branches: list[Branch], names: Names) -> Step:
     return Step(
         "backward",
         _title(gate, names),
-        capped(lines),
+        tuple(lines),
         said,
         gate.id,
         tuple(wire.id for wire in gate.outputs),
@@ -179,21 +182,23 @@ def _fork(wire: Wire, names: Names) -> Step:
     if np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
         sides.append(with_numbers(shares, {}))
     name = names.value(wire)
+    uses = "twice" if len(wire.branches) == 2 else f"{len(wire.branches)} times"
     return Step(
         "fork",
         Sentence(("Fork at ", name)),
         (Line("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire)),),
-        (Sentence((name, f" is used {len(wire.branches)} times, so its branches add up.")),),
+        (Sentence((name, f" is used {uses}, so its branches add up.")),),
         wires=(wire.id,),
         branches=tuple(branch.id for branch in branches),
         reveals=(result,),
     )
 
 
-def capped(lines: list[Line]) -> tuple[Line, ...]:
-    if len(lines) <= MAX_LINES + 2:
-        return tuple(lines)
-    return *lines[:MAX_LINES], Line("more", None, (f"… and {len(lines) - MAX_LINES} more",))
+def _shortened(step: Step) -> Step:
+    if len(step.lines) <= MAX_LINES + 2:
+        return step
+    more = Line("more", None, (f"… and {len(step.lines) - MAX_LINES} more",))
+    return replace(step, lines=(*step.lines[:MAX_LINES], more))
 
 
 def stages_of(circuit: Circuit) -> Iterator[Line]:

@@ -6,9 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from ...autograd import Gate, gates
+from ...autograd import GATES, Gate, gates
 from ...autograd.gate import as_float
 from ...autograd.operators import Operators
+from ...autograd.tensors.op import OPS
+from ..pictures.symbols import SUM
+
+_PRODUCT = __name__.partition(".")[0]
 
 
 class Slot(NamedTuple):
@@ -49,6 +53,13 @@ Term: TypeAlias = "Slot | Name | Call | float | str"
 
 def call(gate: Gate, *operands: Term) -> Call:
     return Call(gate.name, operands, gate)
+
+
+def built_in(record: Any) -> bool:
+    """A user's gate may share a name with one of ours, and do something else."""
+    home = str(getattr(getattr(record, "kernel", None), "__module__", ""))  # nn has Ops too
+    listed = record in (SUM, GATES.get(record.name), OPS.get(record.name))
+    return listed or home.startswith(f"{_PRODUCT}.nn.")
 
 
 @dataclass(eq=False)
@@ -128,6 +139,8 @@ def textbook(term: Term) -> Term:
             return 1.0
         case (gates.power | gates.mul, (x, 1.0)) | (gates.mul, (1.0, x)):
             return x
+        case (gates.mul, (x, -1.0)) | (gates.mul, (-1.0, x)):
+            return call(gates.neg, x)
     return term._replace(operands=operands)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from .tokens import GREEK
 
@@ -17,13 +18,14 @@ _SIGNS = {
     "−": "{-}", "×": r"{\times}", "·": r"{\cdot}", "÷": r"{\div}", "→": r"\to ", "…": r"\ldots ",
     "∂": r"\partial ", "∇": r"\nabla ", "∞": r"\infty ", "√": r"\surd ", "ℓ": r"\ell ",
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "±": r"\pm ", "′": "{}'", "ᵀ": r"{}^{\top}",
+    "⊙": r"\odot ", "⋯": r"\cdots ",
     "µ": r"\mu ", "ŷ": r"\hat{y}", "ϵ": r"\epsilon ", "ε": r"\varepsilon ", "φ": r"\varphi ",
 }  # fmt: skip
-_SPLIT = re.compile(
-    f"([₀-₉]+|[⁰¹²³⁴-⁹]+|[{re.escape(''.join(_SIGNS))}])|(?<=-)(?=-)"
-)  # -- is a dash
+# Two hyphens in one run would make a dash.
+_SPLIT = re.compile(f"([₀-₉]+|[⁰¹²³⁴-⁹]+|[{re.escape(''.join(_SIGNS))}])|(?<=-)(?=-)")
 
 
+@lru_cache(maxsize=4096)
 def text(words: str) -> str:
     r"""Upright text.
 
@@ -41,10 +43,11 @@ def _run(run: str) -> str:
     return _SIGNS.get(run) or rf"\text{{{run}}}"
 
 
+@lru_cache(maxsize=4096)
 def name(label: str) -> str:
     """A variable: one letter is italic, as in maths, and a word is upright."""
     if re.fullmatch(r"[a-zA-Z](?![^\W\d_₀-₉]).*", label, re.S):
-        return label[0] + text(label[1:])
+        return label[0] + re.sub(r"^{}(?=_)", "", text(label[1:]))
     return text(label)
 
 

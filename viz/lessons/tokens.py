@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_LENGTH = 10_000
@@ -32,10 +33,13 @@ _SIGNS = {
 }  # fmt: skip
 _LATEX = {"cdot": "*", "times": "*", "div": "/", "lvert": "|", "rvert": "|", "le": "<=", "ge": ">="}
 _LATEX |= {"leq": "<=", "geq": ">=", "left": "", "right": "", "dfrac": "frac", "tfrac": "frac"}
+_LATEX |= {"varepsilon": "ε", "varphi": "φ", "ell": "l", "infty": "inf", "mid": "|", "vert": "|"}
+_LATEX |= dict.fromkeys("displaystyle quad qquad nonumber big Big bigl bigr Bigl Bigr".split(), "")
+_ACCENTS = {"hat": "\u0302", "tilde": "\u0303", "bar": "\u0304"}
 _TOKEN = re.compile(
     r"""(?P<space>[^\S\n]+|\#.*|\\\n|\.(?=\s*\Z))
-      | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?:(?:np|numpy|math|torch|ag|F)\.(?!\w+\(\)))?
+      | (?P<number>(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?:(?:np|jnp|numpy|math|torch|nn|functional|ag|F)\.(?!\w+\(\)))*
         (?P<name>[^\W\d](?:(?<=_)\{[\w,]+\}|[\w\u0300-\u036f])*(?:\[[0-9]+(?:,\ ?[0-9]+)*\])*)
       | (?P<sign>\*\*|:=|[<>=!]=|[-+*/^()\[\]{}|,;=<>√.\n])""",
     re.VERBOSE,
@@ -70,13 +74,27 @@ def _plain(text: str) -> str:
     """The same formula with one spelling for each sign."""
     text = unicodedata.normalize("NFC", text)
     text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0]})", text)
+    text = re.sub("[ᵢⱼₖₜₙ]+", r"_\g<0>", text)
     text = re.sub("[¼-¾⅐-⅞]", _fraction, text)
     text = "".join(c if c in _LOWERED else unicodedata.normalize("NFKC", c) for c in text)
     text = text.translate(str.maketrans(_SIGNS))
+    text = re.sub(r"\bValue\(([^(),]*)(?:, *label *=[^()]*)?\)", r"(\1)", text)  # from a program
+    text = re.sub(r"(?m)^ *(?:let|return) +(?=[\w(])", "", text)
     text = re.sub(r"(?<![\w)])['‘]([^'’]*)['’]", r" \1 ", text)  # quotes that the shell left on
+    return _without_latex(text)
+
+
+def _without_latex(text: str) -> str:
+    text = re.sub(r"\\(?:begin|end|label)\{[^{}]*\}|&(?= *=)", " ", text.replace("\\\\", "\n"))
+    text = re.sub(r"\\([dt]?frac) *(\d)(\d)", r"\\\1{\2}{\3}", text)
+    text = re.sub(r"\\(hat|tilde|bar)(?:\{(\w)\}| (\w))", _accented, text)
     text = re.sub(r"\\(?:mathrm|operatorname|text)\{(\w+)\}", r" \1", text)
     text = re.sub(r"\\([a-zA-Z]+)", lambda word: " " + _LATEX.get(word[1], word[1]), text)
-    return re.sub(r"\\[,;! ()\[\]]", " ", text)
+    return re.sub(r"\\[,;:! ()\[\]]|\\(?=[{}])", " ", text)
+
+
+def _accented(match: re.Match[str]) -> str:
+    return " " + unicodedata.normalize("NFC", (match[2] or match[3]) + _ACCENTS[match[1]])
 
 
 def _fraction(match: re.Match[str]) -> str:
@@ -85,6 +103,7 @@ def _fraction(match: re.Match[str]) -> str:
     return f"({match[0]})"
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """What all spellings of one name share.
 

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..pictures.files import save_by_suffix
+from ..pictures.labels import Look
 from . import tex
 from .model import Line, Sentence, filled
 from .notation import pieces
 
 WIDTH = 88  # of prose in a terminal
 ROW = 80  # a typeset equation of more characters goes on in a new row
+_UNSEEN = re.compile(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]")  # takes no width in print, roughly
 
 
 class Block(NamedTuple):
@@ -30,10 +32,10 @@ class Block(NamedTuple):
 class Document:
     """Sections of blocks. `str()` is text for a terminal, and a notebook shows typeset maths."""
 
-    def __init__(self, sections: dict[str, list[Block]], precision: int) -> None:
-        if not isinstance(precision, int) or not 0 <= precision <= 15:
-            raise ValueError(f"precision is a number of decimals from 0 to 15, got {precision!r}")
-        self.sections, self.precision = sections, precision
+    sections: dict[str, list[Block]]
+
+    def __init__(self, precision: int) -> None:
+        self.precision = Look(precision).precision  # checked as for a picture
 
     def __str__(self) -> str:
         paragraphs = []
@@ -119,13 +121,11 @@ class Document:
         row, length = f"{first} &" if rest else f"& {first}", 0
         sign = line.sign.replace("+", r"\mathrel{+}")
         for cell in rest:
-            size = len(
-                re.sub(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]", "", cell)
-            )  # roughly, in print
+            size = len(_UNSEEN.sub("", cell))
             if length and length + size > ROW:
                 row, length = row + " \\\\\n&", 0
             row, length = f"{row}{sign} {cell} ", length + size + 3
-        return row + (rf"\qquad {tex.text(line.note)}" if line.note else "")
+        return row + rf"\qquad {tex.text(line.note)}" if line.note else row.rstrip()
 
 
 def width(text: str) -> int:

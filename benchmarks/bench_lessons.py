@@ -1,0 +1,120 @@
+"""Explanations, paths, mistakes, exercises and the command line."""
+
+import random
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import sympy
+from harness import against_best, alone
+from sympy.parsing import sympy_parser
+
+from gradwire import nn, viz
+from gradwire.autograd import Tensor, Value
+
+NEURON = "1/(1 + exp(-(w0*x0 + w1*x1 + w2)))"
+INPUTS = {"w0": 2.0, "x0": -1.0, "w1": -3.0, "x1": -2.0, "w2": -3.0}
+
+
+def random_stages(count):
+    """Lines such as `v7 = v6*v2`, each of which uses the one before."""
+    rng, names, stages = random.Random(count), ["x", "y"], {}
+    forms = ["{}+{}", "{}*{}", "{}-{}", "tanh({})", "sin({})"]
+    for number in range(count):
+        form = rng.choice(forms) if number else forms[0]
+        stages[f"v{number}"] = form.format(names[-1], rng.choice(names[:-1]))
+        names.append(f"v{number}")
+    return stages
+
+
+def sympy_derivation(stages, inputs, show):
+    """No tool explains a backward pass, so this writes the same equations with SymPy."""
+    numbers = {sympy.Symbol(name): sympy.Float(number) for name, number in inputs.items()}
+    lines = []
+    for name, term in stages.items():
+        numbers[name] = term.xreplace(numbers)
+        lines.append(f"{name} = {show(term)} = {float(numbers[name]):.2f}")
+    gradient = {name: 1.0}
+    for name, term in reversed(stages.items()):
+        for operand in term.free_symbols:
+            rule = term.diff(operand)
+            local = float(rule.xreplace(numbers))
+            gradient[operand] = gradient.get(operand, 0.0) + gradient[name] * local
+            lines.append(f"d{name}/d{operand} = {show(rule)} = {local:.2f}")
+            lines.append(f"{gradient[name]:.2f} * {local:.2f} = {gradient[name] * local:.2f}")
+    return "\n".join(lines)
+
+
+def explain_rows(count):
+    stages, inputs = random_stages(count), {"x": 0.5, "y": -1.25}
+    root = viz.formula("; ".join(f"{name} = {text}" for name, text in stages.items()), **inputs)
+    terms = {sympy.Symbol(name): sympy.sympify(text) for name, text in stages.items()}
+    yield against_best(
+        f"explain {count} gates, as text",
+        lambda: str(viz.explain(root)),
+        {"SymPy": lambda: sympy_derivation(terms, inputs, str)},
+    )
+    yield against_best(
+        f"explain {count} gates, as LaTeX",
+        lambda: viz.explain(root).latex,
+        {"SymPy": lambda: sympy_derivation(terms, inputs, sympy.latex)},
+    )
+
+
+def training_loss():
+    random.seed(0)
+    model = nn.MLP(2, [16, 16, 1])
+    losses = [(1 - model([random.random(), random.random()])).relu() for _ in range(100)]
+    return sum(losses) / 100 + 1e-4 * sum(p * p for p in model.parameters())
+
+
+def forks(count):
+    y = Value(1.0, "x")
+    for _ in range(count):
+        y = (y + y.tanh()) * 0.5
+    return y
+
+
+def command_rows():
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(*words):
+            subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+
+        formula = [NEURON, *(f"{name}={number}" for name, number in INPUTS.items())]
+        for words in ["--help"], ["explain", *formula], ["draw", *formula], ["demo"]:
+            yield against_best(
+                f"`gradwire {words[0]}`, start to exit",
+                lambda words=words: run("-m", "gradwire.viz.cli", *words),
+                {"`import numpy` alone": lambda: run("-c", "import numpy")},
+                rounds=5,
+            )
+
+
+def rows():
+    spellings = sympy_parser.T[:]
+    yield against_best(
+        "read the sigmoid neuron's formula",
+        lambda: viz.formula(NEURON, **INPUTS),
+        {
+            "SymPy": lambda: sympy.parse_expr(
+                NEURON, {n: sympy.Symbol(n) for n in INPUTS}, spellings
+            )
+        },
+    )
+    yield from explain_rows(8)
+    yield from explain_rows(100)
+    loss = training_loss()
+    yield alone("explain a 2-16-16-1 net's loss on 100 examples", lambda: str(viz.explain(loss)))
+    rng = np.random.default_rng(0)
+    model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 10))
+    wide = nn.cross_entropy(model(Tensor(rng.normal(size=(256, 784)))), rng.integers(10, size=256))
+    yield alone("explain a 784-256-10 net on 256 rows", lambda: str(viz.explain(wide)))
+    neuron = viz.formula(NEURON, **INPUTS)
+    yield alone("mistakes of the sigmoid neuron, drawn", lambda: viz.mistakes(neuron).diagram().svg)
+    for count in 3, 3000:
+        root = forks(count)
+        yield alone(f"paths, 2^{count} of them", lambda root=root: str(viz.paths(root, "x")))
+    yield alone("30 different exercises", lambda: viz.exercises(30, seed=1))
+    yield from command_rows()
