@@ -45,6 +45,8 @@ class Checks:
         """Also gives the attribute, or None if it has no value yet."""
         try:
             found = getattr(owner, name)
+            if found is not getattr(owner, name):  # made at each look, as a bound method is
+                return found
         except (AttributeError, ValueError):
             found = self
         self._expect(_code().engine.get_function_address("attribute"), owner, name, found)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, Type, Variable, module
@@ -60,10 +60,16 @@ class _Writer:
     def __init__(self, schedule: Schedule, careful: bool) -> None:
         self.schedule, self.careful = schedule, careful
         self.data = [POINTER] * len(schedule.program.widths)
-        self.totals_size = 8 * len(schedule.means)
 
     def run(self, memory: Register, phase: int) -> None:
         memory.function.call(VOID, "run", memory, memory.at(self.schedule.starts[phase]))
+
+    def each_total(self, memory: Register, change: Callable[[Register], Register]) -> None:
+        schedule, vector = self.schedule, Type("double", self.schedule.lanes)
+        if schedule.means:
+            with memory.function.loop(0, schedule.totals_size, 8 * vector.lanes) as offset:
+                address = memory.at(offset + schedule.totals)
+                address.store(change(address.load(vector)))
 
     def start(self) -> Function:
         function = Function("start", POINTER, POINTER, *self.data)
@@ -75,29 +81,23 @@ class _Writer:
         return function.finish()
 
     def rows(self) -> Function:
-        """`rows(memory, first, stop, totals)`: what these rows add to each mean."""
-        function, schedule = Function("rows", POINTER, INTEGER, INTEGER, POINTER), self.schedule
-        memory, first, stop, totals = function.arguments
-        if schedule.means:
-            with function.loop(first, stop, schedule.block) as row:
+        """`rows(memory, first, stop)`: the totals become what these rows add to each mean."""
+        function = Function("rows", POINTER, INTEGER, INTEGER)
+        memory, first, stop = function.arguments
+        self.each_total(memory, lambda total: total.like(0.0))
+        if self.schedule.means:
+            with function.loop(first, stop, self.schedule.block) as row:
                 memory.at(FIRST_ROW).store(row)
                 memory.at(ROWS_LEFT).store(stop - row)
                 self.run(memory, ROWS)
-            with function.loop(0, self.totals_size, 8) as offset:
-                address = memory.at(schedule.tallies).at(offset * schedule.lanes)
-                tally = address.load(Type("double", schedule.lanes))
-                totals.at(offset).store(tally.fold(1))
-                address.store(tally.like(0.0))
         return function.finish()
 
     def end(self) -> Function:
         """A NaN in the gradient makes the loss NaN, unless the code was careful."""
         function, schedule = Function("end", POINTER, POINTER, INTEGER), self.schedule
         memory, gradient, rows = function.arguments
-        rows = rows.cast("double", "sitofp")
-        if schedule.means:
-            with function.loop(schedule.totals, schedule.totals + self.totals_size, 8) as place:
-                memory.at(place).store(memory.at(place).load() / rows)
+        rows = rows.cast("double", "sitofp").spread(schedule.lanes)
+        self.each_total(memory, lambda total: total / rows)
         self.run(memory, AFTER)
         table = Table(memory.at(schedule.outputs))
         loss = Variable(memory.at(table.next()).load())
@@ -115,7 +115,7 @@ class _Writer:
         memory, theta, gradient, rows, *data = arguments
         with _unlocked(function) if data else nullcontext():
             function.call(VOID, "start", memory, theta, *data)
-            function.call(VOID, "rows", memory, rows.like(0), rows, memory.at(self.schedule.totals))
+            function.call(VOID, "rows", memory, rows.like(0), rows)
             loss = function.call(DOUBLE, "end", memory, gradient, rows)
         return _return(loss)
 
@@ -132,8 +132,9 @@ class _Writer:
             function.call(VOID, "start", memory, theta, *data)
             with function.until_zero(take) as number:
                 first, stop = (number - 1) * size, number * size
-                totals = ledger.at(8 + (number - 1) * self.totals_size)
-                function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows), totals)
+                function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows))
+                line = ledger.at(8 + (number - 1) * self.schedule.totals_size)
+                _copy(line, memory.at(self.schedule.totals), self.schedule.totals_size)
         return _return(function.constant(DOUBLE, 0.0))
 
     def finish(self) -> Function:

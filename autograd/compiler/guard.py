@@ -29,15 +29,15 @@ _CHOOSE = (
 )
 _COMPUTE = (
     "Compute with the Value itself, using operators and functions such as ag.exp, ag.where and "
-    "ag.maximum; use .detach() to stop a gradient, and "
-    "sum((y == k) * s for k, s in enumerate(scores)) for scores[y]"
+    "ag.maximum, and .detach() to stop a gradient"
 )
+_PICK = "For scores[y], write sum(ag.where(y == k, s, 0) for k, s in enumerate(scores))"
 _SLOPE = "For a derivative inside the function, use ag.gradients(y, [x], create_graph=True)"
 _LEAKS = {
     "__bool__": ("a Python `if`, max(), min() or sorted() on a Value", _CHOOSE),
     "data": ("the .data of a Value", _COMPUTE),
     "__float__": ("float() or a function of the math module on a Value", _COMPUTE),
-    "__int__": ("int() of a Value", _COMPUTE),
+    "__int__": ("int() of a Value", _PICK),
     "__reduce__": ("a copy of a Value", _COMPUTE),
     "grad": ("the .grad of a Value", _SLOPE),
 }
@@ -106,7 +106,7 @@ class Guard:
     def patches(self) -> Iterator[tuple[Any, str, Any]]:
         """Each owner, attribute and stand-in."""
         output = inspect.getattr_static(Value, "output")
-        detach, sweep, record = Value.detach, fastpath.sweep, tensor.record
+        detach, show, sweep, record = Value.detach, Value.__repr__, fastpath.sweep, tensor.record
 
         def born(node: Value, number: float) -> None:
             output.__set__(node, number)
@@ -115,6 +115,11 @@ class Guard:
                 self.size += max(len(self.made[-1].inputs) - 1, 1) if self.made else 0
                 check_size(self.size)
                 self.made.append(node)
+
+        def no_index(node: Value) -> NoReturn:
+            if self.here:
+                self.refuse("a Value used as an index", _PICK)
+            raise TypeError("a Value is not an integer")
 
         def no_sweep(root: Any, *rest: Any) -> Any:
             return self.refuse("a backward pass", _SLOPE) if self.here else sweep(root, *rest)
@@ -126,6 +131,8 @@ class Guard:
 
         yield Value, "output", property(output.__get__, born)
         yield Value, "detach", lambda node: DETACH(node) if self.here else detach(node)
+        yield Value, "__repr__", lambda node: "Value(traced)" if self.here else show(node)
+        yield Value, "__index__", no_index
         yield fastpath, "sweep", no_sweep
         for name in _LEAKS:
             yield Value, name, self.shut(Value, name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -79,13 +79,13 @@ class Register:
         suffix = "f64" if self.type.lanes == 1 else f"v{self.type.lanes}f64"
         return self.function.call(self.type, f"llvm.{name}.{suffix}", self, *map(self.like, others))
 
-    def pick(self, lanes: list[int]) -> Register:
-        """These lanes, as a new vector or a number."""
+    def pick(self, lanes: Sequence[int], more: Register | None = None) -> Register:
+        """These lanes, as a new vector or a number. The lanes of `more` are numbered on."""
         kind, let = Type(self.type.element, len(lanes)), self.function.let
         if kind.lanes == 1:
             return let(kind, f"extractelement {self}, i32 {lanes[0]}")
         order = ", ".join(f"i32 {lane}" for lane in lanes)
-        return let(kind, f"shufflevector {self}, {self}, <{kind.lanes} x i32> <{order}>")
+        return let(kind, f"shufflevector {self}, {more or self}, <{kind.lanes} x i32> <{order}>")
 
     def spread(self, lanes: int) -> Register:
         """This number in every lane."""
@@ -98,7 +98,7 @@ class Register:
         half = self.type.lanes // 2
         if half < lanes:
             return self
-        return (self.pick([*range(half)]) + self.pick([*range(half, 2 * half)])).fold(lanes)
+        return (self.pick(range(half)) + self.pick(range(half, 2 * half))).fold(lanes)
 
     # Pointers
 
@@ -112,6 +112,22 @@ class Register:
 
     def store(self, value: Register) -> None:
         self.function.lines.append(f"store {value}, {self}, align 1")
+
+
+def sum_each(vectors: list[Register]) -> Register:
+    """One vector of these vectors' sums, by adding neighbouring lanes again and again."""
+
+    def add_neighbours(x: Register, y: Register | None = None) -> Register:
+        lanes = range(x.type.lanes * (2 if y else 1))
+        return x.pick(lanes[0::2], y) + x.pick(lanes[1::2], y)
+
+    count = len(vectors)
+    while len(vectors) > 1:
+        vectors = list(map(add_neighbours, vectors[0::2], vectors[1::2]))
+    (sums,) = vectors
+    while sums.type.lanes > count:
+        sums = add_neighbours(sums)
+    return sums
 
 
 class Variable:
@@ -176,11 +192,8 @@ class Function:
     @contextmanager
     def loop(self, start: Any, stop: Any, step: int = 1) -> Iterator[Register]:
         """`for index in range(start, stop, step)`, where that range is not empty."""
-        index, body, end = (
-            Variable(self.constant(INTEGER, 0).like(start)),
-            self.fresh(),
-            self.fresh(),
-        )
+        index = Variable(self.constant(INTEGER, 0).like(start))
+        body, end = self.fresh(), self.fresh()
         self.lines += [f"br label %{body}", f"{body}:"]
         yield index.get()
         index.set(index.get() + step)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -98,8 +100,9 @@ class Kernel:
             shapes += (shape[1:],)
         traced = self._traces.get(shapes)
         if traced is None or traced.watch.changed():
-            tape = trace(self.fn, self.params, shapes)
-            traced = self._traces[shapes] = _Traced(tape, Watch(self.fn))
+            with _no_collecting():
+                tape = trace(self.fn, self.params, shapes)
+                traced = self._traces[shapes] = _Traced(tape, Watch(self.fn))
         return traced, rows, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -120,9 +123,22 @@ class _Traced:
         self.natives: dict[int, Native] = {}
 
     def compile(self, wanted: int) -> Native:
-        with guarded():  # a user's gate has rules of its own, which may read a Value
-            program = Program(self.tape, wanted)
-        return self.natives.setdefault(wanted, Native(program))
+        with _no_collecting():
+            with guarded():  # a user's gate has rules of its own, which may read a Value
+                program = Program(self.tape, wanted)
+            return self.natives.setdefault(wanted, Native(program))
+
+
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Python's search for garbage would go through a large circuit again and again, in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _check_params(params: Iterable[Value]) -> tuple[Value, ...]:

@@ -83,7 +83,8 @@ class Code:
         binding = llvm()
         target = binding.Target.from_triple(binding.get_process_triple())
         machine = target.create_target_machine(cpu, features, opt=1, jit=True)
-        module = binding.parse_assembly(text, binding.create_context())
+        # In LLVM's global context: the garbage collector could free a private one too soon.
+        module = binding.parse_assembly(text)
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()  # puts each Variable in a register; other passes would buy nothing
         options = binding.create_pipeline_tuning_options()

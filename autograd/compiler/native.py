@@ -92,7 +92,7 @@ class Native:
         schedule = self.schedule
         size = max(self.part_rows, -(-rows // MAX_PARTS))
         size += -size % schedule.block
-        parts, means = -(-rows // size), len(schedule.means)
+        parts, means = -(-rows // size), schedule.totals_size // 8
         ledger = np.zeros(1 + parts * means)
 
         def assist() -> None:

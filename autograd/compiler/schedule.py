@@ -7,6 +7,7 @@ often it is used, which reads the places of its operands from a table.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ class Routine(NamedTuple):
     phase: int
     in_rows: tuple[bool, ...]  # for each operand: a number for each row, or one for all?
     product: str = ""
+    tile: int = 1  # how many sums it works out side by side
 
 
 class Stage(NamedTuple):
@@ -49,9 +51,10 @@ class Schedule:
     def __init__(self, program: Program, lanes: int) -> None:
         self.program, self.work = program, fuse(program)
         self.lanes, self.block = lanes, max(4 * lanes, 16)
-        self.means = [x for x, piece in self.work.items() if piece.name == "mean"]
+        self.tile = lanes // 2  # as many sums over a block as fit in the registers
         self.code: dict[Routine | Stage, int] = {}
         phases = [self._order(phase) for phase in (BEFORE, ROWS, AFTER)]
+        self.means = [x for _, group in phases[ROWS] for x in group if self.work[x].name == "mean"]
         self._place(phases)
         self.table: list[int] = []
         self.starts = [self._tabulate(steps) for steps in phases]
@@ -97,8 +100,24 @@ class Schedule:
         steps: list[Step] = []
         for _, level in sorted(levels.items()):
             steps += stage([y for group in level.values() for x in group for y in mine[x].operands])
-            steps += level.items()
+            for routine, group in level.items():
+                steps += self._tiled(routine, group)
         return steps + stage(list(cheap))
+
+    def _tiled(self, routine: Routine, positions: list[int]) -> list[Step]:
+        """The neurons of a layer weigh the same numbers. Side by side, they load each one once."""
+        if routine.name not in SUMS or routine.phase != ROWS:
+            return [(routine, positions)]
+        alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for x in positions:
+            alike[self.work[x].operands[1::2]].append(x)
+        tiled, single = [], []
+        for group in alike.values():
+            end = len(group) - len(group) % self.tile
+            tiled += group[:end]
+            single += group[end:]
+        steps = [(routine._replace(tile=self.tile), tiled), (routine, single)]
+        return [(code, group) for code, group in steps if group]
 
     def _routine(self, piece: Work, phase: int) -> Routine:
         operands = piece.operands[:2] if piece.name in SUMS else piece.operands
@@ -115,8 +134,8 @@ class Schedule:
         """A row's number gives up its place after its last reader, to keep the cache warm."""
         self.size = ARGUMENTS + 8 * len(self.program.widths)
         self.inputs = self._reserve(8 * self.program.inputs)
-        self.totals = self._reserve(8 * len(self.means))
-        self.tallies = self._reserve(8 * self.lanes * len(self.means))  # a total for each lane
+        self.totals_size = 64 * math.ceil(len(self.means) / 8)  # in whole vectors
+        self.totals = self._reserve(self.totals_size)
         self.places = {x: self.totals + 8 * k for k, x in enumerate(self.means)}
         for x, piece in self.work.items():
             if piece.name == "input":
@@ -149,22 +168,25 @@ class Schedule:
         for code, positions in steps:
             self.table.append(self.code.setdefault(code, len(self.code) + 1))
             if isinstance(code, Routine):
-                self.table.append(len(positions))
-                for x in positions:
-                    self.table += self._line(x)
+                self.table.append(len(positions) // code.tile)
+                for first in range(0, len(positions), code.tile):
+                    self.table += self._line(positions[first : first + code.tile])
         self.table.append(0)
         return start
 
-    def _line(self, position: int) -> list[int]:
-        """Where the result goes, then what it is made from."""
-        name, operands, _ = self.work[position]
-        place, details = self.places[position], [self.places[x] for x in operands]
+    def _line(self, positions: list[int]) -> list[int]:
+        """Where the results go, then what they are made from."""
+        name, operands, _ = self.work[positions[0]]
+        results = [self.places[x] for x in positions]
         if name == "column":
-            argument, column = self.program.operations[position][1]
-            details = [ARGUMENTS + 8 * argument, 8 * self.program.widths[argument], 8 * column]
-        if name == "mean":
-            place = self.tallies + (place - self.totals) * self.lanes
-        return [place, len(operands) // 2, *details] if name in SUMS else [place, *details]
+            argument, column = self.program.operations[positions[0]][1]
+            stride = 8 * self.program.widths[argument]
+            return [*results, ARGUMENTS + 8 * argument, stride, 8 * column]
+        if name not in SUMS:
+            return results + [self.places[x] for x in operands]
+        # The number of terms; then for each term the factor that the sums share, and their own.
+        terms = zip(operands[1::2], *[self.work[x].operands[::2] for x in positions])
+        return [*results, len(operands) // 2, *[self.places[x] for term in terms for x in term]]
 
     def memory(self) -> np.ndarray:
         """All that a call starts with: the constants in their places, then the table."""

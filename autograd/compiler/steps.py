@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterator
 
 from .formulas import FORMULAS, Formula
 from .fuse import SUMS
-from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable
+from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable, sum_each
 from .program import ROWS
 from .schedule import FIRST_ROW, ROWS_LEFT, Routine, Schedule, Stage
 
@@ -51,8 +52,8 @@ class StepWriter:
     def next_address(self) -> Register:
         return self.memory.at(self.table.next())
 
-    def next_operands(self, routine: Routine) -> list[Register]:
-        return [self.read(self.next_address(), x, 0, self.block) for x in routine.in_rows]
+    def next_operand(self, in_rows: bool) -> Register:
+        return self.read(self.next_address(), in_rows, 0, self.block)
 
     @staticmethod
     def read(address: Register, in_rows: bool, offset: Register | int, lanes: int) -> Register:
@@ -75,20 +76,29 @@ class StepWriter:
 
     def gate(self, routine: Routine, result: Register) -> None:
         """The whole block at once, so that the processor has work while one vector waits."""
-        result.store(self.formulas[routine.name](*self.next_operands(routine)))
+        result.store(self.formulas[routine.name](*map(self.next_operand, routine.in_rows)))
 
     def sum(self, routine: Routine, result: Register) -> None:
-        def term() -> Register:
-            return self.formulas[routine.product](*self.next_operands(routine))
+        """A tile of sums. Means are summed over the block too, and added to their totals."""
 
+        def terms() -> Iterator[Register]:
+            shared = self.next_operand(routine.in_rows[1])
+            for _ in range(routine.tile):
+                term = self.formulas[routine.product](self.next_operand(routine.in_rows[0]), shared)
+                yield term.fold(self.lanes) if routine.name == "mean" else term
+
+        results = [result, *(self.next_address() for _ in range(routine.tile - 1))]
         count = self.table.next()
-        total = Variable(term())
+        totals = [Variable(term) for term in terms()]
         with self.function.when(count > 1), self.function.loop(1, count):
-            total.set(total.get() + term())
-        if routine.name == "mean":
-            result.store(result.load(Type("double", self.lanes)) + total.get().fold(self.lanes))
+            for total, term in zip(totals, terms()):
+                total.set(total.get() + term)
+        if routine.name == "mean":  # the totals of a tile are neighbours in memory
+            sums = sum_each([total.get() for total in totals])
+            result.store(result.load(sums.type) + sums)
         else:
-            result.store(total.get())
+            for address, total in zip(results, totals):
+                address.store(total.get())
 
     def column(self, _: Routine, result: Register) -> None:
         """One column of this block's rows. The last row stands in for those past the end."""

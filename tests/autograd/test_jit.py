@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import random
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -169,6 +170,18 @@ def test_a_users_gate_keeps_its_own_derivative():
     assert result(ag.jit(lambda x: cube(w) * x, [w]), X) == [24, 36]
     assert result(ag.jit(lambda x: through(w * x), [w]), X) == [1, 1]
     assert result(ag.jit(lambda x: ramp(w * x), [w]), X) == [6, 3]
+
+
+def test_a_kernel_in_a_reference_cycle_is_collected():
+    for power in (2, 3):
+        cycle = [ag.jit(lambda x, power=power: x**power)]
+        cycle.append(cycle)
+        assert cycle[0]([2.0]).data == 2**power
+        kernel = weakref.ref(cycle[0])
+        del cycle
+        machine._compile.cache_clear()
+        gc.collect()
+        assert kernel() is None and gc.isenabled()
 
 
 # The work that is done

@@ -159,6 +159,27 @@ def test_random_circuits(first, lanes, monkeypatch):
         check_circuit(seed)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_layers_of_any_width(seed, lanes):
+    """Sums run in tiles. Each layer is used twice, and the last branch needs the careful code."""
+    rng = np.random.default_rng(seed)
+    width = int(rng.integers(3, 6)) + 3 * seed
+
+    def function(params, x, y):
+        h = [x * k + y for k in range(width)]
+        rows = [params[k * (width + 1) :][: width + 1] for k in range(width)]
+        for activation in (ag.tanh, ag.relu):
+            h = [activation(ag.dot(row[1:], h, row[0])) for row in rows]
+        return sum(h) + ag.where(x > 0, ag.sqrt(x * (1 + h[0])), 0.0)
+
+    theta = rng.normal(0, 0.4, width * (width + 1))
+    kernel = compiled(function, len(theta))
+    for low, rows in [(0.1, 1), (0.1, 41), (-1, 33)]:
+        data = rng.uniform(low, 1, (2, rows))
+        (loss, gradient), (want, slopes) = kernel(theta, *data), eager(function, theta, *data)
+        np.testing.assert_allclose([loss, *gradient], [want, *slopes], 1e-12, 1e-15, False)
+
+
 def test_any_batch_size_and_no_padding_leaks(lanes):
     """A zero in a padding lane would make both the log and the division blow up."""
 

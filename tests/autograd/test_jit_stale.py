@@ -4,6 +4,7 @@ import copy
 import math
 import random
 import threading
+from collections import deque
 from types import SimpleNamespace
 
 import numpy as np
@@ -38,6 +39,7 @@ def swallow(value):
         (lambda v: float(v > 0), "ag.where"),
         (lambda v: [1.0, 2.0][v > 0], "ag.where"),
         (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
+        (lambda v: [1.0, 2.0][v], r"scores\[y\]"),
         (math.exp, "ag.exp"),
         (copy.deepcopy, "copy"),
         (lambda v: v.grad, "create_graph=True"),
@@ -187,3 +189,100 @@ def test_a_replaced_weight_is_noticed():
 def test_rows_of_another_width_are_traced_again():
     kernel = ag.jit(sum)
     assert [kernel(np.ones((3, width))).data for width in (2, 5, 0, 2)] == [2, 5, 0, 2]
+
+
+def test_a_traced_value_prints(capsys):
+    assert ag.jit(lambda x: print(x) or x[0])([[2.0]]).data == 2.0
+    assert capsys.readouterr().out.startswith("[Value(traced)]\n")
+
+
+class Base:
+    rate = 1.0
+
+    def scale(self, x):
+        return self.rate * GAIN * x
+
+    def __getitem__(self, index):
+        return GAIN
+
+    @classmethod
+    def shared(cls):
+        return cls.rate
+
+    @property
+    def gain(self):
+        return GAIN
+
+
+class Derived(Base):
+    def scale(self, x):
+        return super().scale(x)
+
+
+class Slotted:
+    __slots__ = ("rate",)
+
+    def __init__(self):
+        self.rate = 1.0
+
+
+def item(key):
+    return lambda held, patch: held.__setitem__(key, 2)
+
+
+def attribute(held, patch):
+    held.rate = 2.0
+
+
+def gain(held, patch):
+    patch.setitem(globals(), "GAIN", 2.0)
+
+
+def class_attribute(held, patch):
+    patch.setattr(Base, "rate", 2.0)
+
+
+def table(**columns):
+    return pytest.importorskip("pandas").DataFrame(columns)
+
+
+def cell(held, patch):
+    held.loc[0, "a"] = 2.0
+
+
+# How to make an object, how a function reads 1 from it, and how that comes to be 2
+ROUTES = {
+    "long array": (lambda: np.ones(50_000), lambda a: a[-1], item(-1)),
+    "long list": (lambda: [1.0] * 50_000, lambda a: a[-1], item(-1)),
+    "view": (lambda: np.ones(4)[::2], lambda a: a[1], lambda a, _: a.base.fill(2)),
+    "deque": (lambda: deque([1.0]), lambda a: a[0], item(0)),
+    "bytearray": (lambda: bytearray([1]), lambda a: a[0], item(0)),
+    "set": (lambda: {1.0}, len, lambda a, _: a.add(5.0)),
+    "new key": (dict, lambda a: a.get("k", 1), item("k")),
+    "bound built-in": (lambda: {"k": 1}.get, lambda a: a("k"), lambda a, _: a.__self__.update(k=2)),
+    "table": (lambda: table(a=[1.0]), lambda a: a["a"].sum(), cell),
+    "table with text": (lambda: table(a=[1.0], b=["b"]), lambda a: a.a.sum(), cell),
+    "getattr": (lambda: SimpleNamespace(rate=1), lambda a: getattr(a, "RATE".lower()), attribute),
+    "__dict__": (Derived, lambda a: a.__dict__.get("rate", 1), attribute),
+    "slot": (Slotted, lambda a: a.rate, attribute),
+    "hidden default": (Derived, lambda a: a.rate, attribute),
+    "class attribute": (Derived, lambda a: a.scale(1), class_attribute),
+    "class method": (lambda: Derived, lambda a: a.shared(), class_attribute),
+    "super": (Derived, lambda a: a.scale(1), gain),
+    "operator": (Derived, lambda a: a[0], gain),
+    "property": (Derived, lambda a: a.gain, gain),
+    "made inside": (lambda: Derived, lambda a: a()[0], gain),
+    "method": (Derived, lambda a: a.scale(1), lambda _, p: p.setattr(Base, "scale", lambda *_: 2)),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_change_is_noticed_by_any_route(route, monkeypatch):
+    make, read, change = ROUTES[route]
+    held = make()
+    kernel = ag.jit(lambda x: x * read(held))
+    assert kernel(X).data == 3.0
+    (traced,) = kernel._traces.values()
+    assert not traced.watch.changed()
+    change(held, monkeypatch)
+    assert kernel(X).data == 6.0
