@@ -1,0 +1,178 @@
+"""Both passes as a straight list of gates, which a browser runs again whenever an input changes.
+
+The engine's own backward sweep writes the list: it is run on registers in place of numbers, with
+the gates' own derivative rules. So the browser needs each gate's forward kernel and nothing else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ...autograd import GATES, Gate, Node, Value, gates
+from ...autograd.backward import sweep
+from ...autograd.dot import DOT
+from ...autograd.gate import as_float
+from ...autograd.node import topological_order
+from ...autograd.operators import Operators
+from ..lessons.limits import is_within
+from ..lessons.symbols import Call, Slot, Term, evaluate
+from ..pictures.circuit import Branch, Wire
+
+MOST_LIVE = 4_000  # wires; more would make the page heavy and a drag slow
+
+Cell = int | list[int]  # where the browser finds a number, or the numbers of a bundle
+
+
+@dataclass(eq=False)
+class Register(Operators):
+    """Stands in for a number, and adds what is done to it to the program."""
+
+    program: Program
+    index: int
+
+    def apply(self, gate: Gate, operands: Sequence[Any]) -> Register:
+        return self.program.add((gate.name, *map(self.program.index, operands)))
+
+
+class Program:
+    """Row i of `rows` fills register i: a number, or a gate's name and the registers it reads.
+
+    This kind holds only numbers that Python has worked out, for pages whose inputs are fixed.
+    """
+
+    def __init__(self) -> None:
+        self.rows: list[Any] = []
+        self._known: dict[Any, Register] = {}
+
+    def add(self, row: Any, key: Any = None) -> Register:
+        """The register of a row. The same row is never computed twice."""
+        key = row if key is None else key
+        if key not in self._known:
+            self._known[key] = Register(self, len(self.rows))
+            self.rows.append(row)
+        return self._known[key]
+
+    def index(self, number: Any) -> int:
+        if isinstance(number, Register):
+            return number.index
+        return self.add(_spelt(number)).index
+
+    def cell(self, term: Term) -> Cell | None:
+        """Where the browser finds what `term` comes to, or None for an array that is fixed."""
+        number = evaluate(term)
+        return self.index(np.ravel(number)[0]) if np.size(number) == 1 else None
+
+
+class LiveProgram(Program):
+    """The graph behind `root`. Its first `forward` rows are enough for the `output`."""
+
+    def __init__(self, root: Node) -> None:
+        super().__init__()
+        self.nodes: dict[Node, _Traced] = {}
+        for node in topological_order(root):
+            self.trace(node)
+        self.output, self.forward = self.nodes[root].value.index, len(self.rows)
+        self.gradients: dict[Any, Any] = {}
+
+    def go_back(self, upstream: float) -> None:
+        order: list[Any] = list(self.nodes.values())
+        self.gradients = sweep(order, upstream)
+
+    def trace(self, node: Node) -> _Traced:
+        if node not in self.nodes:
+            inputs = [x if x is None else self.trace(x) for x in node.inputs]
+            operands = [seen if x is None else x.value for x, seen in zip(inputs, node.seen)]
+            for leaf, seen in zip(inputs, node.seen):
+                if leaf and leaf.gate is None:  # its .data may have changed since
+                    self.rows[leaf.value.index] = _spelt(seen)
+            value = node.gate(*operands) if node.gate else self.add(_spelt(node.data), (id(node),))
+            if not isinstance(value, Register):  # a product of two constants in a dot gate
+                value = self.add(_spelt(value))
+            self.nodes[node] = _Traced(node.gate, inputs, operands, value)
+        return self.nodes[node]
+
+    def cell(self, term: Term) -> Cell:
+        found = [self.index(number) for number in self._numbers(term)]
+        return found[0] if len(found) == 1 else found
+
+    def _numbers(self, term: Term) -> list[Any]:
+        if isinstance(term, Call):
+            return [term.gate(*(self._numbers(x)[0] for x in term.operands))]
+        if not isinstance(term, Slot):
+            return [term]
+        of = term.of
+        if term.kind == "value":
+            return [self.trace(x).value for x in _nodes(of if isinstance(of, Wire) else of.wire)]
+        if term.kind == "gradient":
+            return [self._gradient(node, of) for node in _nodes(of)]
+        if term.kind == "local":
+            return [self.trace(of.gate.node).local(of.index)]
+        return self._shares(of)
+
+    def _gradient(self, node: Node, wire: Wire) -> Any:
+        """The sweep has not met the × and + that a dot gate opens into, but they never fork."""
+        known = self.gradients.get(self.trace(node))
+        return self._shares(wire.branches[0])[0] if known is None else known
+
+    def _shares(self, branch: Branch) -> list[Any]:
+        reader = branch.gate
+        if reader.node is not None:
+            upstream = self._gradient(_nodes(reader.output)[0], reader.output)
+            return [self.trace(reader.node).share(branch.index, upstream)]
+        return [reduce(gates.add, self._sent(readings)) for readings in branch.readings]
+
+    def _sent(self, readings: Iterable[tuple[Node, int]]) -> list[Any]:
+        traced = [(self.nodes[node], index) for node, index in readings]
+        return [node.share(index, self.gradients[node]) for node, index in traced]
+
+
+@dataclass(eq=False)
+class _Traced:
+    """What the backward sweep takes for a node."""
+
+    gate: Any
+    inputs: list[_Traced | None]
+    operands: list[Any]
+    value: Register
+
+    def local(self, index: int) -> Any:
+        return self.gate.local(index, self.operands, self.value)
+
+    def gather(self, total: Any) -> Any:
+        return total
+
+    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
+        return gates.chain(self.local(index), upstream)
+
+
+def _nodes(wire: Wire) -> list[Node]:
+    return [wire.node] if wire.node is not None else wire.nodes
+
+
+def _spelt(number: Any) -> str:
+    """As JavaScript's `Number` reads it. JSON has no inf or nan."""
+    return repr(as_float(number)).removesuffix(".0").replace("inf", "Infinity")
+
+
+def why_fixed(root: Node) -> str:
+    """Why a browser cannot compute this graph again for other inputs, or "" if it can."""
+    if not is_within(root, MOST_LIVE):
+        return f"the graph has more than {MOST_LIVE:,} wires"
+    first_seen: dict[Node, str] = {}
+    for node in topological_order(root):
+        if not isinstance(node, Value):
+            return "the browser computes with single numbers, and this circuit has tensors"
+        if node.gate and node.gate is not DOT and GATES.get(node.gate.name) is not node.gate:
+            return f"the gate “{node.gate.name}” is written in Python, which a browser cannot run"
+        for operand, seen in zip(node.inputs, map(_spelt, node.seen)):
+            if operand is None:
+                continue
+            known = _spelt(operand.output) if operand.gate else first_seen.setdefault(operand, seen)
+            if known != seen:
+                return "a .data was changed in the middle of the forward pass"
+    return ""

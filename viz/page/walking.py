@@ -1,0 +1,132 @@
+"""`walkthrough`, and the Walkthrough that it gives."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...autograd import Node
+from ...autograd.node import topological_order
+from ...nn.parameter import InPlace
+from ..lessons.model import Step
+from ..lessons.steps import stages_of
+from ..pictures.diagram import Diagram
+from ..pictures.files import save_by_suffix
+from ..pictures.folding import Groups
+from ..pictures.labels import Look
+from ..pictures.names import caller_names
+from ..pictures.shapes import printable
+from . import slides, web
+from .export import view_data
+from .program import LiveProgram, Program, why_fixed
+from .storyboard import Storyboard
+from .views import Views
+
+SCRIPTS = "kernels numbers machine card camera stage inputs paths quiz walkthrough"
+LONGEST_FORMULA = 160  # characters in the heading
+BRANCHED = (
+    "Python branched on a number here, as `if` and `max()` do. The circuit holds only the branch "
+    "that was taken, whatever the inputs become. ag.where and ag.maximum record both."
+)
+
+
+class Walkthrough:
+    """Both passes through a circuit, a step at a time. It shows itself in a notebook."""
+
+    def __init__(self, views: Views, board: Storyboard, theme: str) -> None:
+        self._views, self._board, self._theme = views, board, theme
+        self._still = Diagram(board.circuit, board.picture, theme)
+        self.steps: list[Step] = board.steps
+        self.title = _title(board)
+
+    @cached_property
+    def html(self) -> str:
+        """The page as the text of one file, which needs nothing else."""
+        root, first = self._views.root, self._board
+        nodes, reason = topological_order(root), why_fixed(root)
+        notices = [f"The inputs are fixed: {reason}."] if reason else []
+        program, live = Program(), None
+        if not reason:
+            program = LiveProgram(root)
+            program.go_back(first.circuit.output.gradient)
+            live = _live(program, nodes)
+        notices += [BRANCHED] * any(node.branched for node in nodes)
+        others = (Storyboard(circuit, first.look) for circuit in self._views.others(first.circuit))
+        data = {
+            "views": [view_data(board, program, self._theme) for board in [first, *others]],
+            "rows": program.rows,
+            "live": live,
+            "output": printable(first.circuit.output.name),
+            "notices": notices,
+            "precision": first.look.precision,
+        }
+        return web.page("walkthrough", self.title, self._theme, SCRIPTS.split(), data)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page (.html) or its steps: a .pdf with a page for each, a .gif, or one .svg or
+        .png for each. `step.svg` stands for step-01.svg, step-02.svg, ...; the first is returned.
+        """
+        deck = slides.Deck(self._board, self.title, self._theme)
+        if Path(path).suffix.lower() in (".svg", ".png"):
+            return deck.save_frames(Path(path))
+        formats = {".html": lambda: self.html, ".pdf": deck.pdf, ".gif": deck.gif}
+        return save_by_suffix(path, formats | {".svg": str, ".png": str})
+
+    def _repr_html_(self) -> str:
+        height = 420 + min(max(self._board.picture.height, 170), 480)
+        return web.embedded(self.html, self.title, height, self._still._repr_html_())
+
+    def __repr__(self) -> str:
+        return f"<Walkthrough: {self.title}, {len(self.steps)} steps; .save('page.html') writes it>"
+
+
+def _title(board: Storyboard) -> str:
+    circuit = board.circuit
+    whole = 0 < len(circuit.gates) <= 30 and all(gate.node is not None for gate in circuit.gates)
+    formula = ";  ".join(map(str, stages_of(circuit))) if whole else ""
+    return printable(formula) if 0 < len(formula) <= LONGEST_FORMULA else board.picture.title
+
+
+def _live(program: LiveProgram, nodes: list[Node]) -> dict[str, Any]:
+    """Descent moves a model's parameters, or every input if there is no model."""
+    leaves = [node for node in nodes if node.gate is None]
+    trained = [leaf for leaf in leaves if isinstance(leaf, InPlace)]
+    moved = [program.nodes[leaf] for leaf in trained or leaves]
+    return {
+        "output": program.output,
+        "forward": program.forward,
+        "moved": [(x.value.index, program.index(program.gradients[x])) for x in moved],
+        "what": "parameter" if trained else "input",
+    }
+
+
+def walkthrough(
+    root: Node,
+    *,
+    precision: int = 2,
+    local: bool = False,
+    open: Groups = False,
+    close: Groups = False,
+    theme: str = "auto",
+    upstream: Any = None,
+) -> Walkthrough:
+    """A page that steps through both passes behind `root`, with inputs that can be dragged.
+
+    The options are those of `viz.draw`. A large graph steps by group.
+
+    >>> x, y, z = Value(-2), Value(5), Value(-4)
+    >>> walk = viz.walkthrough((x + y) * z)
+    >>> [step.kind for step in walk.steps]
+    ['inputs', 'forward', 'forward', 'seed', 'backward', 'backward']
+    >>> walk.save("page.html").name, walk.save("step.svg").name
+    ('page.html', 'step-01.svg')
+    """
+    Look(precision)  # refuses a bad precision before it is used
+    look = Look(precision, local=local, reserve=f"−00.{'0' * precision}")
+    views = Views(root, caller_names(), upstream)
+    circuit = views.view(open, close)
+    if circuit.output.gradient is None:
+        raise ValueError(f"there is no backward pass to walk through. {' '.join(circuit.notes)}")
+    return Walkthrough(views, Storyboard(circuit, look), theme)

@@ -1,0 +1,45 @@
+"""The pages' HTML, CSS and JavaScript, and how they become one file that needs no other."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from ...pictures.theme import INKS
+
+
+@cache
+def source(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def page(kind: str, title: str, theme: str, scripts: Sequence[str], data: Any) -> str:
+    """`kind` names the body and its style sheet. `data` is the scripts' `DATA`."""
+    packed = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    light, dark = ("".join(_inks(shade)) for shade in (0, 1))
+    return Template(source("page.html")).substitute(
+        title=escape(title),
+        theme=theme,
+        style=Template(source("page.css")).substitute(light=light, dark=dark)
+        + source(f"{kind}.css"),
+        body=Template(source(f"{kind}.html")).substitute(title=escape(title)),
+        data=packed.replace("</", "<\\/").replace("<!", "\\u003c!"),  # no label ends the script
+        script="\n".join(source(f"{name}.js") for name in ["dom", *scripts]),
+    )
+
+
+def _inks(shade: int) -> list[str]:
+    return [f"--{name.replace(' ', '-')}:{inks[shade]};" for name, inks in INKS.items()]
+
+
+def embedded(html: str, title: str, height: float, still: str) -> str:
+    """A page for a notebook. An untrusted one drops the frame, and then the `still` image shows."""
+    quoted = html.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;")
+    return Template(source("embedded.html")).substitute(
+        page=quoted, title=escape(title), height=round(height), still=still
+    )

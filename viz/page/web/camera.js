@@ -1,0 +1,81 @@
+// Pan and zoom. The camera moves by itself only when a step would happen out of sight.
+
+const SMALLEST = 0.72; // a circuit starts at least this large, so that its numbers can be read
+const LARGEST = 1.5;
+
+class Camera {
+  constructor(holder) {
+    this.holder = holder;
+    this.pointers = new Map();
+    holder.addEventListener("pointerdown", (event) => {
+      if (event.target.closest(".grip, .toggle, input")) return;
+      holder.setPointerCapture(event.pointerId);
+      this.pointers.set(event.pointerId, event);
+    });
+    holder.addEventListener("pointermove", (event) => this.drag(event));
+    holder.addEventListener("lostpointercapture", (event) => this.pointers.delete(event.pointerId));
+    holder.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+  }
+
+  watch(picture, [width, height]) {
+    Object.assign(this, { picture, width, height, x: 0, y: 0 });
+    this.resize();
+  }
+
+  resize() {
+    this.room = [this.holder.clientWidth || 1, this.holder.clientHeight || 1];
+    const [across, down] = this.room;
+    this.whole = Math.min((across - 12) / this.width, (down - 12) / this.height, LARGEST);
+    this.whole = Math.max(this.whole, 0.005);
+    this.scale = this.whole < 0.85 * SMALLEST ? SMALLEST : this.whole;
+    this.pan(0, 0);
+  }
+
+  pan(dx, dy) {
+    const [across, down] = this.room.map((pixels) => pixels / this.scale);
+    const within = (at, seen, all) =>
+      seen >= all ? (all - seen) / 2 : Math.min(Math.max(at, -10), all - seen + 40);
+    this.x = within(this.x + dx / this.scale, across, this.width);
+    this.y = within(this.y + dy / this.scale, down, this.height);
+    this.picture.setAttribute("viewBox", `${this.x} ${this.y} ${across} ${down}`);
+    this.holder.classList.toggle("roomy", down < this.height);
+  }
+
+  zoom(factor, at = this.room.map((pixels) => pixels / 2)) {
+    const scale = Math.min(Math.max(this.scale * factor, this.whole), 4);
+    const growth = scale / this.scale - 1;
+    this.scale = scale;
+    this.pan(at[0] * growth, at[1] * growth);
+  }
+
+  // Centres the first box unless it is in sight, with some room around it for its wires.
+  reveal([x, y, width, height]) {
+    const offset = (start, size, at, seen, margin) =>
+      start - margin >= at && start + size + margin <= at + seen ? 0 : start + size / 2 - at - seen / 2;
+    const [across, down] = this.room.map((pixels) => pixels / this.scale);
+    const dx = offset(x, width, this.x, across, 90);
+    const dy = offset(y, height, this.y, down, 30);
+    if (dx || dy) this.pan(dx * this.scale, dy * this.scale);
+  }
+
+  inside({ clientX, clientY }) {
+    const { left, top } = this.holder.getBoundingClientRect();
+    return [clientX - left, clientY - top];
+  }
+
+  drag(event) {
+    const last = this.pointers.get(event.pointerId);
+    if (!last) return;
+    this.pointers.set(event.pointerId, event);
+    const other = [...this.pointers.values()].find((pointer) => pointer !== event);
+    if (!other) return this.pan(last.clientX - event.clientX, last.clientY - event.clientY);
+    const apart = (from) => Math.hypot(from.clientX - other.clientX, from.clientY - other.clientY);
+    this.zoom((apart(event) + 1) / (apart(last) + 1), this.inside(other));
+  }
+
+  wheel(event) {
+    if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the page around this one
+    event.preventDefault();
+    this.zoom(Math.exp(-Math.max(-30, Math.min(event.deltaY, 30)) / 120), this.inside(event));
+  }
+}
