@@ -39,7 +39,7 @@ class Checks:
         self.kept.append(held)
         for key in list(held if keys is None else keys):
             item = dict.get(held, key, self)
-            self._expect(python_address("PyDict_GetItem"), held, key, item)
+            self._expect(python_address("PyDict_GetItemWithError"), held, key, item)
 
     def of_attribute(self, owner: Any, name: str) -> Any:
         """Also gives the attribute, or None if it has no value yet."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +18,7 @@ from .machine import llvm
 from .native import Native
 from .program import Program
 from .result import as_value
+from .slots import loops
 from .trace import Shapes, Tape, trace
 from .watch import Watch
 
@@ -58,12 +58,11 @@ class Kernel:
         """The mean loss at the parameters' current numbers."""
         traced, rows, arrays = self._prepare(data)
         inputs = traced.inputs
-        seen = tuple([node._data for node in inputs])
         wanted = len(inputs) if is_recording() else 0
         native = traced.natives.get(wanted) or traced.compile(wanted)
-        theta = np.frombuffer(traced.pack(*seen))  # three times as quick as np.array(seen)
-        loss, gradient = native.run(theta, rows, arrays)
-        return as_value(loss, gradient.tolist(), inputs, seen, traced.all_leaves)
+        theta, (read_data, _) = np.empty(len(inputs)), loops()
+        seen = read_data(inputs, theta)
+        return as_value(*native.run(theta, rows, arrays), inputs, seen, traced.all_leaves)
 
     def value_and_grad(self, theta: Any, *data: Any) -> tuple[float, np.ndarray]:
         """The mean loss and its gradient with `theta` in place of the parameters, which it leaves.
@@ -118,7 +117,6 @@ class _Traced:
 
     def __init__(self, tape: Tape, watch: Watch) -> None:
         self.tape, self.inputs, self.watch = tape, tuple(tape.inputs), watch
-        self.pack = struct.Struct(f"{len(tape.inputs)}d").pack
         self.all_leaves = all(node.gate is None for node in tape.inputs)
         self.natives: dict[int, Native] = {}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import re
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -13,17 +14,7 @@ import numpy as np
 from .ir import INTEGER, POINTER, Function, Register
 
 _FASTCALL = 0x80
-_PYTHON = (  # what machine code calls in the interpreter, all from its stable ABI
-    "PyBool_FromLong",
-    "PyErr_Clear",
-    "PyEval_RestoreThread",
-    "PyEval_SaveThread",
-    "PyFloat_FromDouble",
-    "PyList_GetItem",
-    "PyLong_AsSsize_t",
-    "PyObject_GetAttr",
-    "Py_DecRef",
-)
+OBJECT = "a Python object"
 
 
 @functools.cache
@@ -43,8 +34,6 @@ def llvm() -> Any:
         ) from error
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    for name in _PYTHON:
-        binding.add_symbol(name, python_address(name))
     return binding
 
 
@@ -59,11 +48,14 @@ def host() -> tuple[str, str, int]:
 def entry_point(name: str, *kinds: Any) -> tuple[Function, list[Register]]:
     """A function for `Code.builtin`, and its arguments.
 
-    An INTEGER is given as an int, a POINTER as a NumPy array, and a list of them as a list.
+    An INTEGER is given as an int, a POINTER as a NumPy array, and a list of them as a list. An
+    OBJECT arrives as it is.
     """
     function = Function(name, POINTER, POINTER)
 
     def unpack(given: Register, kind: Any) -> list[Register]:
+        if kind == OBJECT:
+            return [given]
         if kind == INTEGER:
             return [function.call(kind, "PyLong_AsSsize_t", given)]
         if kind == POINTER:  # NumPy's ABI has the address of the numbers just after the header
@@ -81,6 +73,8 @@ class Code:
 
     def __init__(self, text: str, cpu: str, features: str) -> None:
         binding = llvm()
+        for name in re.findall(r"^declare \w+ @(Py\w+)", text, re.MULTILINE):  # all stable ABI
+            binding.add_symbol(name, python_address(name))
         target = binding.Target.from_triple(binding.get_process_triple())
         machine = target.create_target_machine(cpu, features, opt=1, jit=True)
         # In LLVM's global context: the garbage collector could free a private one too soon.

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ..gate import Gate, Rule
 from ..node import Node
 from ..value import Value, record
+from .slots import loops
 
 
 def as_value(
     loss: float,
-    gradient: list[float],
+    gradient: np.ndarray,
     inputs: tuple[Value, ...],
     seen: tuple[float, ...],
     all_leaves: bool,
@@ -28,7 +31,7 @@ class Compiled(Gate):
 
     name, symbol, array = "jit", "jit", None
 
-    def __init__(self, seen: tuple[float, ...], loss: float, gradient: list[float]) -> None:
+    def __init__(self, seen: tuple[float, ...], loss: float, gradient: np.ndarray) -> None:
         self.seen, self.loss, self.gradient = seen, loss, gradient
 
     def forward(self, *operands: Any) -> float:  # pyright: ignore
@@ -39,7 +42,7 @@ class Compiled(Gate):
     def local(self, index: int, operands: Sequence[Any], output: Any) -> float:
         if isinstance(output, Node):
             self._refuse("second derivatives, so create_graph=True cannot pass through it")
-        return self.gradient[index]
+        return self.gradient.item(index)
 
     @property
     def derivatives(self) -> tuple[Rule, ...]:  # pyright: ignore
@@ -67,5 +70,5 @@ class Loss(Value):
         if upstream is not None:
             return super().backward(upstream)
         self.grad = 1.0
-        for leaf, slope in zip(self._a, self.gate.gradient):
-            leaf.grad += slope
+        _, add_grads = loops()
+        add_grads(self._a, self.gate.gradient)

@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import random
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -38,6 +39,26 @@ def test_loss_is_the_mean_and_backward_adds_to_grad():
     loss.backward()
     loss.backward(0.5)
     assert (w.grad, unused.grad) == (30.0, 0.0)
+
+
+def test_backward_adds_to_any_number_and_keeps_no_references():
+    params = [Value(k + 0.5) for k in range(3)]
+    kernel, number = ag.jit(lambda x: sum(params) * x, params), params[0].data
+    params[0].grad, params[1].grad, params[2].grad = 0, -1.0, np.float32(2)
+    kernel(X).backward()
+    assert [p.grad for p in params] == [3.0, 2.0, 5.0]
+    gc.collect()
+    references, old = sys.getrefcount(number), params[0].grad
+    for _ in range(5):
+        kernel(X).backward()
+    assert (sys.getrefcount(number), sys.getrefcount(old)) == (references, 2)
+    params[1].grad = None
+    with pytest.raises(TypeError, match="real number"):
+        kernel(X).backward()
+    del params[1].grad
+    with pytest.raises(TypeError):
+        kernel(X).backward()
+    ag.jit(abs)(X).backward()
 
 
 def test_rows_arrive_as_values_and_lists():
