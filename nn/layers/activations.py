@@ -27,7 +27,7 @@ class Activation(Module):
     gate: Gate
 
     def forward(self, x: Any) -> Any:
-        return self.gate(x)
+        return x.apply(self.gate, (x,)) if type(x) is Tensor else self.gate(x)
 
 
 class ReLU(Activation):

@@ -36,7 +36,7 @@ def chain_product(a: Any, b: Any) -> Any:
 
 
 def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: int = 1) -> Any:
-    dy = _rows(g)
+    dy = g if g.ndim == 2 else _rows(g)
     if index >= 2 * pairs:  # db = Σ dy
         return unbroadcast(dy, dy.shape[1:])
     if index % 2:  # dW = dyᵀ·x

@@ -11,7 +11,7 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd import Tensor
 from ...autograd.tensors.op import as_operand, axes_of
-from ...autograd.tensors.tensor import constant
+from ...autograd.tensors.tensor import constant, record
 from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
@@ -37,6 +37,8 @@ def as_input(x: Any) -> Any:
     """A layer's input as a Tensor. Bare numbers become a constant."""
     if isinstance(x, Tensor):
         return x
+    if type(x) is np.ndarray and x.dtype.char in "df":
+        return constant(x.copy("K"))
     if isinstance(x, tuple) and any(isinstance(part, Tensor) for part in x):
         raise TypeError(
             "a layer got a tuple of Tensors. A recurrent or attention layer gives two results: "
@@ -66,10 +68,10 @@ class Linear(Module):
         self.bias = uniform(in_features, out_features) if bias else None
 
     def forward(self, x: Any) -> Any:
-        x = as_input(x)
-        if x.shape[-1:] != self.weight.shape[1:]:
+        x, W, b = as_input(x), self.weight, self.bias
+        if x.shape[-1:] != W.shape[1:]:
             raise misfit(self, x, f"(..., {self.in_features})")
-        return AFFINE(x, self.weight) if self.bias is None else AFFINE(x, self.weight, self.bias)
+        return record(AFFINE, (x, W) if b is None else (x, W, b), {})  # AFFINE(x, W, b), directly
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"

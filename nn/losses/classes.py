@@ -111,8 +111,8 @@ def _usual_classes(scores: Any, target: Any) -> np.ndarray | None:
     if target.dtype.kind not in "iu" or scores.ndim != 2 or target.shape != scores.shape[:1]:
         return None
     classes = target.astype(np.intp)
-    largest = np.maximum.reduce(classes.view(np.uintp))  # a negative number reads as a huge one
-    return classes if largest < scores.shape[1] else None
+    least, most = classes[classes.argmin()], classes[classes.argmax()]  # faster than min and max
+    return classes if least >= 0 and most < scores.shape[1] else None
 
 
 @boxed

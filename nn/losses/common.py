@@ -17,10 +17,13 @@ P = ParamSpec("P")
 
 
 def boxed(loss: Callable[P, Any]) -> Callable[P, Any]:
+    """Make each call of a loss a group, and keep NumPy from warning of inf and nan."""
+    quiet = np.errstate(all="ignore")(loss)
+
     @wraps(loss)
     def call(*args: P.args, **options: P.kwargs) -> Any:
-        with ag.group(loss.__name__, "Loss"), np.errstate(all="ignore"):
-            return loss(*args, **options)
+        with ag.group(loss.__name__, "Loss"):
+            return quiet(*args, **options)
 
     return call
 

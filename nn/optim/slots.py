@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -45,18 +46,22 @@ class Pack(Slot):
         super().__init__([slot.place for slot in slots], slots[0].group)
         ends = list(accumulate(tensor.size for tensor in self.place))
         self.spans = list(zip(map(slice, [0, *ends], ends), [t.shape for t in self.place]))
+        self.flat: Any = None  # the weights last written, and each Tensor's view of them
+        self.views: list[Any] = [None] * len(slots)
         for name, first in slots[0].state.items():
             parts = [slot.state[name] for slot in slots]
             self.state[name] = np.concatenate(parts, None) if np.ndim(first) else first
 
     def read(self) -> tuple[Any, Any]:
-        weights, gradients = [t.frozen() for t in self.place], [read_grad(t) for t in self.place]
-        return np.concatenate(weights, None), np.concatenate(gradients, None)
+        weights = [tensor.frozen() for tensor in self.place]
+        flat = self.flat if all(map(is_, weights, self.views)) else np.concatenate(weights, None)
+        return flat, np.concatenate([read_grad(tensor) for tensor in self.place], None)
 
     def write(self, weights: Any) -> None:
-        weights = np.asarray(weights, self.place[0].dtype)
-        for tensor, (span, shape) in zip(self.place, self.spans):
-            tensor.assign(weights[span].reshape(shape))
+        flat = np.asarray(weights, self.place[0].dtype)
+        self.flat, self.views = flat, [flat[span].reshape(shape) for span, shape in self.spans]
+        for tensor, view in zip(self.place, self.views):
+            tensor.assign(view)
 
     def unpacked(self) -> list[Slot]:
         return [

@@ -1,5 +1,7 @@
 """The training loop, and the data that it takes."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,6 +106,7 @@ FORMS = {
     "frames": pd.DataFrame,
     "nullable frames": lambda a: pd.DataFrame(a).convert_dtypes(),
     "series of rows": lambda a: pd.Series(list(a), index=range(100, 112)),
+    "decimals": np.vectorize(Decimal),
     "iterators": iter,
     "objects": lambda a: a.astype(object),
     "big-endian columns": lambda a: np.asfortranarray(a).astype(">f8"),
@@ -164,10 +167,24 @@ def test_wrong_labels_are_refused(kind):
         fit(net(kind), X, CLASSES - 1, nn.hinge_loss, kind=kind)
 
 
+def test_a_wrong_label_is_named_by_its_row_in_y():
+    with pytest.raises(ValueError, match="got 5 in row 9"):
+        labels = np.where(np.arange(12) == 9, 5, CLASSES)
+        fit(net("tensor", 3), X, labels, nn.cross_entropy, batch_size=2)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_scalar_model_of_one_input_takes_a_flat_list(jit):
+    model, x = nn.MLP(1, [3, 1]), np.linspace(-1, 1, 40)
+    fit(model, x, x * x, jit=jit, validation=(x, x * x))
+    assert_allclose(nn.predict(model, x), [model(v).data for v in x])
+
+
 def test_wrong_settings_are_refused():
     model = net("tensor")
     for message, options in {
         "none of this model's": {"optimizer": nn.optim.SGD(net("tensor").parameters())},
+        "loss is a function": {"loss": nn.optim.SGD},
         "batch_size is": {"batch_size": 0},
         "take their mean": {"loss": lambda output, y: output - y},
         "without .data": {"loss": lambda output, y: output.data.sum()},

@@ -41,6 +41,16 @@ def test_a_masked_class_and_a_certain_probability(kind):
         assert run(kind, nn.cross_entropy, [0, 0, -np.inf], target) == (np.log(2), [-0.5, 0.5, 0])
     assert run(kind, nn.binary_cross_entropy, [0, 1], [0, 1]) == (0, [0.5, -0.5])
     assert run(kind, nn.binary_cross_entropy, [0], [1])[0] == 100
+    assert run(kind, nn.binary_cross_entropy_with_logits, [np.inf, -np.inf], [1, 0]) == (0, [0, 0])
+
+
+@pytest.mark.parametrize("ignored", [-100, 0, 2])
+def test_compiled_cross_entropy_weighs_and_ignores_row_by_row(ignored):
+    scores, labels, weight = [Value(0.5), Value(-1), Value(2)], [0, 1, 2, ignored], [1, 5, 3]
+    options = {"weight": weight, "ignore_index": ignored, "reduction": "sum"}
+    kernel = ag.jit(lambda y: nn.cross_entropy(scores, y, **options), scores)
+    each = weight * (np.log(np.exp([0.5, -1, 2]).sum()) - [0.5, -1, 2])
+    assert kernel(labels).data == pytest.approx(sum(each[k] for k in labels if k != ignored) / 4)
 
 
 @BOTH
@@ -83,6 +93,9 @@ MISTAKES = [
     ("with_logits", lambda: nn.binary_cross_entropy(Value(1.5), 1)),
     (r"\(y \+ 1\) / 2", lambda: nn.binary_cross_entropy_with_logits(Value(1.5), -1)),
     (r"\(N, K, D\)", lambda: nn.negative_sampling_loss(X, X, X)),
+    ("would do nothing", lambda: nn.cross_entropy([Value(0), Value(1)], 1, [1, 9])),
+    ("finite p", lambda: nn.triplet_margin_loss(X, X, X, p=np.inf)),
+    ("betas is a pair", lambda: nn.optim.Adam([X], betas=0.9)),
     ("reduction is", lambda: nn.mse_loss(X, X, reduction="avg")),
     ("model.parameters", lambda: nn.optim.SGD(nn.Linear(1, 1))),
     ("no parameters", lambda: nn.optim.SGD([])),

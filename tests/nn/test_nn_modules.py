@@ -48,6 +48,17 @@ def test_each_call_is_a_named_group():
     assert found == {("Net",), ("Net", "first"), ("Net", "blocks.0"), *inner}
 
 
+def test_apply_goes_from_the_inside_out_and_a_slice_can_grow():
+    model, seen = nn.Sequential(nn.ReLU(), nn.Residual(nn.Tanh()), nn.GELU())[1:], []
+    model.extend([nn.Sigmoid()])
+    model.apply(lambda module: seen.append(type(module).__name__))
+    assert seen == ["Tanh", "Residual", "GELU", "Sigmoid", "Sequential"]
+
+
+def test_a_neuron_keeps_short_labels_inside_a_model():
+    assert [p.label for p in nn.MLP(2, [1]).parameters()] == ["w0", "w1", "b"]
+
+
 def test_summary():
     model = nn.Sequential(nn.Linear(784, 15), nn.Sigmoid(), nn.Linear(15, 10))
     assert [line.split() for line in model.summary().splitlines()[1:]] == [
@@ -225,6 +236,10 @@ MISTAKES = {
     "equal heads": lambda: nn.MultiheadAttention(5, 2),
     "astype": lambda: nn.scaled_dot_product_attention(*[Z((2, 2))] * 3, np.eye(2, dtype=int)),
     "does not fit scores": lambda: nn.scaled_dot_product_attention(*[Z((2, 2))] * 3, Z((3, 2, 2))),
+    "hide nothing": lambda: nn.scaled_dot_product_attention(*[Z((2, 2))] * 3, Tensor(np.tri(2))),
+    "not one of 3 rows": lambda: nn.Embedding(3, 2, 5),
+    "ends before it starts": lambda: nn.Flatten(2, 0)(Z((2, 3, 4))),
+    "out of training": lambda: setattr(m := nn.Linear(2, 1), "weight", m.weight - 1),
     "chance from 0 to 1": lambda: nn.Dropout(50),
     "unknown activation": lambda: nn.MLP(2, [1], "swish"),
     "list of layer sizes": lambda: nn.MLP(2, 3),

@@ -1,0 +1,119 @@
+"""The fast paths give what the plain ones give, in every mode and at the edges."""
+
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+
+from gradwire import autograd as ag
+from gradwire import nn
+from gradwire.autograd import Tensor, Value
+from gradwire.autograd.node import topological_order
+
+
+def two_steps(cell, x):
+    return cell(x, cell(x))[0]
+
+
+FUSED = {
+    "Linear": (lambda: nn.Linear(3, 2), (2, 2, 3)),
+    "Conv1d": (lambda: nn.Conv1d(2, 2, 2, padding=1), (2, 2, 3)),
+    "Conv2d": (lambda: nn.Conv2d(1, 2, 2), (2, 1, 3, 3)),
+    "MaxPool2d": (lambda: nn.MaxPool2d(2, 1), (2, 1, 3, 3)),
+    "LSTMCell": (lambda: partial(two_steps, nn.LSTMCell(3, 2)), (3,)),
+    "cross_entropy": (lambda: partial(nn.cross_entropy, target=[2, 0]), (2, 3)),
+}
+
+
+@pytest.fixture(params=FUSED)
+def case(request):
+    nn.manual_seed(0)
+    build, shape = FUSED[request.param]
+    return build(), np.random.normal(size=shape)
+
+
+def test_forward_mode_matches_finite_differences(case):
+    f, x = case
+    v = np.random.normal(size=x.shape)
+    slope = (f(Tensor(x + 1e-6 * v)).data - f(Tensor(x - 1e-6 * v)).data) / 2e-6
+    assert_allclose(ag.jvp(f, (x,), (v,))[1], slope, atol=1e-8)
+
+
+def test_a_pickled_graph_computes_its_own_gradients(case):
+    f, x = case[0], Tensor(case[1])
+    loss = f(x).sin().sum()
+    twin_x, twin_loss = pickle.loads(pickle.dumps((x, loss)))
+    twin_loss.backward()
+    assert not x.grad.any()
+    assert_equal(twin_x.grad, ag.gradients(loss, [x])[0])
+
+
+@pytest.mark.parametrize("name", ["Linear", "Conv1d", "Conv2d", "MaxPool2d"])
+def test_a_row_that_is_not_used_leaks_no_nan(name):
+    build, shape = FUSED[name]
+    layer, x = build(), Tensor(np.ones(shape))
+    x.data[1] = np.nan
+    layer(x)[0].sum().backward()
+    assert all(np.isfinite(leaf.grad).all() for leaf in [x, *layer.parameters()])
+
+
+def test_a_convolution_and_a_cell_record_their_input_as_it_was_given():
+    image = np.zeros((2, 1, 4, 4))
+    assert nn.Conv2d(1, 2, 3)(image).seen[0].shape == image.shape
+    h, c = nn.LSTMCell(1, 1)(Tensor([1.0]))
+    assert (h.label, c.label) == ("hidden", "cell")
+    assert {node.shape for node in topological_order(h) if node.gate} == {(1,), (4,)}
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_float32_stays_float32(training):
+    layers = nn.Conv2d(1, 2, 2), nn.MaxPool2d(2), nn.Flatten(), nn.BatchNorm1d(2), nn.Linear(2, 2)
+    model = nn.Sequential(*layers).train(training)
+    for p in model.parameters():
+        p.data = p.data.astype(np.float32)
+    scores = model(np.arange(18, dtype=np.float32).reshape(2, 1, 3, 3))
+    loss = nn.cross_entropy(scores, [0, 1]) + nn.mse_loss(scores, [[0, 1], [1, 0]])
+    loss.backward()
+    nn.optim.Adam(model.parameters()).step()
+    assert {node.dtype.name for node in [loss, *model.parameters()]} == {"float32"}
+
+
+@pytest.mark.parametrize("rule", ["SGD", "Adagrad", "RMSprop", "Adam", "AdamW", "Rprop"])
+def test_tensors_that_share_a_call_move_as_each_would_alone(rule):
+    make = partial(getattr(nn.optim, rule), lr=0.1, **({"momentum": 0.9} if rule == "SGD" else {}))
+
+    def run(together):
+        rng = np.random.default_rng(0)
+        leaves = [Tensor(rng.normal(size=shape)) for shape in [(2, 3), (), (5000,), (3,), (1, 2)]]
+        leaves += [Tensor(np.ones(2, np.float32)), Value(1.0)]
+        groups = [leaves] if together else [[leaf] for leaf in leaves]
+        optimizers = [make(group) for group in groups]
+        for step in range(9):
+            leaves[3].requires_grad = step not in (2, 3)
+            if step == 5:
+                leaves[0].data[0] = 7
+            if step == 7:
+                saved, optimizers = optimizers, [make(group) for group in groups]
+                for old, new in zip(saved, optimizers):
+                    new.load_state_dict(old.state_dict())
+            (sum(leaf.sin().sum() for leaf in leaves[:-1]) + leaves[-1].sin()).backward()
+            for optimizer in optimizers:
+                optimizer.step()
+                optimizer.zero_grad()
+        memory = [state for o in optimizers for state in o.state_dict()["state"].values()]
+        return [leaf.data for leaf in leaves], memory
+
+    assert_equal(run(True), run(False))
+
+
+def test_a_rule_of_your_own_sees_each_tensor_by_itself():
+    class Normalised(nn.optim.SGD):
+        def update(self, w, g, state, options):
+            return w - g / np.linalg.norm(g)
+
+    a, b = Tensor([0.0, 0.0]), Tensor([0.0])
+    ((a * [3, 4]).sum() + 100 * b.sum()).backward()
+    Normalised([a, b]).step()
+    assert (a.tolist(), b.tolist()) == ([-0.6, -0.8], [-1])
