@@ -32,16 +32,23 @@ def sympy_derivation(stages, inputs, show):
     """No tool explains a backward pass, so this writes the same equations with SymPy."""
     numbers = {sympy.Symbol(name): sympy.Float(number) for name, number in inputs.items()}
     lines = []
+
+    def worked(term):
+        """In symbols, with the numbers put in, and worked out."""
+        put_in = {x: sympy.Symbol(f"({float(numbers[x]):.2f})") for x in term.free_symbols}
+        return f"{show(term)} = {show(term.xreplace(put_in))} = {float(term.xreplace(numbers)):.2f}"
+
     for name, term in stages.items():
         numbers[name] = term.xreplace(numbers)
-        lines.append(f"{name} = {show(term)} = {float(numbers[name]):.2f}")
+        lines.append(f"{name} = {worked(term)}")
     gradient = {name: 1.0}
     for name, term in reversed(stages.items()):
+        lines.append(f"{name} = {show(term)}")
         for operand in term.free_symbols:
             rule = term.diff(operand)
             local = float(rule.xreplace(numbers))
             gradient[operand] = gradient.get(operand, 0.0) + gradient[name] * local
-            lines.append(f"d{name}/d{operand} = {show(rule)} = {local:.2f}")
+            lines.append(f"d{name}/d{operand} = {worked(rule)}")
             lines.append(f"{gradient[name]:.2f} * {local:.2f} = {gradient[name] * local:.2f}")
     return "\n".join(lines)
 

@@ -111,9 +111,9 @@ def test_a_linear_layer_and_its_loss_read_as_formulas():
 
 def test_users_operations():
     flip = ag.Op("flip", "⇅", lambda x: x[::-1], [lambda upstream, x, out: flip(upstream)])
-    assert lines(flip(tensor("x", 8))) == ["dx = flip(dD)   8"]
+    assert lines(flip(tensor("x", 8))) == ["dx = flip(dD)   length 8"]
     roll = ag.Op("roll", "↻", lambda x: np.roll(x, 1), [lambda g, x, out: np.roll(g, -1)])
-    assert lines(roll(tensor("x", 2))) == ["dx = [1, 1]   2"]
+    assert lines(roll(tensor("x", 2))) == ["dx = [1, 1]   length 2"]
 
 
 def test_an_array_output_needs_an_upstream_and_paths_need_values():

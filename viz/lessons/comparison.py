@@ -19,7 +19,7 @@ from .limits import open_circuit
 from .model import shown
 from .naming import Names
 from .replays import Mistake, disorder, not_zeroing, overwriting
-from .writing import WIDTH, table
+from .writing import table, wrapped
 
 MAX_WIRES = 300
 _WIDEST_PAIR = 1300  # pictures stand side by side if two fit in this many pixels
@@ -52,7 +52,7 @@ class Mistakes:
         for wire in reversed(self.circuit.wires):
             numbers = [shown(x, precision) for x in (wire.gradient, mistake.numbers[wire.id])]
             rows.append([names.gradient(wire).text, *numbers, "wrong" * (wire.id in mistake.wrong)])
-        body = textwrap.wrap(f"{mistake.story} {mistake.remedy}", WIDTH)
+        body = [*wrapped(f"{mistake.story} {mistake.remedy}")]
         body += [table(rows)] if mistake.wrong else []
         return mistake.title + "\n" + textwrap.indent("\n".join(body), "  ")
 

@@ -28,8 +28,8 @@ def open_circuit(root: Node, lesson: str, most: int) -> Circuit:
     """The named circuit of `root`, for a lesson that follows single numbers through every gate."""
     if not is_within(root, most):
         raise ValueError(
-            f"{lesson} takes circuits of up to {most:,} operands (about {most // 2:,} gates) and this one has more; "
-            "try one example or one neuron, or use viz.explain, which steps by group"
+            f"{lesson} takes circuits of up to {most:,} operands (about {most // 2:,} gates) "
+            "and this one has more; try one example or one neuron, or viz.explain, which folds"
         )
     circuit = build(root)
     if any(map(is_tensor, circuit.wires)):

@@ -138,7 +138,7 @@ def rule(branch: Branch, names: Names) -> Line:
     note = share.product or (_size(repeated.shape) if repeated.ndim else "")
     if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
         note += f" → {_size(shape)}"
-    return Line("chain", result, (name, term, *spelled), note)
+    return Line("chain", result, (name, term, *spelled), _alone(note))
 
 
 def _tidied(term: Term, vectors: bool) -> Term:
@@ -187,7 +187,12 @@ def size_of(wire: Wire) -> str:
     """The shape of a tensor, the count of a bundle, and nothing for a scalar."""
     if wire.count > 1:
         return f"{wire.count:,} wires"
-    return _size(np.shape(wire.value)) if np.ndim(wire.value) else ""
+    return _alone(_size(np.shape(wire.value))) if np.ndim(wire.value) else ""
+
+
+def _alone(note: str) -> str:
+    """A bare 3 at the end of a line would read as one more number."""
+    return f"length {note}" if note.isdigit() else note
 
 
 def _shapes(gate: Any, arrays: Sequence[Any], output: Any) -> str:
@@ -197,7 +202,7 @@ def _shapes(gate: Any, arrays: Sequence[Any], output: Any) -> str:
         return f"({sizes[0]})({sizes[1]}) → {after}"
     if not sizes and not np.ndim(output):
         return ""
-    return after if set(sizes) <= {after} else f"{', '.join(sizes[:4])} → {after}"
+    return _alone(after) if set(sizes) <= {after} else f"{', '.join(sizes[:4])} → {after}"
 
 
 def _size(shape: tuple[int, ...]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ class Line(NamedTuple):
 
     def cells(self, precision: int = 2, latex: bool = False) -> list[str]:
         """Each side with its numbers put in, unless it only repeats the side before."""
-        sides = (filled(pieces(side, latex), precision, latex) for side in self.sides)
+        sides = [filled(pieces(side, latex), precision, latex) for side in self.sides]
         return [side for side, _ in groupby(sides)]
 
     def __str__(self) -> str:
@@ -91,22 +92,28 @@ def shown(number: Any, precision: int = 2) -> str:
     ('3', '3.00', '[1, −0.5]')
     """
     if isinstance(number, float) or np.size(number) == 1:
-        x = number if isinstance(number, float) else np.asarray(number).item()
-        return numbers.short(x, precision, trim=round(x, precision) == x)
+        return _one(number if isinstance(number, float) else np.asarray(number).item(), precision)
     if 0 < np.size(number) <= MAX_SPELLED:
         return f"[{', '.join(shown(row, precision) for row in number)}]"
     return f"[{numbers.summary(number, precision)}]"
 
 
+@lru_cache(maxsize=1024)  # each number is in several lines
+def _one(number: float, precision: int) -> str:
+    return numbers.short(number, precision, trim=round(number, precision) == number)
+
+
 def filled(parts: Iterable[Piece], precision: int = 2, latex: bool = False) -> str:
     """Pieces as one text, with the circuit's present numbers in the holes."""
 
-    def fill(part: Piece) -> str:
+    text = ""
+    for part in parts:
         if isinstance(part, Hole):
-            return placed(shown(part.slot.number, precision), part.place, latex)
-        return (part.latex if latex else part.text) if isinstance(part, Name) else part
-
-    return "".join(map(fill, parts))
+            part = placed(shown(part.slot.number, precision), part.place, latex)
+        elif isinstance(part, Name):
+            part = part.latex if latex else part.text
+        text += part
+    return text
 
 
 def quoted(text: str) -> Name:

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -77,7 +78,8 @@ class Names:
         side = _side(branch)
         if not side and branch.wire.forks and branch.gate.output is self.output:
             side = " (direct)"  # or it would read the same as the sum over all branches
-        return Name(text + side, latex + tex.text(side), Slot("local", branch))
+        latex = _qualified(latex, tex.text(side.strip(" ()"))) if side else latex
+        return Name(text + side, latex, Slot("local", branch))
 
     def share(self, branch: Branch) -> Name:
         """Where a wire does not fork, its one branch carries all of its gradient."""
@@ -87,7 +89,7 @@ class Names:
             through = gate.output.name if len(gate.outputs) == 1 else gate.symbol
             text += f" via {through}{_side(branch)}"
             via = tex.text("via ") + tex.name(through) + tex.text(_side(branch))
-            latex = rf"\left.{latex}\right\vert _{{{via}}}"
+            latex = _qualified(latex, via)
         return Name(text, latex, Slot("share", branch))
 
     def operands(self, gate: Gate) -> list[Term]:
@@ -111,11 +113,16 @@ def _partial(top: Wire, bottom: Wire) -> tuple[str, str]:
     return f"∂{above[0]}/∂{below[0]}", rf"\frac{{\partial {above[1]}}}{{\partial {below[1]}}}"
 
 
+@lru_cache(maxsize=4096)
 def _whole(name: str) -> tuple[str, str]:
     """Text and LaTeX, in brackets where a ∂ or a d would seem to apply to a part, as of x*w."""
     if re.search(r"^\d|[-−+*·×^/ ]", name):
         return f"({name})", f"({tex.name(name)})"
     return name, tex.name(name)
+
+
+def _qualified(latex: str, words: str) -> str:
+    return rf"\left.{latex}\right\vert _{{{words}}}"
 
 
 def _side(branch: Branch) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from ...autograd import GATES
@@ -68,6 +69,7 @@ _FORMS = {
     "not_equal": _comparison("≠", r"\ne"),
 }
 _FORMS["chain"] = _FORMS["mul"]
+_OPERATOR = re.compile("[-−+*·×^/]")
 
 
 def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
@@ -96,11 +98,10 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
         return [*_operand(first, ATOM, latex, BASE), constant(rest[0]).translate(RAISED)]
     template = form.latex if latex else form.text
     found: list[Piece] = []
-    for position, part in enumerate(re.split(r"#(\d)", template)):
-        if position % 2 == 0:
-            found += [part] if part else []
+    for index in parts_of(template):
+        if isinstance(index, str):
+            found.append(index)
             continue
-        index = int(part)
         need = form.needs[index] if form.needs else ANY
         if latex and (term.name in ("div", "sqrt") or (term.name == "pow" and index)):
             need = ANY  # the layout itself shows where the operand ends
@@ -108,6 +109,16 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
         beside = BASE if term.name == "pow" and not index else beside
         found += _operand(term.operands[index], need, latex, beside)
     return found
+
+
+@cache
+def parts_of(template: str) -> tuple[str | int, ...]:
+    """
+    >>> parts_of("#0 − #1")
+    (0, ' − ', 1)
+    """
+    parts = enumerate(re.split(r"#(\d)", template))
+    return tuple(int(part) if at % 2 else part for at, part in parts if part)
 
 
 def _form(term: Call) -> Form | None:
@@ -128,7 +139,7 @@ def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
     kind = term.slot.kind if isinstance(term, Name) and term.slot else ""
     if isinstance(term, Name) and kind == "share" and " via " in term.text:
         binds = ATOM if latex else ANY
-    elif isinstance(term, Name) and kind == "value" and re.search("[-−+*·×^/]", term.text):
+    elif isinstance(term, Name) and kind == "value" and _OPERATOR.search(term.text):
         binds = SUM if place == FREE else ANY  # a label such as x*w + b
     if binds < need or (name == "neg" and place != FREE):
         return _brackets(pieces(term, latex), latex)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..pictures.circuit import Gate
 from .model import Sentence, quoted
+from .notation import parts_of
 from .symbols import Slot, Symbol, Term, built_in, term_of, with_numbers
 
 # "#0" is the name of the gate's first operand.
@@ -152,6 +152,5 @@ def for_fold(fold: Gate) -> Sentence:
 
 
 def _said(template: str, operands: Sequence[Term], when: Term = 1.0) -> Sentence:
-    words = re.split(r"#(\d)", template)
-    parts = [operands[int(word)] if i % 2 else word for i, word in enumerate(words) if word]
+    parts = [operands[part] if isinstance(part, int) else part for part in parts_of(template)]
     return Sentence(tuple(parts), when)

@@ -57,9 +57,10 @@ def call(gate: Gate, *operands: Term) -> Call:
 
 def built_in(record: Any) -> bool:
     """A user's gate may share a name with one of ours, and do something else."""
-    home = str(getattr(getattr(record, "kernel", None), "__module__", ""))  # nn has Ops too
-    listed = record in (SUM, GATES.get(record.name), OPS.get(record.name))
-    return listed or home.startswith(f"{_PRODUCT}.nn.")
+    if record in (GATES.get(record.name), SUM, OPS.get(record.name)):
+        return True
+    home = str(getattr(getattr(record, "kernel", None), "__module__", ""))
+    return home.startswith(f"{_PRODUCT}.nn.")  # layers and losses have Ops of their own
 
 
 @dataclass(eq=False)

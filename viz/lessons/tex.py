@@ -12,7 +12,7 @@ from .tokens import GREEK
 _SIGNS = {
     **{letter: f"\\{name} " for name, letter in GREEK.items()},
     **{sign: "\\" + sign for sign in "#%&_{}"},
-    **{sign: f"{{{sign}}}" for sign in "<>*"},
+    **{sign: f"{{{sign}}}" for sign in "<>*@"},
     "$": r"{\$}", "\\": r"\backslash ", "^": r"{}^{\wedge}", "~": r"{\sim}",
     "|": r"\vert ", "`": r"\grave{\ }",
     "−": "{-}", "×": r"{\times}", "·": r"{\cdot}", "÷": r"{\div}", "→": r"\to ", "…": r"\ldots ",

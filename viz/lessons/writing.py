@@ -6,7 +6,9 @@ import os
 import re
 import textwrap
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,11 @@ from .model import Line, Sentence, filled
 from .notation import pieces
 
 WIDTH = 88  # of prose in a terminal
+LONG_CELL = 36  # one that is longer does not stretch its column
 ROW = 80  # a typeset equation of more characters goes on in a new row
+_ODD_WIDTH = re.compile(
+    "[^ -˿Ͱ-Ͽᵀ‐-⁞⁰-ₜ←-⋿]"
+)  # all but Latin, Greek and maths, which take one column
 _UNSEEN = re.compile(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]")  # takes no width in print, roughly
 
 
@@ -72,26 +78,23 @@ class Document:
             yield filled(block.title.pieces(), self.precision)
         if block.sentence:
             words = filled(block.sentence.pieces(), self.precision)
-            yield from (indent + row for row in textwrap.wrap(words, WIDTH, break_on_hyphens=False))
+            yield from (indent + row for row in wrapped(words))
         yield from (indent + row for row in self._aligned(block.lines))
 
     def _aligned(self, lines: Sequence[Line]) -> list[str]:
         """All first signs stand in one column, and so do the later ones of lines that are alike."""
-        rows = [line.cells(self.precision) for line in lines]
-        columns = [
-            [(line.role, len(row), i) if i else 0 for i in range(len(row))]
-            for line, row in zip(lines, rows)
-        ]
-        widest: dict[object, int] = {}
-        for row, keys in zip(rows, columns):
-            for cell, key in zip(row, keys):
-                if len(row) > 1 and width(cell) <= 36:  # one long cell must not stretch them all
-                    widest[key] = max(widest.get(key, 0), width(cell))
-        padded = [
-            f" {line.sign} ".join(pad(cell, widest.get(key, 0)) for cell, key in zip(row, keys))
-            for line, row, keys in zip(lines, rows, columns)
-        ]
-        return [f"{row}   {line.note}".rstrip() for row, line in zip(padded, lines)]
+        widest: defaultdict[object, int] = defaultdict(int)
+        rows = []
+        for line in lines:
+            cells, row = line.cells(self.precision), []
+            for index, cell in enumerate(cells):
+                column, size = index and (line.role, len(cells), index), width(cell)
+                if len(cells) > 1 and widest[column] < size <= LONG_CELL:
+                    widest[column] = size
+                row.append((cell, column, size))
+            rows.append(row)
+        padded = [[cell + " " * (widest[at] - size) for cell, at, size in row] for row in rows]
+        return [f"{f' {x.sign} '.join(row)}   {x.note}".rstrip() for row, x in zip(padded, lines)]
 
     def _typeset(self, heading: str, equations: str, for_print: bool) -> str:
         paragraphs = []
@@ -128,16 +131,19 @@ class Document:
         return row + rf"\qquad {tex.text(line.note)}" if line.note else row.rstrip()
 
 
+@lru_cache(maxsize=256)  # most sentences come again and again
+def wrapped(words: str) -> tuple[str, ...]:
+    if len(words) <= WIDTH:
+        return (words,)
+    return tuple(textwrap.wrap(words, WIDTH, break_on_hyphens=False))
+
+
 def width(text: str) -> int:
     """The columns that `text` takes in a terminal, where 重 takes two."""
-    if text.isascii():
+    if not _ODD_WIDTH.search(text):
         return len(text)
     letters = (c for c in text if not unicodedata.combining(c))
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in letters)
-
-
-def pad(text: str, columns: int) -> str:
-    return text + " " * (columns - width(text))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -146,5 +152,5 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     lines = []
     for name, *cells in rows:
         numbers = [" " * (size - width(cell)) + cell for cell, size in zip(cells, sizes[1:])]
-        lines.append("   ".join([pad(name, sizes[0]), *numbers]).rstrip())
+        lines.append("   ".join([name + " " * (sizes[0] - width(name)), *numbers]).rstrip())
     return "\n".join(lines)
