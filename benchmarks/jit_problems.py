@@ -172,6 +172,39 @@ def curve_fit(count=100_000):
     )
 
 
+def power_law(count=100_000):
+    x = np.random.default_rng(4).uniform(0.1, 50, count)
+
+    def loss(p, x, y):
+        return (p[0] * x ** p[1] - y) ** 2
+
+    def by_hand(p, x, y):
+        power = x ** p[1]
+        e = p[0] * power - y
+        sums = [e @ power, p[0] * ((e * power) @ np.log(x))]
+        return e @ e / count, np.array(sums) * (2 / count)
+
+    title, data = f"power law fit, {count:,} rows", (x, 2 * x**0.75)
+    return Problem(title, [()] * 2, data, loss, lambda lib, *rest: lib.mean(loss(*rest)), by_hand)
+
+
+def least_squares(width=20, count=20_000):
+    X = np.random.default_rng(5).normal(size=(count, width))
+
+    def by_hand(p, X, Y):
+        e = X @ p[0] + p[1] - Y
+        return np.vdot(e, e) / count, [X.T @ e * (2 / count), e.sum(0) * (2 / count)]
+
+    return Problem(
+        f"linear regression, {width} inputs, {count:,} rows",
+        layers([width, 1]),
+        (X, X.sum(1, keepdims=True)),
+        lambda p, x, y: (scalar_net(p, x, None)[0] - y[0]) ** 2,
+        lambda lib, p, X, Y: lib.mean((lib.affine(X, *p) - Y) ** 2),
+        by_hand,
+    )
+
+
 def expression():
     def thirty(lib, p):
         a, b, c, d = p

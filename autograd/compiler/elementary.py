@@ -1,4 +1,4 @@
-"""exp, log, tanh, sin and cos on whole vectors, within a few ulp.
+"""exp, log, powers, tanh, sin and cos on whole vectors, within a few ulp.
 
 Each shrinks its argument to a short range, where a Taylor series is as good as the function.
 No lane branches, and a lane's result does not depend on the others.
@@ -50,9 +50,11 @@ def _small_expm1(r: Register) -> Register:
     return _multiply_add(r * r, _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)]), r)
 
 
-def exp(x: Register) -> Register:
+def exp(x: Register, plus: Register | None = None) -> Register:
+    """`plus` holds digits of the exponent that `x` had no room for."""
     x = (x < -746.0).choose(-746.0, x)
     rounded, r = _divide((x > 710.0).choose(710.0, x), _LN2)
+    r = r + plus if plus else r
     k = rounded - _ROUNDER
     half = _multiply_add(k, 0.5, _ROUNDER)  # 2ᵏ may be out of range when the result is not
     first, second = _two_to_the(half), _two_to_the(k - (half - _ROUNDER) + _ROUNDER)
@@ -76,15 +78,19 @@ def tanh(x: Register) -> Register:
     return (t / (t + 2.0)).intrinsic("copysign", x)
 
 
-def log(x: Register) -> Register:
-    """With x = 2ᵏ(1 + f) and s = f / (2 + f), log x = k·log 2 + 2(s + s³/3 + s⁵/5 + ...)."""
+def _log_parts(x: Register) -> tuple[Register, Register, Register, Register]:
+    """k, f, s and tail, where x = 2ᵏ(1 + f), s = f / (2 + f) and log x = k·log 2 + s(2 + tail)."""
     subnormal = x < 2.0**-1022
     root_half, one, rounder = (x.like(n).cast("i64") for n in (math.sqrt(0.5), 1.0, _ROUNDER))
     bits = subnormal.choose(x * 2.0**54, x).cast("i64") + (one - root_half)
     k = ((bits >> 52) | rounder).cast("double") - (_ROUNDER + 1023) - subnormal.choose(54.0, 0.0)
     f = ((bits & (2**52 - 1)) + root_half).cast("double") - 1.0
     s = f / (2.0 + f)
-    tail = s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
+    return k, f, s, s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
+
+
+def log(x: Register) -> Register:
+    k, f, s, tail = _log_parts(x)
     result = _multiply_add(k, _LN2[0], f - _multiply_add(k, -_LN2[1], s * (f - tail)))
     edge = x.equals(0.0).choose(-math.inf, (x < 0.0).choose(math.nan, x))
     return ((x > 0.0) & (x < math.inf)).choose(result, edge)
@@ -94,6 +100,26 @@ def log1p(x: Register) -> Register:
     """For x from 0 to 1. The second term puts back what was lost in rounding 1 + x."""
     rounded = 1.0 + x
     return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+def _add_exactly(large: Register, small: Register) -> tuple[Register, Register]:
+    """The rounded sum, and what rounding took from it."""
+    total = large + small
+    return total, small - (total - large)
+
+
+def power(x: Register, y: Register) -> Register:
+    """exp(y·log x). exp magnifies its argument's error, so that is carried in a second float."""
+    if x.type.lanes == 1:
+        return from_library("pow", x, y)
+    k, f, s, tail = _log_parts(x)
+    s_error = (-s).intrinsic("fma", f, f - (s + s)) * (0.5 - 0.5 * s)
+    high, low = _add_exactly(k * _LN2[0], s + s)
+    high, low = _add_exactly(high, low + s_error * (2.0 + 3.0 * tail) + k * _LN2[1] + s * tail)
+    exponent = y * high
+    result = exp(exponent, y.intrinsic("fma", high, -exponent) + y * low)
+    usual = (x > 0.0) & (x < math.inf) & (abs(exponent) < 700.0)
+    return _unless(usual.equals(0), result, "pow", x, y)
 
 
 def wave(name: str, x: Register) -> Register:
@@ -109,9 +135,14 @@ def wave(name: str, x: Register) -> Register:
     bits = (quarter & 1).equals(0).choose(sine, cosine).cast("i64") ^ ((quarter >> 1) << 63)
     if name == "sin":
         bits ^= (x.cast("i64") >> 63) << 63
-    result, far = Variable(bits.cast("double")), abs(x) > 1e6
-    with x.function.when(far.any()):
-        result.set(far.choose(from_library(name, x), result.get()))
+    return _unless(abs(x) > 1e6, bits.cast("double"), name, x)
+
+
+def _unless(rare: Register, usual: Register, name: str, *operands: Register) -> Register:
+    """`usual`, except in the `rare` lanes, which ask the C library."""
+    result = Variable(usual)
+    with rare.function.when(rare.any()):
+        result.set(rare.choose(from_library(name, *operands), usual))
     return result.get()
 
 

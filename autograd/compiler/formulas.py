@@ -1,4 +1,7 @@
-"""The forward kernel of each gate, on vectors. The derivatives are those of the gate table."""
+"""The forward kernel of each gate, on vectors. The derivatives are those of the gate table.
+
+A gate whose kernel is written with other gates, as GELU's is, needs no formula here.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from .elementary import decay, exp, from_library, log, log1p, tanh, wave
+from .elementary import decay, exp, from_library, log, log1p, power, tanh, wave
 from .ir import Register
 
 Formula = Callable[..., Register]
@@ -53,7 +56,6 @@ CHEAP: dict[str, Formula] = {
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "relu": _relu,
     "leaky_relu": lambda x, slope: (x > 0.0).choose(x, slope * x),
-    "softsign": lambda x: x / (1.0 + abs(x)),
     "maximum": _maximum,
     "minimum": _minimum,
     "clip": lambda x, low, high: _minimum(_maximum(x, low), high),
@@ -72,7 +74,7 @@ CHEAP: dict[str, Formula] = {
 
 # Dozens of instructions each, so they are compiled once.
 COSTLY: dict[str, Formula] = {
-    "pow": lambda x, y: from_library("pow", x, y),
+    "pow": power,
     "exp": exp,
     "log": log,
     "sin": lambda x: wave("sin", x),
@@ -80,7 +82,6 @@ COSTLY: dict[str, Formula] = {
     "tanh": tanh,
     "sigmoid": _sigmoid,
     "softplus": lambda x: _relu(x) + log1p(decay(-abs(x))),
-    "gelu": lambda x: x * _normal_cdf(x),
     "sech2": _sech2,
     "normal_cdf": _normal_cdf,
     "normal_pdf": lambda x: decay(-0.5 * x * x) / math.sqrt(math.tau),

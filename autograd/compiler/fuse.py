@@ -54,9 +54,12 @@ def fuse(program: Program) -> dict[int, Work]:
             operations[x][1] if kind == product else (program.one, x)
             for x, kind in zip(found, kinds)
         ]
-        if phase == ROWS:  # either every pair is a weight and a row's number, or none is
+        if name == "mean":  # a tile shares second factors, so a widely read input goes there
+            pairs = [(y, x) if readers[x] >= 8 and x != program.one else (x, y) for x, y in pairs]
+            pairs = [(spread(x), spread(y)) for x, y in pairs]
+        elif phase == ROWS:  # either every pair is a weight and a row's number, or none is
             pairs = [(y, x) if phases[x] == ROWS else (x, y) for x, y in pairs]
-            weighted = name == "sum" and all(phases[x] != ROWS for x, _ in pairs)
+            weighted = all(phases[x] != ROWS for x, _ in pairs)
             pairs = [(y, x) if x == program.one and phases[y] != ROWS else (x, y) for x, y in pairs]
             pairs = [(x if weighted else spread(x), spread(y)) for x, y in pairs]
         return Work(name, tuple([x for pair in pairs for x in pair]), product)

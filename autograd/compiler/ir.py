@@ -93,13 +93,6 @@ class Register:
             return self
         return self.function.pack([self, self]).pick([0] * lanes)
 
-    def fold(self, lanes: int) -> Register:
-        """Add the halves of a vector until `lanes` are left."""
-        half = self.type.lanes // 2
-        if half < lanes:
-            return self
-        return (self.pick(range(half)) + self.pick(range(half, 2 * half))).fold(lanes)
-
     # Pointers
 
     def at(self, offset: Any) -> Register:
@@ -112,22 +105,6 @@ class Register:
 
     def store(self, value: Register) -> None:
         self.function.lines.append(f"store {value}, {self}, align 1")
-
-
-def sum_each(vectors: list[Register]) -> Register:
-    """One vector of these vectors' sums, by adding neighbouring lanes again and again."""
-
-    def add_neighbours(x: Register, y: Register | None = None) -> Register:
-        lanes = range(x.type.lanes * (2 if y else 1))
-        return x.pick(lanes[0::2], y) + x.pick(lanes[1::2], y)
-
-    count = len(vectors)
-    while len(vectors) > 1:
-        vectors = list(map(add_neighbours, vectors[0::2], vectors[1::2]))
-    (sums,) = vectors
-    while sums.type.lanes > count:
-        sums = add_neighbours(sums)
-    return sums
 
 
 class Variable:

@@ -30,7 +30,7 @@ class Routine(NamedTuple):
     phase: int
     in_rows: tuple[bool, ...]  # for each operand: a number for each row, or one for all?
     product: str = ""
-    tile: int = 1  # how many sums it works out side by side
+    tile: int = 1  # how many sums or columns it handles side by side
 
 
 class Stage(NamedTuple):
@@ -105,12 +105,16 @@ class Schedule:
         return steps + stage(list(cheap))
 
     def _tiled(self, routine: Routine, positions: list[int]) -> list[Step]:
-        """The neurons of a layer weigh the same numbers. Side by side, they load each one once."""
-        if routine.name not in SUMS or routine.phase != ROWS:
+        """Sums with factors in common, and neighbouring columns, share their loads in a tile."""
+        if routine.name not in (*SUMS, "column") or routine.phase != ROWS:
             return [(routine, positions)]
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for x in positions:
-            alike[self.work[x].operands[1::2]].append(x)
+            if routine.name == "column":
+                argument, column = self.program.operations[x][1]
+                alike[argument, column // self.tile].append(x)
+            else:
+                alike[self.work[x].operands[1::2]].append(x)
         tiled, single = [], []
         for group in alike.values():
             end = len(group) - len(group) % self.tile

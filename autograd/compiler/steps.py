@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from itertools import accumulate
 
 from .formulas import FORMULAS, Formula
 from .fuse import SUMS
-from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable, sum_each
+from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable
+from .lanes import fold, sum_each, transpose
 from .program import ROWS
 from .schedule import FIRST_ROW, ROWS_LEFT, Routine, Schedule, Stage
 
@@ -46,7 +48,8 @@ class StepWriter:
         else:
             write = {"column": self.column, "live": self.live, **dict.fromkeys(SUMS, self.sum)}
             with self.function.loop(0, self.table.next()):
-                write.get(code.name, self.gate)(code, self.next_address())
+                results = [self.next_address() for _ in range(code.tile)]
+                write.get(code.name, self.gate)(code, *results)
         self.function.finish(self.table.cursor.get())
 
     def next_address(self) -> Register:
@@ -78,16 +81,15 @@ class StepWriter:
         """The whole block at once, so that the processor has work while one vector waits."""
         result.store(self.formulas[routine.name](*map(self.next_operand, routine.in_rows)))
 
-    def sum(self, routine: Routine, result: Register) -> None:
+    def sum(self, routine: Routine, *results: Register) -> None:
         """A tile of sums. Means are summed over the block too, and added to their totals."""
 
         def terms() -> Iterator[Register]:
             shared = self.next_operand(routine.in_rows[1])
             for _ in range(routine.tile):
                 term = self.formulas[routine.product](self.next_operand(routine.in_rows[0]), shared)
-                yield term.fold(self.lanes) if routine.name == "mean" else term
+                yield fold(term, self.lanes) if routine.name == "mean" else term
 
-        results = [result, *(self.next_address() for _ in range(routine.tile - 1))]
         count = self.table.next()
         totals = [Variable(term) for term in terms()]
         with self.function.when(count > 1), self.function.loop(1, count):
@@ -95,21 +97,26 @@ class StepWriter:
                 total.set(total.get() + term)
         if routine.name == "mean":  # the totals of a tile are neighbours in memory
             sums = sum_each([total.get() for total in totals])
-            result.store(result.load(sums.type) + sums)
+            results[0].store(results[0].load(sums.type) + sums)
         else:
             for address, total in zip(results, totals):
                 address.store(total.get())
 
-    def column(self, _: Routine, result: Register) -> None:
-        """One column of this block's rows. The last row stands in for those past the end."""
+    def column(self, routine: Routine, *results: Register) -> None:
+        """Columns of this block's rows. The last row stands in for those past the end."""
         argument, stride, column = self.next_address(), self.table.next(), self.table.next()
         first, left = (self.memory.at(place).load(INTEGER) for place in (FIRST_ROW, ROWS_LEFT))
-        start = argument.load(POINTER).at(first * stride + column)
+        start, last = argument.load(POINTER).at(first * stride + column), (left - 1) * stride
         whole = (left >= self.block) & stride.equals(8)
         with self.function.when(whole):
-            result.store(start.load(Type("double", self.block)))
-        with self.function.when(whole.equals(0)), self.function.loop(0, self.block) as row:
-            result.at(row * 8).store(start.at((row < left).choose(row, left - 1) * stride).load())
+            results[0].store(start.load(Type("double", self.block)))
+        when, loop = self.function.when, self.function.loop
+        with when(whole.equals(0)), loop(0, self.block, self.lanes) as row:
+            offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
+            addresses = [start.at((offset < last).choose(offset, last)) for offset in offsets]
+            rows = [address.load(Type("double", routine.tile)) for address in addresses]
+            for result, vector in zip(results, transpose(rows)):
+                result.at(row * 8).store(vector)
 
     def live(self, _: Routine, result: Register) -> None:
         left = self.memory.at(ROWS_LEFT).load(INTEGER).cast("double", "sitofp")

@@ -10,7 +10,7 @@ import pytest
 
 from gradwire import autograd as ag
 from gradwire.autograd import GATES, Value, gates
-from gradwire.autograd.compiler import formulas, machine, native, schedule
+from gradwire.autograd.compiler import machine, native, schedule
 from gradwire.autograd.dot import DOT
 
 INF, NAN = math.inf, math.nan
@@ -42,10 +42,6 @@ def compiled(function, count):
 def in_vectors(gate):
     """The gate on its parameters, made to run in the loop over the rows."""
     return lambda params, one: gate(*[ag.where(one, p, 0.0) for p in params])
-
-
-def test_every_gate_has_a_formula():
-    assert formulas.FORMULAS.keys() == GATES.keys()
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -99,6 +95,30 @@ def test_within_four_ulp(name, lanes):
             if want < 1e308:
                 error = abs(kernel.value_and_grad([], [x])[0] - want)
                 assert error <= 4 * math.ulp(float(want)), x
+
+
+def test_powers_against_mpmath(lanes):
+    """The error grows slowly with the size of the result's exponent. Exact powers stay exact."""
+    rng, kernel = np.random.default_rng(0), ag.jit(lambda x, y: x**y)
+    for reach, ulp in [(20, 2), (740, 32)]:
+        logs = rng.choice([1e-6, 0.4, 3, 200], 500) * rng.uniform(-1, 1, 500)
+        for x, y in zip(np.exp(logs), rng.uniform(-reach, min(reach, 709), 500) / logs):
+            with mpmath.workprec(150):
+                want = float(mpmath.mpf(x) ** mpmath.mpf(y))
+            assert abs(kernel([x], [y]).data - want) <= ulp * math.ulp(want), (x, y)
+    for n in range(1, 300):
+        for x, y, want in [(n, 1, n), (n, 2, n * n), (n * n, 0.5, n), (n * n, 1.5, n**3)]:
+            assert kernel([x], [y]).data == want
+
+
+@pytest.mark.parametrize("width", [1, 2, 5, 11])
+def test_each_column_is_read_from_its_place(width, lanes):
+    used = [k for k in range(width) if k != 6]
+    kernel = compiled(lambda p, row: sum(p[k] * row[k] for k in used) * row[0], width)
+    for rows in (1, 7, 32, 45):
+        x = np.random.default_rng(rows).integers(0, 1000, (rows, width)) * 1.0
+        want = x[:, 0] @ x / rows * np.isin(range(width), used)
+        assert kernel(np.ones(width), x)[1].tolist() == want.tolist()
 
 
 def dot(*operands):
