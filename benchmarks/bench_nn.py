@@ -87,6 +87,10 @@ WORK = [
     ("attention, width 32, 10 tokens, 32 rows", transformer, (32, 4), (32, 10), 0.5),
     ("attention, width 32, 10 tokens, 320 rows", transformer, (32, 4), (320, 10), 0.5),
     ("attention, width 64, 50 tokens, 32 rows", transformer, (64, 4), (32, 50), 0.5),
+    ("MLP 784-15-15-10, 10 rows", mlp, (784, 15, 10), (10, 784), 0.5),
+    ("MLP 64-64-64-2,000, 256 rows", mlp, (64, 64, 2000), (256, 64), 0.5),
+    ("GRU of 64, 100 steps, 1 row", recurrent, ("GRU", 8, 64), (1, 100, 8), 0.5),
+    ("LSTM of 16, 50 steps, 4 rows", recurrent, ("LSTM", 2, 16), (4, 50, 2), 0.5),
     ("batch norm, GELU and dropout of 128, 64 rows", normed, (128,), (64, 64), 0.5),
 ]
 

@@ -29,18 +29,22 @@ def examples(X: Any, y: Any, names: tuple[str, str] = ("X", "y")) -> tuple[np.nd
     return inputs, targets
 
 
-def same_columns(frame: Any, like: Any) -> Any:
-    """`frame` with its columns in the order of `like`'s, where both have named columns."""
-    if not (hasattr(frame, "columns") and hasattr(like, "columns")):
-        return frame
-    if list(frame.columns) == list(like.columns):
-        return frame
-    if set(frame.columns) != set(like.columns):
+def columns_of(data: Any) -> tuple[Any, ...]:
+    """The names of a frame's columns. Other data has none."""
+    return tuple(getattr(data, "columns", ()))
+
+
+def in_order(data: Any, columns: tuple[Any, ...]) -> Any:
+    """`data` with the columns in the training data's order, where both have named columns."""
+    given = columns_of(data)
+    if not (given and columns) or given == columns:
+        return data
+    if set(given) != set(columns):
         raise ValueError(
-            f"the validation data has the columns {list(frame.columns)}, "
-            f"but the training data has {list(like.columns)}"
+            f"this frame has the columns {list(given)}, but the training data has "
+            f"{list(columns)}; select those, or pass frame.to_numpy() to go by position"
         )
-    return frame[list(like.columns)]
+    return data[list(columns)]
 
 
 def as_rows(data: Any, name: str) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import autograd as ag
 from ..autograd import Node, Value
 from .divergence import blame_gradient, blame_value
-from .evaluation import as_values, batch, is_scalar, one_output, predict
+from .evaluation import Predictor, as_values, batch, one_output
 from .module import Module
 from .optim import Optimizer
 from .parameter import read, read_grad, write, zero_grad
@@ -30,7 +30,8 @@ class Descent:
         optimizer: Optimizer,
     ) -> None:
         self.model, self.loss, self.penalty, self.optimizer = model, loss, penalty, optimizer
-        self.scalar, self.weights = is_scalar(model), model.parameters()
+        self.predict = Predictor(model)
+        self.scalar, self.weights = self.predict.scalar, model.parameters()
         self.parameters = list(dict.fromkeys([*self.weights, *optimizer.parameters()]))
         self.layers = {name: own for name, _, own in layers(model) if own}
         trained = optimizer.parameters()
@@ -78,7 +79,7 @@ class Descent:
             rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
             X, y = X[rows], y[rows]
         try:
-            self.evaluate(predict(self.model, X), y)
+            self.evaluate(self.predict(X), y)
         except ValueError as error:
             raise error from None
 

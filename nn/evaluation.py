@@ -10,10 +10,11 @@ import numpy as np
 
 from .. import autograd as ag
 from ..autograd import Tensor, Value
-from .data import as_rows
+from .data import as_rows, in_order
 from .layers.basic import Linear
 from .module import Module
 from .operands import elements, numbers_of
+from .parameter import read
 from .scalar import MLP, Layer, Neuron
 
 ROWS = 1024  # examples at a time, which bounds the memory
@@ -50,9 +51,9 @@ def one_output(output: Any) -> Any:
 
 
 @contextmanager
-def modes_kept(model: Module) -> Iterator[None]:
+def modes_kept(modules: list[Module]) -> Iterator[None]:
     """Afterwards, put each module back in the mode that it was in."""
-    modes = [(module, module.training) for module in model.modules()]
+    modes = [(module, module.training) for module in modules]
     try:
         yield
     finally:
@@ -66,13 +67,29 @@ def predict(model: Module, X: Any) -> np.ndarray:
     >>> nn.predict(nn.MLP(2, [3, 1]), [[0, 0], [0, 1], [1, 1]]).shape
     (3,)
     """
-    X = for_model(model, as_rows(X, "X"))
-    with modes_kept(model), ag.no_grad():
-        model.eval()
-        if is_scalar(model):
-            return _scalar_outputs(model, X)
-        parts = (one_output(model(batch(X[i : i + ROWS]))) for i in range(0, len(X), ROWS))
-        return np.concatenate([numbers_of(elements(part)) for part in parts])
+    return Predictor(model)(for_model(model, as_rows(in_order(X, model._columns), "X")))
+
+
+class Predictor:
+    """`predict` for rows that are already checked. It looks the model over only once."""
+
+    def __init__(self, model: Module) -> None:
+        self.model, self.modules, self.scalar = model, model.modules(), is_scalar(model)
+        self.layers = _plain_layers(model)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        if self.layers and (outputs := _by_matrices(self.layers, X)) is not None:
+            return outputs
+        with modes_kept(self.modules), ag.no_grad():
+            for module in self.modules:
+                module.training = False
+            if self.scalar:
+                return np.array([self.output(as_values(row)) for row in X.tolist()])
+            starts = range(0, len(X), ROWS)
+            return np.concatenate([self.output(batch(X[i : i + ROWS])) for i in starts])
+
+    def output(self, x: Any) -> np.ndarray:
+        return numbers_of(elements(one_output(self.model(x))))
 
 
 def batch(rows: np.ndarray) -> Any:
@@ -80,21 +97,34 @@ def batch(rows: np.ndarray) -> Any:
     return Tensor(rows, "x", requires_grad=False) if rows.dtype.kind == "f" else rows
 
 
-def _scalar_outputs(model: Module, X: np.ndarray) -> np.ndarray:
-    if len(X) < 32 or X.ndim > 2 or not _only_ours(model):
-        outputs = (one_output(model(as_values(row))) for row in X.tolist())
-        return np.array([numbers_of(elements(output)) for output in outputs])
-    # Our own scalar layers also run on a whole column for each input, fifty times as fast.
-    columns = [Tensor(x, requires_grad=False) for x in X.reshape(len(X), -1).T.astype(np.float64)]
-    return np.moveaxis(numbers_of(elements(model(columns))), -1, 0)
-
-
-def _only_ours(model: Module) -> bool:
-    return all(
-        type(m) in (MLP, Layer)
-        or (type(m) is Neuron and (isinstance(m.activation, ag.Gate) or not m.nonlin))
-        for m in model.modules()
+def _plain_layers(model: Any) -> list[list[Neuron]]:
+    """The neurons of each layer, if the model is our own scalar layers and nothing else."""
+    layers: list[Any] = model.layers if type(model) is MLP else [model]
+    if any(type(layer) not in (Layer, Neuron) for layer in layers):
+        return []
+    layers = [layer.neurons if type(layer) is Layer else [layer] for layer in layers]
+    plain = all(
+        type(n) is Neuron
+        and (isinstance(n.activation, ag.Gate) or not n.nonlin)
+        and all(isinstance(w, Value) for w in [*n.w, n.b])
+        for neurons in layers
+        for n in neurons
     )
+    return layers if plain else []
+
+
+@np.errstate(all="ignore")
+def _by_matrices(layers: list[list[Neuron]], X: np.ndarray) -> np.ndarray | None:
+    """All the rows at once, with one matrix product a layer; None if the widths do not fit."""
+    x = X.reshape(len(X), -1).T.astype(np.float64)
+    for neurons in layers:
+        if X.ndim > 2 or any(len(n.w) != len(x) for n in neurons):
+            return None
+        x = np.array([read(list(n.w)) for n in neurons]) @ x + read([n.b for n in neurons])[:, None]
+        for total, n in zip(x, neurons):
+            if n.nonlin:
+                total[:] = n.activation.on_arrays(total)
+    return x[0] if len(x) == 1 else np.ascontiguousarray(x.T)
 
 
 def accuracy(output: Any, target: Any, threshold: float | None = None) -> float:

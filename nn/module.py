@@ -50,6 +50,7 @@ class Module:
     training = True
     _name = ""
     _buffers: tuple[str, ...] = ()
+    _columns: tuple[Any, ...] = ()  # those of the frame that `fit` was last given
     _shown: tuple[str, ...] = ()  # the attributes that `repr` lists
     _one_layer = False  # True where the modules inside are parts of one layer, as neurons are
     _short_labels = False  # True where the parameters' labels stay without their paths

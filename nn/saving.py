@@ -160,7 +160,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[dict[str, np.ndarray], dict[str
         raise ValueError(f"{damaged} (its metadata cannot be read)") from None
     if version != VERSION:
         raise ValueError(
-            f"cannot load {path}: it is in format version {version}, and this gradwire reads "
+            f"cannot load {path}: it is in format version {version!r}, and this gradwire reads "
             f"version {VERSION}; upgrade gradwire"
         )
     if crc != _checksum(arrays, notes):

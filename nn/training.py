@@ -12,9 +12,9 @@ import numpy as np
 
 from ..autograd import Node
 from ..autograd.scope import recording
-from .data import examples, same_columns
+from .data import columns_of, examples, in_order
 from .descent import CompiledDescent, Descent
-from .evaluation import accuracy, for_model, modes_kept, predict
+from .evaluation import accuracy, for_model, modes_kept
 from .layers.normalization import BatchNorm1d
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, hinge_loss, mse_loss
 from .module import Module
@@ -103,7 +103,7 @@ def fit(
     history, batches = History([*names, "lr"], descent.layers), _batches(model, len(X), batch_size)
 
     good = now = descent.snapshot()  # the last state with a finite loss, and the present one
-    with modes_kept(model), recording(), _bar(epochs * len(batches), progress) as bar:
+    with modes_kept(model.modules()), recording(), _bar(epochs * len(batches), progress) as bar:
         try:
             model.train()
             for epoch in range(epochs):
@@ -195,12 +195,15 @@ def _check_settings(loss: Any, epochs: Any, batch_size: Any, **bounds: float | N
 
 def _datasets(model: Module, X: Any, y: Any, validation: Any) -> dict[str, Any]:
     """The training rows under "", and any validation rows under "val_"."""
+    if set(columns_of(X)) == set(model._columns):  # more training, on the same features
+        X = in_order(X, model._columns)
     sets = {"": examples(X, y)}
     if validation is not None:
         if not isinstance(validation, (tuple, list)) or len(validation) != 2:
             raise TypeError("validation is a pair of held-out inputs and targets, (X_val, y_val)")
-        inputs, targets = same_columns(validation[0], X), same_columns(validation[1], y)
+        inputs, targets = map(in_order, validation, (columns_of(X), columns_of(y)))
         sets["val_"] = examples(inputs, targets, ("the validation X", "the validation y"))
+    model._columns = columns_of(X)
     return {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
 
 
@@ -239,7 +242,7 @@ def _scores(descent: Descent, sets: dict[str, Any], metrics: dict[str, Metric]) 
     for prefix, (X, y) in sets.items():
         if prefix or metrics:
             descent.publish()
-            outputs = predict(descent.model, X)
+            outputs = descent.predict(X)
             if prefix:
                 scores[prefix + "loss"] = descent.evaluate(outputs, y)
             for name, metric in metrics.items():

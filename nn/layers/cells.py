@@ -12,6 +12,7 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd import Tensor
 from ...autograd.tensors.indexing import Patches
+from ...autograd.tensors.tensor import record
 from ..module import Module
 from .affine import AFFINE
 from .basic import as_input, misfit, sizes, uniform
@@ -29,7 +30,8 @@ def _named(label: str, node: Tensor) -> Tensor:
 
 def _blocks(z: Tensor, count: int) -> list[Tensor]:
     size, batch = z.shape[-1] // count, [slice(None)] * (z.ndim - 1)
-    return [BLOCK(z, key=(*batch, slice(i * size, (i + 1) * size))) for i in range(count)]
+    keys = [(*batch, slice(i * size, (i + 1) * size)) for i in range(count)]
+    return [record(BLOCK, (z,), {"key": key}) for key in keys]
 
 
 def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:

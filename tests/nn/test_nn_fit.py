@@ -124,6 +124,15 @@ def test_validation_columns_go_by_name():
     assert swapped == fit(net("tensor"), X, Y, validation=(X, Y))
 
 
+def test_a_model_remembers_the_columns_that_it_was_trained_on():
+    model, twin, frame = net("tensor"), net("tensor"), pd.DataFrame(X, columns=["a", "b"])
+    for inputs in (frame, frame[["b", "a"]]):
+        assert fit(model, inputs, Y) == fit(twin, X, Y)
+    assert_equal(nn.predict(model, frame[["b", "a"]]), nn.predict(twin, X))
+    with pytest.raises(ValueError, match=r"training data has \['a', 'b'\]"):
+        nn.predict(model, frame.rename(columns={"b": "c"}))
+
+
 def spoiled(cell, dtype=object):
     array = X.astype(dtype)
     array[7, 1] = cell

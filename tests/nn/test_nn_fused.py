@@ -11,6 +11,7 @@ from gradwire import autograd as ag
 from gradwire import nn
 from gradwire.autograd import Tensor, Value
 from gradwire.autograd.node import topological_order
+from gradwire.nn.scalar import ACTIVATIONS
 
 
 def two_steps(cell, x):
@@ -106,6 +107,20 @@ def test_tensors_that_share_a_call_move_as_each_would_alone(rule):
         return [leaf.data for leaf in leaves], memory
 
     assert_equal(run(True), run(False))
+
+
+@pytest.mark.parametrize("activation", [*ACTIVATIONS, None, lambda x: x * x])
+def test_predict_gives_what_a_scalar_model_gives_row_by_row(activation):
+    nn.manual_seed(0)
+    X = np.random.normal(size=(5, 2))
+    mixed = nn.MLP(2, [3, 1, 2], activation)
+    mixed.layers[0].neurons[1].activation = ag.sin
+    for model in (mixed, mixed.layers[0], nn.Neuron(2, activation=activation)):
+        nn.init.normal_(model.parameters())
+        rows = [ag.stack(np.ravel(np.array(model(x), object))).data.squeeze() for x in X]
+        assert_allclose(nn.predict(model, X), rows, rtol=1e-12, strict=True)
+        with pytest.raises(ValueError, match="2 weights got 1 inputs"):
+            nn.predict(model, X[:, :1])
 
 
 def test_a_rule_of_your_own_sees_each_tensor_by_itself():
