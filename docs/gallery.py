@@ -1,17 +1,127 @@
 """Draws the pictures of drawing.md and the README into docs/img: `python docs/gallery.py`."""
 
+import random
 from pathlib import Path
 
+import numpy as np
+
 from gradwire import autograd as ag
-from gradwire import viz
-from gradwire.autograd import Value
+from gradwire import nn, viz
+from gradwire.autograd import Tensor, Value
+
+PICTURES = {}
 
 
+def picture(function):
+    def seeded(**options):
+        random.seed(1)
+        nn.manual_seed(1)
+        return function(**options)
+
+    PICTURES[function.__name__] = seeded
+    return seeded
+
+
+@picture
+def first(**options):
+    x, y, z = Value(-2), Value(5), Value(-4)
+    q = x + y
+    f = q * z
+    return viz.draw(f, **options)
+
+
+@picture
 def neuron(**options):
     w0, x0, w1, x1, w2 = map(Value, (2, -1, -3, -2, -3))
     f = 1 / (1 + ag.exp(-(w0 * x0 + w1 * x1 + w2)))
     return viz.draw(f, **options)
 
 
+@picture
+def forks(**options):
+    x, y = Value(3), Value(-4)
+    f = (x + ag.sigmoid(y)) / (ag.sigmoid(x) + (x + y) ** 2)
+    return viz.draw(f, **options)
+
+
+@picture
+def flow(**options):
+    x, y, z, w = map(Value, (3, -4, 2, -1))
+    f = 2 * (x * y + ag.maximum(z, w))
+    return viz.draw(f, **{"local": True, "widths": True} | options)
+
+
+@picture
+def trouble(**options):
+    p, y = Value(1.0), Value(0.0)
+    loss = (y - 1) * ag.log(1 - p)
+    return viz.draw(loss, **options)
+
+
+@picture
+def mlp(**options):
+    x = [Value(1), Value(-2)]
+    y = nn.MLP(2, [3, 1], activation="tanh")(x)
+    loss = (y - 1) ** 2
+    return viz.draw(loss, **options)
+
+
+@picture
+def closed(**options):
+    return mlp(**{"close": "Neuron"} | options)
+
+
+@picture
+def folded(**options):
+    model = nn.MLP(2, [16, 16, 1])
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    scores = [model(row) for row in X]
+    data_loss = sum((1 - y * s).relu() for y, s in zip(np.sign(X[:, 0]), scores)) / 100
+    penalty = 1e-4 * sum(p**2 for p in model.parameters())
+    loss = data_loss + penalty
+    return viz.draw(loss, **options)
+
+
+@picture
+def matrices(**options):
+    W, x = Tensor([[0.1, 0.5], [-0.3, 0.8]]), Tensor([[0.2], [0.4]])
+    q = W @ x
+    f = (q**2).sum()
+    return viz.draw(f, **options)
+
+
+@picture
+def layers(**options):
+    model = nn.Sequential(nn.Linear(784, 15), nn.Sigmoid(), nn.Linear(15, 10))
+    X = np.random.default_rng(0).random((10, 784))
+    loss = nn.cross_entropy(model(X), np.arange(10))
+    return viz.draw(loss, **options)
+
+
+@picture
+def convolution(**options):
+    features = nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(4, 8, 2), nn.ReLU()
+    model = nn.Sequential(*features, nn.Flatten(), nn.Linear(32, 10))
+    X = np.random.default_rng(0).random((8, 1, 8, 8))
+    loss = nn.cross_entropy(model(X), np.arange(8))
+    return viz.draw(loss, **options)
+
+
+@picture
+def unrolled(**options):
+    x = Tensor([[[1.0]], [[-1.0]], [[0.5]]])
+    out, _ = nn.RNN(1, 1)(x)
+    loss = (out**2).sum()
+    return viz.draw(loss, **{"close": "step"} | options)
+
+
+@picture
+def lstm(**options):
+    x, h, c = Tensor([1.0]), Tensor([0.5]), Tensor([-0.8])
+    hidden, _ = nn.LSTMCell(1, 1)(x, (h, c))
+    return viz.draw(hidden, **options)
+
+
 if __name__ == "__main__":
-    print(neuron().save(Path(__file__).parent / "img" / "neuron.svg"))
+    for name, draw in PICTURES.items():
+        print(draw().save(Path(__file__).parent / "img" / f"{name}.svg"))

@@ -34,7 +34,7 @@
       return Math.hypot(Math.max(dx, 0), Math.max(dy, 0)) + Math.min(Math.max(dx, dy), 0) - r;
     };
     return { left: x, top: y, right: x + width, bottom: y + height, depth,
-             role: e.classList[0], of: e.dataset.of };
+             role: e.classList[0], of: e.dataset.of, card: e.classList.contains("closed") };
   });
 
   const wires = all("path.wire, path.branch").map((e) => {
@@ -44,7 +44,8 @@
       points.push([x, y]);
     }
     const b = e.getBBox(), half = e.getAttribute("stroke-width") / 2;
-    return { points, half, wire: e.dataset.wire, of: e.dataset.of, left: b.x - half,
+    const held = e.classList.contains("held"), total = e.classList.contains("total");
+    return { points, half, held, total, wire: e.dataset.wire, of: e.dataset.of, left: b.x - half,
              top: b.y - half, right: b.x + b.width + half, bottom: b.y + b.height + half };
   });
 
@@ -64,7 +65,8 @@
     for (const o of outlines.filter((o) => meet(t, o))) {
       const inside = rim.filter((p) => o.depth(p) < 0).length;
       const own = o.role === "gate" && o.of === t.of;
-      if (own || o.role === "box" ? inside < rim.length && (own || inside) : inside || o.role === "fork")
+      const mayHold = own || o.role === "box" || (o.card && wires.some((w) => w.held && meet(w, o)));
+      if (mayHold ? inside < rim.length && (own || inside) : inside || o.role === "fork")
         faults.push(`"${t.text}" overlaps the outline of ${o.of}`);
     }
   });
@@ -73,7 +75,7 @@
     for (const other of gates.slice(0, i))
       if (meet(g, other)) faults.push(`gate ${g.of} overlaps ${other.of}`);
     for (const w of wires)
-      if (meet(g, w) && w.points.some((p) => g.depth(p) < -1))
+      if (meet(g, w) && w.points.some((p) => (w.held ? g.depth(p) > -1 : g.depth(p) < -1)))
         faults.push(`wire ${w.of} passes through ${g.of}`);
   });
 
@@ -81,7 +83,7 @@
   const near = (p, q) => Math.hypot(p[0] - q[0], p[1] - q[1]) < 2.5;
   const loose = wires.filter((w) => {
     const end = w.points.at(-1);
-    return !gates.some((g) => Math.abs(g.depth(end)) < 1) &&
+    return !w.held && !w.total && !gates.some((g) => Math.abs(g.depth(end)) < 1) &&
       !wires.some((v) => v !== w && v.wire === w.wire && v.points.some((p) => near(p, end)));
   });
   if (loose.length > 1) faults.push(`wires ${loose.map((w) => w.of)} end in the air`);

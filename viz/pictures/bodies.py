@@ -10,16 +10,15 @@ from itertools import accumulate
 
 import numpy as np
 
+from .cards import Stubs, face
 from .circuit import Branch, Gate, Wire
 from .labels import Block, Label, Look, share_label, stacked, wire_label, words
 from .layout import GAP, Cell
-from .shapes import Point, Text
-from .straight import in_port_order, is_step, level_input
-from .taps import is_tap, shortened
+from .shapes import Text
+from .straight import in_port_order, is_state, is_step, level_input
 
 RADIUS = 17.0
 TALLEST = 600.0  # of a card's row of inputs
-TALL, WIDE = 320.0, 240.0  # weights that would make a card this tall go in rows this wide
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Body:
     text: Block
     labels: list[Label]
     inputs: list[Branch]
-    stubs: dict[Wire, tuple[Point, Point]] = field(default_factory=dict)
+    stubs: Stubs = field(default_factory=dict)
 
 
 def gate_cell(gate: Gate, held: list[Wire], output: Wire, look: Look) -> Cell:
@@ -56,6 +55,7 @@ def gate_cell(gate: Gate, held: list[Wire], output: Wire, look: Look) -> Cell:
     first, last = cell.play or (cell.outs[0], cell.outs[-1])
     cell.before = max(body.breadth / 2 + spare, labels[0].before - first)
     cell.after = max(body.breadth / 2, labels[-1].after + last)
+    cell.room = [(label.before, label.after) for label in labels]
     cell.length = body.length + spare + max(label.length for label in labels)
     return cell
 
@@ -72,51 +72,28 @@ def _round(body: Body, look: Look) -> Cell:
 def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     gate = body.gate
     if held:
-        _list_weights(body, held, replace(look, direction="LR", brief=gate.kind != "split"))
+        body.text, body.stubs = face(body.text, held, replace(look, brief=gate.kind != "split"))
     elif look.direction == "LR" and body.text.width > 40 and _is_slab(gate):
         (name,) = body.text.shapes
         assert isinstance(name, Text)
         body.text = Block(body.text.height - 6, body.text.width, [replace(name, upright=False)])
     ins, outs = _ports(body.inputs, look), _spread(body.labels)
-    if len(ins) >= len(outs) and is_step(gate):  # the state runs straight through
-        outs = [y - outs[0] + ins[0] for y in outs]
+    if ins and is_step(gate):  # the state runs straight through
+        state = [y for y, wire in zip(outs, gate.outputs) if is_state(wire)] or outs
+        if len(ins) >= len(state):
+            more = [y - ins[len(state) - 1] + state[-1] for y in ins[len(state) :]]
+            ins = [*state, *more]
+            middle = (min(ins[0], outs[0]) + max(ins[-1], outs[-1])) / 2
+            ins, outs = ([y - middle for y in ys] for ys in (ins, outs))
     body.length, breadth = look.turn(body.text.width + 18, body.text.height + 14)
     body.breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     play = (13 - body.breadth / 2, body.breadth / 2 - 13) if gate.kind == "split" else None
-    return Cell("gate", body, ins=ins, outs=outs, play=play)
+    return Cell("gate", body, ins=ins, outs=outs, play=play, spine=is_step(gate))
 
 
 def _is_slab(gate: Gate) -> bool:
     """A layer with no weights is a thin slab with its name running upward, to save width."""
     return gate.kind == "group" and np.ndim(gate.output.value) > 1
-
-
-def _list_weights(body: Body, held: list[Wire], look: Look) -> None:
-    labels = {
-        wire: share_label(wire.branches, look, shown.name)
-        if is_tap(wire)
-        else wire_label(shown, look, named=True)
-        for wire, shown in zip(held, shortened(held))
-    }
-    tall = sum(label.before + label.after for label in labels.values()) > TALL
-    rows: list[list[Wire]] = []
-    for wire, label in labels.items():
-        if tall and rows and sum(labels[w].length + 8 for w in rows[-1]) + label.length <= WIDE:
-            rows[-1].append(wire)
-        else:
-            rows.append([wire])
-    width = max(sum(labels[w].length + 8 for w in row) - 8 for row in rows)
-    title, y, places = body.text, body.text.height, {}
-    for row in rows:
-        y += 6 + max(labels[wire].before for wire in row)
-        more = (width + 8 - sum(labels[wire].length + 8 for wire in row)) / len(row)
-        starts = accumulate((labels[w].length + more + 8 for w in row), initial=-width / 2)
-        places |= {w: (x, labels[w].length + more, y) for w, x in zip(row, starts)}
-        y += max(labels[wire].after for wire in row)
-    body.text = Block(max(width - 4, title.width), y, title.at(0, (title.height - y) / 2))
-    for wire, (x, length, line) in places.items():
-        body.text.shapes += [s.moved(x + length / 2, line - y / 2) for s in labels[wire].shapes]
-        body.stubs[wire] = (x + 3, line - y / 2), (x + length - 3, line - y / 2)
 
 
 def _ports(inputs: list[Branch], look: Look) -> list[float]:
@@ -137,7 +114,7 @@ def _label_before(branch: Branch, look: Look) -> Label:
 
 def name_on_top(wire: Wire) -> bool:
     """Whether an input's name goes above it. A tensor has a caption anyway, for its shape."""
-    return np.size(wire.value) != 1 and len(wire.name) > 4
+    return np.size(wire.value) != 1 and (wire.trained or len(wire.name) > 4)
 
 
 def _spread(labels: list[Label]) -> list[float]:

@@ -16,9 +16,9 @@ from ...autograd.dot import DOT
 from ...autograd.scope import Group, recording
 from ...autograd.value import record
 from ...nn.parameter import InPlace
-from .circuit import Box, Branch, Circuit, Gate, Wire
+from .circuit import Box, Branch, Circuit, Gate, Wire, total_share
 from .graph import Fold, Graph
-from .names import name_of
+from .names import array_name, name_of
 from .symbols import SUM, detail_of, is_drawn, symbol_of
 
 MOST_APART = 4  # more wires than this between two folds travel as one bundle
@@ -37,6 +37,7 @@ def build(root: Node, names: Mapping[Node, str] | None = None, upstream: Any = N
     return assemble(Graph(root, names, upstream=upstream), {})
 
 
+@np.errstate(all="ignore")
 def assemble(graph: Graph, folds: Mapping[Node, Fold]) -> Circuit:
     """The circuit in which the nodes of each fold are one gate."""
     circuit = _Builder(graph, folds, in_runs=False).circuit()
@@ -55,6 +56,7 @@ class _Builder:
         self.driver: dict[Any, Gate] = {}
         self.readings: dict[Any, dict[tuple[Gate, int], list[Reading]]] = {}
         self.upstream: dict[Node, Any] = {}  # at the nodes that a dot gate opens into
+        self.read_inside: set[Any] = set()  # by the fold that made them
         self.ids: dict[Any, str] = {}
 
     def circuit(self) -> Circuit | None:
@@ -62,6 +64,9 @@ class _Builder:
         root = self.graph.root
         self.readings.setdefault(root, {})
         wires = [self.wire(sources) for sources in self.bundles()]
+        for gate in self.gates:  # what goes on to another closed group leaves last
+            if gate.kind == "repeat":
+                gate.outputs.sort(key=lambda wire: any(b.gate.path for b in wire.branches))
         for gate in self.gates:
             gate.inputs.sort(key=_place)
             if gate.node is None:
@@ -106,7 +111,9 @@ class _Builder:
                 self.gates.append(gate)
             driver[node] = gate
             for index, operand in enumerate(node.inputs):
-                if operand is not None and driver.get(operand) is not gate:
+                if driver.get(operand) is gate:
+                    self.read_inside.add(operand)
+                elif operand is not None:
                     port = gate, fold.port(node, index)
                     readings.setdefault(operand, {}).setdefault(port, []).append((node, index))
         for at, node in enumerate(self.graph.order):
@@ -159,7 +166,9 @@ class _Builder:
             alike[id(source) if alone else key].append(source)
         for sources in alike.values():
             gate = self.driver.get(sources[0])
-            most = MOST_APART + isinstance(sources[0], InPlace)  # and a bias
+            most = MOST_APART + (
+                isinstance(sources[0], InPlace) and len(self.readings[sources[0]]) == 1
+            )
             if len(sources) > most or (gate and gate.kind == "repeat"):
                 yield sources
             else:
@@ -173,17 +182,22 @@ class _Builder:
         wire = Wire("", self.name(sources), self.value(sources), gradient, node, gate)
         wire.count, wire.trained = len(sources), isinstance(first, InPlace)
         wire.nodes = [source for source in sources if isinstance(source, Node)]
+        wire.partial = not self.graph.stored and not self.read_inside.isdisjoint(sources)
         if gate:
             gate.outputs.append(wire)
+        elif not wire.name and gradient is None:
+            wire.name = array_name(wire.value, self.graph.arrays)
         for reader, index in readers:
             branch = Branch("", wire, reader, index, wire.value, gradient)
             branch.readings = [self.readings[source][reader, index] for source in sources]
             if reader.node is not None:
                 branch.value, branch.local = reader.node.seen[index], _local(reader.node, index)
-            if reader.node is not None or len(readers) > 1 or self.graph.stored:
+            if reader.node is not None or len(readers) > 1 or self.graph.stored or wire.partial:
                 branch.share = _joined([self.share(source, reader, index) for source in sources])
             wire.branches.append(branch)
             reader.inputs.append(branch)
+        if wire.partial:
+            wire.gradient = total_share(wire.branches)
         if first in self.ids:
             wire.id = f"w{self.ids[first]}"
         else:  # a constant is known by its first reader
@@ -204,8 +218,7 @@ class _Builder:
     def share(self, source: Any, reader: Gate, index: int) -> Any:
         readings = self.readings[source][reader, index]
         shares = [self.graph.share(node, at, self.gradient(node)) for node, at in readings]
-        with np.errstate(all="ignore"):
-            return None if shares[0] is None else sum(shares[1:], shares[0])
+        return None if shares[0] is None else sum(shares[1:], shares[0])
 
     def name(self, sources: list[Any]) -> str:
         names = [name_of(x, self.graph.names) if isinstance(x, Node) else "" for x in sources]
@@ -213,7 +226,7 @@ class _Builder:
             return names[0]
         if isinstance(sources[0], InPlace) and not os.path.commonprefix(names):
             return "parameters"
-        return os.path.commonprefix(names).partition("[")[0].rstrip("0123456789_ ")
+        return os.path.commonprefix(names).partition("[")[0].rstrip("0123456789_. ")
 
 
 def _open_dot(node: Node) -> list[Node]:
@@ -236,7 +249,8 @@ def _place(branch: Branch) -> tuple[Any, ...]:
     """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
     source, closed = branch.wire.gate, bool(branch.gate.path)
     made = source.outputs.index(branch.wire) if closed and source and source.path else -1
-    return branch.index, closed and not branch.wire.trained, made
+    operand = branch.readings[0][0][1] if branch.gate.kind == "sum" else 0
+    return branch.index, closed and not branch.wire.trained, made, operand
 
 
 def _joined(numbers: list[Any]) -> Any:
@@ -254,8 +268,7 @@ def _local(node: Any, index: int) -> float | None:
         return None
     if node.output.size != 1 and node.gate not in (gates.add, gates.sub, gates.neg):
         return None
-    with np.errstate(all="ignore"):
-        return float(np.ravel(node.gate.local(index, node.seen, node.output))[0])
+    return float(np.ravel(node.gate.local(index, node.seen, node.output))[0])
 
 
 def _trouble(gate: Gate) -> bool:

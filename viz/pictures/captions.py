@@ -48,7 +48,7 @@ def _totals(picture: Picture, wires: list[Wire], look: Look) -> None:
         end = x + label.length
         leads = {"wire": wire.id, "branches": " ".join(branch.id for branch in wire.branches)}
         picture.shapes += [
-            Line("wire", wire.id, [((x, y), (end, y))], data=leads),
+            Line("wire", wire.id, [((x, y), (end, y))], data=leads, classes=("total",)),
             Rect("fork", wire.id, end - 3.2, y - 3.2, 6.4, 6.4, 3.2),
             *(shape.moved((x + end) / 2, y) for shape in label.shapes),
         ]

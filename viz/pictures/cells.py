@@ -10,6 +10,7 @@ from .bodies import gate_cell, name_on_top
 from .circuit import Box, Branch, Circuit, Wire
 from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
 from .layout import Cell, arrange, connect
+from .straight import says_nothing_new
 from .taps import held_by, is_tap, shortened, taps
 
 PADDING, TITLE = 7.0, 15.0  # inside a box
@@ -111,8 +112,9 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
         for target, branches in targets.items():
             tail, port = source, ports[target if isinstance(target, Branch) else (wire, target)]
-            if isinstance(target, Branch) and wire.forks:
+            if isinstance(target, Branch) and wire.forks and not says_nothing_new(target):
                 tail = _through(tail, _piece("piece", share_label(branches, look)))
+                tail[0].spine = port[0].spine
             if isinstance(target, Branch) and look.local and target.local is not None:
                 tail = _through(tail, _piece("piece", local_label(target, look)))
             if box is None and target is None:
@@ -159,4 +161,4 @@ def _box(level: Level, look: Look) -> Cell:
     outs = [link.ends()[0] for link in level.columns[0][0].fed]
     before, after = TITLE + PADDING - level.top, PADDING + level.bottom
     length = max(level.length + PADDING * (not ins), title.width + 20)
-    return Cell("box", level, length, before, after, ins, outs)
+    return Cell("box", level, length, before, after, ins, outs, spine=level.box.is_step)

@@ -6,8 +6,11 @@ branches is a fork. Ids are the same in every run, and whichever groups are open
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from ...autograd import Node
 
@@ -21,6 +24,11 @@ class Box:
     path: str
     parent: Box | None
     kind: str = ""  # of a module or a loss; a user's own group has none
+
+    @property
+    def is_step(self) -> bool:
+        """Whether this is one time step of a recurrent net."""
+        return self.name.startswith("step") or self.kind.endswith("Cell")
 
     def lineage(self) -> list[Box]:
         """The boxes around this one, outermost first, and then itself."""
@@ -43,6 +51,9 @@ class Wire:
 
     Many folded wires travel as one bundle: `count` says how many, the numbers are arrays, and
     `node` is None. `nodes` lists all that the wire stands for, in the order of those arrays.
+
+    A wire is `partial` if the fold that drives it also reads it. Its gradient is then what comes
+    back into the fold from outside, so that it is still the sum of its branches' shares.
     """
 
     id: str
@@ -56,15 +67,11 @@ class Wire:
     count: int = 1
     trained: bool = False  # a parameter of a module
     nodes: list[Node] = field(default_factory=list)
+    partial: bool = False
 
     @property
     def forks(self) -> bool:
         return len(self.branches) > 1
-
-    @property
-    def shared(self) -> bool:
-        """Whether this acts as a weight: a parameter, or an input that many gates read."""
-        return self.trained or (self.gate is None and self.forks)
 
 
 @dataclass(eq=False, repr=False)
@@ -84,6 +91,13 @@ class Branch:
     share: Any
     local: float | None = None
     readings: list[list[tuple[Node, int]]] = field(default_factory=list)
+
+
+def total_share(branches: Sequence[Branch]) -> Any:
+    """The sum of the branches' shares, or None where they have none."""
+    shares = [branch.share for branch in branches]
+    with np.errstate(all="ignore"):
+        return None if any(share is None for share in shares) else sum(shares[1:], shares[0])
 
 
 @dataclass(eq=False, repr=False)
@@ -134,3 +148,10 @@ class Circuit:
     @property
     def branches(self) -> list[Branch]:
         return [branch for gate in self.gates for branch in gate.inputs]
+
+    def depths(self) -> dict[Gate | None, int]:
+        """How many gates lie in a row up to each gate. None, for the inputs, has 0."""
+        depth: dict[Gate | None, int] = {None: 0}
+        for gate in self.gates:
+            depth[gate] = 1 + max((depth[branch.wire.gate] for branch in gate.inputs), default=0)
+        return depth

@@ -69,7 +69,7 @@ class Digraph(graphviz.Digraph):
             format = format or Path(outfile).suffix[1:].lower()
             filename = filename or Path(outfile).with_suffix(".gv")
         drawn = self.pipe(format, **options)
-        source = self.save(filename, directory)
+        source = self.save(filename, directory=directory)
         named = f"{source}.{format or self.format}"
         target = named if outfile is None else os.path.join(self.directory, outfile)
         atomic_write(target, drawn)
@@ -106,7 +106,7 @@ def _record(wire: Wire, show: Callable[[Any], str]) -> str:
     fields = [wire.name, numbers.shape(np.shape(wire.value)), f"data {show(wire.value)}"]
     fields += [] if wire.gradient is None else [f"grad {show(wire.gradient)}"]
     first = printable(fields[0]).translate(str.maketrans(_IN_RECORD))
-    return f"{{ {' | '.join(filter(None, [first, *fields[1:]]))} }}"
+    return f"{{{'|'.join(filter(None, [first, *fields[1:]]))}}}"
 
 
 def _quoted(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
@@ -17,12 +18,14 @@ from .cells import lay_out
 from .circuit import Circuit
 from .graph import Fold, Graph
 from .labels import Look
+from .straight import is_step
 
 LIMIT = 2_000  # gates in one picture
 FEW = 30  # gates that are always shown, unless they have groups to fold into
 MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
 WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
 NEARLY = 1.5  # times that size is still better than showing next to nothing
+UNROLLED = 2.0  # the same, for a row of time steps
 
 Groups = bool | str | Group | Iterable[str | Group]
 
@@ -63,38 +66,47 @@ def fold(
     count = count_gates(graph, folds, LIMIT)
     if count > LIMIT:
         example = next((graph.path(group) for group in graph.groups if group in opened), None)
+        other = f", or open one group, as in {example!r}" if example else ""
         raise ValueError(
             f"that opens more than the {LIMIT:,} gates that one picture can hold; leave out open= "
-            "and the graph folds by itself"
-            + f", or open one group, as in {example!r}"
-            * bool(example)
+            f"and the graph folds by itself{other}"
         )
     return _noted(assemble(graph, folds), graph, closed)
 
 
 def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
     """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
-    near_miss = None
+    near_misses: list[tuple[float, Plan, Circuit]] = []
     for plan in _plans(graph, closed):
+        if plan.cut and near_misses:
+            break
         folds = _folds(graph, plan, set(), closed)
         if not plan.cut and count_gates(graph, folds, MANY) > MANY:
             continue
-        if plan.cut and near_miss:
-            return near_miss[1:]
         circuit = assemble(graph, folds)
         small = len(circuit.gates) <= FEW and plan.depth > DEEPEST
         if plan.cut or (small and not graph.groups):
             return plan, circuit
-        if len(circuit.branches) > 3 * MANY:
-            continue
-        level = lay_out(circuit, Look())
-        excess = max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
+        nearly = UNROLLED if any(map(is_step, circuit.gates)) else NEARLY
+        excess = _excess(circuit, nearly)
         if excess <= 1 + small / 8:
-            bare = near_miss and near_miss[0] <= NEARLY and _hides_most(graph, folds)
-            return near_miss[1:] if near_miss and bare else (plan, circuit)
-        if (excess <= NEARLY or small) and (near_miss is None or excess < near_miss[0]):
-            near_miss = excess, plan, circuit
-    raise AssertionError("the last plan is a cut")
+            if near_misses and _hides_most(graph, folds):
+                break
+            return plan, circuit
+        if excess <= nearly:
+            near_misses.append((excess, plan, circuit))
+    return min(near_misses, key=lambda miss: miss[0])[1:]
+
+
+def _excess(circuit: Circuit, enough: float) -> float:
+    """How many times too large the picture is. A count spares laying out one that is far off."""
+    depth = circuit.depths()
+    abreast = Counter(depth[branch.gate] for branch in circuit.branches)
+    least = max(80 * max(depth.values()) / WIDTH, 22 * max(abreast.values(), default=0) / HEIGHT)
+    if least > enough or abreast.total() > 3 * MANY:
+        return math.inf
+    level = lay_out(circuit, Look())
+    return max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
 
 
 def _hides_most(graph: Graph, folds: Mapping[Node, Fold]) -> bool:
@@ -198,6 +210,13 @@ def _noted(circuit: Circuit, graph: Graph, closed: set[Group]) -> Circuit:
         path = next((gate.path for gate in folded if gate.path), "")
         hint = f' To look inside, pass open="{path}".' * bool(path)
         circuit.notes.append(f"Folded to fit: {', '.join(names[:8])}{more}.{hint}")
+    partial = [w.name or "an output" for w in circuit.wires if w.partial and w.gradient is not None]
+    if partial:
+        circuit.notes.append(
+            f"Also read inside its fold: {', '.join([*dict.fromkeys(partial)][:4])}. "
+            "The gradient shown is the part that comes from outside."
+        )
     if any(gate.kind == "rest" for gate in folded):
-        circuit.notes.append("Only the part nearest the output is shown; ⋯ stands for the rest.")
+        hint = " To see it all, pass open=True." * (count_gates(graph, {}, LIMIT) <= LIMIT)
+        circuit.notes.append(f"Only the part nearest the output is shown; ⋯ is the rest.{hint}")
     return circuit

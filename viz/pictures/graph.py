@@ -16,7 +16,7 @@ from ...autograd.backward import all_gradients
 from ...autograd.dot import DOT
 from ...autograd.node import topological_order
 from ...autograd.scope import Group
-from .names import caller_names
+from .names import caller_arrays, caller_names
 
 
 @dataclass(eq=False)
@@ -54,6 +54,7 @@ class Graph:
         if gradients not in (True, False, "stored"):
             raise ValueError(f'gradients is True, False or "stored"; got {gradients!r}')
         self.root, self.names = root, caller_names() if names is None else names
+        self.arrays = caller_arrays() if names is None else {}
         self.notes: list[str] = []
         self.gradient: dict[Node, Any] = {}
         self.stored = gradients == "stored"
@@ -86,8 +87,7 @@ class Graph:
                     return share
             except (ArithmeticError, ValueError, TypeError):
                 pass
-        with np.errstate(all="ignore"):
-            return operand.settle(node.share(index, upstream))
+        return operand.settle(node.share(index, upstream))
 
     @cached_property
     def groups(self) -> dict[Group, int]:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from . import numbers
-from .circuit import Branch, Wire
+from .circuit import Branch, Wire, total_share
 from .shapes import Rect, Shape, Text, printable, text_width
 from .symbols import symbol_of
 
-SIZE, SMALL = 14.0, 12.0  # of fonts
+SIZE, ELEMENT, SMALL = 14.0, 13.0, 12.0  # of fonts
 MOST_NUMBERS = 4  # rows or columns of a tensor that is shown as numbers
 MOST_SHADES = 512  # elements of one shown as a heat map
 
@@ -95,9 +95,11 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     name = words("name", wire.id, wire.name if named else "")
     if wire.gate and wire.gate.kind == "split" and wire.node is not None and not wire.name:
         name = words("shape", wire.id, symbol_of(wire.node), SMALL)
-    size = f"{wire.count:,} values" if wire.count > 1 else ""
+    things = "values" if np.size(wire.value) == wire.count else "tensors"
+    size = f"{wire.count:,} {things}" if wire.count > 1 else ""
     if wire.count > 1 and wire.trained:
-        name, size = Block(), f"{np.size(wire.value):,} parameters"
+        size = f"{np.size(wire.value):,} parameters"
+        name = words("name", wire.id, wire.name.removesuffix("parameters").rstrip("/"))
     if wire.count == 1 and np.size(wire.value) != 1:
         size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
         size = size or f"({np.size(wire.value)},)"
@@ -110,7 +112,7 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
 def _captioned(
     caption: Block, value: Block, gradient: Block, look: Look, may_share_line: bool
 ) -> Label:
-    if caption.width <= 22 and look.direction == "LR" and may_share_line:
+    if caption.width <= 20 and look.direction == "LR" and may_share_line:
         value.width = gradient.width = max(value.width, gradient.width)
         return _around(beside(caption, value), beside(Block(caption.width), gradient), look)
     if look.direction == "TB":  # keep the gradient level with the value
@@ -118,11 +120,13 @@ def _captioned(
     return _around(stacked(caption, value), gradient, look)
 
 
-def share_label(branches: Sequence[Branch], look: Look, name: str | None = None) -> Label:
+def share_label(
+    branches: Sequence[Branch], look: Look, name: str | None = None, valued: bool = True
+) -> Label:
     """The numbers on a branch, or on the piece of wire that several branches have in common."""
     first, wire = branches[0], branches[0].wire
     of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
-    one = np.size(first.value) == 1  # a tensor is too large to show twice: its name stands in
+    one = valued and np.size(first.value) == 1  # a tensor's name stands in for its numbers
     if name is None:
         name = wire.name if not one or (first.gate.node is None and wire.trained) else ""
     value = _numbers("value", of, first.value, look) if one else Block()
@@ -138,12 +142,6 @@ def local_label(branch: Branch, look: Look) -> Label:
     text = f"∂={numbers.short(branch.local, look.precision)}"
     room = text_width(f"∂={look.reserve}", SMALL)
     return _around(Block(), words("local", branch.id, text, SMALL, room), look, least=0)
-
-
-def total_share(branches: Sequence[Branch]) -> Any:
-    shares = [branch.share for branch in branches]
-    with np.errstate(all="ignore"):
-        return None if any(share is None for share in shares) else sum(shares[1:], shares[0])
 
 
 def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Label:
@@ -169,6 +167,7 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
         return words(role, of, text, room=text_width(look.reserve, SIZE))
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
+    table = table.T if np.shape(amount)[-1] == 1 == len(table) else table  # 3×1×1 is a column
     fits = table.ndim == 2 and 0 < table.size <= MOST_SHADES and max(table.shape) <= 32
     if count > 1 or look.brief or not fits:
         return span
@@ -180,15 +179,15 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
 
 def _table(role: str, of: str, table: np.ndarray, look: Look) -> Block:
     columns = [[numbers.short(x, look.precision) for x in column] for column in table.T]
-    widths = [max(text_width(text, SMALL) for text in column) + 6 for column in columns]
-    width, height = sum(widths) + 2, len(table) * (SMALL + 3) + 2
+    widths = [max(text_width(text, ELEMENT) for text in column) + 6 for column in columns]
+    width, height = sum(widths) + 2, len(table) * (ELEMENT + 2) + 2
     frame = Rect(role, of, -width / 2, -height / 2, width, height, 3, classes=("outline",))
     block, x = Block(width, height + 6, [frame]), -width / 2 - 2
     for column, column_width in zip(columns, widths):
         x += column_width
         for row, text in enumerate(column):
-            y = (row + 0.5 - len(column) / 2) * (SMALL + 3)
-            block.shapes.append(Text(role, of, text, x, y, SMALL, "end", classes=("element",)))
+            y = (row + 0.5 - len(column) / 2) * (ELEMENT + 2)
+            block.shapes.append(Text(role, of, text, x, y, ELEMENT, "end", classes=("element",)))
     return block
 
 

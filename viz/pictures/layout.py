@@ -25,7 +25,8 @@ class Cell:
 
     Wires come in at the offsets `ins` and leave at `outs`. A cell with a `radius` is a round gate
     instead, and its inputs fan in on its centre, which is level with input `level` if one is
-    given. A cell with `play` lets its outputs slide between those two offsets.
+    given. A cell with `play` lets its outputs slide between those two offsets. Cells of the
+    `spine`, such as time steps, stand in one line. `room` is what each output's label takes.
     """
 
     kind: str
@@ -38,6 +39,8 @@ class Cell:
     radius: float = 0.0
     level: int | None = None
     play: tuple[float, float] | None = None
+    spine: bool = False
+    room: list[tuple[float, float]] = field(default_factory=list)
     feeds: list[Link] = field(default_factory=list)
     fed: list[Link] = field(default_factory=list)
     hangs: Link | None = None
@@ -140,7 +143,8 @@ def _carry(cells: list[Cell]) -> list[Cell]:
         for link in links:
             line = lines.setdefault(link.out, [(cell, link.out)])
             while len(line) < cell.rank - link.target.rank:
-                passing.append(Cell("pass", None, rank=cell.rank - len(line)))
+                room = cell.room[link.out] if len(line) <= 2 and len(cell.room) > 1 else (7.0, 7.0)
+                passing.append(Cell("pass", None, 0.0, *room, rank=cell.rank - len(line)))
                 connect(*line[-1], passing[-1])
                 line.append((passing[-1], 0))
             link.target.fed.remove(link)
@@ -155,14 +159,20 @@ def _hang(columns: list[list[Cell]]) -> None:
         for cell in column:
             links = sorted(cell.feeds, key=lambda link: (place[link.target], link.into))
             onward = [link for link in links if link.target.kind == "pass" and len(cell.outs) == 1]
+            onward = [link for link in links if _in_spine(link)] or onward
             cell.hangs = onward[0] if onward else links[(len(links) - 1) // 2]
         keys = {cell: (place[link.target], link.into) for cell in column if (link := cell.hangs)}
         place |= {cell: at for at, cell in enumerate(sorted(column, key=keys.__getitem__))}
 
 
+def _in_spine(link: Link) -> bool:
+    return link.source.spine and link.target.spine
+
+
 def _untangle(columns: list[list[Cell]]) -> None:
     """Hang each fork from each of its branches in turn, and keep what looks best."""
     forks = [cell for column in columns for cell in column if len(cell.feeds) > 1]
+    forks = [cell for cell in forks if not any(map(_in_spine, cell.feeds))]
     tries = EFFORT // sum(map(len, columns)) if forks else 0
     best = _cost(columns) if tries > len(forks) / 2 else 0.0
     improved = best > 0
@@ -261,8 +271,11 @@ def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline
         up, down = (y * cell.radius / (cell.radius + _fan(y)) for y in (-ys[0], ys[-1]))
         cell.reach = max(cell.before, up), max(cell.after, down)
     elif cell.kind != "end":
-        slack = _rising([cell.ins[link.into] - y for link, y in zip(links, ys)])
-        ys = [y + more for y, more in zip(ys, slack)]
+        wanted = [cell.ins[link.into] - y for link, y in zip(links, ys)]
+        if spine := [at for at, link in enumerate(links) if _in_spine(link)]:  # the rest give way
+            at, fixed = spine[0], wanted[spine[0]]
+            wanted = [(min if other < at else max)(y, fixed) for other, y in enumerate(wanted)]
+        ys = [y + more for y, more in zip(ys, _rising(wanted))]
     for link, outline, y in zip(links, outlines, ys):
         link.source.y = y - link.source.outs[link.out]
         outline.shift += y
@@ -305,7 +318,7 @@ def _centre_forks(columns: list[list[Cell]]) -> None:
     for fork in (cell for column in columns for cell in column):
         if len(fork.outs) > 1 or len(fork.feeds) != 2:
             continue
-        if any(link.target.kind == "pass" for link in fork.feeds):
+        if any(link.target.kind == "pass" or _in_spine(link) for link in fork.feeds):
             continue
         by = sum(end - start for start, end in map(Link.ends, fork.feeds)) / 2
         tree = [fork]

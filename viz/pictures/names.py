@@ -23,10 +23,35 @@ def caller_names() -> dict[Node, str]:
     >>> caller_names()[w[1]]
     'w[1]'
     """
+    return {node: name for scope in _scopes() for node, name in names_in(scope).items()}
+
+
+def caller_arrays() -> dict[str, np.ndarray]:
+    """The caller's arrays of numbers, locals first. They name data that has no node of its own."""
+    variables = (item for scope in _scopes()[::-1] for item in _public(scope))
+    return {name: x for name, x in variables if type(x) is np.ndarray and x.dtype.kind in "biuf"}
+
+
+def array_name(numbers: Any, arrays: Mapping[str, np.ndarray]) -> str:
+    """The first of `arrays` that has these numbers, if any has."""
+    return next((name for name, x in arrays.items() if np.array_equal(x, numbers)), "")
+
+
+def _scopes() -> list[Mapping[str, Any]]:
     frame = inspect.currentframe()
     while frame and _ours(frame):
         frame = frame.f_back
-    return {**names_in(frame.f_globals), **names_in(frame.f_locals)} if frame else {}
+    if frame is None:
+        return []
+    return [frame.f_globals] + [frame.f_locals] * (frame.f_locals is not frame.f_globals)
+
+
+def _public(variables: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        (name, held)
+        for name, held in list(variables.items())
+        if str(name).isidentifier() and not name.startswith("_") and name != "Out"  # IPython's
+    ]
 
 
 def _ours(frame: Any) -> bool:
@@ -36,11 +61,7 @@ def _ours(frame: Any) -> bool:
 
 def names_in(variables: Mapping[str, Any]) -> dict[Node, str]:
     """The name of each node that `variables` hold, directly or in lists, dicts and arrays."""
-    public = [
-        (name, held)
-        for name, held in list(variables.items())
-        if str(name).isidentifier() and not name.startswith("_") and name != "Out"  # IPython's
-    ]
+    public = _public(variables)
     names: dict[Node, str] = {}
     for name, held in public:
         if issubclass(type(held), Node):

@@ -22,7 +22,8 @@ from .numbers import constant
 from .symbols import spell
 
 MOST_UNITS = 200_000  # in which repeats are looked for
-FEWEST = 4  # copies that make a repeat
+FEWEST = 5  # copies that make a repeat
+SHORTEST = 4  # steps that are worth hiding
 WIDE = 8  # inputs of a gate that can still be told apart
 NEAR, NEAR_STEPS = 24, 11  # gates kept by a cut, in all and in a row; a bulky one counts twice
 
@@ -91,7 +92,7 @@ def fold_repeats(graph: Graph, folds: Folds, opened: set[Group], ends: int) -> F
         if fold.group not in opened:
             alike[fold.group, _sort_of(fold)].add(fold)
     for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
-        middle = _middle(units, run, ends) if len(run) >= 2 * ends + FEWEST else None
+        middle = _middle(units, run, ends) if len(run) >= 2 * ends + SHORTEST else None
         if middle:
             units = _Units(graph, units.merged(middle))
     return units.merged(_side_by_side(units, opened))
@@ -115,7 +116,7 @@ def _middle(units: _Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
         )
     steps = max(step.values())
     inner = [unit for unit in order if unit in run and ends < step[unit] <= steps - ends]
-    if steps < 2 * ends + FEWEST:
+    if steps < 2 * ends + SHORTEST:
         return {}
     after, before = set(inner), set(inner)
     for unit in order:
@@ -169,7 +170,7 @@ def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:
         first, more = members[0], links[number]
         if len(members) >= FEWEST:
             into |= dict.fromkeys(members + more, _many(members[::-1], summed=bool(more)))
-        elif len(more) >= FEWEST:
+        elif len(more) + 2 >= FEWEST:
             terms = sum(x is not None for unit in members + more for x in unit.inputs) - len(more)
             into |= dict.fromkeys(members + more, Fold("sum", "Σ", first.group, f"{terms:,} terms"))
         elif first.group not in opened:

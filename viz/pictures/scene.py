@@ -12,8 +12,8 @@ import numpy as np
 from .bodies import Body
 from .captions import MARGIN, caption
 from .cells import PADDING, TITLE, Level, Piece, lay_out
-from .circuit import Branch, Circuit, Wire
-from .labels import SMALL, Look, total_share
+from .circuit import Branch, Circuit, Wire, total_share
+from .labels import SMALL, Look
 from .layout import Cell, Link
 from .shapes import Line, Picture, Point, Rect, Shape, Text, printable
 from .straight import cell_paths

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ...autograd import gates
-from .circuit import Branch, Circuit, Gate
+from .circuit import Branch, Circuit, Gate, Wire
 
 
 def in_port_order(gate: Gate) -> list[Branch]:
@@ -32,6 +34,8 @@ def level_input(gate: Gate, inputs: list[Branch]) -> int | None:
     straight = [at for at, branch in enumerate(inputs) if branch in path]
     if _is_affine(gate):
         straight = [at for at, branch in enumerate(inputs) if not branch.wire.trained][-1:]
+    if len(inputs) > 1 and all(_ends_step(branch.wire) for branch in inputs):
+        straight = [len(inputs) - 1]
     return straight[0] if straight else None
 
 
@@ -55,10 +59,18 @@ def cell_paths(circuit: Circuit) -> set[Branch]:
 
 def is_step(gate: Gate) -> bool:
     """Whether this is a closed time step: it has the same weights as the one before or after."""
-    if not gate.path:
-        return False
-    readers = (branch.gate for wire in gate.outputs for branch in wire.branches)
-    return bool(_state(gate)) or any(_alike(gate, reader) for reader in readers)
+    return bool(gate.path) and (bool(_state(gate)) or any(map(is_state, gate.outputs)))
+
+
+def is_state(wire: Wire) -> bool:
+    """Whether a wire runs from one closed time step to the next."""
+    return any(wire.gate and _alike(wire.gate, branch.gate) for branch in wire.branches)
+
+
+def says_nothing_new(branch: Branch) -> bool:
+    """Whether a state's branch into the next step has all the gradient that its trunk shows."""
+    source, others = branch.wire.gate, (b for b in branch.wire.branches if b is not branch)
+    return bool(source and _alike(source, branch.gate)) and not any(np.any(b.share) for b in others)
 
 
 def _state(gate: Gate) -> list[Branch]:
@@ -70,8 +82,13 @@ def _state(gate: Gate) -> list[Branch]:
 def _alike(first: Gate, second: Gate) -> bool:
     if not (first.path and second.path):
         return False
-    weights = {branch.wire for branch in first.inputs if branch.wire.shared}
+    weights = {branch.wire for branch in first.inputs if branch.wire.gate is None}
     return any(branch.wire in weights for branch in second.inputs)
+
+
+def _ends_step(wire: Wire) -> bool:
+    in_step = wire.box and wire.box.is_step and wire.branches[-1].gate.box is not wire.box
+    return bool(wire.gate and (in_step or is_step(wire.gate)))
 
 
 def _way(branch: Branch) -> tuple[Any, int]:

@@ -16,9 +16,7 @@ MOST_WIRED = 2  # shared weights whose wires still run all the way: one above, o
 
 def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     """For each weight that is tapped, a wire for each box, with that box's branches."""
-    depth: dict[Gate | None, int] = {None: 0}
-    for gate in circuit.gates:
-        depth[gate] = 1 + max((depth[branch.wire.gate] for branch in gate.inputs), default=0)
+    depth = circuit.depths()
     found: dict[Wire, list[Wire]] = {}
     for wire in circuit.inputs:
         uses = _uses(wire) if wire.name and wire.forks else []

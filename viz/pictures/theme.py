@@ -42,11 +42,12 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
     "note": ("muted", None),
     # Classes, which win over the role:
     "nested": ("inner box", "frame"),
-    "closed": ("inner box", "title"),
+    "closed": ("paper", "title"),
     "trouble": ("glow", "alarm"),
     "negative": ("muted", None),
     "nonfinite": ("alarm", None),
     "outline": (None, "frame"),
+    "held": (None, "frame"),
     # What a walkthrough lights up:
     "upstream": ("upstream", None),
     "lit-value": (None, "value"),
