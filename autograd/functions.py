@@ -64,7 +64,7 @@ def _of_scores(on_arrays: Callable[..., Any]) -> Callable[[Rule], Rule]:
                     and axis in (None, 0, -1)
                     and len(args) + len(options) <= (axis is not None)
                 ):
-                    with Group(on_values.__name__):
+                    with Group(on_values.__name__, kind=on_values.__name__):
                         return on_values(scores)
             return on_arrays(scores, *args, **options)
 

@@ -117,7 +117,7 @@ class Gate(Record):
         """The local derivative of `output` with respect to `operands[index]`."""
         try:
             return self.derivatives[index](*operands, output)
-        except ArithmeticError:  # NumPy's floats give inf or nan where Python's raise
+        except (ArithmeticError, TypeError):  # NumPy's floats never raise, nor turn complex
             operands = [np.float64(x) if type(x) is float else x for x in operands]
             with np.errstate(all="ignore"):
                 return self.derivatives[index](*operands, output)

@@ -18,6 +18,7 @@ from .backward import downstream, gradients, pull
 from .gate import is_collection
 from .node import Node
 from .scope import is_recording, recording
+from .tensors import jacobians
 from .tensors.op import as_operand
 from .tensors.shapes import reshape, stack
 from .tensors.tensor import Tensor
@@ -138,7 +139,9 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         def of(path: str, output: Any) -> Any:
             if output.shape == ():
                 return refill(call.chosen, call.gradients(output))
-            order = downstream(call.variables, output)  # once, for all the rows
+            order = downstream(call.variables, output)
+            if not call.nested and (fast := jacobians.blocks(order, call.variables)):
+                return refill(call.chosen, fast)
             seeds = (_one_hot(output, i) for i in range(output.size))
             rows = [pull(order, call.variables, seed, call.nested) for seed in seeds]
             blocks = [

@@ -150,6 +150,14 @@ def test_operation(name, data):
     assert ag.gradcheck(function, *arrays)
     assert ag.gradcheck(gradient, *arrays)
 
+    def repeated(*x):  # enough rows for `jacobian` to take them all in one pass
+        return ag.stack([function(*x)] * 4)
+
+    leaves = list(map(Tensor, arrays))
+    plain = ag.gradients(function(*leaves), leaves, upstream=weights)
+    for block, row in zip(ag.jacobian(repeated, everything)(*arrays), plain):
+        np.testing.assert_allclose(np.tensordot(weights, block[3], weights.ndim), row, 1e-9, 1e-12)
+
     moves = [np.asarray(rng.normal(size=shape)) for shape in input_shapes]
     for f in (function, lambda *x: gradient(*x)[0]):
         ends = [f(*[np.asarray(x + h * m) for x, m in zip(arrays, moves)]) for h in (1e-6, -1e-6)]

@@ -120,3 +120,16 @@ def test_gradcheck_catches_a_wrong_gate(slope, x):
 )
 def test_gradcheck_passes_right_gradients_at_awkward_points(f, x):
     assert ag.gradcheck(f, x)
+
+
+def test_a_jacobian_too_large_for_one_pass():
+    x = np.linspace(-1, 1, 1100)
+    expected = np.tril(np.ones((1100, 1100))) * np.cos(x)
+    np.testing.assert_allclose(ag.jacobian(lambda x: ag.sin(x).cumsum())(x), expected, atol=1e-15)
+
+
+def test_an_infinite_slope_stays_in_its_own_row_of_a_jacobian():
+    found = ag.jacobian(ag.sqrt)(np.array([0, 1, 4, 16], np.float32))
+    np.testing.assert_array_equal(
+        found, np.diag(np.float32([np.inf, 0.5, 0.25, 0.125])), strict=True
+    )

@@ -1,0 +1,73 @@
+"""All the rows of a Jacobian in one backward pass: many times as fast as a pass for each.
+
+Every gradient gets a last axis with one entry for each element of the output. Most rules never
+notice, since they count axes from the front; the others are asked for one entry at a time.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..backward import sweep
+from ..gate import Gate
+from ..kernels import chain_array
+from .indexing import Patches
+from .op import OPS
+from .shapes import unbroadcast
+from .tensor import Tensor
+
+_ROOM = 2**21  # numbers in all the gradients of one pass
+_FROM_THE_FRONT = {
+    OPS[name]
+    for name in "index scatter stack concatenate pad reshape broadcast_to cumsum sum mean".split()
+}
+
+
+class _Wide:
+    """Stands in for a Tensor in `sweep`, with gradients that have the extra axis."""
+
+    def __init__(self, node: Tensor, earlier: dict[Any, _Wide]) -> None:
+        self.node, self.gate = node, node.gate
+        self.inputs = [earlier.get(operand) for operand in node.inputs]
+        keys = node.params.get("keys", [node.params.get("key", ())])
+        self.at_once = self.gate in _FROM_THE_FRONT and not any(k is ... for x in keys for k in x)
+        self.gather = node.gather
+
+    def share(self, index: int, upstream: np.ndarray, create_graph: bool) -> Any:
+        node, width = self.node, upstream.shape[-1]
+        seen = node.seen[index]
+        if isinstance(self.gate, Gate):
+            local = self.gate.local(index, node.seen, node.output)
+            share = chain_array(upstream, local[..., None] if np.ndim(local) else local)
+            return unbroadcast(share, (*seen.shape, width)).astype(seen.dtype, copy=False)
+        if self.at_once:  # of their operands, these rules read only the shape of a lone one
+            operands = (np.empty((*seen.shape, width), seen.dtype),)
+            share = self.gate.vjp(index, upstream, operands, None, node.params)
+            return share if type(share) is Patches else share.astype(seen.dtype, copy=False)
+        entries = np.moveaxis(upstream, -1, 0).copy()
+        settle = node.inputs[index].settle
+        return np.stack([settle(node.share(index, entries[i, ...])) for i in range(width)], -1)
+
+
+def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
+    """The Jacobian of the last node of `order` by each input, or None if this would not pay."""
+    if not order or not all(isinstance(node, Tensor) for node in [*order, *inputs]):
+        return None
+    output = order[-1]
+    width = min(output.size, _ROOM // max(sum(node.size for node in order), 1))
+    if width < 4:
+        return None
+    wide: dict[Any, Any] = {}
+    for node in order:
+        wide[node] = _Wide(node, wide)
+    results = [np.zeros((output.size, *x.shape), x.dtype) for x in inputs]
+    for start in range(0, output.size, width):
+        count = min(width, output.size - start)
+        seeds = np.eye(output.size, count, -start, output.dtype).reshape(*output.shape, count)
+        found: Any = sweep(list(wide.values()), seeds)
+        for x, result in zip(inputs, results):
+            if (total := found.get(wide.get(x))) is not None:
+                result[start : start + count] = np.moveaxis(x.gather(total), -1, 0)
+    return [result.reshape(output.shape + x.shape) for x, result in zip(inputs, results)]
