@@ -13,7 +13,6 @@ import numpy as np
 from harness import Row, against_best
 from jit_contestants import (
     checked,
-    make_kernel,
     peers,
     with_casadi,
     with_jax,
@@ -21,8 +20,9 @@ from jit_contestants import (
     with_micrograd,
     with_tensor,
 )
-from jit_problems import curve_fit, expression, iris, relu_net, rnn
+from jit_problems import curve_fit, expression, iris, least_squares, power_law, relu_net, rnn
 
+from gradwire import autograd as ag
 from gradwire import nn
 
 TARGETS = [relu_net, iris, rnn, curve_fit, expression]
@@ -30,8 +30,9 @@ QUICK = {"rounds": 5, "slot": 0.03}
 
 
 def in_new_process(*arguments):
-    """The seconds that this file prints when it is run with these arguments."""
-    return float(subprocess.check_output([sys.executable, __file__, *arguments]))
+    """The seconds that this file prints when it is run with these arguments: the best of two."""
+    command = [sys.executable, __file__, *arguments]
+    return min(float(subprocess.check_output(command)) for _ in range(2))
 
 
 def first_call(contestant, name):
@@ -76,6 +77,23 @@ def beside_peers(problem):
     return against_best(problem.title, ours, others, problem.target, **QUICK)
 
 
+def beside_tensor():
+    """Ever wider nets, up to the first on which Tensor wins. Its row says where the two tie."""
+    sizes, leads = [], []
+    for width in (16, 32, 64, 96, 128, 192, 256, 320):
+        problem = relu_net((2, width, width, 1))
+        ours, work = with_jit(problem), f"{problem.title} ({len(problem.theta):,} parameters)"
+        row = against_best(work, ours, checked(ours, {"Tensor": with_tensor(problem)}), **QUICK)
+        sizes.append(len(problem.theta))
+        leads.append(np.log(row.ours / row.theirs))
+        if leads[-1] > 0:
+            tie = np.exp(np.interp(0, leads[-2:], np.log(sizes[-2:])))
+            row.work += f": **Tensor is faster from about {round(tie, -3):,.0f} parameters**"
+        yield row
+        if leads[-1] > 0:
+            return
+
+
 def rows():
     for make in TARGETS:
         yield beside_peers(make())
@@ -84,13 +102,14 @@ def rows():
     yield against_best(
         net.title, with_jit(net), {"micrograd": with_micrograd(net)}, 20_000, rounds=2
     )
-    kernel, others = make_kernel(net), peers(net)
-    work = "the same net as `kernel(X, Y).backward()`"
-    yield against_best(work, lambda: kernel(*net.data).backward(), others, **QUICK)
+    model = nn.MLP(2, [16, 16, 1])
+    kernel = ag.jit(lambda x, y: (1 - y[0] * model(x)).relu(), model.parameters())
+    work = "the same net as `nn.MLP`, through `kernel(X, Y).backward()`"
+    yield against_best(work, lambda: kernel(*net.data).backward(), peers(net), 2, **QUICK)
     small = expression()
     ours, raw = with_jit(small), with_casadi(small, "SX", buffers=True)
     others = checked(ours, {"CasADi on buffers bound beforehand": raw})
-    yield against_best(small.title, ours, others, **QUICK)
+    yield against_best(small.title, ours, others, small.target, **QUICK)
 
     for make in TARGETS:
         ours, jax = (in_new_process(contestant, make.__name__) for contestant in ("jit", "jax"))
@@ -101,6 +120,9 @@ def rows():
     for problem in [
         rnn(units=1),
         rnn(units=8),
+        curve_fit(count=50),
+        power_law(),
+        least_squares(),
         relu_net(count=1),
         relu_net(count=10_000),
         relu_net((2, 64, 64, 1)),
@@ -108,11 +130,7 @@ def rows():
     ]:
         problem.target = None
         yield beside_peers(problem)
-
-    for width in (16, 32, 64, 96, 128, 192):  # from which size Tensor beats the compiler
-        problem = relu_net((2, width, width, 1))
-        ours, work = with_jit(problem), f"{problem.title} ({len(problem.theta):,} parameters)"
-        yield against_best(work, ours, checked(ours, {"Tensor": with_tensor(problem)}), **QUICK)
+    yield from beside_tensor()
 
 
 if __name__ == "__main__":

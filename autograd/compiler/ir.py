@@ -103,6 +103,11 @@ class Register:
     def load(self, kind: Type = DOUBLE) -> Register:
         return self.function.let(kind, f"load {kind}, {self}, align 1")
 
+    def prefetch(self) -> None:
+        """Start bringing this address into the second cache. Any address is harmless."""
+        options = [self.function.constant(Type("i32"), number) for number in (0, 2, 1)]
+        self.function.call(VOID, "llvm.prefetch.p0", self, *options)
+
     def store(self, value: Register) -> None:
         self.function.lines.append(f"store {value}, {self}, align 1")
 

@@ -45,7 +45,7 @@ class Schedule:
     """`places` and `starts` are in bytes from the start of `memory()`.
 
     For each step the table has the number of its piece of `code`; then, for a routine, how many
-    operations it runs and their places. A 0 ends a phase.
+    tiles it runs and a line of places for each. A 0 ends a phase.
     """
 
     def __init__(self, program: Program, lanes: int) -> None:

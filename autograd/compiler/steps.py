@@ -107,16 +107,28 @@ class StepWriter:
         argument, stride, column = self.next_address(), self.table.next(), self.table.next()
         first, left = (self.memory.at(place).load(INTEGER) for place in (FIRST_ROW, ROWS_LEFT))
         start, last = argument.load(POINTER).at(first * stride + column), (left - 1) * stride
-        whole = (left >= self.block) & stride.equals(8)
-        with self.function.when(whole):
-            results[0].store(start.load(Type("double", self.block)))
-        when, loop = self.function.when, self.function.loop
-        with when(whole.equals(0)), loop(0, self.block, self.lanes) as row:
-            offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
-            addresses = [start.at((offset < last).choose(offset, last)) for offset in offsets]
-            rows = [address.load(Type("double", routine.tile)) for address in addresses]
-            for result, vector in zip(results, transpose(rows)):
-                result.at(row * 8).store(vector)
+        size = 8 * routine.tile
+
+        def turn(cut_short: bool) -> None:
+            with self.function.loop(0, self.block, self.lanes) as row:
+                offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
+                if cut_short:
+                    offsets = [(offset < last).choose(offset, last) for offset in offsets]
+                else:  # the processor cannot foresee this order, so fetch from the next block
+                    ahead = start.at((stride + column) * self.block + row * size - column)
+                    for line in range(0, self.lanes * size, 64):
+                        ahead.at(line).prefetch()
+                rows = [start.at(offset).load(Type("double", routine.tile)) for offset in offsets]
+                for result, vector in zip(results, transpose(rows)):
+                    result.at(row * 8).store(vector)
+
+        with self.function.when(left < self.block):
+            turn(cut_short=True)
+        with self.function.when(left >= self.block):
+            with self.function.when(stride > 8):
+                turn(cut_short=False)
+            with self.function.when(stride.equals(8)):
+                results[0].store(start.load(Type("double", self.block)))
 
     def live(self, _: Routine, result: Register) -> None:
         left = self.memory.at(ROWS_LEFT).load(INTEGER).cast("double", "sitofp")
