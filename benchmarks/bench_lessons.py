@@ -1,5 +1,6 @@
 """Explanations, paths, mistakes, exercises and the command line."""
 
+import os
 import random
 import subprocess
 import sys
@@ -85,9 +86,12 @@ def forks(count):
 
 def command_rows():
     with tempfile.TemporaryDirectory() as folder:
+        # With compiled modules, as after an install.
+        settings = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
 
         def run(*words):
-            subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+            command = [sys.executable, *words]
+            subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
 
         formula = [NEURON, *(f"{name}={number}" for name, number in INPUTS.items())]
         for words in ["--help"], ["explain", *formula], ["draw", *formula], ["demo"]:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 
@@ -81,6 +82,15 @@ def test_standard_input(run, monkeypatch):
         (["draw", *FIRST, "-o", "nowhere/c.svg"], "nowhere"),
         (["draw", *FIRST, "--precision", "-1"], "precision"),
         (["draw", *FIRST, "--colour"], "--colour"),
+        (["walkthrough", *FIRST, "-o", "a.mp4"], ".html"),
+        (["worksheet", *FIRST, "-o", "a.docx"], ".pdf"),
+        (["worksheet", *FIRST, "--count", "3"], "leave out the formula"),
+        (["worksheet", "--count", "0"], "from 1 to 200"),
+        (["worksheet", "--gates", "+ foo"], "unknown gate 'foo'"),
+        (["draw", *FIRST, "c.svg"], "-o FILE"),
+        (["draw", *FIRST, "-oc.svg"], "-o FILE"),
+        (["worksheet", "-o", "."], ".pdf"),
+        (["mistakes", *FIRST, "-o", "m.dot"], ".txt"),
         (["(x+y)*z"], "not a command"),
         (["explain", *FIRST, "--paths", "w"], "inputs are x, y, z"),
         (["explain", *FIRST, "-o", "a.tex", "--format", "text"], "not both"),
@@ -123,6 +133,33 @@ def test_explain_and_mistakes(run, tmp_path):
     run("explain", *words, "-o", "a.tex")
     assert (tmp_path / "a.tex").read_text("utf-8").startswith("\\documentclass")
     assert "wrong" in run("mistakes", "x*x", "x=3")[1]
+
+
+def test_walkthrough(run, tmp_path):
+    assert run("walkthrough", *FIRST) == (0, "Wrote walkthrough.html\n", "")
+    assert "Multiply swaps" in (tmp_path / "walkthrough.html").read_text("utf-8")
+    assert "frames after it" in run("walkthrough", *FIRST, "-o", "step.svg")[1]
+    assert len(list(tmp_path.glob("step*.svg"))) == 6
+
+
+def test_a_worksheet_is_made_again_from_its_seed(run, tmp_path):
+    seed = run("worksheet", "--count", "3", "-o", "a.html")[1].split()[-1]
+    assert run("worksheet", "--count", "3", "--seed", seed, "-o", "b.html")[0] == 0
+    a, a_key, b, b_key = (
+        (tmp_path / f"{x}.html").read_bytes() for x in ("a", "a-key", "b", "b-key")
+    )
+    assert (a, a_key) == (b, b_key)
+
+
+def test_a_quiz_is_one_file(run, tmp_path):
+    assert run("worksheet", *FIRST, "--with-key", "-o", "q.html") == (0, "Wrote q.html\n", "")
+    assert [path.name for path in tmp_path.iterdir()] == ["q.html"]
+
+
+def test_the_answers_are_only_in_the_key(run, tmp_path):
+    run("worksheet", "x*y", "x=7", "y=13", "-o", "a.svg")
+    sheet, key = ((tmp_path / name).read_text("utf-8") for name in ("a.svg", "a-key.svg"))
+    assert not re.search(r">91(\.00)?<", sheet) and re.search(r">91(\.00)?<", key)
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])

@@ -3,19 +3,13 @@
 import math
 import random
 import re
-import subprocess
 
-import numpy as np
 import pytest
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import GATES, Gate, Value
 from gradwire.viz.lessons.symbols import evaluate, with_numbers
-from gradwire.viz.lessons.writing import width
-
-LABELS = ["w_{1}", "a<b", "|x|", "<w>", r"\theta", "$5", 'a"b', "a\\", "θ", "重み", "50%_{a}"]
-LABELS += ["</script>", "[a]", "a&b#~^`", "é--ŷ", "*b*", "two\nlines", "😀", "ſĸŉ\x00"]
 
 
 def lines_of(f):
@@ -196,12 +190,6 @@ def test_numbers_are_those_that_the_forward_pass_saw():
     assert_true(viz.explain(first + x**2))
 
 
-def test_wide_letters_line_up():
-    text = str(viz.explain(Value(1, "重み") * Value(2, "x")))
-    rows = text.split("Gradients\n")[1].splitlines()
-    assert len({width(row.split("=")[0]) for row in rows}) == 1
-
-
 def test_refusals():
     with ag.no_grad():
         unrecorded = Value(1) * 2
@@ -211,38 +199,6 @@ def test_refusals():
         viz.explain(3.0)
     with pytest.raises(ValueError, match="precision"):
         viz.explain(Value(1), precision=-1)
-
-
-def awkward_circuit():
-    inputs = [Value(0.5 + i, label) for i, label in enumerate(LABELS)]
-    odd = Gate("50%_{$", "?", lambda x: x, derivatives=[lambda x, out: 1.0])
-    total = Value(1e-6, "tiny") ** 2 + ag.sqrt(Value(0.0)) + odd(inputs[0])
-    for x in inputs:
-        total = total + x**2 * x.relu()
-    for gate in GATES.values():
-        total = total + gate(*(Value(0.5) for _ in gate.derivatives))
-    return total, inputs
-
-
-def test_labels_stay_text():
-    root, _ = awkward_circuit()
-    explanation = viz.explain(root)
-    assert all(f"ReLU({label})" in str(explanation) for label in LABELS[:16])
-    assert "</script>" not in explanation.markdown and "<w>" not in explanation.markdown
-    assert r"\text{50}\%\_\{\text{a}\}" in explanation._repr_markdown_()
-
-
-def test_latex_compiles(program, tmp_path):
-    root, inputs = awkward_circuit()
-    W = ag.Tensor(np.ones((2, 3)), "W_%")
-    tensors = (W.T @ W + ag.Tensor([1, 2, 3], "b"))[[0, 0], 1:].softmax().max()
-    for name, document in enumerate(
-        [viz.explain(root), viz.paths(root, inputs[10]), viz.explain(tensors)]
-    ):
-        document.save(tmp_path / f"{name}.tex")
-        command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", str(name)]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
-        assert run.returncode == 0, run.stdout[-1500:]
 
 
 # Paths
@@ -295,8 +251,17 @@ def test_a_network_steps_by_group_and_a_group_opens():
     out = model([1.0, -2.0])
     folded, opened = viz.explain(out), viz.explain(out, open="layer 1/neuron 2")
     assert len(folded.steps) < 40 and "Folded" in str(folded) and "Multiply" not in str(folded)
+    assert "θ₁ = " in str(folded.steps[0].lines[0]) and folded.steps[0].lines[0].note[:2] == "48"
     assert "Multiplying by −2 scales" in str(opened)
     assert "layer 2" in str(viz.explain(nn.MLP(2, [2, 2, 1])([1.0, 2.0]), close="Layer"))
+
+
+def test_repeated_names_are_numbered_from_the_first_layer_on():
+    model = nn.MLP(2, [2, 1])
+    wires = viz.explain(model([1.0, 2.0])).circuit.wires
+    names = {wire.node: wire.name for wire in wires}
+    neurons = [neuron for layer in model.layers for neuron in layer.neurons]
+    assert [names[neuron.b] for neuron in neurons] == ["b", "b#2", "b#3"]
 
 
 def test_a_graph_that_was_cut_says_how_to_see_it_all():

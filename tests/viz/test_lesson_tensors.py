@@ -105,6 +105,7 @@ def test_a_linear_layer_and_its_loss_read_as_formulas():
     D = layer(tensor("X", 600, 4))
     assert str(last_step(D).title) == "D = X · Wᵀ + b"
     assert lines(D)[1] == "dW = dDᵀ · X   (3×600)(600×4) → 3×4"
+    assert [line.split(" = ")[1] for line in lines(layer(tensor("x", 4)))[::2]] == ["dD · W", "dD"]
     text = str(viz.explain(nn.cross_entropy(D, np.arange(600) % 3)))
     assert "cross_entropy(D, classes)" in text and "(softmax(D, axis 1) − one_hot)/600" in text
 

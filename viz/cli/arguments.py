@@ -64,16 +64,14 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     option("--paths", metavar="INPUT", help="list the paths from this input instead")
     option("--precision", type=int, default=2, metavar="N", help="decimals to show (default: 2)")
 
-    pages = ".html, or the steps as .pdf, .gif or numbered .svg"
+    pages = ".html, or the steps as .pdf, .gif, or numbered .svg or .png"
     command("walkthrough", "make a page to step through", pages, "walkthrough.html")
 
-    option = command(
-        "worksheet", "make exercises with answer keys", ".pdf or .html", "worksheet.pdf"
-    )
+    sheets = ".pdf, .html, .svg or .png"
+    option = command("worksheet", "make exercises with answer keys", sheets, "worksheet.pdf")
+    option("--with-key", action="store_true", help="one file; as .html, a quiz that checks entries")
     option("--blanks", choices=["both", "values", "gradients"], default="both", help="what to ask")
-    option(
-        "--count", type=int, metavar="N", help="with no formula: how many exercises (default: 1)"
-    )
+    option("--count", type=int, metavar="N", help="with no formula: how many (default: 1)")
     option("--seed", type=int, metavar="N", help="the same seed gives the same exercises")
     option("--size", type=int, metavar="N", help="gates in each exercise (default: 4)")
     option("--gates", metavar="LIST", help='gates to choose from (default: "+ - * max")')
@@ -99,8 +97,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     top, parsers = _parsers()
     try:
         try:
-            if not words or words[0] in ("-h", "--help", "--version"):
-                top.parse_args(words[:1] or ["--help"])
+            if not words or words[0] in ("-h", "--help", "help", "--version"):
+                top.parse_args(["--version" if words[:1] == ["--version"] else "--help"])
             if words[0] not in parsers:
                 top.error(f"{words[0]!r} is not a command; start with one of {', '.join(parsers)}")
             parser = parsers[words[0]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -23,12 +24,17 @@ WORKED = {
     "max-routes": "2*(x*y + max(z, w)); x=3 y=-4 z=2 w=-1",
     "forks": "(x + σ(y)) / (σ(x) + (x+y)^2); x=3 y=-4",
 }
+_FILE = re.compile(r"\S+\.(?:svg|png|pdf|gif|dot|html|md|tex|txt|py)", re.IGNORECASE)
 
 
 def _text(words: Sequence[str]) -> str:
     """Rejoins what the shell cut at spaces. A word such as x=2 is whole; `x`, `=`, `2` are not."""
     text = previous = ""
     for word in map(str.strip, words):
+        if _FILE.fullmatch(word):
+            raise ValueError(
+                f"{word} is a file's name; write to it with -o FILE, or read with - < FILE"
+            )
         if word == "-" and not text:
             word = sys.stdin.buffer.read(4 * MAX_LENGTH + 4).decode("utf-8") + "\n"
         whole = "=" in previous.rstrip("=") and word.strip("+-*/^")
@@ -90,7 +96,7 @@ def explain(options: Namespace) -> None:
 
 def walkthrough(options: Namespace) -> None:
     path = viz.walkthrough(_root(options)).save(options.output)
-    _wrote(f"{path} and the frames after it" if path.suffix.lower() == ".svg" else path)
+    _wrote(f"{path} and the frames after it" if path.suffix.lower() in (".svg", ".png") else path)
 
 
 def worksheet(options: Namespace) -> None:
@@ -101,8 +107,12 @@ def worksheet(options: Namespace) -> None:
     settings = {"count": 1, "seed": random.SystemRandom().randrange(10_000), **given}
     roots = [_root(options)] if options.words else viz.exercises(**settings)
     sheet, path = viz.worksheet(roots, blanks=options.blanks), Path(options.output)
-    key = path.with_stem(f"{path.stem}-key")  # a file of its own, so that it is not handed out
-    _wrote(f"{sheet.save(path, key=False)} and its answer key {sheet.save(key, key='only')}")
+    sheet.save(path, key=options.with_key)
+    if options.with_key:
+        _wrote(path)
+    else:  # a file of its own, so that it is not handed out
+        key = sheet.save(path.with_stem(f"{path.stem}-key"), key="only")
+        _wrote(f"{path} and its answer key {key}")
     if not options.words and options.seed is None:
         print(f"To make the same again, add --seed {settings['seed']}")
 
@@ -117,6 +127,8 @@ def mistakes(options: Namespace) -> None:
 
 def demo(options: Namespace) -> None:
     folder = Path(options.output)
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file; give -o a folder for the circuits")
     folder.mkdir(parents=True, exist_ok=True)
     roots = {name: viz.formula(text) for name, text in WORKED.items()}
     paths = [viz.draw(root).save(folder / f"{name}.svg") for name, root in roots.items()]

@@ -65,9 +65,10 @@ class Mistakes:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the pictures as .svg, .png or .pdf, or the tables as .txt."""
-        if Path(path).suffix.lower() == ".txt":
-            return save_by_suffix(path, {".txt": lambda: f"{self}\n"})
-        return self.diagram().save(path)
+        pictures = (".svg", ".png", ".pdf")
+        if Path(path).suffix.lower() in pictures:
+            return self.diagram().save(path)
+        return save_by_suffix(path, dict.fromkeys(pictures, str) | {".txt": lambda: f"{self}\n"})
 
     def _repr_html_(self) -> str:
         return self.diagram()._repr_html_()

@@ -131,9 +131,10 @@ def rule(branch: Branch, names: Names) -> Line:
                 return Line("chain", result, (part, upstream.term), note, sign="+=")
             repeated = _symbol(share)
             share = unbroadcast(repeated, shape)
-    except (TypeError, ValueError, AttributeError):  # a user's rule that needs real arrays
+    except Exception:  # a user's rule that worked in the real pass, and needs real arrays
         return Line("chain", result, (name, result), size_of(branch.wire))
-    term = _tidied(textbook(share.term), vectors=node.gate.name == "matmul")
+    vectors = node.gate.name == "matmul" or (node.gate.name == "affine" and output.ndim == 1)
+    term = _tidied(textbook(share.term), vectors)
     spelled = (result,) if np.size(branch.share) <= MAX_SPELLED else ()
     note = share.product or (_size(repeated.shape) if repeated.ndim else "")
     if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
@@ -146,6 +147,10 @@ def _tidied(term: Term, vectors: bool) -> Term:
     summed axis or, with `vectors`, make a vector a row or a column."""
     if not isinstance(term, Call):
         return term
+    match term:
+        case Call("sum", (Call("reshape", (vector, str(shape))), "axis 0")) if vectors:
+            if shape.startswith("1×"):
+                return vector  # the sum of a single row
     term = term._replace(operands=tuple(_tidied(x, vectors) for x in term.operands))
     match term:
         case Call("reshape", (Call("sum") as total, _)):
@@ -186,7 +191,7 @@ def forward_shapes(node: Node) -> str:
 def size_of(wire: Wire) -> str:
     """The shape of a tensor, the count of a bundle, and nothing for a scalar."""
     if wire.count > 1:
-        return f"{wire.count:,} wires"
+        return f"{wire.count:,} {'parameters' if wire.trained else 'wires'}"
     return _alone(_size(np.shape(wire.value))) if np.ndim(wire.value) else ""
 
 

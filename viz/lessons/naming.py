@@ -21,13 +21,16 @@ _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 def name_wires(circuit: Circuit) -> None:
     """Give each wire a name of its own, since an equation must tell them all apart."""
     taken = {wire.name for wire in circuit.wires}
-    inputs, inner, constants = (_fresh(letter, taken) for letter in "uvC")
+    inputs, inner, constants, weights = (_fresh(letter, taken) for letter in "uvCθ")
     if not circuit.output.name:
         circuit.output.name = next((name for name in "fL" if name not in taken), "")
-    uses: Counter[str] = Counter()
     for wire in [*inputs_of(circuit), *(wire for wire in circuit.wires if wire.gate)]:
         fresh = inner if wire.gate else constants if wire.gradient is None else inputs
-        wire.name = name = printable(wire.name).strip() or next(fresh)
+        bundle = wire.trained and wire.count > 1 and wire.name == "parameters"
+        wire.name = next(weights) if bundle else printable(wire.name).strip() or next(fresh)
+    uses: Counter[str] = Counter()
+    for wire in circuit.wires:
+        name = wire.name
         while wire.name in uses or (wire.name != name and wire.name in taken):
             uses[name] += 1
             wire.name = f"{name}#{uses[name]}"
@@ -40,7 +43,9 @@ def _fresh(letter: str, taken: set[str]) -> Iterator[str]:
 
 
 def inputs_of(circuit: Circuit) -> list[Wire]:
-    """The input wires in the order in which the formula names them."""
+    """The input wires in the order in which the formula names them, or a model's layers do."""
+    if any(wire.trained for wire in circuit.wires):
+        return circuit.inputs
     seen: dict[Wire, None] = {}
     waiting = [circuit.output]
     while waiting:

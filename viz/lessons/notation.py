@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from ...autograd import GATES
@@ -173,6 +173,7 @@ def _brackets(inside: list[Piece], latex: bool) -> list[Piece]:
     return [r"\left(", *inside, r"\right)"] if tall else ["(", *inside, ")"]
 
 
+@lru_cache(maxsize=1024)
 def placed(number: str, place: int, latex: bool) -> str:
     """A number's text as it goes into a hole."""
     shown = tex.number(number) if latex else number

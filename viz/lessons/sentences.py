@@ -56,6 +56,9 @@ _GENERAL = {
     "get it times the weights, and a bias, which every row shares, gets its sum over the rows.",
     "cross_entropy": "Each score gets its probability, less 1 for the right class, and the mean "
     "divides that by the number of rows.",
+    "conv": "A filter is used at every position, so its gradient adds up over them, and a pixel's "
+    "adds up over every window that covers it.",
+    "max_pool": "Max routes: in each window the largest pixel gets the gradient.",
     "unfold": "A pixel is copied into every window that covers it, so those gradients add up.",
 }
 _GENERAL["chain"] = _GENERAL["mul"]

@@ -88,7 +88,7 @@ def traced(rule: Callable[..., Any], *terms: Term) -> Term | None:
     """What `rule` does to `terms`, or None if it needs real numbers, as `math.cos` or `if` do."""
     try:
         return term_of(rule(*map(Symbol, terms)))
-    except (TypeError, ValueError, AttributeError):
+    except Exception:  # it worked in the real pass, so only the symbols can be at fault
         return None
 
 
