@@ -42,6 +42,7 @@ _LEAKS = {
     "grad": ("the .grad of a Value", _SLOPE),
 }
 _one_at_a_time = threading.RLock()
+standing: list[Guard] = []  # the guard of the trace that is under way, if one is
 
 
 def check_size(operations: int) -> None:
@@ -151,9 +152,15 @@ def guarded() -> Iterator[list[Value]]:
     """Stand guard, and give the list of the Values made meanwhile."""
     with _one_at_a_time, ExitStack() as stack:
         guard = Guard()
+        standing.append(guard)
+        stack.callback(standing.pop)
         for owner, name, stand_in in list(guard.patches()):
             stack.callback(_undo(owner, name))
             setattr(owner, name, stand_in)
-        yield guard.made
+        try:
+            yield guard.made
+        except IndexError:  # what NumPy makes of a refused index
+            if not guard.error:
+                raise
         if guard.error:  # the function caught it, and went on another way
             raise guard.error

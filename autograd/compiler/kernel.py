@@ -13,7 +13,7 @@ from ..gate import as_floats
 from ..node import Node
 from ..scope import is_recording
 from ..value import Value
-from .guard import check_size, guarded, not_scalar
+from .guard import check_size, guarded, not_scalar, standing
 from .machine import llvm
 from .native import Native
 from .program import Program
@@ -84,6 +84,9 @@ class Kernel:
 
     def _prepare(self, data: Sequence[Any]) -> tuple[_Traced, int, list[np.ndarray]]:
         """The trace that fits the arguments, their number of rows, and them as plain arrays."""
+        for guard in standing:
+            if guard.here:
+                guard.refuse("a call of another kernel", "Call its plain function")
         arrays, shapes, rows = [], (), 1
         for argument in data:
             array = _as_array(argument)
@@ -174,4 +177,6 @@ def _as_array(numbers: Any) -> np.ndarray:
             f"a kernel takes plain numbers, and would drop the gradient of this "
             f"{type(numbers).__name__}: pass its .data, or use a Value inside the function"
         )
+    if np.ma.is_masked(numbers):
+        raise ValueError("a kernel cannot skip masked numbers: drop their rows, or use .filled(0)")
     return np.asarray(as_floats(numbers), _FLOAT64, order="C")

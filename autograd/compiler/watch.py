@@ -108,12 +108,13 @@ class Watch:
         if _is_array(held):  # its contents are compared, and its attributes may be caches
             return
         own: dict[str, Any] = getattr(held, "__dict__", {})
-        ours = any(str(kind.__module__).startswith("gradwire.") for kind in type(held).__mro__)
+        kinds = type(held).__mro__
+        ours = any(str(kind.__module__).startswith("gradwire.") for kind in kinds)
         if (ours and callable(held)) or self.names & _ANY_ATTRIBUTE:
             yield own  # library code may read any part of a model or a gate
             own = {}
         stored = set(own)  # with the slots, and the class's defaults that it could come to hide
-        for kind in type(held).__mro__[:-1]:
+        for kind in kinds[:-1]:
             for name in self.names & vars(kind).keys():
                 found = vars(kind)[name]
                 if isinstance(found, MemberDescriptorType) or not hasattr(found, "__get__"):

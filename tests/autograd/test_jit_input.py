@@ -42,6 +42,7 @@ def test_any_layout_of_numbers_is_converted():
         ((X, [Value(1.0)] * 3), TypeError, r"\.data"),
         ((X, Value(1.0)), TypeError, r"\.data"),
         ((X, [[1.0], [1.0, 2.0], []]), ValueError, "inhomogeneous"),
+        ((X, np.ma.masked_equal(X, 2.0)), ValueError, "masked"),
         ((X,), TypeError, "missing 1 required"),
     ],
 )

@@ -40,6 +40,8 @@ def swallow(value):
         (lambda v: [1.0, 2.0][v > 0], "ag.where"),
         (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
         (lambda v: [1.0, 2.0][v], r"scores\[y\]"),
+        (lambda v: np.ones(2)[v], r"scores\[y\]"),
+        (lambda v: ag.jit(abs).value_and_grad([], X)[0], "plain function"),
         (math.exp, "ag.exp"),
         (copy.deepcopy, "copy"),
         (lambda v: v.grad, "create_graph=True"),
