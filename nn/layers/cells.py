@@ -28,10 +28,11 @@ def _named(label: str, node: Tensor) -> Tensor:
     return node
 
 
-def _blocks(z: Tensor, count: int) -> list[Tensor]:
-    size, batch = z.shape[-1] // count, [slice(None)] * (z.ndim - 1)
-    keys = [(*batch, slice(i * size, (i + 1) * size)) for i in range(count)]
-    return [record(BLOCK, (z,), {"key": key}) for key in keys]
+def _block(z: Tensor, index: int, count: int) -> Tensor:
+    """One gate's part of `z`, which has `count` gates side by side."""
+    size = z.shape[-1] // count
+    key = (*[slice(None)] * (z.ndim - 1), slice(index * size, (index + 1) * size))
+    return record(BLOCK, (z,), {"key": key})
 
 
 def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:
@@ -42,17 +43,18 @@ def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tenso
 
 def gru_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
     (h,), (W, U, *biases) = state, weights
-    xr, xz, xn = _blocks(AFFINE(x, W, *biases[:1]), 3)
-    hr, hz, hn = _blocks(AFFINE(h, U, *biases[1:]), 3)
-    reset = _named("reset", ag.sigmoid(xr + hr))
-    update = _named("update", ag.sigmoid(xz + hz))
-    candidate = _named("candidate", ag.tanh(xn + reset * hn))
-    return (_named("hidden", update * h + (1 - update) * candidate),)
+    from_x, from_h = AFFINE(x, W, *biases[:1]), AFFINE(h, U, *biases[1:])
+    both = from_x + from_h
+    reset = _named("reset", ag.sigmoid(_block(both, 0, 3)))
+    update = _named("update", ag.sigmoid(_block(both, 1, 3)))
+    candidate = _named("candidate", ag.tanh(_block(from_x, 2, 3) + reset * _block(from_h, 2, 3)))
+    return (_named("hidden", candidate + update * (h - candidate)),)
 
 
 def lstm_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
     (h, c), (W, U, *biases) = state, weights
-    i, f, g, o = _blocks(AFFINE(x, W, h, U, *biases, pairs=2), 4)
+    z = AFFINE(x, W, h, U, *biases, pairs=2)
+    i, f, g, o = [_block(z, index, 4) for index in range(4)]
     forget = _named("forget", ag.sigmoid(f))
     input = _named("input", ag.sigmoid(i))
     candidate = _named("candidate", ag.tanh(g))
