@@ -16,7 +16,8 @@ _GENERAL = {
     "add": "Add distributes: each input gets the upstream gradient unchanged.",
     "sub": "Subtract passes the upstream gradient to #0, and flips its sign for #1.",
     "mul": "Multiply swaps: each input gets the upstream gradient times the other input.",
-    "div": "Divide gives #0 the upstream gradient over #1, and #1 that times minus the quotient.",
+    "div": "The numerator gets the upstream gradient divided by #1. The denominator gets the "
+    "same, times minus the output.",
     "pow": "The base follows the power rule, and the exponent gets the output times log(#0).",
     "neg": "Negation flips the sign of the gradient.",
     "abs": "Abs passes the gradient where #0 is positive, and flips it where #0 is negative.",
