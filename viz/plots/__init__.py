@@ -2,7 +2,8 @@
 
 from .boundary import plot_boundary
 from .curves import plot_function, plot_history
-from .diagnosis import Diagnosis, Finding, diagnose
+from .diagnosis import diagnose
+from .findings import Diagnosis, Finding
 from .flow import plot_activations, plot_gradient_flow, plot_gradient_time
 from .maps import plot_attention, plot_embeddings
 from .surface import plot_descent

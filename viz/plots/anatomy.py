@@ -71,6 +71,10 @@ class Anatomy:
         """Whether the model made this gate, and not the loss."""
         return any(group.kind in self._kinds for group in self.chain(node))
 
+    def in_time(self, node: Node) -> bool:
+        """Whether this gate is part of a time step."""
+        return not self._steps.keys().isdisjoint(self.chain(node))
+
     def outputs(self) -> list[Node]:
         """The model's gates that the loss reads."""
         inner = {node for node in self.order if self.inside(node)}

@@ -12,7 +12,7 @@ from ... import nn
 from ...nn.evaluation import is_scalar
 from ..pictures.numbers import constant
 from . import style
-from .inputs import as_array, as_span, one_node
+from .inputs import around, as_array, as_span, one_node
 from .probe import untouched
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def plot_history(
     'epoch'
     """
     one_run = isinstance(history, nn.History) or (
-        isinstance(history, Mapping) and not isinstance(history.get(metric, {}), Mapping)
+        isinstance(history, Mapping) and f"val_{metric}" in history
     )
     runs = {"": history} if one_run else style.named(history, "runs")
     curves = [
@@ -119,11 +119,12 @@ def plot_function(
             look = style.line(ax, k)
             if len(tables) > 1:
                 look["color"] = style.colour(ax, number)
-            (drawn,) = ax.plot(*_broken_at_jumps(xs, ys), **look)
+            (drawn,) = ax.plot(*_with_gaps(xs, ys), **look)
             entries.append((_primed(name, k), drawn))
         if at is not None:
             entries.append(_tangent(ax, functions[name], at, (xs[-1] - xs[0]) / 7))
     ax.set_xlim(xs[0], xs[-1])
+    _crop_poles(ax, np.concatenate(list(tables.values())))
     ax.grid(alpha=0.25)
     ax.set_xlabel("x")
     style.legend(ax, entries)
@@ -161,15 +162,30 @@ def _derivatives(f: Any, at: float, order: int) -> list[float]:
 
 
 @np.errstate(all="ignore")
-def _broken_at_jumps(xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A gap at each jump, as in ReLU's derivative, and at each pole: no line joins the sides."""
+def _breaks(ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each step between samples, whether it is a jump, and whether it crosses a pole."""
     steps = np.diff(ys)
     before, after = np.r_[steps[1], steps[:-1]], np.r_[steps[1:], steps[-2]]
     beside = np.maximum(abs(before), abs(after))
-    pole = (steps * before < 0) & (steps * after < 0) & (abs(steps) > beside)
     visible = abs(steps) > 0.02 * np.ptp(np.r_[ys[np.isfinite(ys)], 0])
-    jumps = np.flatnonzero(visible & (pole | (abs(steps) > 20 * beside))) + 1
-    return np.insert(xs, jumps, np.nan), np.insert(ys, jumps, np.nan)
+    turns = (steps * before < 0) & (steps * after < 0) & (abs(steps) > beside)
+    return visible & (abs(steps) > 20 * beside), (visible & turns) | np.isinf(steps)
+
+
+def _with_gaps(xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """No line joins the two sides of a jump, as in ReLU's derivative, or of a pole."""
+    gaps = np.flatnonzero(np.logical_or(*_breaks(ys))) + 1
+    return np.insert(xs, gaps, np.nan), np.insert(ys, gaps, np.nan)
+
+
+def _crop_poles(ax: Axes, curves: np.ndarray) -> None:
+    """Let a pole, as in 1/x, run off the plot, where it would otherwise flatten all the rest."""
+    known = [curve[np.isfinite(curve)] for curve in curves if np.isfinite(curve).any()]
+    if known and any(_breaks(curve)[1].any() for curve in curves):
+        bulk = np.array([np.quantile(curve, [0.15, 0.85]) for curve in known])
+        if 0 < 20 * np.ptp(bulk) < np.ptp(np.concatenate(known)):
+            low, high = around(bulk, 0.5)
+            ax.set_ylim(max(low, ax.get_ylim()[0]), min(high, ax.get_ylim()[1]))
 
 
 def _tangent(ax: Axes, f: Any, x: float, reach: float) -> tuple[str, Any]:

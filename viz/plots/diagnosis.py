@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,43 +11,14 @@ import numpy as np
 from ... import nn
 from ...nn.divergence import blame_gradient, blame_value
 from ..pictures.numbers import short
-from .anatomy import Activations
+from .findings import Diagnosis, Finding, listed
 from .probe import Layer, Probe, length, loss_of
+from .units import dead_relus, saturated_units
 
 FACTOR = 1e3  # a gradient that shrinks or grows this much on its way back is a finding
 FADED = 1e6  # through time the bar is higher, since the late steps still train the same weights
 OVERSIZE = 1e4  # a gradient this many times the size of the weights
-FLAT = 0.05  # a gate is saturated where its slope is under this share of its steepest
-FITTED = 0.05  # below this loss, saturated units are decisions that the model has learnt
-SWITCHES = ("forget", "input", "output", "reset", "update")  # gates that are meant to saturate
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One problem. `kind` is "vanishing", "exploding", "dead", "saturated", "unreached" or
-    "not finite", and `where` names the layers or parameters.
-    """
-
-    kind: str
-    where: tuple[str, ...]
-    problem: str
-    advice: str
-
-    def __str__(self) -> str:
-        return "\n".join(
-            textwrap.fill(text, 88, initial_indent=indent, subsequent_indent="  ")
-            for indent, text in (("", self.problem), ("  ", self.advice))
-        )
-
-
-class Diagnosis(list[Finding]):
-    """A list of findings that shows as text. It is empty, and prints nothing, for a healthy net."""
-
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self))
-
-    def __repr__(self) -> str:
-        return str(self) or "No problems found."
+FITTED = 0.1  # a loss below this, and below this share of the outputs' variance, is a good fit
 
 
 def diagnose(
@@ -68,26 +37,35 @@ def diagnose(
     probe = Probe(model, loss_of(model, X, y, loss))
     if broken := _not_finite(probe):
         return Diagnosis([broken])
-    layers = probe.anatomy.activations()
     in_time = list(_through_time(probe))
     blown = any(finding.kind == "exploding" for finding in in_time)
-    return Diagnosis(
-        [
-            *_dead(layers),
-            *_saturated(probe, layers),
+    findings = [] if blown else list(_exploding(probe))
+    if _fits(probe):  # then idle units and faint gradients are what the model has learnt
+        findings += [finding for finding in in_time if finding.kind == "exploding"]
+    else:
+        layers = probe.anatomy.activations()
+        findings += [
+            *dead_relus(layers),
+            *saturated_units(probe, layers),
             *_vanishing(probe),
-            *(() if blown else _exploding(probe)),
             *in_time,
-            *_unreached(probe, model),
         ]
-    )
+    return Diagnosis([*findings, *_unreached(probe, model)])
+
+
+@np.errstate(all="ignore")
+def _fits(probe: Probe) -> bool:
+    outputs = [np.atleast_1d(node.output) for node in probe.anatomy.outputs()]
+    if not outputs or len({output.shape[1:] for output in outputs}) > 1:
+        return False
+    variance = np.concatenate(outputs).var(0).mean()
+    return bool(0 <= probe.value < FITTED * min(1.0, variance))
 
 
 def _not_finite(probe: Probe) -> Finding | None:
-    value = probe.loss.item()  # pyright: ignore[reportAttributeAccessIssue]
     spoiled = [layer for layer in probe.layers if not math.isfinite(layer.gradient)]
-    if not math.isfinite(value):
-        problem = f"The loss is {value}: {blame_value(probe.loss)}."
+    if not math.isfinite(probe.value):
+        problem = f"The loss is {probe.value}: {blame_value(probe.loss)}."
     elif spoiled:
         parameters = [parameter for layer in spoiled for parameter in layer.parameters]
         problem = f"The gradient is not finite: {blame_gradient(probe.loss, parameters)}."
@@ -95,82 +73,6 @@ def _not_finite(probe: Probe) -> Finding | None:
         return None
     advice = "Check what goes into that gate. If training led here, lower the learning rate."
     return Finding("not finite", _names(spoiled), problem, advice)
-
-
-def dead_units(layer: Activations) -> np.ndarray:
-    """For each unit of a ReLU layer, whether it gave 0 for every example."""
-    return (layer.outputs == 0).all(0)
-
-
-def _dead(layers: list[Activations]) -> Iterator[Finding]:
-    for layer in (layer for layer in layers if layer.gate.name == "relu"):
-        dead, units = int(dead_units(layer).sum()), layer.outputs.shape[1]
-        # Random weights leave as many units always on as always off, so only an excess counts.
-        lit = int((layer.outputs > 0).all(0).sum())
-        excess = dead - lit > 3 * math.sqrt(dead + lit) or dead >= 0.85 * units
-        if dead == units or (len(layer.outputs) >= 16 and dead >= units / 2 and excess):
-            yield Finding(
-                "dead",
-                (layer.name,),
-                f"Dead ReLUs in {layer.name}: {dead} of {units} units gave 0 for every example, "
-                "so they pass no gradient back and their weights cannot learn.",
-                "Try a lower learning rate from fresh weights, inputs centred on 0, biases that "
-                "start at 0, or a leaky ReLU.",
-            )
-
-
-@np.errstate(all="ignore")
-def flat_values(layer: Activations) -> np.ndarray | None:
-    """Where an S-shaped gate is saturated; None for a gate of another shape."""
-    if layer.gate.name not in ("tanh", "sigmoid", "softsign"):
-        return None
-    steepest = layer.gate.local(0, [0.0], layer.gate(0.0))
-    return layer.gate.local(0, [layer.inputs], layer.outputs) < FLAT * steepest
-
-
-def _saturated(probe: Probe, layers: list[Activations]) -> Iterator[Finding]:
-    if abs(probe.loss.item()) < FITTED:  # pyright: ignore[reportAttributeAccessIssue]
-        return
-    last, shares = probe.layers[-1].depth, {}
-    for layer in layers:
-        flat, first = flat_values(layer), layer.nodes[0]
-        if flat is None or first.label in SWITCHES or _reads(first, "cell"):
-            continue
-        is_output = max(probe.anatomy.position[node] for node in layer.nodes) > last
-        if is_output and not probe.anatomy.states():
-            if (stuck := _stuck(probe, layer)) > 0.25:
-                yield Finding(
-                    "saturated",
-                    (layer.name,),
-                    f"Saturated outputs in {layer.name}: {stuck:.0%} are wrong and on a flat end "
-                    f"of the {layer.gate.name}, where hardly any gradient comes back.",
-                    "Try smaller starting weights, or drop the last activation and use "
-                    "nn.cross_entropy or nn.binary_cross_entropy_with_logits.",
-                )
-        elif flat.mean() > 0.6:
-            shares[layer.name] = flat.mean()
-    if shares:
-        yield Finding(
-            "saturated",
-            tuple(shares),
-            f"Saturated units in {_listed([f'{k} ({v:.0%})' for k, v in shares.items()])}: that "
-            "share of the values is on a flat end of the curve, where little gradient comes back.",
-            "Try inputs scaled to about ±1, smaller starting weights (nn.init.xavier_uniform_), "
-            "or a normalisation layer before the activation.",
-        )
-
-
-def _reads(node: Any, label: str) -> bool:
-    return getattr(node.inputs[0], "label", "") == label
-
-
-def _stuck(probe: Probe, layer: Activations) -> float:
-    """The share of the outputs that the loss pulls hard on, and that pass on next to nothing."""
-    nodes = [node for node in layer.nodes if node in probe.gradient]
-    pull = [abs(np.ravel(probe.gradient[node])) for node in nodes]
-    passed = [abs(np.ravel(node.share(0, probe.gradient[node]))) for node in nodes]
-    size = layer.outputs.size  # a loss that is a mean gives each output this part of its pull
-    return sum(np.sum((a * size > 0.5) & (b * size < FLAT)) for a, b in zip(pull, passed)) / size
 
 
 def _vanishing(probe: Probe) -> Iterator[Finding]:
@@ -187,7 +89,7 @@ def _vanishing(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "vanishing",
             _names(faint),
-            f"Vanishing gradients in {_listed(_names(faint))}: on its way back from {last.name} "
+            f"Vanishing gradients in {listed(_names(faint))}: on its way back from {last.name} "
             f"to {worst.name} the gradient becomes {_times(last.signal / worst.signal)} times "
             "smaller, so the early weights barely learn.",
             "Try ReLU with nn.init.kaiming_normal_ or tanh with nn.init.xavier_uniform_, fewer "
@@ -206,7 +108,7 @@ def _exploding(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "exploding",
             _names(loud),
-            f"Exploding gradients in {_listed(_names(loud))}: on its way back to {worst.name} the "
+            f"Exploding gradients in {listed(_names(loud))}: on its way back to {worst.name} the "
             f"gradient becomes {_times(worst.signal / start)} times larger, so no one learning "
             "rate suits all layers.",
             "Try smaller starting weights (nn.init.kaiming_normal_), a normalisation layer, or "
@@ -217,7 +119,7 @@ def _exploding(probe: Probe) -> Iterator[Finding]:
         yield Finding(
             "exploding",
             _names(large),
-            f"Exploding gradients in {_listed(_names(large))}: the gradient is {_times(ratio)} "
+            f"Exploding gradients in {listed(_names(large))}: the gradient is {_times(ratio)} "
             "times the size of the weights, so an ordinary step would wipe them out.",
             "Try inputs and targets scaled to about ±1, smaller starting weights, or "
             "clip_norm=1.0 in nn.fit.",
@@ -264,16 +166,16 @@ def _unreached(probe: Probe, model: nn.Module) -> Iterator[Finding]:
         yield Finding(
             "unreached",
             tuple(unused),
-            f"No gradient reaches {_listed(unused)}: the loss was not computed from these "
+            f"No gradient reaches {listed(unused)}: the loss was not computed from these "
             "parameters, so they cannot learn.",
             "Check that forward uses them, and that no .data, .detach() or no_grad() cuts the "
             "wire between them and the loss.",
         )
-    if blocked and probe.loss.item() != 0:  # pyright: ignore[reportAttributeAccessIssue]
+    if blocked and probe.value != 0:
         yield Finding(
             "unreached",
             tuple(blocked),
-            f"No gradient reaches {_listed(blocked)}: it is exactly 0 there, so something on the "
+            f"No gradient reaches {listed(blocked)}: it is exactly 0 there, so something on the "
             "way to the loss blocks it.",
             "Look after that point for weights that are all 0, dead ReLUs, or a flat gate such as "
             "a clip or a comparison.",
@@ -282,11 +184,6 @@ def _unreached(probe: Probe, model: nn.Module) -> Iterator[Finding]:
 
 def _names(layers: list[Layer]) -> tuple[str, ...]:
     return tuple(layer.name for layer in layers)
-
-
-def _listed(names: Any) -> str:
-    names = [*names[:3], f"{len(names) - 3} more"] if len(names) > 4 else list(names)
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _times(factor: float) -> str:

@@ -13,8 +13,8 @@ from ...nn.data import as_rows
 from ..pictures.numbers import short
 from . import style
 from .anatomy import ACTIVATIONS, Activations, Anatomy
-from .diagnosis import dead_units, flat_values
 from .probe import Probe, loss_of
+from .units import dead_units, flat_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,6 +21,7 @@ from ...nn.summary import layers
 from .anatomy import Anatomy
 
 _VIEWS = ("transpose", "swapaxes", "reshape")
+_STACKED = (nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell, nn.MultiheadAttention)
 
 
 @contextmanager
@@ -94,6 +95,7 @@ class Probe:
 
     def __init__(self, model: nn.Module, loss: Node) -> None:
         self.loss, self.anatomy = loss, Anatomy(model, loss)
+        self.value: float = np.asarray(loss.output).item()
         self.gradient = all_gradients(loss) if loss.requires_grad else {}
         found = [self._layer(name, own) for name, own in _trained_layers(model)]
         self.layers = sorted(found, key=lambda layer: layer.depth)
@@ -124,12 +126,11 @@ def _trained_layers(model: nn.Module) -> Iterator[tuple[str, list[Any]]]:
     """The layers of `model.summary()`. A user's module of several matrices counts as several."""
     for name, module, parameters in layers(model):
         own = [parameter for parameter in parameters if parameter.requires_grad]
-        ours = any(isinstance(module, kind) for kind in _STACKED)
-        if not ours and sum(np.ndim(parameter.output) > 1 for parameter in own) > 1:
+        if (
+            not isinstance(module, _STACKED)
+            and sum(np.ndim(parameter.output) > 1 for parameter in own) > 1
+        ):
             paths = {parameter: path for path, parameter in model.named_parameters()}
             yield from ((paths[parameter], [parameter]) for parameter in own)
         elif own:
             yield name, own
-
-
-_STACKED = (nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell, nn.MultiheadAttention)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SERIES = (
     INKS["value"],
     INKS["gradient"],
-    ("#009e73", "#2fbf9b"),
+    ("#009e73", "#119c88"),
     INKS["ink"],
     ("#cc79a7", "#cc79a7"),
     ("#c98a00", "#f0e442"),
