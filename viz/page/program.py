@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from ...autograd.operators import Operators
 from ..lessons.limits import is_within
 from ..lessons.symbols import Call, Slot, Term, evaluate
 from ..pictures.circuit import Branch, Wire
+from ..pictures.symbols import SUM
 
 MOST_LIVE = 4_000  # wires; more would make the page heavy and a drag slow
 
@@ -102,14 +102,16 @@ class LiveProgram(Program):
 
     def _numbers(self, term: Term) -> list[Any]:
         if isinstance(term, Call):
-            return [term.gate(*(self._numbers(x)[0] for x in term.operands))]
+            return list(map(term.gate, *map(self._numbers, term.operands)))
         if not isinstance(term, Slot):
             return [term]
         of = term.of
         if term.kind == "value":
-            return [self.trace(x).value for x in _nodes(of if isinstance(of, Wire) else of.wire)]
+            return [self.trace(x).value for x in (of if isinstance(of, Wire) else of.wire).nodes]
+        if term.kind == "gradient" and of.partial:  # only what comes from outside a closed group
+            return list(map(SUM, *map(self._shares, of.branches)))
         if term.kind == "gradient":
-            return [self._gradient(node, of) for node in _nodes(of)]
+            return [self._gradient(node, of) for node in of.nodes]
         if term.kind == "local":
             return [self.trace(of.gate.node).local(of.index)]
         return self._shares(of)
@@ -122,9 +124,9 @@ class LiveProgram(Program):
     def _shares(self, branch: Branch) -> list[Any]:
         reader = branch.gate
         if reader.node is not None:
-            upstream = self._gradient(_nodes(reader.output)[0], reader.output)
+            upstream = self._gradient(reader.output.nodes[0], reader.output)
             return [self.trace(reader.node).share(branch.index, upstream)]
-        return [reduce(gates.add, self._sent(readings)) for readings in branch.readings]
+        return [SUM(*self._sent(readings)) for readings in branch.readings]
 
     def _sent(self, readings: Iterable[tuple[Node, int]]) -> list[Any]:
         traced = [(self.nodes[node], index) for node, index in readings]
@@ -148,10 +150,6 @@ class _Traced:
 
     def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
         return gates.chain(self.local(index), upstream)
-
-
-def _nodes(wire: Wire) -> list[Node]:
-    return [wire.node] if wire.node is not None else wire.nodes
 
 
 def _spelt(number: Any) -> str:

@@ -22,7 +22,7 @@ from . import paper, printing, web
 from .export import numbered_svg
 from .program import Program
 from .quiz import MOST_WIRES, blanks_of, quiz_data
-from .storyboard import Storyboard, surround
+from .storyboard import Storyboard, roomy, surround
 
 MOST_EXERCISES = 200
 TASKS = {
@@ -53,14 +53,13 @@ class Exercise:
     def circuit(self, solved: bool) -> Picture:
         """With a box for each blank. Unless it is `solved`, it holds no answer, seen or unseen."""
         asked, hidden = map(set, blanks_of(self.board, self.blanks))
-        shapes: list[Shape] = []
-        for at, shape in enumerate(self.board.picture.shapes):
-            if at in asked and isinstance(shape, Text):
-                box = surround(replace(shape, text=""), shape.role, 0.07)
-                shapes += [box, replace(box, classes=("outline",), opacity=1.0), *[shape] * solved]
-            elif at not in hidden:
-                shapes.append(shape if solved else _untroubled(shape))
-        return replace(self.board.picture, shapes=shapes, description=self.task)
+        picture = self.board.picture
+        texts = [x for at, x in enumerate(picture.shapes) if at in asked and isinstance(x, Text)]
+        boxes = [surround(replace(text, text=""), text.role, 0.07) for text in texts]
+        shapes = [x for at, x in enumerate(picture.shapes) if not (at in asked or at in hidden)]
+        shapes = [*(shapes if solved else map(_untroubled, shapes)), *boxes]
+        shapes += [replace(box, classes=("outline",), opacity=1.0) for box in boxes]
+        return replace(picture, shapes=shapes + texts * solved, description=self.task)
 
     def sheet(self, solved: bool) -> Picture:
         """The circuit under its heading, formula and task."""
@@ -68,7 +67,7 @@ class Exercise:
         width = max(circuit.width, 620)
         rows = [(self.heading + ": answers" * solved, "title", 13)]
         rows += [(row, "name", 17) for row in textwrap.wrap(self.formula, int(width / 10))]
-        rows += [(row, "note", 12) for row in textwrap.wrap(self.task, int(width / 6.2))]
+        rows += [(row, "note", 12) for row in textwrap.wrap(self.task, int(width / 5.5))]
         shapes: list[Shape] = []
         y = 10.0
         for text, role, size in rows:
@@ -170,8 +169,7 @@ def worksheet(
     roots = list(root) if several else [root]  # pyright: ignore
     if not 0 < len(roots) <= MOST_EXERCISES:
         raise ValueError(f"a worksheet takes 1 to {MOST_EXERCISES} circuits; got {len(roots)}")
-    Look(precision)  # refuses a bad precision before it is used
-    look = Look(precision, reserve=f"−000.{'0' * precision}")
+    look = roomy(Look(precision), 3)
     exercises = []
     for number, one in enumerate(roots, 1):
         circuit = open_circuit(one, "a worksheet", MOST_WIRES)  # pyright: ignore

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...nn.files import atomic_write
 from ..lessons.model import Step, filled
-from ..pictures.shapes import Line, Picture, Rect, Shape, Text, printable, text_width
+from ..pictures.shapes import Picture, Rect, Shape, Text, printable, text_width
 from ..pictures.svg import to_svg
 from . import cards, printing
 from .storyboard import Storyboard
@@ -65,12 +65,11 @@ class Deck:
         count, inside = len(self.board.steps), width - 2 * MARGIN
         place = f"{cards.PHASES[step.kind]} · {index + 1} of {count}"
         ink = "value" if step.kind in ("inputs", "forward") else "gradient"
-        done = MARGIN + inside * (index + 1) / count
         shapes: list[Shape] = [
             Text("name", "", self.title, MARGIN, 27, 17, "start"),
             Text(ink, "", place, width - MARGIN, 27, 14, "end"),
-            Line("wire", "", [((MARGIN, 47), (width - MARGIN, 47))], 2, opacity=0.2),
-            Line("wire", "", [((MARGIN, 47), (done, 47))], 2, classes=(f"lit-{ink}",)),
+            Rect("note", "", MARGIN, 46, inside, 2, opacity=0.25),
+            Rect(ink, "", MARGIN, 46, inside * (index + 1) / count, 2),
             *(shape.moved((width - circuit.width) / 2, 60) for shape in circuit.shapes),
             Rect("box", "", MARGIN, top, inside, tallest, 10),
             *(shape.moved(MARGIN + 20, top) for shape in self._cards[index][0]),
@@ -130,5 +129,6 @@ def _written(words: Words, y: float, size: float) -> Iterator[Shape]:
     for text, role in words:
         if not text.isspace():
             indent = text_width(text[: len(text) - len(text.lstrip())], size)
-            yield Text(role, "", text.strip(), x + indent, y, size, "start")
+            middle = x + indent + text_width(text.strip(), size) / 2  # evens out a font's misfit
+            yield Text(role, "", text.strip(), middle, y, size)
         x += text_width(text, size)

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
-from ...autograd import gates
 from ..lessons.model import Step
 from ..lessons.steps import steps_of
 from ..lessons.symbols import Slot, Term, call
@@ -15,6 +13,7 @@ from ..pictures.circuit import Branch, Circuit
 from ..pictures.labels import Look
 from ..pictures.scene import picture
 from ..pictures.shapes import Line, Picture, Rect, Shape, Text, text_width
+from ..pictures.symbols import SUM
 
 
 class Number(NamedTuple):
@@ -27,8 +26,7 @@ class Number(NamedTuple):
 
     @property
     def term(self) -> Term:
-        terms: tuple[Term, ...] = self.slots
-        return reduce(lambda left, right: call(gates.add, left, right), terms)
+        return call(SUM, *self.slots) if len(self.slots) > 1 else self.slots[0]
 
 
 def tone(slot: Slot, step: Step) -> str:
@@ -118,6 +116,11 @@ class Storyboard:
             else:
                 front += [_halo(shape, lit[at])] * (shape.role == "gate") + [shape]
         return replace(self.picture, shapes=[*behind, *lines, *front])
+
+
+def roomy(look: Look, digits: int) -> Look:
+    """With room on each wire for any number of that many digits before the point."""
+    return replace(look, reserve=f"−{'0' * digits}.{'0' * look.precision}")
 
 
 def is_single(shape: Shape) -> bool:

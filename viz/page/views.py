@@ -6,11 +6,10 @@ choices to take them all: those nearest the first view come first, until a budge
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...autograd import Node
 from ...autograd.node import topological_order
@@ -21,8 +20,10 @@ from ..pictures.folding import Groups, fold
 
 MOST_OPEN = 400  # wires; a larger graph steps by group
 MOST_WIRES = 2_000_000
-BUDGET = 700  # wires drawn in the further views
-NODES_A_WIRE = 60  # folding this many nodes costs about as much as drawing one wire
+FEW = 30  # gates that start with all their groups open
+BUDGET = 750  # wires and branches drawn in the further views
+MOST_TANGLED = 350  # the same, in one view of a large graph; more is unreadable and slow
+NODES_A_WIRE = 40  # folding this many nodes costs about as much as drawing one wire
 
 
 @dataclass
@@ -46,10 +47,20 @@ class Views:
         return circuit
 
     def _fold(self, open: Groups, close: Groups) -> Circuit:
-        return fold(self.root, self.names, open=open, close=close, upstream=self.upstream)
+        circuit = fold(self.root, self.names, open=open, close=close, upstream=self.upstream)
+        circuit.notes = [note for note in circuit.notes if "open=" not in note]  # a click opens it
+        return circuit
+
+    def first(self, open: Groups, close: Groups) -> Circuit:
+        """As asked for. Unasked, a circuit that would fill screens closes its innermost groups."""
+        if self.small and not (open or close) and len(self.whole.gates) > FEW:
+            outer = {box.parent for box in self.whole.boxes}
+            innermost = [box.path for box in self.whole.boxes if box not in outer]
+            close = len(innermost) > 1 and innermost
+        return self.view(open, close)
 
     def view(self, open: Groups, close: Groups) -> Circuit:
-        """A small graph starts with all groups open, and its wires keep their names throughout."""
+        """A small graph is open unless told otherwise, and its wires keep their names."""
         if not self.small:
             return self._fold(open, close)
         if not (open or close):
@@ -62,45 +73,62 @@ class Views:
 
     def others(self, first: Circuit) -> Iterator[Circuit]:
         """What opening or closing one group after another leads to."""
-        seen, waiting = {opened(first)}, deque(_moves(first))
+        waiting = list(_moves(first, 0))
         if not waiting:
             return
-        budget, toll = BUDGET, len(topological_order(self.root)) / NODES_A_WIRE
-        if self.small and opened(self.whole) not in seen:
-            waiting.appendleft((opened(self.whole), frozenset()))
+        budget = BUDGET
+        toll = 4 if self.small else 30 + len(topological_order(self.root)) / NODES_A_WIRE
+        if self.small:
+            waiting.append(Move(0, sorted(opened(self.whole)), []))
+        seen = {opened(first)}
         while waiting and budget > toll:
-            open, close = waiting.popleft()
-            if open in seen:
+            move = min(waiting)
+            waiting.remove(move)
+            if frozenset(move.open) in seen:
                 continue
-            seen.add(open)
             budget -= toll
             try:
-                circuit = self.view(False if self.small else sorted(open), sorted(close))
+                circuit = self.view(False if self.small else move.open, move.close)
             except ValueError:  # that group holds more than a picture can
                 continue
-            fresh = opened(circuit) == open or opened(circuit) not in seen
-            if fresh and len(circuit.wires) <= BUDGET:
-                seen.add(opened(circuit))
-                budget -= len(circuit.wires)
-                waiting += _moves(circuit)
+            fresh = opened(circuit) not in seen and (self.small or _size(circuit) <= MOST_TANGLED)
+            seen |= {frozenset(move.open), opened(circuit)}
+            if fresh:
+                budget -= _size(circuit)
+                waiting += _moves(circuit, move.cost)
                 yield circuit
+
+
+class Move(NamedTuple):
+    """Groups to open and to close. The `cost` grows with each click that it takes to get there,
+    and with the size of the views on the way."""
+
+    cost: int
+    open: list[str]
+    close: list[str]
 
 
 def opened(circuit: Circuit) -> frozenset[str]:
     return frozenset(box.path for box in circuit.boxes)
 
 
-def _moves(circuit: Circuit) -> Iterator[tuple[frozenset[str], frozenset[str]]]:
-    """Sets of open and of closed groups: with a whole level closed, then with one group changed."""
-    shut = frozenset(gate.path for gate in circuit.gates if gate.path and gate.kind == "group")
-    around = {box: {outer.path for outer in box.lineage()} for box in circuit.boxes}
+def _size(circuit: Circuit) -> int:
+    return len(circuit.wires) + len(circuit.branches)
 
-    def closing(paths: set[str]) -> tuple[frozenset[str], frozenset[str]]:
-        return frozenset(box.path for box in around if paths.isdisjoint(around[box])), shut | paths
 
-    for depth in sorted(set(map(len, around.values()))):
-        yield closing({box.path for box in around if len(around[box]) == depth})
-    for path in dict.fromkeys(gate.path for gate in circuit.gates if gate.path):
-        yield opened(circuit) | {path}, shut - {path}
-    for box in around:
-        yield closing({box.path})
+def _moves(circuit: Circuit, cost: int) -> Iterator[Move]:
+    """Closing a whole level, opening one group, and closing one."""
+    shut = {gate.path for gate in circuit.gates if gate.path and gate.kind == "group"}
+    around = {box.path: {outer.path for outer in box.lineage()} for box in circuit.boxes}
+
+    def closing(paths: set[str], cost: int) -> Move:
+        left = [path for path in around if paths.isdisjoint(around[path])]
+        return Move(cost, sorted(left), sorted(shut | paths))
+
+    for depth in set(map(len, around.values())):
+        yield closing({path for path in around if len(around[path]) == depth}, cost)
+    click = _size(circuit) + 40
+    for path in {gate.path for gate in circuit.gates if gate.path}:
+        yield Move(cost + click, sorted({*around, path}), sorted(shut - {path}))
+    for path in around:
+        yield closing({path}, cost + click + click // 8)

@@ -21,11 +21,11 @@ from ..pictures.shapes import printable
 from . import slides, web
 from .export import view_data
 from .program import LiveProgram, Program, why_fixed
-from .storyboard import Storyboard
+from .storyboard import Storyboard, roomy
 from .views import Views
 
-SCRIPTS = "kernels numbers machine card camera stage inputs paths quiz walkthrough"
-LONGEST_FORMULA = 160  # characters in the heading
+SCRIPTS = "kernels numbers machine card camera stage inputs paths quiz walkthrough controls"
+LONGEST_FORMULA = 100  # characters in the heading
 BRANCHED = (
     "Python branched on a number here, as `if` and `max()` do. The circuit holds only the branch "
     "that was taken, whatever the inputs become. ag.where and ag.maximum record both."
@@ -54,8 +54,11 @@ class Walkthrough:
             live = _live(program, nodes)
         notices += [BRANCHED] * any(node.branched for node in nodes)
         others = (Storyboard(circuit, first.look) for circuit in self._views.others(first.circuit))
+        views = [view_data(board, program, self._theme) for board in [first, *others]]
         data = {
-            "views": [view_data(board, program, self._theme) for board in [first, *others]],
+            "views": views[:1],
+            "others": web.compressed(views[1:]),
+            "tallest": max(view["size"][1] for view in views),
             "rows": program.rows,
             "live": live,
             "output": printable(first.circuit.output.name),
@@ -69,10 +72,13 @@ class Walkthrough:
         .png for each. `step.svg` stands for step-01.svg, step-02.svg, ...; the first is returned.
         """
         deck = slides.Deck(self._board, self.title, self._theme)
-        if Path(path).suffix.lower() in (".svg", ".png"):
-            return deck.save_frames(Path(path))
         formats = {".html": lambda: self.html, ".pdf": deck.pdf, ".gif": deck.gif}
-        return save_by_suffix(path, formats | {".svg": str, ".png": str})
+        suffix = Path(path).suffix.lower()
+        if suffix in formats:
+            return save_by_suffix(path, formats)
+        if suffix in (".svg", ".png"):
+            return deck.save_frames(Path(path))
+        raise ValueError(f"cannot save {path}: end the name with .html, .pdf, .gif, .svg or .png")
 
     def _repr_html_(self) -> str:
         height = 420 + min(max(self._board.picture.height, 170), 480)
@@ -123,10 +129,9 @@ def walkthrough(
     >>> walk.save("page.html").name, walk.save("step.svg").name
     ('page.html', 'step-01.svg')
     """
-    Look(precision)  # refuses a bad precision before it is used
-    look = Look(precision, local=local, reserve=f"−00.{'0' * precision}")
+    look = roomy(Look(precision, local=local), 2)
     views = Views(root, caller_names(), upstream)
-    circuit = views.view(open, close)
+    circuit = views.first(open, close)
     if circuit.output.gradient is None:
         raise ValueError(f"there is no backward pass to walk through. {' '.join(circuit.notes)}")
     return Walkthrough(views, Storyboard(circuit, look), theme)

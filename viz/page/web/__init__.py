@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from html import escape
@@ -20,7 +22,6 @@ def source(name: str) -> str:
 
 def page(kind: str, title: str, theme: str, scripts: Sequence[str], data: Any) -> str:
     """`kind` names the body and its style sheet. `data` is the scripts' `DATA`."""
-    packed = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     light, dark = ("".join(_inks(shade)) for shade in (0, 1))
     return Template(source("page.html")).substitute(
         title=escape(title),
@@ -28,9 +29,20 @@ def page(kind: str, title: str, theme: str, scripts: Sequence[str], data: Any) -
         style=Template(source("page.css")).substitute(light=light, dark=dark)
         + source(f"{kind}.css"),
         body=Template(source(f"{kind}.html")).substitute(title=escape(title)),
-        data=packed.replace("</", "<\\/").replace("<!", "\\u003c!"),  # no label ends the script
+        data=_json(data)
+        .replace("</", "<\\/")
+        .replace("<!", "\\u003c!"),  # no label ends the script
         script="\n".join(source(f"{name}.js") for name in ["dom", *scripts]),
     )
+
+
+def _json(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def compressed(data: Any) -> str:
+    """For `expanded` in dom.js. Views of one circuit are alike, so they shrink about tenfold."""
+    return base64.b64encode(zlib.compress(_json(data).encode())).decode()
 
 
 def _inks(shade: int) -> list[str]:

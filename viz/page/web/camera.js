@@ -51,7 +51,9 @@ class Camera {
   // Centres the first box unless it is in sight, with some room around it for its wires.
   reveal([x, y, width, height]) {
     const offset = (start, size, at, seen, margin) =>
-      start - margin >= at && start + size + margin <= at + seen ? 0 : start + size / 2 - at - seen / 2;
+      start - margin >= at && start + size + margin <= at + seen
+        ? 0
+        : start + size / 2 - at - seen / 2;
     const [across, down] = this.room.map((pixels) => pixels / this.scale);
     const dx = offset(x, width, this.x, across, 90);
     const dy = offset(y, height, this.y, down, 30);

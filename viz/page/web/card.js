@@ -5,10 +5,12 @@ const ROLES = { local: "local derivative", chain: "chain rule", sum: "sum of bra
 const said = (cell, place = 0) => placed(shown(machine.read(cell), DATA.precision), place);
 
 function fraction(top, bottom, rest) {
-  const stack = html("span", { class: "fraction" }, html("span", {}, top), html("span", {}, bottom));
-  stack.setAttribute("role", "img");
-  stack.setAttribute("aria-label", `${top}/${bottom}`);
-  return rest ? [stack, html("sub", {}, rest)] : [stack];
+  const stack = html(
+    "span",
+    { class: "fraction" },
+    ...[top, "/", bottom].map((x) => html("span", {}, x)),
+  );
+  return rest ? [stack, html("sub", {}, ` ${rest}`)] : [stack];
 }
 
 function written(runs) {
@@ -27,19 +29,21 @@ function equation([, sign, note, sides]) {
     const side = html("span", { class: "side" }, ...written(runs));
     const text = side.textContent;
     if (before !== null) side.prepend(` ${sign} `);
-    if (text === before) line.lastChild.replaceWith(side); // it says nothing new
+    if (text === before)
+      line.lastChild.replaceWith(side); // it says nothing new
     else line.append(side);
     before = text;
   }
   if (sides.length > 1 && sides.at(-1).length === 1) line.lastChild.classList.add("result");
-  if (note) line.append(html("span", { class: "note" }, note));
+  if (note) line.append(html("span", { class: "shapes" }, note));
   return line;
 }
 
 function card(step) {
   const lines = html("div", { class: step.kind === "backward" ? "lines" : "lines given" });
   for (const line of step.lines) {
-    if (step.kind === "backward") lines.append(html("span", { class: "role" }, ROLES[line[0]] ?? ""));
+    if (step.kind === "backward")
+      lines.append(html("span", { class: "role" }, ROLES[line[0]] ?? ""));
     lines.append(equation(line));
   }
   const sentence = step.sentences.find(([when]) => machine.read(when) !== 0);

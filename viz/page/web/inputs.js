@@ -26,7 +26,11 @@ class Inputs {
       stage.picture.append(...grips);
       return { input, grips, ...this.controls(input) };
     });
-    const none = html("p", { class: "muted", style: "grid-column: 1/-1" }, "The inputs travel in bundles here.");
+    const none = html(
+      "p",
+      { class: "muted", style: "grid-column: 1/-1" },
+      "The inputs travel in bundles here.",
+    );
     const controls = this.rows.flatMap(({ name, slider, field }) => [name, slider, field]);
     byId("inputs").replaceChildren(...(controls.length ? controls : [none]));
   }
@@ -51,8 +55,14 @@ class Inputs {
   }
 
   grip(input, box) {
-    const hint = DATA.live ? `Drag to change ${input.name}, click for its paths` : `Paths from ${input.name}`;
-    const grip = svg("rect", { class: "grip", rx: 4, "data-input": input.name, ...boxed(box) }, svg("title", {}, hint));
+    const hint = DATA.live
+      ? `Drag to change ${input.name}, click for its paths`
+      : `Paths from ${input.name}`;
+    const grip = svg(
+      "rect",
+      { class: "grip", rx: 4, "data-input": input.name, ...boxed(box) },
+      svg("title", {}, hint),
+    );
     let held = null;
     grip.onpointerdown = ({ pointerId, clientX, clientY }) => {
       grip.setPointerCapture(pointerId);
@@ -80,7 +90,11 @@ class Inputs {
       if (!Object.is(row.slid, x) && Number.isFinite(x)) {
         const step = stride(Math.max(Math.abs(x), Math.abs(machine.start[input.value])));
         if (!slider.max || Math.abs(x) > slider.max || document.activeElement !== slider) {
-          Object.assign(slider, { min: onGrid(-100 * step, step), max: onGrid(100 * step, step), step });
+          Object.assign(slider, {
+            min: onGrid(-100 * step, step),
+            max: onGrid(100 * step, step),
+            step,
+          });
         }
         slider.value = row.slid = x;
       }
@@ -106,9 +120,13 @@ function descend() {
   const { moved, output } = DATA.live;
   const rate = typedIn(byId("rate"));
   if (!Number.isFinite(rate)) return "The rate must be a number, such as 0.1.";
-  const changes = moved.map(([x, gradient]) => [x, machine.read(x) - rate * machine.read(gradient)]);
+  const changes = moved.map(([x, gradient]) => [
+    x,
+    machine.read(x) - rate * machine.read(gradient),
+  ]);
   if (!changes.every(([, x]) => Number.isFinite(x))) return "No step: a gradient is not finite.";
-  if (moved.every(([, gradient]) => machine.read(gradient) === 0)) return "No step: every gradient is 0.";
+  if (moved.every(([, gradient]) => machine.read(gradient) === 0))
+    return "No step: every gradient is 0.";
   const before = machine.read(output);
   machine.write(changes);
   const after = machine.read(output);

@@ -52,14 +52,18 @@ function placed(text, place) {
 
 // A number as people type it, such as −4, 0,5, 1/4 or 1e-3. Anything else gives null.
 function parsed(typed) {
+  if (/[²³¹⁰-⁹]|\d[¼-¾⅐-⅞]/.test(typed)) return null; // 2² must not pass for 22
   const text = typed.normalize("NFKC").replace(/[−–]/g, "-").replace("⁄", "/").trim().toLowerCase();
-  const parts = text.replace(/^\((.*)\)$/, "$1").split("/").map((part) => {
-    part = part.trim().replace(/^([-+])\s+/, "$1");
-    if (/^[-+]?(inf|infinity|∞)$/.test(part)) return part[0] === "-" ? -Infinity : Infinity;
-    if (part === "nan") return NaN;
-    if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(part)) return null; // 1,000 may be one or a thousand
-    return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/.test(part) ? +part.replace(",", ".") : null;
-  });
+  const parts = text
+    .replace(/^\((.*)\)$/, "$1")
+    .split("/")
+    .map((part) => {
+      part = part.trim().replace(/^([-+])\s+/, "$1");
+      if (/^[-+]?(inf|infinity|∞)$/.test(part)) return part[0] === "-" ? -Infinity : Infinity;
+      if (part === "nan") return NaN;
+      if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(part)) return null; // 1,000 may be one or a thousand
+      return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/.test(part) ? +part.replace(",", ".") : null;
+    });
   if (parts.length > 2 || parts.includes(null)) return null;
   return parts.length === 2 ? parts[0] / parts[1] : parts[0];
 }

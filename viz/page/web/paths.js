@@ -17,7 +17,8 @@ function pathsFrom(wires, start) {
         paths.push({ name, local, lines, next, product: KERNELS.chain(local, next.product) });
       }
     }
-    if (count > MOST_PATHS) paths = paths.sort((a, b) => weight(b) - weight(a) || 0).slice(0, MOST_PATHS);
+    if (count > MOST_PATHS)
+      paths = paths.sort((a, b) => weight(b) - weight(a) || 0).slice(0, MOST_PATHS);
     known.set(id, { count, paths });
   }
   return known.get(start);
@@ -30,7 +31,8 @@ function stopsOf(path) {
 }
 
 const joined = (parts, glue) => parts.flatMap((part) => [glue, part]).slice(1);
-const abridged = (parts) => (parts.length > MOST_FACTORS ? [...parts.slice(0, 4), "…", ...parts.slice(-3)] : parts);
+const abridged = (parts) =>
+  parts.length > MOST_FACTORS ? [...parts.slice(0, 4), "…", ...parts.slice(-3)] : parts;
 const terms = (numbers, tone) =>
   numbers.map((x, at) => toned(tone, placed(shown(x, DATA.precision), at ? 1 : 0)));
 
@@ -40,15 +42,30 @@ function showPaths(stage, input) {
   if (!stage.view.wires) {
     const why = "Paths are listed when every gate is in view and each wire holds one number.";
     stage.light({});
-    byId("routes").replaceChildren(html("p", {}, ...gradient, result), html("p", { class: "muted" }, why));
+    byId("routes").replaceChildren(
+      html("p", {}, ...gradient, result),
+      html("p", { class: "muted" }, why),
+    );
     return;
   }
   const { count, paths } = pathsFrom(stage.view.wires, input.id);
   const light = (some) =>
-    stage.light(Object.fromEntries(some.flatMap(stopsOf).flatMap((stop) => stop.lines ?? []).map((at) => [at, "gradient"])));
+    stage.light(
+      Object.fromEntries(
+        some
+          .flatMap(stopsOf)
+          .flatMap((stop) => stop.lines ?? [])
+          .map((at) => [at, "gradient"]),
+      ),
+    );
   const rows = paths.map((path) => {
     const stops = stopsOf(path);
-    const factors = abridged(terms(stops.slice(0, -1).map((stop) => stop.local), "local"));
+    const factors = abridged(
+      terms(
+        stops.slice(0, -1).map((stop) => stop.local),
+        "local",
+      ),
+    );
     const row = html(
       "div",
       { class: "route", tabindex: 0 },
@@ -61,7 +78,12 @@ function showPaths(stage, input) {
     return row;
   });
   const products = paths.map((path) => path.product);
-  const many = count < 1e15 ? count.toLocaleString("en") : count < Infinity ? `About ${short(count, 2)}` : "Countless";
+  const many =
+    count < 1e15
+      ? count.toLocaleString("en")
+      : count < Infinity
+        ? `About ${short(count, 2)}`
+        : "Countless";
   let words = "Along a path the local derivatives multiply.";
   if (count > paths.length) {
     words += ` These are the ${paths.length} largest; the last term of the sum is all the others.`;
@@ -81,7 +103,9 @@ function showNudge(input) {
   const nudge = Number(byId("nudge").value);
   const [x, slope] = [machine.read(input.value), machine.read(input.gradient)];
   const change = (by) => machine.outputIf(input.value, x + by) - machine.read(DATA.live.output);
-  const signed = (y) => (y > 0 ? "+" : "") + (Number.isFinite(y) ? String(Number(y.toPrecision(4))).replaceAll("-", "−") : short(y, 0));
+  const signed = (y) =>
+    (y > 0 ? "+" : "") +
+    (Number.isFinite(y) ? String(Number(y.toPrecision(4))).replaceAll("-", "−") : short(y, 0));
   byId("nudged").textContent = input.name;
   byId("predicted").textContent = signed(slope * nudge);
   byId("real").textContent = DATA.live ? signed(change(nudge)) : "needs Python";
@@ -91,10 +115,15 @@ function showNudge(input) {
   // The output around this point, twenty nudges wide, and the straight line that the gradient is.
   const reach = Math.min(20 * Math.abs(nudge), 4);
   const points = Array.from({ length: 41 }, (_, at) => change(((at - 20) / 20) * reach));
-  const tallest = Math.max(...points.filter(Number.isFinite).map(Math.abs), Math.abs(slope * reach) / 2 || 0) || 1;
+  const tallest =
+    Math.max(...points.filter(Number.isFinite).map(Math.abs), Math.abs(slope * reach) / 2 || 0) ||
+    1;
   const y = (dy) => (38 - (32 * dy) / tallest).toFixed(1);
-  const pen = (dy, at) => (Number.isFinite(dy) ? `${Number.isFinite(points[at - 1]) ? "L" : "M"}${5 * at} ${y(dy)}` : "");
+  const pen = (dy, at) =>
+    Number.isFinite(dy) ? `${Number.isFinite(points[at - 1]) ? "L" : "M"}${5 * at} ${y(dy)}` : "";
   byId("real-curve").setAttribute("d", points.map(pen).join(""));
-  const straight = Number.isFinite(slope * reach) ? `M0 ${y(-slope * reach)}L200 ${y(slope * reach)}` : "";
+  const straight = Number.isFinite(slope * reach)
+    ? `M0 ${y(-slope * reach)}L200 ${y(slope * reach)}`
+    : "";
   byId("tangent").setAttribute("d", straight);
 }

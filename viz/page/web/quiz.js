@@ -3,9 +3,11 @@
 const SLIPS = {
   sign: "The size is right but the sign is wrong.",
   "no upstream": "That is the local derivative alone. Multiply it by the upstream gradient.",
-  "no local": "That is the upstream gradient unchanged. Multiply it by this gate's local derivative.",
+  "no local":
+    "That is the upstream gradient unchanged. Multiply it by this gate's local derivative.",
   "not swapped": "Multiply swaps: take the upstream gradient times the other input, not this one.",
-  added: "The chain rule multiplies the upstream gradient by the local derivative; it does not add them.",
+  added:
+    "The chain rule multiplies the upstream gradient by the local derivative; it does not add them.",
   "one branch": "That is one branch of the fork. Add up the shares of all its branches.",
   "forgotten branch": "A branch of the fork is missing from the sum.",
   "multiplied branches": "The branches of a fork add up; they do not multiply.",
@@ -16,7 +18,7 @@ const SLIPS = {
 function agrees(entry, answer, precision) {
   if (!Number.isFinite(answer)) return Object.is(entry, answer);
   const [off, size] = [Math.abs(entry - answer), Math.abs(answer)];
-  if (off <= 1e-9 * size || entry === parsed(short(answer, precision))) return true;
+  if (off <= 1e-9 * size + 1e-12 || entry === parsed(short(answer, precision))) return true;
   if (isTidy(answer, precision)) return false;
   const rounding = Math.min(1.5 * 10 ** -precision, size / 4);
   return off <= Math.max(rounding, Math.min(size / 100, 5 * rounding));
@@ -26,10 +28,15 @@ class Quiz {
   // `verdict` and `score` are where it speaks.
   constructor({ picture, shapes }, { questions, hidden, precision }, verdict, score) {
     Object.assign(this, { questions, precision, verdict, score, current: questions[0] });
-    this.concealed = [...hidden, ...questions.map((question) => question.shape)].map((at) => shapes[at]);
-    for (const shape of this.concealed) shape.classList.add("concealed");
+    this.concealed = [...hidden, ...questions.map((question) => question.shape)].map(
+      (at) => shapes[at],
+    );
     this.fields = questions.map((question, at) => {
-      const field = html("input", { class: "blank", autocomplete: "off", "aria-label": question.name });
+      const field = html("input", {
+        class: "blank",
+        autocomplete: "off",
+        "aria-label": question.name,
+      });
       field.dataset.tone = question.tone;
       field.onfocus = () => this.turnTo(at);
       field.oninput = () => delete field.dataset.verdict;
@@ -39,15 +46,24 @@ class Quiz {
       };
       return field;
     });
-    const holders = questions.map(({ box }, at) => svg("foreignObject", boxed(box), this.fields[at]));
+    const holders = questions.map(({ box }, at) =>
+      svg("foreignObject", boxed(box), this.fields[at]),
+    );
     this.layer = picture.appendChild(svg("g", {}, ...holders));
+    this.show(true);
     this.say("", "Fill in a blank and press Enter. Decimals and fractions both do.");
   }
 
   remove() {
     for (const field of this.fields) field.onchange = null;
+    this.show(false);
     this.layer.remove();
-    for (const shape of this.concealed) shape.classList.remove("concealed");
+  }
+
+  // Entries are kept while the quiz is out of sight.
+  show(visible) {
+    this.layer.classList.toggle("concealed", !visible);
+    for (const shape of this.concealed) shape.classList.toggle("concealed", visible);
   }
 
   turnTo(at) {
@@ -58,7 +74,9 @@ class Quiz {
 
   advance(from) {
     const onward = [...this.fields.slice(from), ...this.fields.slice(0, from)];
-    onward.find((field) => field.dataset.verdict !== "right")?.focus({ preventScroll: !!this.onturn });
+    onward
+      .find((field) => field.dataset.verdict !== "right")
+      ?.focus({ preventScroll: !!this.onturn });
   }
 
   // Gives whether the entry is right.

@@ -26,7 +26,8 @@ class Stage {
       if (text.data !== now) text.data = now;
     }
     for (const [shape, entering, leaving] of this.view.troubles) {
-      const worst = (cells) => Math.max(0, ...cells.flatMap((cell) => machine.read(cell)).map(badness));
+      const worst = (cells) =>
+        Math.max(0, ...cells.flatMap((cell) => machine.read(cell)).map(badness));
       const [values, shares] = entering.map(worst);
       const [outputs, upstream] = leaving.map(worst);
       const born = outputs > values || (!values && !upstream && shares > 0);
@@ -44,7 +45,8 @@ class Stage {
       const marks = { "data-tone": tone };
       shape.dataset.tone = tone;
       this.lit.push(shape);
-      if (this.boxes[at]) extras.push(svg("rect", { class: "patch", rx: 4, ...marks, ...boxed(this.boxes[at]) }));
+      if (this.boxes[at])
+        extras.push(svg("rect", { class: "patch", rx: 4, ...marks, ...boxed(this.boxes[at]) }));
       if (flowing && shape.tagName === "path") {
         extras.push(svg("path", { class: "flow", d: shape.getAttribute("d"), ...marks }));
       }
@@ -60,8 +62,12 @@ class Stage {
     return this.boxes[lit.find((at) => this.boxes[at] && step.lit[at] !== "upstream")];
   }
 
+  // Without `act`, the page has no view for it, and says how to get one.
   addToggle([path, isOpen, right, top], act) {
-    const label = `${isOpen ? "Close" : "Open"} ${path}`;
+    const verb = isOpen ? "close" : "open";
+    const label = act
+      ? `${verb} ${path}`
+      : `To ${verb} this, make the walkthrough with ${verb}="${path}"`;
     const toggle = svg(
       "g",
       { class: "toggle", role: "button", tabindex: 0, "aria-label": label, "data-path": path },
@@ -69,14 +75,19 @@ class Stage {
       svg("circle", { r: 7.5 }),
       svg("path", { d: isOpen ? "M-3.5 0h7" : "M-3.5 0h7M0-3.5v7" }),
     );
-    toggle.setAttribute("transform", isOpen ? `translate(${right - 12} ${top + 11})` : `translate(${right - 2} ${top + 2})`);
+    toggle.setAttribute(
+      "transform",
+      isOpen ? `translate(${right - 12} ${top + 11})` : `translate(${right - 2} ${top + 2})`,
+    );
+    this.picture.append(toggle);
+    if (!act) return dressed(toggle, { "aria-disabled": true, tabindex: -1 }, []);
     toggle.onclick = act;
     toggle.onkeydown = (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
       act();
     };
-    this.picture.append(toggle);
+    return toggle;
   }
 }
 

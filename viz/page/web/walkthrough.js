@@ -1,4 +1,4 @@
-// The page: where it stands, and what each button and key does.
+// Where the page stands: its view, its step, and what the card shows.
 
 const camera = new Camera(byId("picture"));
 const main = document.querySelector("main");
@@ -10,16 +10,14 @@ const isForward = (step) => step.kind === "inputs" || step.kind === "forward";
 const lastStep = () => view.steps.length - 1;
 
 function openView(next) {
-  if (view) at = sameStep(view.steps, next.steps);
+  const first = !view;
+  if (!first) at = sameStep(view.steps, next.steps);
   quiz?.remove();
   [view, quiz] = [next, null];
   stage = new Stage(byId("picture"), view);
   inputs = new Inputs(stage, inputsChanged, choose);
   chosen = view.inputs.find((input) => input.id === chosen?.id) ?? view.inputs[0];
-  for (const group of view.groups) {
-    const target = viewAfterToggling(group);
-    if (target) stage.addToggle(group, () => toggle(group[0], target));
-  }
+  if (!first) addToggles(); // the first view gets them when the others have been unpacked
   const turn = view.steps.findIndex((step) => !isForward(step));
   byId("scrubber").max = lastStep();
   byId("scrubber").style.setProperty("--turn", `${(100 * (turn - 0.5)) / lastStep()}%`);
@@ -34,7 +32,9 @@ function sameStep(steps, others) {
   const step = steps[at];
   const same = others.findIndex((other) => other.kind === step.kind && other.of === step.of);
   if (same >= 0 && at < steps.length - 1) return same;
-  const [pass, otherPass] = [steps, others].map((all) => all.filter((x) => isForward(x) === isForward(step)));
+  const [pass, otherPass] = [steps, others].map((all) =>
+    all.filter((x) => isForward(x) === isForward(step)),
+  );
   const part = pass.indexOf(step) / Math.max(pass.length - 1, 1);
   return others.indexOf(otherPass[Math.round(part * (otherPass.length - 1))]);
 }
@@ -42,26 +42,38 @@ function sameStep(steps, others) {
 // Of the views that Python laid out, the nearest in which this group has changed.
 function viewAfterToggling([path, isOpen]) {
   const distance = ({ open }) =>
-    1.1 * view.open.filter((x) => !open.includes(x)).length + open.filter((x) => !view.open.includes(x)).length;
+    1.1 * view.open.filter((x) => !open.includes(x)).length +
+    open.filter((x) => !view.open.includes(x)).length;
   const changed = ({ groups }) => groups.some((group) => group[0] === path && group[1] !== isOpen);
   return DATA.views.filter(changed).sort((a, b) => distance(a) - distance(b))[0];
 }
 
+function addToggles() {
+  for (const group of view.groups) {
+    const target = viewAfterToggling(group);
+    const button = stage.addToggle(group, target && (() => toggle(group[0], target)));
+    button.addEventListener("focus", () => camera.reveal([group[2], group[3], 0, 0]));
+  }
+  byId("mode-quiz").hidden = !DATA.views.some((other) => other.quiz);
+}
+
 function toggle(path, target) {
+  const fitted = camera.scale === camera.whole;
   openView(target);
+  if (fitted && camera.whole > SMALLEST / 2) camera.zoom(0);
   setMode(mode === "paths" && chosen ? "paths" : "step");
-  const button = [...stage.picture.querySelectorAll(".toggle")].find((x) => x.dataset.path === path);
-  const [, , right, top] = view.groups.find((group) => group[0] === path);
-  camera.reveal([right, top, 0, 0]);
-  button?.focus({ preventScroll: true });
+  const button = [...stage.picture.querySelectorAll(".toggle")].find(
+    (x) => x.dataset.path === path,
+  );
+  button.focus();
 }
 
 function setMode(next, flowing = false) {
   if (next === "quiz" && !view.quiz) openView(DATA.views.find((other) => other.quiz));
   if (next !== "step") pause();
-  quiz?.remove();
-  [mode, quiz] = [next, null];
-  if (mode === "quiz") {
+  mode = next;
+  quiz?.show(mode === "quiz");
+  if (mode === "quiz" && !quiz) {
     quiz = new Quiz(stage, view.quiz, byId("verdict"), byId("score"));
     quiz.onturn = (question) => {
       camera.reveal(question.box);
@@ -82,7 +94,10 @@ function setMode(next, flowing = false) {
   byId("phase").dataset.tone = mode === "step" ? tone : "gradient";
   byId("scrubber").dataset.tone = tone;
   byId("scrubber").value = at;
-  byId("scrubber").setAttribute("aria-valuetext", `${step.phase}, step ${at + 1} of ${lastStep() + 1}`);
+  byId("scrubber").setAttribute(
+    "aria-valuetext",
+    `${step.phase}, step ${at + 1} of ${lastStep() + 1}`,
+  );
   byId("count").textContent = `${at + 1} / ${lastStep() + 1}`;
   byId("back").setAttribute("aria-disabled", at === 0);
   byId("next").setAttribute("aria-disabled", at === lastStep());
@@ -102,8 +117,18 @@ function showCard() {
 function guide(step) {
   const line = (...parts) => [html("p", { class: "key" }, ...parts)];
   if (step.kind === "seed") {
-    const rule = [toned("upstream", "upstream gradient"), " × ", toned("local", "local derivative")];
-    return line("From here on, each gate sends back ", ...rule, " = ", toned("gradient", "gradient"), ".");
+    const rule = [
+      toned("upstream", "upstream gradient"),
+      " × ",
+      toned("local", "local derivative"),
+    ];
+    return line(
+      "From here on, each gate sends back ",
+      ...rule,
+      " = ",
+      toned("gradient", "gradient"),
+      ".",
+    );
   }
   if (step.kind !== "inputs") return [];
   const drag = DATA.live ? " Drag an input to change it, or click it for its paths." : "";
@@ -121,10 +146,12 @@ function goTo(step) {
 }
 
 function inputsChanged(words = "") {
-  byId("descended").textContent = words || `${DATA.live.what} −= rate × gradient`;
+  byId("descended").textContent = words || `Each ${DATA.live.what} loses rate × its gradient.`;
   stage.update();
   inputs.update();
-  if (mode === "quiz") setMode("quiz"); // other inputs make a new exercise
+  quiz?.remove(); // other inputs make a new exercise
+  quiz = null;
+  if (mode === "quiz") setMode("quiz");
   else showCard();
 }
 
@@ -159,74 +186,13 @@ function jump(step) {
 function arrange() {
   const [width, height] = DATA.views[0].size;
   const below = Math.min((innerWidth - 50) / width, (innerHeight - 410) / height, 1.15);
-  const beside = innerWidth >= 1050 && Math.min((innerWidth - 600) / width, (innerHeight - 130) / height) >= below;
-  const tallest = Math.max(...DATA.views.map(({ size }) => size[1]));
+  const beside =
+    innerWidth >= 1050 &&
+    Math.min((innerWidth - 600) / width, (innerHeight - 130) / height) >= below;
   main.classList.toggle("beside", beside);
-  main.style.setProperty("--natural-height", `${Math.max(tallest * LARGEST + (beside ? 170 : 480), 640)}px`);
+  main.style.setProperty(
+    "--natural-height",
+    `${Math.max(DATA.tallest * LARGEST + (beside ? 170 : 480), 640)}px`,
+  );
   main.style.setProperty("--stage-height", `${Math.min(height * SMALLEST + 60, 360)}px`);
 }
-
-const KEYS = {
-  ArrowRight: () => jump(at + 1),
-  ArrowLeft: () => jump(at - 1),
-  PageDown: () => jump(at + 1), // what a presenter's clicker sends
-  PageUp: () => jump(at - 1),
-  Home: () => jump(0),
-  End: () => jump(Infinity),
-  " ": play,
-  "+": () => camera.zoom(1.3),
-  "=": () => camera.zoom(1.3),
-  "-": () => camera.zoom(1 / 1.3),
-  0: () => camera.zoom(0),
-};
-const PANS = { ArrowRight: [80, 0], ArrowLeft: [-80, 0], ArrowDown: [0, 80], ArrowUp: [0, -80] };
-
-document.onkeydown = (event) => {
-  const { key, target } = event;
-  if (key === "Escape") return setMode("step");
-  const taken = target.matches("input:not(#scrubber), select") || (key === " " && target.matches("button"));
-  if (taken || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-  const act = event.shiftKey && PANS[key] ? () => camera.pan(...PANS[key]) : KEYS[key];
-  if (!act || (mode === "quiz" && !event.shiftKey && !"+=-0".includes(key))) return; // keep the entries
-  event.preventDefault();
-  act();
-};
-
-const BUTTONS = {
-  play,
-  back: KEYS.ArrowLeft,
-  next: KEYS.ArrowRight,
-  "zoom-in": KEYS["+"],
-  "zoom-out": KEYS["-"],
-  "zoom-fit": KEYS[0],
-  "mode-step": () => setMode("step"),
-  "mode-paths": () => setMode("paths"),
-  "mode-quiz": () => {
-    if (!quiz) setMode("quiz");
-    quiz.advance(0);
-  },
-  hint: () => byId("working").replaceChildren(...card(view.steps[quiz.current.step])),
-  descend: () => {
-    const words = descend();
-    if (mode === "step") jump(Infinity); // so that the output can be seen to move
-    inputsChanged(words);
-  },
-  reset: () => {
-    machine.reset();
-    inputsChanged();
-  },
-};
-for (const [id, act] of Object.entries(BUTTONS)) byId(id).onclick = () => act();
-byId("scrubber").oninput = ({ target }) => jump(target.valueAsNumber);
-byId("nudge").onchange = showCard;
-
-byId("notices").append(...DATA.notices.map((notice) => html("p", {}, notice)));
-byId("mode-quiz").hidden = !DATA.views.some((other) => other.quiz);
-byId("controls").hidden = !DATA.live;
-main.classList.toggle("fixed", !DATA.live);
-arrange();
-openView(DATA.views[0]);
-goTo(0);
-if (DATA.live) inputsChanged();
-addEventListener("resize", arrange);
-new ResizeObserver(() => camera.resize()).observe(byId("picture"));

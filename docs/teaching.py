@@ -1,0 +1,31 @@
+"""Makes the images of teaching.md. Needs Playwright and Chromium: `python docs/teaching.py`."""
+
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from gradwire import viz
+
+IMAGES = Path(__file__).parent / "img"
+
+
+def main():
+    neuron = viz.formula("1/(1 + exp(-(w0*x0 + w1*x1 + w2))); w0=2 x0=-1 w1=-3 x1=-2 w2=-3")
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("google-chrome")
+        browser = playwright.chromium.launch(executable_path=path)
+        page = browser.new_page(
+            viewport={"width": 1040, "height": 660}, device_scale_factor=2, reduced_motion="reduce"
+        )
+        page.set_content(viz.walkthrough(neuron).html)
+        page.keyboard.press("End")
+        page.keyboard.press("ArrowLeft")
+        page.screenshot(path=IMAGES / "walkthrough.png")
+        browser.close()
+    sheet = viz.worksheet(viz.formula("f = x*y + max(x, z); x=3 y=-4 z=2"))
+    sheet.save(IMAGES / "worksheet.svg", key=False)
+
+
+if __name__ == "__main__":
+    main()
