@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from gradwire import autograd as ag
+from gradwire import nn, viz
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -33,3 +36,9 @@ def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("package", [ag, nn, viz], ids=lambda package: package.__name__)
+def test_the_manual_has_every_public_name(package):
+    words = set(re.findall(r"\w+", "".join(page.read_text(encoding="utf-8") for page in PAGES)))
+    assert set(package.__all__) - words == set()
