@@ -1,8 +1,9 @@
 """Pictures of circuits: graph -> circuit -> layout -> shapes -> SVG or matplotlib.
 
-- `graph`, `folding`, `repeats` and `build` make a `Circuit`, which is plain data.
-- `cells`, `labels` and `layout` place it, and `scene` turns it into a `Picture` of `shapes`.
-- `svg` and `canvas` paint that.
+- `build` makes a `Circuit`, which is plain data, from a `graph`. `folding` says how much of it to
+  show, with the help of `choosing` and `repeats`.
+- `cells` gives each gate, box and label its size. `layout` and `packing` place them.
+- `scene` turns that into a `Picture` of `shapes`, which `svg` and `canvas` paint.
 """
 
 from .diagram import Diagram, draw, draw_dot

@@ -12,8 +12,8 @@ import numpy as np
 
 from .cards import Stubs, face
 from .circuit import Branch, Gate, Wire
+from .grid import GAP, Cell
 from .labels import Block, Label, Look, share_label, stacked, wire_label, words
-from .layout import GAP, Cell
 from .shapes import Text
 from .straight import in_port_order, is_state, is_step, level_input
 
@@ -63,7 +63,7 @@ def gate_cell(gate: Gate, held: list[Wire], output: Wire, look: Look) -> Cell:
 def _round(body: Body, look: Look) -> Cell:
     detailed = bool(body.gate.detail)
     radius = RADIUS + 6 * detailed
-    width = 2 * radius if body.text.width <= 26 else body.text.width + 12 + 8 * detailed
+    width = 2 * radius if body.text.width <= 26 else body.text.width + 12 + 14 * detailed
     body.length, body.breadth = look.turn(max(width, 2 * radius), 2 * radius)
     level = level_input(body.gate, body.inputs)
     return Cell("gate", body, ins=[0.0] * len(body.inputs), radius=radius, level=level)

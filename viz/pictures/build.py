@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ...nn.parameter import InPlace
 from .circuit import Box, Branch, Circuit, Gate, Wire, total_share
 from .graph import Fold, Graph
 from .names import array_name, name_of
+from .ordering import home, in_order, operand_order
 from .symbols import SUM, detail_of, is_drawn, symbol_of
 
 MOST_APART = 4  # more wires than this between two folds travel as one bundle
@@ -68,14 +68,14 @@ class _Builder:
             if gate.kind == "repeat":
                 gate.outputs.sort(key=lambda wire: any(b.gate.path for b in wire.branches))
         for gate in self.gates:
-            gate.inputs.sort(key=_place)
+            gate.inputs.sort(key=operand_order)
             if gate.node is None:
                 for index, branch in enumerate(gate.inputs):
                     branch.index = index
             for branch in gate.inputs:
                 branch.id = f"b{gate.id[1:]}-{branch.index}"
             gate.trouble = _trouble(gate)
-        ordered = _in_order(self.gates)
+        ordered = in_order(self.gates)
         if ordered is None:
             return None
         listed: dict[Wire, None] = {}
@@ -84,7 +84,7 @@ class _Builder:
         place = {gate: at for at, gate in enumerate(ordered)}
         for wire in wires:
             wire.branches.sort(key=lambda branch: (place[branch.gate], branch.index))
-            wire.box = wire.gate.box if wire.gate else _home(wire)
+            wire.box = wire.gate.box if wire.gate else home(wire)
         output = next(wire for wire in wires if wire.node is root)
         return Circuit([*listed] or wires, ordered, self.boxes, output, [*self.graph.notes])
 
@@ -245,14 +245,6 @@ def _open_dot(node: Node) -> list[Node]:
         return [*products, make(gates.add if len(terms) == 2 else SUM, terms)]
 
 
-def _place(branch: Branch) -> tuple[Any, ...]:
-    """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
-    source, closed = branch.wire.gate, bool(branch.gate.path)
-    made = source.outputs.index(branch.wire) if closed and source and source.path else -1
-    operand = branch.readings[0][0][1] if branch.gate.kind == "sum" else 0
-    return branch.index, closed and not branch.wire.trained, made, operand
-
-
 def _joined(numbers: list[Any]) -> Any:
     if len(numbers) == 1 or any(x is None for x in numbers):
         return numbers[0] if len(numbers) == 1 else None
@@ -274,7 +266,8 @@ def _local(node: Any, index: int) -> float | None:
 def _trouble(gate: Gate) -> bool:
     def worst(numbers: Iterable[Any]) -> int:
         """0 if all are finite, 1 with an inf, 2 with a nan."""
-        bad = [x for x in numbers if x is not None and not np.isfinite(x).all()]
+        doubtful = (x for x in numbers if x is not None and not (type(x) is float and x - x == 0))
+        bad = [x for x in doubtful if not np.isfinite(x).all()]
         return bool(bad) + any(np.isnan(x).any() for x in bad)
 
     entering = worst([b.value for b in gate.inputs] if gate.node is None else gate.node.seen)
@@ -282,47 +275,3 @@ def _trouble(gate: Gate) -> bool:
         return True
     upstream = max(entering, worst(wire.gradient for wire in gate.outputs))
     return not upstream and worst(branch.share for branch in gate.inputs) > 0
-
-
-def _home(leaf: Wire) -> Box | None:
-    """A parameter lives in the box around all its readers, and so does the input of just one.
-
-    What a module is called with comes from outside it.
-    """
-    boxes = list(dict.fromkeys(branch.gate.box for branch in leaf.branches))
-    box = reduce(Box.around, boxes) if len(boxes) == 1 or (boxes and leaf.trained) else None
-    while box and box.kind and not leaf.trained and leaf.nodes and leaf.nodes[0].requires_grad:
-        box = box.parent
-    return box
-
-
-def _in_order(all_gates: list[Gate]) -> list[Gate] | None:
-    """The gates, each after its inputs' and each box's together, or None if there is a loop."""
-    needs: dict[Any, dict[Any, None]] = defaultdict(dict)
-    inside: dict[Box | None, dict[Any, None]] = defaultdict(dict)
-    trail = {gate: [*(gate.box.lineage() if gate.box else ()), gate] for gate in all_gates}
-    for gate in all_gates:
-        for outer, item in zip([None, *trail[gate]], trail[gate]):
-            inside[outer][item] = None
-        for branch in gate.inputs:
-            if branch.wire.gate:
-                pairs = zip(trail[gate], trail[branch.wire.gate])
-                later, earlier = next(pair for pair in pairs if pair[0] is not pair[1])
-                needs[later][earlier] = None
-    ordered: list[Gate] = []
-    done: dict[Any, bool] = {}
-    stack = [(item, False) for item in reversed(inside[None])]
-    while stack:
-        item, ready = stack.pop()
-        if ready:
-            done[item] = True
-            if isinstance(item, Gate):
-                ordered.append(item)
-            else:
-                stack += [(part, False) for part in reversed(inside[item])]
-        elif item not in done:
-            done[item] = False
-            stack += [(item, True), *((need, False) for need in reversed(needs[item]))]
-        elif not done[item]:
-            return None
-    return ordered

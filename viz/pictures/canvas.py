@@ -68,7 +68,7 @@ def _points(ax: Any) -> float:
 
 class _Outlines(PathCollection):
     def __init__(self, shapes: list[Shape], theme: str, opacity: float) -> None:
-        fills, outlines = zip(*(colours(shape, theme) for shape in shapes))
+        fills, outlines = map(list, zip(*(colours(shape, theme) for shape in shapes)))
         super().__init__([_path(shape) for shape in shapes], facecolors=fills, edgecolors=outlines)
         self.set(alpha=opacity, capstyle="round", joinstyle="round", snap=False)
         self.widths = [s.width if isinstance(s, Line) else outline_width(s) for s in shapes]

@@ -8,8 +8,9 @@ from typing import Any
 
 from .bodies import gate_cell, name_on_top
 from .circuit import Box, Branch, Circuit, Wire
+from .grid import Cell, connect
 from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
-from .layout import Cell, arrange, connect
+from .layout import arrange
 from .straight import says_nothing_new
 from .taps import held_by, is_tap, shortened, taps
 

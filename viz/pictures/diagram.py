@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from ...autograd import Node
 from .build import assemble
+from .choosing import count_gates
 from .circuit import Circuit
 from .files import save_by_suffix
-from .folding import Groups, count_gates, fold
+from .folding import Groups, fit
 from .graph import Graph
 from .labels import Look
 from .scene import picture
@@ -120,8 +121,10 @@ def draw(
     'circuit.svg'
     """
     look = Look(precision, direction, local, widths)
-    circuit = fold(root, names, open=open, close=close, gradients=gradients, upstream=upstream)
-    diagram = Diagram(circuit, picture(circuit, look), theme, look)
+    circuit, level = fit(Graph(root, names, gradients, upstream), open, close)
+    diagram = Diagram(
+        circuit, picture(circuit, look, level if look == Look() else None), theme, look
+    )
     if ax is not None:
         diagram.plot(ax)
     return diagram

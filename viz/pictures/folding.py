@@ -1,42 +1,23 @@
-"""Choosing what to show of a large graph: the most detail that is still readable."""
+"""From a graph to the circuit that is shown: the groups that the user opens and closes, the folds
+that the rest needs, and a note of what was folded."""
 
 from __future__ import annotations
 
 import difflib
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from operator import attrgetter
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ...autograd import Node
-from ...autograd.dot import DOT
 from ...autograd.scope import Group
-from . import repeats
 from .build import assemble
-from .cells import lay_out
+from .cells import Level
+from .choosing import Plan, choose, close_groups, count_gates, folds_for
 from .circuit import Circuit
-from .graph import Fold, Graph
-from .labels import Look
-from .straight import is_step
+from .graph import Graph
 
 LIMIT = 2_000  # gates in one picture
-FEW = 30  # gates that are always shown, unless they have groups to fold into
-MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
-WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
-NEARLY = 1.5  # times that size is still better than showing next to nothing
-UNROLLED = 2.0  # the same, for a row of time steps
 
 Groups = bool | str | Group | Iterable[str | Group]
-
-
-class Plan(NamedTuple):
-    """Groups `depth` deep and deeper are closed. With `ends`, repeats fold too, and a run of
-    like groups keeps that many at each end. `cut` hides all that is far from the output."""
-
-    depth: int
-    ends: int = 0
-    cut: bool = False
 
 
 def fold(
@@ -54,15 +35,19 @@ def fold(
     >>> [gate.symbol for gate in fold(out, close="Layer").gates]
     ['layer 1', 'layer 2', 'layer 3']
     """
-    graph = Graph(root, names, gradients, upstream)
+    return fit(Graph(root, names, gradients, upstream), open, close)[0]
+
+
+def fit(graph: Graph, open: Groups, close: Groups) -> tuple[Circuit, Level | None]:
+    """The circuit to show, and its layout with the default look if choosing it took one."""
     opened, closed = _select(graph, open), _select(graph, close)
     if open is True:
-        folds = _close(graph, Plan(0), opened - closed, closed)
+        folds = close_groups(graph, Plan(0), opened - closed, closed)
     else:
-        plan, circuit = _choose(graph, closed)
+        plan, circuit, level = choose(graph, closed)
         if not opened:
-            return _noted(circuit, graph, closed)
-        folds = _folds(graph, plan, opened - closed, closed)
+            return _noted(circuit, graph, closed), level
+        folds = folds_for(graph, plan, opened - closed, closed)
     count = count_gates(graph, folds, LIMIT)
     if count > LIMIT:
         example = next((graph.path(group) for group in graph.groups if group in opened), None)
@@ -71,97 +56,7 @@ def fold(
             f"that opens more than the {LIMIT:,} gates that one picture can hold; leave out open= "
             f"and the graph folds by itself{other}"
         )
-    return _noted(assemble(graph, folds), graph, closed)
-
-
-def _choose(graph: Graph, closed: set[Group]) -> tuple[Plan, Circuit]:
-    """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
-    near_misses: list[tuple[float, Plan, Circuit]] = []
-    for plan in _plans(graph, closed):
-        if plan.cut and near_misses:
-            break
-        folds = _folds(graph, plan, set(), closed)
-        if not plan.cut and count_gates(graph, folds, MANY) > MANY:
-            continue
-        circuit = assemble(graph, folds)
-        small = len(circuit.gates) <= FEW and plan.depth > DEEPEST
-        if plan.cut or (small and not graph.groups):
-            return plan, circuit
-        nearly = UNROLLED if any(map(is_step, circuit.gates)) else NEARLY
-        excess = _excess(circuit, nearly)
-        if excess <= 1 + small / 8:
-            if near_misses and _hides_most(graph, folds):
-                break
-            return plan, circuit
-        if excess <= nearly:
-            near_misses.append((excess, plan, circuit))
-    return min(near_misses, key=lambda miss: miss[0])[1:]
-
-
-def _excess(circuit: Circuit, enough: float) -> float:
-    """How many times too large the picture is. A count spares laying out one that is far off."""
-    depth = circuit.depths()
-    abreast = Counter(depth[branch.gate] for branch in circuit.branches)
-    least = max(80 * max(depth.values()) / WIDTH, 22 * max(abreast.values(), default=0) / HEIGHT)
-    if least > enough or abreast.total() > 3 * MANY:
-        return math.inf
-    level = lay_out(circuit, Look())
-    return max(level.length / WIDTH, (level.bottom - level.top) / HEIGHT)
-
-
-def _hides_most(graph: Graph, folds: Mapping[Node, Fold]) -> bool:
-    """Whether one closed group holds most of what is in groups."""
-    sizes = Counter(fold for fold in folds.values() if fold.kind == "group")
-    grouped = sum(node.group is not None for node in graph.order)
-    return 2 * max(sizes.values(), default=0) > grouped
-
-
-def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
-    """From most detail to least: inner groups close before outer ones."""
-    levels = Counter(graph.groups.values())
-    if len(graph.order) <= 4 * MANY or closed:
-        yield Plan(len(levels) + DEEPEST + 1)
-    for depth in range(min(len(levels), DEEPEST), -1, -1):
-        if sum(levels[above] for above in range(depth)) <= MANY_BOXES:
-            if depth < len(levels):
-                yield Plan(depth)
-            if levels or len(graph.order) <= repeats.MOST_UNITS:
-                yield from (Plan(depth, ends) for ends in (2, 1)[: 1 + (levels[depth] > 5)])
-    yield Plan(0, ends=1, cut=True)
-
-
-def _folds(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
-    folds = repeats.fold_splits(graph, _close(graph, plan, opened, closed))
-    if plan.ends:
-        folds = repeats.fold_repeats(graph, folds, opened, plan.ends)
-    return repeats.cut(graph, folds, opened) if plan.cut else folds
-
-
-def _close(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
-    stay_open = set(opened)
-    for group in reversed(graph.groups):
-        if group in stay_open and group.parent:
-            stay_open.add(group.parent)
-    shut: dict[Group | None, Fold] = {}
-    for group, depth in graph.groups.items():
-        if group.parent in shut:
-            shut[group] = shut[group.parent]
-        elif group in closed or (depth >= plan.depth and group not in stay_open):
-            shut[group] = Fold("group", group.name, group.parent, closed=group)
-    if not shut:
-        return {}
-    return {node: shut[node.group] for node in graph.order if node.group in shut and node.gate}
-
-
-def count_gates(graph: Graph, folds: Mapping[Node, Fold], enough: int) -> int:
-    """How many gates there would be. Stops counting once there are more than `enough`."""
-    count = len(set(folds.values()))
-    for node in filter(attrgetter("gate"), graph.order):
-        if count > enough:
-            break
-        if node not in folds:
-            count += 1 + len(node.inputs) // 2 if node.gate is DOT else 1 + len(node.inputs) // 4
-    return count
+    return _noted(assemble(graph, folds), graph, closed), None
 
 
 def _select(graph: Graph, wanted: Groups) -> set[Group]:

@@ -95,14 +95,14 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     name = words("name", wire.id, wire.name if named else "")
     if wire.gate and wire.gate.kind == "split" and wire.node is not None and not wire.name:
         name = words("shape", wire.id, symbol_of(wire.node), SMALL)
-    things = "values" if np.size(wire.value) == wire.count else "tensors"
+    things = "values" if numbers.size(wire.value) == wire.count else "tensors"
     size = f"{wire.count:,} {things}" if wire.count > 1 else ""
     if wire.count > 1 and wire.trained:
-        size = f"{np.size(wire.value):,} parameters"
+        size = f"{numbers.size(wire.value):,} parameters"
         name = words("name", wire.id, wire.name.removesuffix("parameters").rstrip("/"))
-    if wire.count == 1 and np.size(wire.value) != 1:
+    if wire.count == 1 and numbers.size(wire.value) != 1:
         size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
-        size = size or f"({np.size(wire.value)},)"
+        size = size or f"({numbers.size(wire.value)},)"
     caption = beside(name, words("shape", wire.id, size, SMALL))
     value = _numbers("value", wire.id, wire.value, look, wire.count)
     gradient = _numbers("gradient", wire.id, wire.gradient, look, wire.count)
@@ -126,7 +126,7 @@ def share_label(
     """The numbers on a branch, or on the piece of wire that several branches have in common."""
     first, wire = branches[0], branches[0].wire
     of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
-    one = valued and np.size(first.value) == 1  # a tensor's name stands in for its numbers
+    one = valued and numbers.size(first.value) == 1  # a tensor's name stands in for its numbers
     if name is None:
         name = wire.name if not one or (first.gate.node is None and wire.trained) else ""
     value = _numbers("value", of, first.value, look) if one else Block()
@@ -162,8 +162,8 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
     """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
     if amount is None:
         return Block()
-    if np.size(amount) == 1:
-        text = numbers.short(np.ravel(amount)[0], look.precision)
+    if numbers.size(amount) == 1:
+        text = numbers.summary(amount, look.precision)
         return words(role, of, text, room=text_width(look.reserve, SIZE))
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))

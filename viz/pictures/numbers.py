@@ -21,13 +21,13 @@ def short(number: Any, precision: int = 2, trim: bool = False) -> str:
     '−4'
     """
     x = float(number) + 0.0  # adding 0 turns −0 into 0
-    size = abs(x)
+    magnitude = abs(x)
     if not math.isfinite(x):
         text = str(x)
-    elif size >= 1e5 or 0 < size < 10.0 ** -(precision + 1):
+    elif magnitude >= 1e5 or 0 < magnitude < 10.0 ** -(precision + 1):
         digits, exponent = f"{x:.{max(precision - 1, 0)}e}".split("e")
         text = f"{_trimmed(digits)}e{int(exponent)}"
-    elif 0 < size < 10.0**-precision:
+    elif 0 < magnitude < 10.0**-precision:
         text = _trimmed(f"{x:.{precision + 1}f}")
     else:
         text = f"{x:.{precision}f}"
@@ -47,6 +47,11 @@ def constant(number: Any) -> str:
     return short(x, max(3 - math.floor(math.log10(abs(x))), 0), trim=True)
 
 
+def size(numbers: Any) -> int:
+    """`np.size`, ten times as fast for a float."""
+    return 1 if type(numbers) is float else np.size(numbers)
+
+
 def shape(sizes: tuple[int, ...]) -> str:
     """A tensor's shape, as in 5×3."""
     return "×".join(map(str, sizes))
@@ -58,6 +63,8 @@ def summary(numbers: Any, precision: int = 2) -> str:
     >>> summary(np.array([0.5, -1.0, np.nan]))
     '−1.00…0.50, nan'
     """
+    if type(numbers) is float:
+        return short(numbers, precision)
     array = np.asarray(numbers, dtype=float)
     if array.size <= 1:
         return short(array.item(), precision) if array.size else "empty"
@@ -65,10 +72,10 @@ def summary(numbers: Any, precision: int = 2) -> str:
     if not known.size:
         return "all nan"
     low, high = known.min(), known.max()
-    text = f"{short(low, precision)}…{short(high, precision)}"
+    text = "…".join(short(x, precision) for x in sorted({low, high}))
     if known.size < array.size:
         return f"{text}, nan"
-    return f"all {short(low, precision)}" if low == high else text
+    return f"all {text}" if low == high else text
 
 
 def _trimmed(digits: str) -> str:

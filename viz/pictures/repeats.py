@@ -22,6 +22,7 @@ from .numbers import constant
 from .symbols import spell
 
 MOST_UNITS = 200_000  # in which repeats are looked for
+MOST_SORTS = 2_000  # of unlike units; what lies behind that many is never shown
 FEWEST = 5  # copies that make a repeat
 SHORTEST = 4  # steps that are worth hiding
 WIDE = 8  # inputs of a gate that can still be told apart
@@ -152,6 +153,8 @@ def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:
     links: dict[int, list[Any]] = defaultdict(list)  # the other + gates of each sum
     joins: dict[Any, int] = {}
     for unit in units.backwards():
+        if len(numbers) > MOST_SORTS:
+            break
         if unit in joins:
             number = joins[unit]
             links[number].append(unit)
@@ -159,9 +162,10 @@ def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:
             key = _sort_of(unit), unit.group, frozenset(read_by.pop(unit, ()))
             number = numbers.setdefault(id(unit) if unit.group in opened else key, len(numbers))
             copies[number].append(unit)
+        adds = _adds(unit)
         for at, source in units.sources(unit):
-            read_by[source].add((number, 0 if _adds(unit) or _wide(unit) else at))
-            chained = _adds(unit) and _adds(source) and source.group is unit.group
+            read_by[source].add((number, 0 if adds or _wide(unit) else at))
+            chained = adds and _adds(source) and source.group is unit.group
             if chained and units.readers[source] == 1 and unit.group not in opened:
                 joins[source] = number
 
@@ -181,7 +185,7 @@ def _side_by_side(units: _Units, opened: set[Group]) -> dict[Any, Fold]:
 def _adds(unit: Any) -> bool:
     if isinstance(unit, Fold) or unit.gate is not gates.add:
         return False
-    return all(x is not None or not np.any(seen) for x, seen in zip(unit.inputs, unit.seen))
+    return not any([np.any(unit.seen[at]) for at, x in enumerate(unit.inputs) if x is None])
 
 
 def _wide(unit: Any) -> bool:

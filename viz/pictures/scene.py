@@ -13,8 +13,8 @@ from .bodies import Body
 from .captions import MARGIN, caption
 from .cells import PADDING, TITLE, Level, Piece, lay_out
 from .circuit import Branch, Circuit, Wire, total_share
+from .grid import Cell, Link
 from .labels import SMALL, Look
-from .layout import Cell, Link
 from .shapes import Line, Picture, Point, Rect, Shape, Text, printable
 from .straight import cell_paths
 
@@ -23,14 +23,14 @@ MOST_LISTED = 40  # branches in a line's data
 Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
 
 
-def picture(circuit: Circuit, look: Look) -> Picture:
-    """Everything there is to paint.
+def picture(circuit: Circuit, look: Look, level: Level | None = None) -> Picture:
+    """Everything there is to paint. `level` is the layout, if that has been made already.
 
     Each text has the role "value", "gradient", "local", "name", "shape", "symbol", "detail",
     "title" or "note". Numbers on a branch have the class "share", and those of a tensor "element".
     A line is a "wire" up to its fork and a "branch" after it; its data list where it leads.
     """
-    level = lay_out(circuit, look)
+    level = level or lay_out(circuit, look)
     scene = _Scene(look, cell_paths(circuit))
     pending = [(level, MARGIN, MARGIN - level.top, 0.0)]
     while pending:

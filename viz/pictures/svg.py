@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache, lru_cache
 from html import escape
 
 from .shapes import Line, Picture, Rect, Shape, Text, printable
@@ -30,6 +31,7 @@ def to_svg(picture: Picture, theme: str = "auto") -> str:
     )
 
 
+@cache
 def _dark_rules() -> str:
     """`:where` keeps these as weak as one class, so that a page's own rules win."""
     rules = (
@@ -41,9 +43,10 @@ def _dark_rules() -> str:
 
 def _element(shape: Shape, theme: str) -> str:
     fill, outline = colours(shape, theme)
-    data = {"of": shape.of, **shape.data} if shape.of else shape.data
-    common = f'class="{escape(" ".join([shape.role, *shape.classes]))}"'
-    common += "".join(f' data-{key}="{escape(printable(text))}"' for key, text in data.items())
+    common = _attribute("class", " ".join([shape.role, *shape.classes]))[1:]
+    common += _attribute("data-of", shape.of) if shape.of else ""
+    for key, text in shape.data.items():
+        common += _attribute(f"data-{key}", text)
     common += f' fill="{fill}"' + (f' opacity="{shape.opacity:g}"' if shape.opacity != 1 else "")
     if isinstance(shape, Text):
         x, y = _number(shape.x), _number(shape.y)
@@ -63,6 +66,11 @@ def _element(shape: Shape, theme: str) -> str:
     return f'<rect {common} rx="{shape.radius:g}"/>' if shape.radius else f"<rect {common}/>"
 
 
+@lru_cache(maxsize=4096)
+def _attribute(name: str, text: str) -> str:
+    return f' {name}="{escape(printable(text))}"'
+
+
 def _path(line: Line) -> str:
     commands, pen = [], ""
     for stroke in line.strokes:
@@ -73,5 +81,6 @@ def _path(line: Line) -> str:
     return "".join(commands)
 
 
+@lru_cache(maxsize=4096)
 def _number(x: float) -> str:
-    return f"{x:.1f}".removesuffix(".0")
+    return f"{x + 0.0:.1f}".removesuffix(".0")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from .shapes import Shape
 
 FONTS = ("Arial", "Helvetica", "Liberation Sans", "Arimo", "Nimbus Sans")  # alike in widths
@@ -62,6 +64,7 @@ def colours(shape: Shape, theme: str) -> tuple[str, str]:
     return paint(known[-1] if known else "name", theme)
 
 
+@cache
 def paint(name: str, theme: str) -> tuple[str, str]:
     fill, outline = (INKS[ink][theme == "dark"] if ink else "none" for ink in PAINT[name])
     return fill, outline

@@ -1,0 +1,138 @@
+"""Choosing what to show of a large graph: the most detail that is still readable."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+from typing import NamedTuple
+
+from ...autograd import Node
+from ...autograd.dot import DOT
+from ...autograd.scope import Group
+from . import repeats
+from .build import assemble
+from .cells import Level, lay_out
+from .circuit import Circuit
+from .graph import Fold, Graph
+from .labels import Look
+from .straight import is_step
+
+FEW = 40  # gates that are always shown, unless they have groups to fold into
+MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
+WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
+NEARLY = 1.5  # times that size is still better than showing next to nothing
+UNROLLED = 2.0  # the same, for a row of time steps
+
+
+class Plan(NamedTuple):
+    """Groups `depth` deep and deeper are closed. With `ends`, repeats fold too, and a run of
+    like groups keeps that many at each end. `cut` hides all that is far from the output."""
+
+    depth: int
+    ends: int = 0
+    cut: bool = False
+
+
+class Choice(NamedTuple):
+    """A plan and its circuit. `level` is the layout with the default look, if one was made."""
+
+    plan: Plan
+    circuit: Circuit
+    level: Level | None = None
+
+    @property
+    def excess(self) -> float:
+        """How many times too large the picture is."""
+        if self.level is None:
+            return math.inf
+        return max(self.level.length / WIDTH, (self.level.bottom - self.level.top) / HEIGHT)
+
+
+def choose(graph: Graph, closed: set[Group]) -> Choice:
+    """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
+    near_misses: list[Choice] = []
+    for plan in _plans(graph, closed):
+        folds = folds_for(graph, plan, set(), closed)
+        if count_gates(graph, folds, MANY) > MANY:
+            continue
+        circuit = assemble(graph, folds)
+        small = len(circuit.gates) <= FEW and plan.depth > DEEPEST
+        if small and not graph.groups:
+            return Choice(plan, circuit)
+        nearly = UNROLLED if any(map(is_step, circuit.gates)) else NEARLY
+        choice = Choice(plan, circuit, lay_out(circuit, Look()) if _may_fit(circuit) else None)
+        if choice.excess <= 1 + small / 8:
+            if any(miss.excess <= UNROLLED for miss in near_misses) and _hides_most(graph, folds):
+                break
+            return choice
+        if choice.excess <= nearly or small:
+            near_misses.append(choice)
+    if near_misses:
+        return min(near_misses, key=attrgetter("excess"))
+    # The last plan folds the most, and what is still too much of it is cut.
+    return Choice(plan._replace(cut=True), assemble(graph, repeats.cut(graph, folds, set())))  # pyright: ignore
+
+
+def _may_fit(circuit: Circuit) -> bool:
+    """A count, which spares laying out a circuit that is far too long or too tall."""
+    depth = circuit.depths()
+    abreast = Counter(depth[branch.gate] for branch in circuit.branches)
+    least = max(80 * max(depth.values()) / WIDTH, 22 * max(abreast.values(), default=0) / HEIGHT)
+    return least <= UNROLLED and abreast.total() <= 3 * MANY
+
+
+def _hides_most(graph: Graph, folds: Mapping[Node, Fold]) -> bool:
+    """Whether one closed group holds most of what is in groups."""
+    sizes = Counter(fold for fold in folds.values() if fold.kind == "group")
+    grouped = sum(node.group is not None for node in graph.order)
+    return 2 * max(sizes.values(), default=0) > grouped
+
+
+def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
+    """From most detail to least: inner groups close before outer ones."""
+    levels = Counter(graph.groups.values())
+    if len(graph.order) <= 4 * MANY or closed:
+        yield Plan(len(levels) + DEEPEST + 1)
+    for depth in range(min(len(levels), DEEPEST), -1, -1):
+        if sum(levels[above] for above in range(depth)) <= MANY_BOXES:
+            if depth < len(levels):
+                yield Plan(depth)
+            yield from (Plan(depth, ends) for ends in (2, 1)[: 1 + (levels[depth] > 5)])
+
+
+def folds_for(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
+    folds = repeats.fold_splits(graph, close_groups(graph, plan, opened, closed))
+    if plan.ends:
+        folds = repeats.fold_repeats(graph, folds, opened, plan.ends)
+    return repeats.cut(graph, folds, opened) if plan.cut else folds
+
+
+def close_groups(
+    graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]
+) -> dict[Node, Fold]:
+    stay_open = set(opened)
+    for group in reversed(graph.groups):
+        if group in stay_open and group.parent:
+            stay_open.add(group.parent)
+    shut: dict[Group | None, Fold] = {}
+    for group, depth in graph.groups.items():
+        if group.parent in shut:
+            shut[group] = shut[group.parent]
+        elif group in closed or (depth >= plan.depth and group not in stay_open):
+            shut[group] = Fold("group", group.name, group.parent, closed=group)
+    if not shut:
+        return {}
+    return {node: shut[node.group] for node in graph.order if node.group in shut and node.gate}
+
+
+def count_gates(graph: Graph, folds: Mapping[Node, Fold], enough: int) -> int:
+    """How many gates there would be. Stops counting once there are more than `enough`."""
+    count = len(set(folds.values()))
+    for node in filter(attrgetter("gate"), graph.order):
+        if count > enough:
+            break
+        if node not in folds:
+            count += 1 + len(node.inputs) // 2 if node.gate is DOT else 1 + len(node.inputs) // 4
+    return count

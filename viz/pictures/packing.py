@@ -1,0 +1,137 @@
+"""Where each cell stands across the flow, once it is known which reader it hangs from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import reduce
+
+from .grid import GAP, Cell, Link, fan
+
+
+@dataclass
+class _Outline:
+    """The top and bottom of a subtree in each of its columns, farthest first, less `shift`."""
+
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    shift: float = 0.0
+
+    def copy(self, lower: float) -> _Outline:
+        return _Outline([*self.spans], self.shift + lower)
+
+    def clearance(self, below: _Outline) -> float:
+        """How far down `below` must move to clear this one."""
+        pairs = zip(reversed(self.spans), reversed(below.spans))
+        return max(upper[1] - lower[0] for upper, lower in pairs) + self.shift - below.shift + GAP
+
+    def joined(self, other: _Outline) -> _Outline:
+        deep, shallow = (self, other) if len(self.spans) >= len(other.spans) else (other, self)
+        by = shallow.shift - deep.shift
+        for at, (top, bottom) in enumerate(shallow.spans, len(deep.spans) - len(shallow.spans)):
+            known = deep.spans[at]
+            deep.spans[at] = min(known[0], top + by), max(known[1], bottom + by)
+        return deep
+
+
+def pack(columns: list[list[Cell]]) -> None:
+    """Stack each cell's subtrees as closely as their outlines allow, and centre it on them."""
+    outlines: dict[Cell, _Outline] = {}
+    for column in reversed(columns):
+        for cell in column:
+            links = [link for link in cell.fed if link.source.hangs is link]
+            outline = _gather(cell, links, [outlines.pop(link.source) for link in links])
+            outline.spans.append((-cell.reach[0] - outline.shift, cell.reach[1] - outline.shift))
+            outlines[cell] = outline
+    columns[0][0].y = 0.0
+    for column in columns[1:]:
+        for cell in column:
+            cell.y += cell.hangs.target.y if cell.hangs else 0.0
+
+
+def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline:
+    """Set each source's `y` relative to `cell`, and give their joint outline."""
+    cell.reach = cell.before, cell.after
+    if not links:
+        return _Outline()
+    if len(links) == 1:
+        source, out, _, into = links[0]
+        source.y = cell.ins[into] - source.outs[out]
+        outlines[0].shift += source.y
+        return outlines[0]
+    for link, outline in zip(links, outlines):
+        outline.shift -= link.source.outs[link.out]
+    ys, packed = [0.0], outlines[0].copy(0.0)  # where the wires run when packed tight
+    for outline in outlines[1:]:
+        ys.append(max(packed.clearance(outline), ys[-1] + 2 * cell.radius))
+        packed = packed.joined(outline.copy(ys[-1]))
+    if cell.radius:
+        middle = ys[-1] / 2
+        nearest = min(ys, key=lambda y: abs(y - middle))
+        middle = nearest if len(ys) > 2 and abs(nearest - middle) <= 0.2 * ys[-1] else middle
+        middle = next((y for y, link in zip(ys, links) if link.into == cell.level), middle)
+        ys = [y - middle for y in ys]
+        # The wires that fan in cut the corners of this column.
+        up, down = (y * cell.radius / (cell.radius + fan(y)) for y in (-ys[0], ys[-1]))
+        cell.reach = max(cell.before, up), max(cell.after, down)
+    elif cell.kind != "end":
+        wanted = [cell.ins[link.into] - y for link, y in zip(links, ys)]
+        if spine := [at for at, link in enumerate(links) if link.in_spine]:  # the rest give way
+            at, fixed = spine[0], wanted[spine[0]]
+            wanted = [(min if other < at else max)(y, fixed) for other, y in enumerate(wanted)]
+        ys = [y + more for y, more in zip(ys, _rising(wanted))]
+    for link, outline, y in zip(links, outlines, ys):
+        link.source.y = y - link.source.outs[link.out]
+        outline.shift += y
+    return reduce(_Outline.joined, outlines)
+
+
+def _rising(wanted: list[float]) -> list[float]:
+    """The rising sequence nearest to `wanted`. Medians leave some wires exactly straight."""
+    pools: list[list[float]] = []
+    for number in wanted:
+        pools.append([number])
+        while len(pools) > 1 and _median(pools[-2]) > _median(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    return [_median(pool) for pool in pools for _ in pool]
+
+
+def _median(numbers: list[float]) -> float:
+    return sorted(numbers)[len(numbers) // 2]
+
+
+def slide_outputs(cell: Cell) -> None:
+    """Move outputs apart until they are level with their readers, where there is room."""
+    if cell.play is None:
+        return
+    outs, gaps = cell.outs, [b - a for a, b in zip(cell.outs, cell.outs[1:])]
+    wanted = {link.out: link.ends()[1] - cell.y for link in cell.feeds}
+    for at in [*range(len(outs)), *reversed(range(len(outs)))]:
+        low = outs[at - 1] + gaps[at - 1] if at else cell.play[0]
+        high = outs[at + 1] - gaps[at] if at < len(gaps) else cell.play[1]
+        outs[at] = min(max(wanted[at], low), high)
+
+
+def centre_forks(columns: list[list[Cell]]) -> None:
+    """Move a two-way fork, and all that hangs from it, halfway between its branches if free."""
+    above, below = {}, {}
+    for column in columns:
+        column.sort(key=lambda cell: cell.y)
+        above |= dict(zip(column[1:], column))
+        below |= dict(zip(column, column[1:]))
+    for fork in (cell for column in columns for cell in column):
+        if len(fork.outs) > 1 or len(fork.feeds) != 2:
+            continue
+        if any(link.target.kind == "pass" or link.in_spine for link in fork.feeds):
+            continue
+        by = sum(end - start for start, end in map(Link.ends, fork.feeds)) / 2
+        tree = [fork]
+        for cell in tree:
+            tree += [link.source for link in cell.fed if link.source.hangs is link]
+        moving = set(tree)
+        pairs = [(cell, below.get(cell)) if by > 0 else (above.get(cell), cell) for cell in tree]
+        if all(
+            upper.y + upper.reach[1] + GAP + abs(by) <= lower.y - lower.reach[0] + 0.01
+            for upper, lower in pairs
+            if upper and lower and not (upper in moving and lower in moving)
+        ):
+            for cell in tree:
+                cell.y += by
