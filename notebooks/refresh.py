@@ -1,0 +1,52 @@
+"""Run the course and store its outputs: `python notebooks/refresh.py`, or with `3 7` for two."""
+
+import argparse
+import os
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).resolve().parent
+NOTEBOOKS = {int(path.name[:2]): path for path in sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))}
+
+
+def run(notebook):
+    """Execute every cell in a new kernel. The first error stops the run."""
+    client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
+    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    return client.execute(cwd=FOLDER, env=os.environ | inline)
+
+
+def tidy(notebook):
+    """Leave out what a reader on a git host cannot use, and what differs between machines."""
+    notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "live" in tags:
+            cell.outputs = []
+        if "prediction" in tags:  # JupyterLab keeps the answer folded until the cell is run
+            cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+    return notebook
+
+
+def refresh(path):
+    """Replace the file only once the whole notebook has run."""
+    notebook = tidy(run(nbformat.read(path, as_version=4)))
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        nbformat.write(notebook, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("numbers", nargs="*", type=int, help="which notebooks; all by default")
+    numbers = parser.parse_args().numbers or list(NOTEBOOKS)
+    if unknown := set(numbers) - set(NOTEBOOKS):
+        parser.error(f"there is no notebook {min(unknown)}; choose from {list(NOTEBOOKS)}")
+    for number in numbers:
+        refresh(NOTEBOOKS[number])
+        print(f"{NOTEBOOKS[number].name}: {NOTEBOOKS[number].stat().st_size // 1000} kB")
