@@ -51,7 +51,9 @@ def test_backward_adds_to_any_number_and_keeps_no_references():
     references, old = sys.getrefcount(number), params[0].grad
     for _ in range(5):
         kernel(X).backward()
-    assert (sys.getrefcount(number), sys.getrefcount(old)) == (references, 2)
+    unshared = old + 1.0
+    assert sys.getrefcount(number) == references
+    assert sys.getrefcount(old) == sys.getrefcount(unshared)
     params[1].grad = None
     with pytest.raises(TypeError, match="real number"):
         kernel(X).backward()
