@@ -138,10 +138,13 @@ def test_other_healthy_models_are_silent(name, seed):
 
 
 def test_a_trained_net_may_saturate():
-    model = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 1), nn.Sigmoid())
+    model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 1), nn.Sigmoid())
     nn.fit(
         model, *XOR, nn.binary_cross_entropy, nn.optim.Adam(model.parameters(), 0.3), progress=False
     )
+    model[0].weight.data *= 3  # the same decisions, made more sharply
+    model[0].bias.data *= 3
+    assert nn.accuracy(nn.predict(model, XOR[0]), XOR[1]) == 1
     assert np.mean(abs(model[1](model[0](XOR[0])).data) > 0.975) > 0.6
     assert not viz.diagnose(model, *XOR, nn.binary_cross_entropy)
 

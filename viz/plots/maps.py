@@ -150,7 +150,7 @@ def _annotate(ax: Axes, points: np.ndarray, labels: list[str]) -> None:
             continue
         options = {"ha": "center", "va": "center", "size": 9, **style.literal(label)}
         text = ax.annotate(label, point, (0, 0), textcoords="offset points", **options)
-        size = text.get_window_extent().size * scale + 2
+        size = np.array(text.get_window_extent().size) * scale + 2
         offsets = np.concatenate([ways * (size / 2 + gap) for gap in (4, 14, 26, 38)])
         overlap = (size + taken[:, 2:]) / 2 - abs((centre + offsets)[:, None] - taken[:, :2])
         best = int(overlap.clip(0).prod(2).sum(1).round(3).argmin())

@@ -31,7 +31,7 @@ def untouched(model: nn.Module) -> Iterator[None]:
         raise TypeError(f"the model is an nn.Module, got {type(model).__name__}")
     attributes = [(vars(module), dict(vars(module))) for module in model.modules()]
     held = [thing for _, old in attributes for thing in old.values()]
-    contents = [(x, x.copy()) for x in held if isinstance(x, list) or _is_writable(x)]
+    contents: Any = [(x, x.copy()) for x in held if isinstance(x, list) or _is_writable(x)]
     generators = [(x, x.bit_generator.state) for x in held if isinstance(x, np.random.Generator)]
     states = random.getstate(), np.random.get_state()
     try:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SERIES = (
     INKS["value"],
     INKS["gradient"],
-    ("#009e73", "#119c88"),
+    ("#009e73", "#12908c"),
     INKS["ink"],
     ("#cc79a7", "#cc79a7"),
     ("#c98a00", "#f0e442"),

@@ -51,14 +51,14 @@ def plot_descent(
         # A run that diverges is followed only for its first steps, so that the others stay large.
         held = np.concatenate([path[:3] if diverged else path for _, path, diverged in runs])
         limits = [around(column, 0.25) for column in held.T]
-    xs, ys = (np.linspace(*as_span(*pair, "each of limits"), GRID) for pair in limits)
+    xs, ys = (np.linspace(*as_span(low, high, "each of limits"), GRID) for low, high in limits)
     heights = np.array([[one_node(f, ag.Value(x), ag.Value(y)).item() for x in xs] for y in ys])
 
     ax = style.axes(ax, (6.4, 4.0))
     _contours(ax, xs, ys, heights)
     entries = []
     for number, (name, (kind, path, diverged)) in enumerate(zip(recipes, runs)):
-        look = {"color": style.colour(ax, number), "marker": style.marker(number)}
+        look: Any = {"color": style.colour(ax, number), "marker": style.marker(number)}
         every = {"markersize": 3.5, "markevery": -(-len(path) // 100), "linewidth": 1.4}
         (drawn,) = ax.plot(*path.T, **look, **every)
         ax.plot(*path[-1], **look, markersize=9, markeredgecolor=style.ink(ax, "paper"), zorder=3)
