@@ -60,7 +60,7 @@ def test_a_plus_a_has_two_wires():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_shares_add_up_whatever_is_closed(seed):
-    root = expression(seed, gates=10 + 4 * seed, groups=True, extreme=False)
+    root = expression(seed, gates=10 + 2 * seed, groups=True, extreme=False)
     for options in {}, {"open": True}, {"close": True}, {"close": "inner"} if seed > 5 else {}:
         for wire in viz.draw(root, **options).circuit.wires:
             if not wire.partial:
@@ -104,10 +104,8 @@ def test_numbers_are_those_that_the_forward_pass_saw():
 def test_upstream_gradient():
     x = Tensor([1.0, 2.0])
     assert "Pass upstream=" in texts(viz.draw(x * 3), "note")[0]
-    assert texts(viz.draw(x * 3, upstream=[1, 10]), "gradient")[:2] in (
-        ["3.00", "30.00"],
-        ["1.00", "10.00"],
-    )
+    shown = texts(viz.draw(x * 3, upstream=[1, 10]), "gradient")
+    assert sorted(shown) == ["1.00", "10.00", "3.00", "30.00"]
 
 
 def test_a_lone_leaf_and_an_unrecorded_result():

@@ -126,6 +126,14 @@ def test_the_limit_on_open_gates(training):
             viz.draw(root, open=groups)
 
 
+def test_the_limits_on_wires():
+    with pytest.raises(ValueError, match="8,000 wires"):
+        viz.draw(nn.MLP(2, [100, 100, 1])([1.0, 2.0]), open="Layer")
+    inputs = [Value(1.0) for _ in range(900)]
+    with pytest.raises(ValueError, match="too many long wires"):
+        viz.draw(sum(inputs + inputs), open=True)
+
+
 def test_deeply_nested_groups_do_not_recurse():
     y, groups = Value(1.0), []
     for depth in range(3000):

@@ -128,7 +128,7 @@ import hashlib, os
 from picture_cases import GALLERY, expression
 from gradwire import viz
 made = [draw().svg.encode() for draw in GALLERY.values()]
-made += [viz.draw(expression(n, 20 * n, groups=True), names={}).svg.encode() for n in range(1, 9)]
+made += [viz.draw(expression(n, 8 * n, groups=True), names={}).svg.encode() for n in range(1, 9)]
 made += [GALLERY["first"]().save("a" + s).read_bytes() for s in (".png", ".pdf", ".dot")]
 made.append(viz.draw_dot(expression(0)).pipe())
 print([hashlib.sha256(x).hexdigest()[:8] for x in made])

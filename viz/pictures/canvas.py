@@ -21,6 +21,7 @@ from .shapes import Line, Picture, Rect, Shape, Text, text_width
 from .theme import FONTS, colours, outline_width, paint
 
 MOST_PIXELS, LONGEST_SIDE = 40_000_000, 60_000  # a larger PNG is made at a lower resolution
+_ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "right"}
 
 
 def to_bytes(picture: Picture, format: str, theme: str = "light", scale: float = 2.0) -> bytes:
@@ -43,7 +44,8 @@ def plain_style() -> Any:
 def figure(picture: Picture, theme: str = "light") -> Figure:
     """A figure of exactly the picture's size."""
     size = picture.width / 96, picture.height / 96
-    made = Figure(size, dpi=96, facecolor=paint("paper", theme)[0], layout="none")
+    made = Figure(size, dpi=96, facecolor=paint("paper", theme)[0])
+    made.set_layout_engine("none")
     paint_into(made.add_axes((0, 0, 1, 1)), picture, theme)
     return made
 
@@ -106,7 +108,7 @@ class _Words(Writing):
             color=colours(shape, theme)[0],
             alpha=shape.opacity,
             fontproperties=font_manager.FontProperties(family=families, style="normal", weight=400),
-            horizontalalignment={"start": "left", "middle": "center", "end": "right"}[shape.anchor],
+            horizontalalignment=_ALIGNMENTS[shape.anchor],
             verticalalignment="baseline",
             rotation=0 if shape.upright else 90,
             rotation_mode="anchor",

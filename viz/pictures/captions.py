@@ -20,7 +20,8 @@ def caption(picture: Picture, circuit: Circuit, look: Look) -> None:
     """Add them to `picture`, which grows to hold them."""
     tapped = list(taps(circuit))
     if tapped:
-        _note(picture, "Shared weights: each gradient is the sum of the shares that bear its name.")
+        summed = ": each gradient is the sum of the shares that bear its name"
+        _note(picture, f"Shared weights{summed * (tapped[0].gradient is not None)}.")
         _totals(picture, tapped, replace(look, direction="LR"))
     for note in circuit.notes:
         _note(picture, note)
@@ -32,7 +33,7 @@ def caption(picture: Picture, circuit: Circuit, look: Look) -> None:
 
 
 def _note(picture: Picture, note: str) -> None:
-    for line in textwrap.wrap(printable(note), max(int(picture.width / 6.4), 60)):
+    for line in textwrap.wrap(printable(note), max(int(picture.width / 6.4), 72)):
         picture.shapes.append(Text("note", "", line, MARGIN, picture.height + 4, SMALL, "start"))
         picture.width = max(picture.width, text_width(line, SMALL) + 2 * MARGIN)
         picture.height += 17

@@ -25,7 +25,7 @@ def face(title: Block, held: list[Wire], look: Look) -> tuple[Block, Stubs]:
     if indent > 30 or any(np.size(wire.value) != 1 or is_tap(wire) for wire in held):
         names, indent = {}, 0.0  # they go above the numbers instead
     labels = {
-        wire: share_label(wire.branches, look, shown[wire].name, valued=False)
+        wire: share_label(wire.branches, look, shown[wire].name, valued=wire.gradient is None)
         if is_tap(wire)
         else wire_label(shown[wire], look, named=not names)
         for wire in held

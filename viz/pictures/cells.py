@@ -119,7 +119,9 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             if isinstance(target, Branch) and look.local and target.local is not None:
                 tail = _through(tail, _piece("piece", local_label(target, look)))
             if box is None and target is None:
-                tail = _through(tail, _piece("output", Label(0, 3, 3, []), wire, look))
+                tail = _through(
+                    tail, _piece("output", Label(0, 3, 3, []), wire.gate and wire, look)
+                )
             loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
             if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
                 tail = _through(tail, Cell("pass", None))

@@ -71,7 +71,7 @@ class Digraph(graphviz.Digraph):
         drawn = self.pipe(format, **options)
         source = self.save(filename, directory=directory)
         named = f"{source}.{format or self.format}"
-        target = named if outfile is None else os.path.join(self.directory, outfile)
+        target = named if outfile is None else os.path.join(str(self.directory), outfile)
         atomic_write(target, drawn)
         if cleanup and source != target:
             os.remove(source)

@@ -13,9 +13,9 @@ from .build import assemble
 from .cells import Level
 from .choosing import Plan, choose, close_groups, count_gates, folds_for
 from .circuit import Circuit
-from .graph import Graph
+from .graph import Fold, Graph
 
-LIMIT = 2_000  # gates in one picture
+LIMIT, MOST_WIRES = 2_000, 8_000  # gates in one picture, and wires into its closed groups
 
 Groups = bool | str | Group | Iterable[str | Group]
 
@@ -48,15 +48,23 @@ def fit(graph: Graph, open: Groups, close: Groups) -> tuple[Circuit, Level | Non
         if not opened:
             return _noted(circuit, graph, closed), level
         folds = folds_for(graph, plan, opened - closed, closed)
-    count = count_gates(graph, folds, LIMIT)
-    if count > LIMIT:
+    if count_gates(graph, folds, LIMIT) > LIMIT or _too_many_wires(folds):
         example = next((graph.path(group) for group in graph.groups if group in opened), None)
         other = f", or open one group, as in {example!r}" if example else ""
         raise ValueError(
-            f"that opens more than the {LIMIT:,} gates that one picture can hold; leave out open= "
-            f"and the graph folds by itself{other}"
+            f"that opens more than the {LIMIT:,} gates or {MOST_WIRES:,} wires that one picture "
+            f"can hold; leave out open= and the graph folds by itself{other}"
         )
     return _noted(assemble(graph, folds), graph, closed), None
+
+
+def _too_many_wires(folds: Mapping[Node, Fold]) -> bool:
+    pairs = set()
+    for node, fold in folds.items():
+        pairs.update((folds.get(x, x), fold) for x in node.inputs if x is not None and x.gate)
+        if len(pairs) > MOST_WIRES + LIMIT:  # each fold is also paired with itself
+            return True
+    return sum(source is not fold for source, fold in pairs) > MOST_WIRES
 
 
 def _select(graph: Graph, wanted: Groups) -> set[Group]:
@@ -103,8 +111,8 @@ def _noted(circuit: Circuit, graph: Graph, closed: set[Group]) -> Circuit:
     if names:
         more = f" and {len(names) - 8} more" * (len(names) > 8)
         path = next((gate.path for gate in folded if gate.path), "")
-        hint = f' To look inside, pass open="{path}".' * bool(path)
-        circuit.notes.append(f"Folded to fit: {', '.join(names[:8])}{more}.{hint}")
+        circuit.notes.append(f"Folded to fit: {', '.join(names[:8])}{more}.")
+        circuit.notes += [f'To look inside, pass open="{path}".'] if path else []
     partial = [w.name or "an output" for w in circuit.wires if w.partial and w.gradient is not None]
     if partial:
         circuit.notes.append(

@@ -149,7 +149,7 @@ def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Labe
     if look.direction == "LR":
         shapes = above.at(0, -gap - above.height / 2) + below.at(0, gap + below.height / 2)
         length = max(above.width, below.width, least) + 14
-        return Label(length, max(above.height + gap, 7), max(below.height + gap, 7), shapes)
+        return Label(length, max(above.height + gap, 9), max(below.height + gap, 9), shapes)
     gap += 3
     shapes = above.at(-gap - above.width / 2, 0) + below.at(gap + below.width / 2, 0)
     length = max(above.height, below.height) + 10

@@ -15,6 +15,7 @@ from .grid import CHANNEL, Cell, Link, connect, fan
 from .packing import centre_forks, pack, slide_outputs
 
 EFFORT = 10_000  # cells placed in the search for fewer crossings
+MOST_PASSES = 200_000  # columns that wires run past, in all
 
 
 def arrange(end: Cell) -> tuple[list[list[Cell]], list[tuple[float, float]]]:
@@ -81,6 +82,14 @@ def _rank(end: Cell) -> list[Cell]:
 
 def _carry(cells: list[Cell]) -> list[Cell]:
     """Give a wire a cell in each column that it passes. Its branches leave as late as they can."""
+    lengths = {link[:2]: 0 for cell in cells for link in cell.feeds}
+    for link in (link for cell in cells for link in cell.feeds):
+        lengths[link[:2]] = max(lengths[link[:2]], link.source.rank - link.target.rank - 1)
+    if sum(lengths.values()) > MOST_PASSES:
+        raise ValueError(
+            f"too many long wires for one picture: they pass over {MOST_PASSES:,} columns in all; "
+            "leave out open= and the graph folds by itself"
+        )
     passing = []
     for cell in cells:
         links, cell.feeds = cell.feeds, []

@@ -37,7 +37,7 @@ def array_name(numbers: Any, arrays: Mapping[str, np.ndarray]) -> str:
     return next((name for name, x in arrays.items() if np.array_equal(x, numbers)), "")
 
 
-def _scopes() -> list[Mapping[str, Any]]:
+def _scopes() -> list[dict[str, Any]]:
     frame = inspect.currentframe()
     while frame and _ours(frame):
         frame = frame.f_back

@@ -65,15 +65,14 @@ def summary(numbers: Any, precision: int = 2) -> str:
     """
     if type(numbers) is float:
         return short(numbers, precision)
-    array = np.asarray(numbers, dtype=float)
+    array = np.asarray(numbers)
     if array.size <= 1:
         return short(array.item(), precision) if array.size else "empty"
-    known = array[~np.isnan(array)]
-    if not known.size:
+    low, high = np.fmin.reduce(array, None), np.fmax.reduce(array, None)  # these skip a nan
+    if np.isnan(low):
         return "all nan"
-    low, high = known.min(), known.max()
     text = "…".join(short(x, precision) for x in sorted({low, high}))
-    if known.size < array.size:
+    if np.isnan(array.min()):
         return f"{text}, nan"
     return f"all {text}" if low == high else text
 

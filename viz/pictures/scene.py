@@ -192,7 +192,7 @@ def _joined(strokes: list[tuple[Point, ...]]) -> list[tuple[Point, ...]]:
     """The strokes in order, with straight ones that continue each other made one."""
     joined: list[tuple[Point, ...]] = []
     for stroke in sorted(strokes, key=lambda stroke: (round(stroke[0][0], 2), stroke[-1][0])):
-        last = joined[-1] if joined else ()
+        last: Any = joined[-1] if joined else ()
         level = len(last) == len(stroke) == 2 and abs(last[0][1] - stroke[1][1]) < 0.01
         if level and abs(last[1][1] - stroke[1][1]) < 0.01:
             joined[-1] = last[0], stroke[1]
