@@ -57,12 +57,20 @@ def panels():
     return plt.subplots(1, 2, figsize=(9, 3.3), layout="compressed")[1]
 
 
+def curves(history, metric):
+    """Two panels, the left with a run's training and test curves."""
+    left, right = panels()
+    both = {"training": history[metric], "test": history[f"val_{metric}"]}
+    viz.plot_history(both, metric, ax=left).set_xlabel("epoch")
+    return left, right
+
+
 def save(figure, name):
     """A PNG with a palette, which is a third of the size."""
     full = io.BytesIO()
     figure.savefig(full, dpi=100)
     plt.close(figure)
-    image = Image.open(full).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
+    image = Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     image.save(IMAGES / f"results-{name}.png", optimize=True)
 
 
@@ -96,8 +104,8 @@ def mnist(tune):
 
     trained = list(runs(build))
     report("MNIST sample", final(trained))
-    (model, history), (left, right) = trained[0], panels()
-    viz.plot_history(history, "accuracy", ax=left)
+    model, history = trained[0]
+    left, right = curves(history, "accuracy")
     viz.plot_activations(model, data[1][0], ax=right)
     return left.figure
 
@@ -119,8 +127,8 @@ def digits(tune):
 
     trained = list(runs(build))
     report("Digits", final(trained))
-    (model, history), (left, right) = trained[0], panels()
-    viz.plot_history(history, "accuracy", ax=left)
+    model, history = trained[0]
+    left, right = curves(history, "accuracy")
     viz.plot_embeddings(nn.predict(model[0], data[1][0]), classes=data[1][1], ax=right)
     return left.figure
 
@@ -157,13 +165,13 @@ def memory(tune):
         adam = nn.optim.Adam(model.parameters(), lr=0.01)
         return model, train(model, data, adam, epochs=10, batch_size=50, clip_norm=1.0)
 
-    curves, fresh = {}, {}
+    scores, fresh = {}, {}
     for name, kind in kinds.items():
         trained = list(runs(build, *kind))
         report(f"Memory, {name}", final(trained))
-        curves[name], fresh[name] = trained[0][1]["val_accuracy"], next(runs(Recall, *kind))
+        scores[name], fresh[name] = trained[0][1]["val_accuracy"], next(runs(Recall, *kind))
     left, right = panels()
-    viz.plot_history(curves, "test accuracy", ax=left).set_xlabel("epoch")
+    viz.plot_history(scores, "test accuracy", ax=left).set_xlabel("epoch")
     viz.plot_gradient_time(fresh, X[:100], keys[:100], nn.cross_entropy, ax=right)
     return left.figure
 
@@ -197,8 +205,8 @@ def reverse(tune):
 
     trained = list(runs(build))
     report("Reversal", [(nn.predict(m, X).argmax(1) == y).all(1).mean() for m, _ in trained])
-    (model, history), (left, right) = trained[0], panels()
-    viz.plot_history(history, ax=left)
+    model, history = trained[0]
+    left, right = curves(history, "loss")
     read, written = (
         ["abcdefgh"[i] for i in row] for row in (X[0], nn.predict(model, X[:1])[0].argmax(0))
     )

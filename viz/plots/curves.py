@@ -12,7 +12,7 @@ from ... import nn
 from ...nn.evaluation import is_scalar
 from ..pictures.numbers import constant
 from . import style
-from .inputs import around, as_array, as_span, one_node
+from .inputs import around, as_array, as_span, heights, one_node
 from .probe import untouched
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def plot_history(
     'epoch'
     """
     one_run = isinstance(history, nn.History) or (
-        isinstance(history, Mapping) and f"val_{metric}" in history
+        isinstance(history, Mapping)
+        and ("val_loss" in history or (metric != "loss" and metric in history))
     )
     runs = {"": history} if one_run else style.named(history, "runs")
     curves = [
@@ -106,7 +107,7 @@ def plot_function(
     ['tanh', 'tanh′', 'slope 0.7864 at 0.5']
     """
     xs = np.linspace(*as_span(low, high, "the range"), SAMPLES)
-    if order not in range(len(PRIMES)):
+    if not isinstance(order, (int, np.integer)) or order not in range(len(PRIMES)):
         raise ValueError(f"order is how many derivatives to draw, 0 to 3; got {order!r}")
     if at is not None and not xs[0] <= at <= xs[-1]:
         raise ValueError(f"at={at} is outside the range, {low} to {high}; widen low and high")
@@ -145,7 +146,10 @@ def _table(f: Any, xs: Any, order: int) -> np.ndarray:
     if not callable(f):
         raise TypeError(f"f is a function such as ag.tanh or lambda x: x**2, got {f!r}")
     if not isinstance(f, nn.Module):
-        return np.array([_derivatives(f, x, order) for x in xs]).T
+        if order:
+            heights(f, zip(xs))
+        table = np.array([_derivatives(f, x, order) for x in xs]).T
+        return np.where(np.isnan(table[0]), np.nan, table)  # log has no slope left of 0
     takes_rows = bool(f.parameters()) and not is_scalar(f)
     with untouched(f):
         f.eval()

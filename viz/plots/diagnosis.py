@@ -188,4 +188,6 @@ def _names(layers: list[Layer]) -> tuple[str, ...]:
 
 def _times(factor: float) -> str:
     """A factor to two digits, as in 4,300 or 2.1e9."""
+    if factor > 1e300:
+        return "over 1e300"
     return f"{float(f'{factor:.2g}'):,.0f}" if factor < 1e6 else short(factor)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ...autograd import Node, Value
+from ...autograd import Node, Tensor, Value
 from ...autograd.scope import recording
 from ...nn.operands import elements, numbers_of
 
-MOST_CLASSES = 20
+MOST_CLASSES, MOST_FLAT_PIECES = 20, 20
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -64,14 +64,30 @@ def one_node(f: Callable[..., Any], *inputs: Value) -> Any:
     """`f` at Values, recorded, as a node that holds one number."""
     with recording():
         output = f(*inputs)
-        while isinstance(output, (list, tuple)) and len(output) == 1:
-            output = output[0]
+    while isinstance(output, (list, tuple)) and len(output) == 1:
+        output = output[0]
     if isinstance(output, (int, float, np.number, np.bool_)):  # a flat piece, as in max(0, x)
-        return Value(float(output))
+        return Tensor(float(output), requires_grad=False)
     if not isinstance(output, Node) or np.size(output.output) != 1:
         got = f"shape {np.shape(output.output)}" if isinstance(output, Node) else repr(output)
         raise TypeError(f"the function must return one number, got {got}")
     return output
+
+
+def heights(f: Callable[..., Any], points: Iterable[Iterable[float]]) -> np.ndarray:
+    """`f` at each point. Refuses a function that varies with no graph, whose slope would read 0."""
+    numbers, bare = [], set()
+    for point in points:
+        node = one_node(f, *map(Value, point))
+        numbers.append(node.item())
+        if not node.requires_grad and np.isfinite(numbers[-1]):
+            bare.add(numbers[-1])
+    if len(bare) > MOST_FLAT_PIECES:
+        raise TypeError(
+            "the function returns bare numbers, which have no gradient; compute with its "
+            "arguments themselves, as in ag.sin(x), without .data"
+        )
+    return np.array(numbers)
 
 
 def as_span(low: Any, high: Any, what: str) -> tuple[float, float]:

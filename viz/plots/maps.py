@@ -49,19 +49,22 @@ def plot_attention(
 
     ax = style.axes(ax, (min(1.8 + 3.0 * heads, 12), 4.0 if heads < 3 else 3.2))
     starts = np.arange(heads) * columns * 1.08  # heads stand side by side, on one scale
-    top = maps.max() or 1.0
+    look: Any = {
+        "cmap": "cividis",
+        "vmin": 0,
+        "vmax": maps.max() or 1.0,
+        "interpolation": "nearest",
+    }
     images = [
-        ax.imshow(
-            one, "cividis", vmin=0, vmax=top, extent=(x - 0.5, x + columns - 0.5, rows - 0.5, -0.5)
-        )
+        ax.imshow(one, extent=(x - 0.5, x + columns - 0.5, rows - 0.5, -0.5), **look)
         for x, one in zip(starts, maps)
     ]
     ax.set_xlim(-0.5, starts[-1] + columns - 0.5)
     ax.set_aspect("equal" if 1 / 4 <= rows / columns <= 4 else "auto")
-    shown = range(0, columns, -(-columns * heads // 40))
+    shown = range(0, columns, -(-columns * heads // min(20 * heads, 48)))
     places = [x + column for x in starts for column in shown]
     style.label_ticks(ax.xaxis, places, [keys[column] for column in shown] * heads, most=48)
-    style.label_ticks(ax.yaxis, range(rows), queries)
+    style.label_ticks(ax.yaxis, range(rows), queries, most=min(20, 64 // heads))
     for head, x in enumerate(starts if heads > 1 else (), 1):
         ax.text(x + (columns - 1) / 2, -0.5 - rows / 50, f"head {head}", ha="center", va="bottom")
     ax.spines[:].set_visible(False)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SERIES = (
     INKS["value"],
     INKS["gradient"],
-    ("#009e73", "#12908c"),
+    ("#009e73", "#1a9aa0"),
     INKS["ink"],
     ("#cc79a7", "#cc79a7"),
     ("#c98a00", "#f0e442"),
@@ -33,10 +33,12 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 3.6)) -> Axes:
     """The user's axes, or new ones on opaque paper, which a dark page cannot show through."""
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
+    from matplotlib.colors import to_rgba
 
     if ax is None:
         figure, ax = plt.subplots(figsize=size, layout="compressed")
-        figure.set_facecolor(ink(ax, "paper"))
+        if to_rgba(figure.get_facecolor())[3] < 1:
+            figure.set_facecolor(ink(ax, "paper"))
         ax.spines[["top", "right"]].set_visible(False)
     if not isinstance(ax, Axes):
         raise TypeError(f"ax is one matplotlib Axes, such as axes[0]; got {type(ax).__name__}")
@@ -111,7 +113,9 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, Any]], outside: bool = False) 
 def whole_ticks(ax: Axes) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(
+        MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
 
 
 def named(things: Any, what: str) -> dict[Any, Any]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ... import autograd as ag
 from ... import nn
+from ..pictures.numbers import constant
 from . import style
-from .inputs import around, as_array, as_span, one_node
+from .inputs import around, as_array, as_span, heights, one_node
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,15 +48,12 @@ def plot_descent(
         raise ValueError(f"limits is ((left, right), (bottom, top)), got {limits!r}")
     recipes = style.named(optimizers, "optimizers")
     runs = [_descend(f, start, recipe, steps) for recipe in recipes.values()]
-    if limits is None:
-        # A run that diverges is followed only for its first steps, so that the others stay large.
-        held = np.concatenate([path[:3] if diverged else path for _, path, diverged in runs])
-        limits = [around(column, 0.25) for column in held.T]
+    limits = _view(runs) if limits is None else limits
     xs, ys = (np.linspace(*as_span(low, high, "each of limits"), GRID) for low, high in limits)
-    heights = np.array([[one_node(f, ag.Value(x), ag.Value(y)).item() for x in xs] for y in ys])
+    surface = heights(f, ((x, y) for y in ys for x in xs)).reshape(GRID, GRID)
 
     ax = style.axes(ax, (6.4, 4.0))
-    _contours(ax, xs, ys, heights)
+    _contours(ax, xs, ys, surface)
     entries = []
     for number, (name, (kind, path, diverged)) in enumerate(zip(recipes, runs)):
         look: Any = {"color": style.colour(ax, number), "marker": style.marker(number)}
@@ -86,7 +84,8 @@ def _descend(f: Any, start: np.ndarray, recipe: Any, steps: int) -> tuple[str, n
             break
         path.append(as_array(point))
         losses.append(loss.item())
-        for parameter, slope in zip(point, ag.gradients(loss, point)):
+        slopes = ag.gradients(loss, point) if loss.requires_grad else [0.0, 0.0]
+        for parameter, slope in zip(point, slopes):
             parameter.grad = slope
         optimizer.step()
     if not path:
@@ -95,17 +94,28 @@ def _descend(f: Any, start: np.ndarray, recipe: Any, steps: int) -> tuple[str, n
     return type(optimizer).__name__, np.array(path), len(path) <= steps or climbs
 
 
-def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray) -> None:
+def _view(runs: list[tuple[str, np.ndarray, bool]]) -> list[tuple[float, float]]:
+    """A view of the paths. One that diverges counts for its first steps, if they are near."""
+    held = np.concatenate([path[:1] if diverged else path for _, path, diverged in runs])
+    first = np.concatenate([path[:3] for _, path, _ in runs])
+    reach = 4 * np.ptp(held, 0).max() or np.inf
+    held = np.r_[held, first[abs(first - held[0]).max(1) <= reach]]
+    return [around(column, 0.25) for column in held.T]
+
+
+def _contours(ax: Axes, xs: np.ndarray, ys: np.ndarray, surface: np.ndarray) -> None:
     """Bands that deepen downhill. Levels go by area, so a valley shows beside steep walls."""
     from matplotlib.colors import to_rgba
 
-    known = heights[np.isfinite(heights)]
+    known = surface[np.isfinite(surface)]
     levels = np.unique(np.quantile(known, np.linspace(0, 1, 14) ** 2)) if known.size else []
     if len(levels) > 2:
         grey = style.ink(ax, "muted")
         shades = [to_rgba(grey, alpha) for alpha in np.linspace(0.36, 0.0, len(levels) - 1)]
-        ax.contourf(xs, ys, heights, levels, colors=shades)
+        ax.contourf(xs, ys, surface, levels, colors=shades)
         thin = {"linewidths": 0.5, "linestyles": "solid", "alpha": 0.5}
-        lines = ax.contour(xs, ys, heights, levels[1:-1], colors=[grey], **thin)
-        for text in ax.clabel(lines, levels[3:-1:3], fmt=lambda z: f"{z:.3g}", fontsize=8):
+        lines = ax.contour(xs, ys, surface, levels[1:-1], colors=[grey], **thin)
+        for text in ax.clabel(
+            lines, levels[3:-1:3], fmt=lambda z: constant(f"{z:.3g}"), fontsize=8
+        ):
             text.set_alpha(1)
