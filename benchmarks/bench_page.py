@@ -67,6 +67,11 @@ def best(work, function, allowed=None, rounds=5):
     return Row(work, seconds, "allowed", allowed, allowed and 1)
 
 
+def busy(tools):
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
 def in_browser(circuits):
     from playwright.sync_api import sync_playwright
 
@@ -80,8 +85,15 @@ def in_browser(circuits):
             page.keyboard.press("End")
             if action == "step":
                 page.evaluate("goTo(Math.max(lastStep() - 60, 0))")
-            seconds = statistics.median(page.evaluate(TIMED, action))
-            yield Row(f"a {action}, {name}, median", seconds, "allowed", FRAME, 1)
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+            before, seconds = busy(tools), page.evaluate(TIMED, action)
+            work = (busy(tools) - before) / len(seconds)
+            tools.detach()
+            yield Row(
+                f"a {action}, {name}: median", statistics.median(seconds), "allowed", FRAME, 1
+            )
+            yield Row(f"a {action}, {name}: main thread's CPU time", work, "allowed", FRAME, 1)
         browser.close()
 
 

@@ -52,7 +52,7 @@ def test_untrusted_shows_the_still_and_running_the_cell_shows_the_page(browser, 
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "a.ipynb")
 
-    page = browser.new_page(viewport={"width": 1300, "height": 950})
+    page = browser.new_page(viewport={"width": 1300, "height": 950}, color_scheme="null")
     page.set_default_timeout(PATIENCE * 1000)
     page.goto(lab.format("a.ipynb"))
     output = page.locator(".jp-OutputArea-output")

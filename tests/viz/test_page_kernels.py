@@ -86,6 +86,7 @@ def test_numbers_read_as_in_python(run, precision):
 
 def test_bundles_read_as_in_python(run):
     bundles = [[1.0, -0.5], [2.0] * 7, [0.1 * k for k in range(9)], [math.nan] * 8]
+    bundles.append([1.0] * 7 + [math.nan])
     bundles.append([1.0, math.nan, -math.inf, 2.0, 2.0, 2.0, 2.0])
     found = run("(all) => all.map((xs) => [summary(xs, 2), shown(xs, 2)])", bundles)
     assert found == [[summary(np.array(xs)), shown(np.array(xs))] for xs in bundles]

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import pytest
 from page_checks import (
@@ -24,8 +25,9 @@ from gradwire.autograd import Value
 
 EVERY_VIEW = """async (inputs) => {
   const views = [DATA.views[0], ...(await expanded(DATA.others))];
-  machine.write(views.flatMap((view) => view.inputs).filter(({ name }) => name in inputs)
-    .map(({ name, value }) => [value, inputs[name]]));
+  for (const { name, value } of views[0].inputs) {
+    if (name in inputs) machine.write([[value, inputs[name]]]);
+  }
   const texts = (holder) => [...holder.querySelectorAll("text")].map((text) => text.textContent);
   return views.map((view) => {
     const drawn = html("div");
@@ -85,6 +87,11 @@ def test_the_gate_where_a_nan_is_born_stands_out(show):
     assert dict(visible(page, "symbol"))[born] == "log"
 
 
+def denoised(texts):
+    """What is left where terms cancel depends on the last bit of exp."""
+    return [re.sub(r"−?[\d.]+e−1[5-9]$", "0.00", text) for text in texts]
+
+
 def every_kind_of_gate(a, b):
     scores = ag.softmax([a * b, ag.clip(a, -1, b), a.gelu()])
     return ag.where(a > b, scores[0].log(), ag.dot([a, 2.0, b], [b, 3.0, scores[1]], a)) / (
@@ -120,7 +127,9 @@ def test_every_view_reads_as_python_would_draw_it_for_other_inputs(show, functio
 
     changed, fresh = views(0.3, 0.9, a=1.37, b=-0.61), views(1.37, -0.61)
     assert len(changed) > 1 and changed[0]["live"] != changed[0]["drawn"]
-    assert [view["live"] for view in changed] == [view["drawn"] for view in fresh]
+    for view, expected in zip(changed, fresh, strict=True):
+        assert expected["live"] == expected["drawn"]
+        assert denoised(view["live"]) == denoised(expected["drawn"])
 
 
 @pytest.mark.parametrize("seed", range(4))

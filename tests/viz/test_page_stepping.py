@@ -177,6 +177,20 @@ def test_a_large_graph_steps_by_group(show):
     assert "more than 4,000 wires" in page.text_content("#notices")
 
 
+@pytest.mark.parametrize(
+    "model, shape",
+    [(lambda: nn.LSTM(2, 3), (4, 1, 2)), (lambda: nn.Conv2d(1, 2, 3), (1, 1, 5, 5))],
+    ids=["LSTM", "Conv2d"],
+)
+def test_every_step_of_a_tensor_model_has_a_card(show, model, shape):
+    walk = viz.walkthrough(model()(Tensor(np.ones(shape)))[0].sum())
+    page = show(walk)
+    for step in walk.steps:
+        assert page.text_content("#step h2") == str(step.title)
+        press(page, "ArrowRight")
+    assert page.locator(".later").count() == 0
+
+
 def test_a_lone_input_has_a_walkthrough(show):
     page = show(viz.walkthrough(Value(3.0, "x")))
     press(page, "End")

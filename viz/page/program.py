@@ -69,7 +69,11 @@ class Program:
 
 
 class LiveProgram(Program):
-    """The graph behind `root`. Its first `forward` rows are enough for the `output`."""
+    """The graph behind `root`. Its first `forward` rows are enough for the `output`.
+
+    Where terms cancel, a browser's last bit can turn 0 into 1e-16. So the page starts with
+    Python's own numbers in the registers that are `near_zero`.
+    """
 
     def __init__(self, root: Node) -> None:
         super().__init__()
@@ -78,6 +82,7 @@ class LiveProgram(Program):
             self.trace(node)
         self.output, self.forward = self.nodes[root].value.index, len(self.rows)
         self.gradients: dict[Any, Any] = {}
+        self.near_zero: dict[int, float] = {}
 
     def go_back(self, upstream: float) -> None:
         order: list[Any] = list(self.nodes.values())
@@ -98,7 +103,11 @@ class LiveProgram(Program):
 
     def cell(self, term: Term) -> Cell:
         found = [self.index(number) for number in self._numbers(term)]
-        return found[0] if len(found) == 1 else found
+        if len(found) > 1:
+            return found
+        if isinstance(term, Slot) and abs(term.number) < 1e-12:
+            self.near_zero[found[0]] = term.number
+        return found[0]
 
     def _numbers(self, term: Term) -> list[Any]:
         if isinstance(term, Call):

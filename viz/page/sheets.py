@@ -143,7 +143,7 @@ class Worksheet:
 
     def _repr_html_(self) -> str:
         first = self._exercises[0].board
-        height = min(sum(x.board.picture.height * 1.25 + 250 for x in self._exercises), 900)
+        height = min(sum(x.board.picture.height * 1.25 + 215 for x in self._exercises), 900)
         still = Diagram(first.circuit, self._column(False))._repr_html_()
         return web.embedded(self.html, "Worksheet", height, still)
 

@@ -16,7 +16,7 @@ from . import cards, printing
 from .storyboard import Storyboard
 
 MARGIN, NARROWEST = 28.0, 760.0
-MOST_SHAPES = {"SVG": 1_000_000, "painted": 60_000}  # in all frames together
+MOST_SHAPES = {"SVG": 1_000_000, "painted": 30_000}  # in all frames together
 
 Words = list[tuple[str, str]]  # texts, each with the role that colours it
 
@@ -113,7 +113,7 @@ def _wrapped(words: Words, size: float, room: float) -> list[Words]:
     used = 0.0
     for text, role in words:
         for word in re.findall(r"\S{1,40}\s*|\s+", text):
-            width = text_width(word, size)
+            width = text_width(word, size) + 1
             if used and used + width > room and not word.isspace():
                 rows.append([])
                 used = 0.0
@@ -131,4 +131,4 @@ def _written(words: Words, y: float, size: float) -> Iterator[Shape]:
             indent = text_width(text[: len(text) - len(text.lstrip())], size)
             middle = x + indent + text_width(text.strip(), size) / 2  # evens out a font's misfit
             yield Text(role, "", text.strip(), middle, y, size)
-        x += text_width(text, size)
+        x += text_width(text, size) + 1

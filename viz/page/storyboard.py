@@ -26,7 +26,8 @@ class Number(NamedTuple):
 
     @property
     def term(self) -> Term:
-        return call(SUM, *self.slots) if len(self.slots) > 1 else self.slots[0]
+        first, *others = self.slots
+        return call(SUM, first, *others) if others else first
 
 
 def tone(slot: Slot, step: Step) -> str:

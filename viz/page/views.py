@@ -66,9 +66,9 @@ class Views:
         if not (open or close):
             return self.whole
         circuit = self._fold(open or True, close)
-        names = {wire.id: wire.name for wire in self.whole.wires}
+        names = {wire.id: wire.name for wire in self.whole.wires if wire.node is not None}
         for wire in circuit.wires:
-            wire.name = names[wire.id] if wire.count == 1 else wire.name
+            wire.name = names.get(wire.id, wire.name) if wire.count == 1 else wire.name
         return circuit
 
     def others(self, first: Circuit) -> Iterator[Circuit]:

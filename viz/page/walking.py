@@ -103,6 +103,7 @@ def _live(program: LiveProgram, nodes: list[Node]) -> dict[str, Any]:
     return {
         "output": program.output,
         "forward": program.forward,
+        "nearZero": program.near_zero,
         "moved": [(x.value.index, program.index(program.gradients[x])) for x in moved],
         "what": "parameter" if trained else "input",
     }

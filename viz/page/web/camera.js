@@ -37,7 +37,7 @@ class Camera {
       seen >= all ? (all - seen) / 2 : Math.min(Math.max(at, -10), all - seen + 40);
     this.x = within(this.x + dx / this.scale, across, this.width);
     this.y = within(this.y + dy / this.scale, down, this.height);
-    this.picture.setAttribute("viewBox", `${this.x} ${this.y} ${across} ${down}`);
+    this.picture.setAttribute("transform", `scale(${this.scale}) translate(${-this.x} ${-this.y})`);
     this.holder.classList.toggle("roomy", down < this.height);
   }
 

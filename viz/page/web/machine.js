@@ -10,7 +10,7 @@ class Machine {
   }
 
   reset() {
-    this.registers = this.run(this.start.slice());
+    this.registers = Object.assign(this.run(this.start.slice()), DATA.live?.nearZero);
   }
 
   run(registers, end = Infinity) {

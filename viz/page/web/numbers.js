@@ -31,9 +31,9 @@ function summary(numbers, precision) {
   const known = numbers.filter((x) => x === x);
   if (!known.length) return "all nan";
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const text = `${short(low, precision)}…${short(high, precision)}`;
+  const text = [...new Set([low, high])].map((x) => short(x, precision)).join("…");
   if (known.length < numbers.length) return `${text}, nan`;
-  return low === high ? `all ${short(low, precision)}` : text;
+  return low === high ? `all ${text}` : text;
 }
 
 const isTidy = (x, precision) => Number(x.toFixed(precision)) === x;

@@ -2,13 +2,17 @@
 
 class Stage {
   constructor(holder, view) {
-    Object.assign(this, mount(holder, view.svg), { view, lit: [], boxes: [] });
+    const { picture: frame, shapes } = mount(holder, view.svg);
+    Object.assign(this, { view, shapes, lit: [], boxes: [], glow: svg("g") });
     for (const [shape, , box] of view.numbers) this.boxes[shape] = box;
-    this.glow = svg("g");
-    const front = this.picture.querySelector("text, .gate, .fork");
-    this.picture.insertBefore(this.glow, front);
-    this.picture.querySelector("title").remove(); // it would be a tooltip over the whole circuit
-    this.picture.setAttribute("aria-label", "The circuit");
+    frame.querySelector("text, .gate, .fork").before(this.glow);
+    frame.querySelector("title").remove(); // it would be a tooltip over the whole circuit
+    frame.setAttribute("aria-label", "The circuit");
+    frame.removeAttribute("viewBox");
+    // The browser skips a group in which nothing has changed, which makes a step twice as fast.
+    const loose = [...frame.children];
+    this.picture = frame.appendChild(svg("g"));
+    while (loose.length) this.picture.append(svg("g", {}, ...loose.splice(0, 24)));
   }
 
   showUntil(step) {

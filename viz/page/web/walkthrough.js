@@ -122,13 +122,7 @@ function guide(step) {
       " × ",
       toned("local", "local derivative"),
     ];
-    return line(
-      "From here on, each gate sends back ",
-      ...rule,
-      " = ",
-      toned("gradient", "gradient"),
-      ".",
-    );
+    return line("The colours: ", ...rule, " = ", toned("gradient", "gradient"), ".");
   }
   if (step.kind !== "inputs") return [];
   const drag = DATA.live ? " Drag an input to change it, or click it for its paths." : "";
@@ -139,8 +133,8 @@ function goTo(step) {
   const next = Math.min(Math.max(step, 0), lastStep());
   const onward = next === at + 1;
   at = next;
-  setMode("step", onward);
   byId("step").scrollTop = 0;
+  setMode("step", onward);
   const focus = stage.focusOf(view.steps[at]);
   if (focus) camera.reveal(focus);
 }
@@ -189,6 +183,11 @@ function arrange() {
   const beside =
     innerWidth >= 1050 &&
     Math.min((innerWidth - 600) / width, (innerHeight - 130) / height) >= below;
+  const rows = DATA.views[0].steps.map((step) =>
+    step.kind === "backward" ? step.lines.length : 2,
+  );
+  const card = DATA.live ? 4 : Math.min(Math.max(...rows), 4); // the inputs need room too
+  main.style.setProperty("--card-height", `${122 + 40 * card}px`);
   main.classList.toggle("beside", beside);
   main.style.setProperty(
     "--natural-height",
