@@ -99,7 +99,7 @@ def in_browser(circuits):
 
 def rows():
     neuron = viz.formula(NEURON)
-    hundred = {"100 gates": tangle(100), "100 gates in groups": network([7, 6, 1])}
+    hundred = {"100 gates": tangle(100), "100 gates in groups": network([7, 7, 1])}
     size = len(viz.walkthrough(neuron).html.encode())
     yield Row("page size, sigmoid neuron", size, "allowed", 150_000, 1, "B")
     yield best("page, sigmoid neuron", lambda: viz.walkthrough(neuron).html)
