@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from picture_cases import GALLERY, texts
+from picture_cases import GALLERY, expression, texts
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
@@ -152,6 +152,21 @@ def test_a_wide_neuron_folds_to_one_sum():
 def test_layers_are_named():
     assert {"Linear 0", "Sigmoid 1", "Linear 2"} <= set(texts(GALLERY["layers"](), "title"))
     assert {"Conv2d 0", "MaxPool2d 2"} <= set(texts(GALLERY["convolution"](), "symbol"))
+
+
+def test_a_deep_net_of_unlike_layers_keeps_its_ends():
+    kinds = [nn.ReLU(), nn.LayerNorm(6), nn.Tanh(), nn.Linear(6, 6), nn.BatchNorm1d(6), nn.GELU()]
+    more = [nn.Linear(6, 6), nn.Sigmoid(), nn.LayerNorm(6), nn.ReLU(), nn.Linear(6, 6), nn.Tanh()]
+    diagram = viz.draw(nn.Sequential(nn.Linear(6, 6), *kinds, *more)(np.eye(6)).sum())
+    assert {"Linear 0", "Tanh 3…LayerNorm 9", "Tanh 12"} <= set(texts(diagram, "symbol"))
+    assert "7 groups" in texts(diagram, "detail")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tangle_is_cut_until_it_is_readable(seed):
+    diagram = viz.draw(expression(seed, gates=900, extreme=False))
+    assert max(diagram.picture.width, diagram.picture.height) < 1900
+    assert "nearest the output" in notes(diagram)
 
 
 def test_each_time_step_shows_its_share_of_a_weight():

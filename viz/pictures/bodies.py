@@ -72,7 +72,8 @@ def _round(body: Body, look: Look) -> Cell:
 def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     gate = body.gate
     if held:
-        body.text, body.stubs = face(body.text, held, replace(look, brief=gate.kind != "split"))
+        inside = look if gate.kind == "split" else replace(look, brief=True)
+        body.text, body.stubs = face(body.text, held, inside)
     elif look.direction == "LR" and body.text.width > 40 and _is_slab(gate):
         (name,) = body.text.shapes
         assert isinstance(name, Text)

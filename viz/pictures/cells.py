@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .bodies import gate_cell, name_on_top
@@ -46,7 +46,7 @@ class Level:
 
 def lay_out(circuit: Circuit, look: Look) -> Level:
     """Lay out each box, innermost first, so that it is one cell to the box around it."""
-    tapped = taps(circuit)
+    tapped, look = taps(circuit), replace(look, brief=circuit.brief)
     wires = [tap for wire in circuit.wires for tap in tapped.get(wire, [wire])]
     held = held_by(wires)
     in_cards = {wire for weights in held.values() for wire in weights}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .cells import Level, lay_out
 from .circuit import Circuit
 from .graph import Fold, Graph
 from .labels import Look
+from .numbers import size
 from .straight import is_step
 
 FEW = 40  # gates that are always shown, unless they have groups to fold into
@@ -27,12 +29,16 @@ UNROLLED = 2.0  # the same, for a row of time steps
 
 
 class Plan(NamedTuple):
-    """Groups `depth` deep and deeper are closed. With `ends`, repeats fold too, and a run of
-    like groups keeps that many at each end. `cut` hides all that is far from the output."""
+    """Groups `depth` deep and deeper are closed.
+
+    With `ends`, repeats fold too, and a run of groups keeps that many at each end; they need not
+    be alike if it is `mixed`. With `cut`, only that many gates stay, those nearest the output.
+    """
 
     depth: int
     ends: int = 0
-    cut: bool = False
+    mixed: bool = False
+    cut: int = 0
 
 
 class Choice(NamedTuple):
@@ -49,10 +55,15 @@ class Choice(NamedTuple):
             return math.inf
         return max(self.level.length / WIDTH, (self.level.bottom - self.level.top) / HEIGHT)
 
+    @property
+    def nearly_fits(self) -> bool:
+        return self.excess <= (UNROLLED if any(map(is_step, self.circuit.gates)) else NEARLY)
+
 
 def choose(graph: Graph, closed: set[Group]) -> Choice:
     """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
-    near_misses: list[Choice] = []
+    misses: list[Choice] = []
+    plan, folds = Plan(0), {}
     for plan in _plans(graph, closed):
         folds = folds_for(graph, plan, set(), closed)
         if count_gates(graph, folds, MANY) > MANY:
@@ -61,18 +72,33 @@ def choose(graph: Graph, closed: set[Group]) -> Choice:
         small = len(circuit.gates) <= FEW and plan.depth > DEEPEST
         if small and not graph.groups:
             return Choice(plan, circuit)
-        nearly = UNROLLED if any(map(is_step, circuit.gates)) else NEARLY
-        choice = Choice(plan, circuit, lay_out(circuit, Look()) if _may_fit(circuit) else None)
+        choice = _measured(plan, circuit)
         if choice.excess <= 1 + small / 8:
-            if any(miss.excess <= UNROLLED for miss in near_misses) and _hides_most(graph, folds):
+            if any(miss.nearly_fits for miss in misses) and _hides_most(graph, folds):
                 break
             return choice
-        if choice.excess <= nearly or small:
-            near_misses.append(choice)
-    if near_misses:
-        return min(near_misses, key=attrgetter("excess"))
-    # The last plan folds the most, and what is still too much of it is cut.
-    return Choice(plan._replace(cut=True), assemble(graph, repeats.cut(graph, folds, set())))  # pyright: ignore
+        if choice.nearly_fits or small:
+            misses.append(choice)
+    if misses:
+        return min(misses, key=lambda miss: (not miss.nearly_fits, miss.excess))
+    cuts = (  # of the last plan, which folds the most
+        _measured(plan._replace(cut=kept), assemble(graph, repeats.cut(graph, folds, set(), kept)))
+        for kept in (24, 8, 1)
+    )
+    return next(choice for choice in cuts if choice.excess <= 1.25 or choice.plan.cut == 1)
+
+
+def _measured(plan: Plan, circuit: Circuit) -> Choice:
+    """If closed groups are still too large, it may help to show each tensor as its range."""
+    if not _may_fit(circuit):
+        return Choice(plan, circuit)
+    choice = Choice(plan, circuit, lay_out(circuit, Look()))
+    tensors = any(wire.count == 1 and size(wire.value) > 1 for wire in circuit.wires)
+    if choice.excess > 1 and plan.depth <= DEEPEST and tensors:
+        brief = replace(circuit, brief=True)
+        other = Choice(plan, brief, lay_out(brief, Look()))
+        return other if other.excess <= max(1, 0.95 * choice.excess) else choice
+    return choice
 
 
 def _may_fit(circuit: Circuit) -> bool:
@@ -99,14 +125,18 @@ def _plans(graph: Graph, closed: set[Group]) -> Iterator[Plan]:
         if sum(levels[above] for above in range(depth)) <= MANY_BOXES:
             if depth < len(levels):
                 yield Plan(depth)
-            yield from (Plan(depth, ends) for ends in (2, 1)[: 1 + (levels[depth] > 5)])
+            yield Plan(depth, ends=2)
+            if levels[depth] > 5:
+                yield Plan(depth, ends=1)
+            if levels[depth] > 9 and depth:
+                yield Plan(depth, ends=3, mixed=True)
 
 
 def folds_for(graph: Graph, plan: Plan, opened: set[Group], closed: set[Group]) -> dict[Node, Fold]:
     folds = repeats.fold_splits(graph, close_groups(graph, plan, opened, closed))
     if plan.ends:
-        folds = repeats.fold_repeats(graph, folds, opened, plan.ends)
-    return repeats.cut(graph, folds, opened) if plan.cut else folds
+        folds = repeats.fold_repeats(graph, folds, opened, plan.ends, plan.mixed)
+    return repeats.cut(graph, folds, opened, plan.cut) if plan.cut else folds
 
 
 def close_groups(
@@ -118,9 +148,10 @@ def close_groups(
             stay_open.add(group.parent)
     shut: dict[Group | None, Fold] = {}
     for group, depth in graph.groups.items():
+        too_deep = depth >= plan.depth or (group.kind == "Loss" and plan.depth <= DEEPEST)
         if group.parent in shut:
             shut[group] = shut[group.parent]
-        elif group in closed or (depth >= plan.depth and group not in stay_open):
+        elif group in closed or (too_deep and group not in stay_open):
             shut[group] = Fold("group", group.name, group.parent, closed=group)
     if not shut:
         return {}

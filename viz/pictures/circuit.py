@@ -133,13 +133,17 @@ class Gate:
 
 @dataclass(eq=False, repr=False)
 class Circuit:
-    """Wires and gates, each after those it depends on. `notes` say what was folded."""
+    """Wires and gates, each after those it depends on. `notes` say what was folded.
+
+    A `brief` circuit is so large that its picture shows each tensor as a range.
+    """
 
     wires: list[Wire]
     gates: list[Gate]
     boxes: list[Box]
     output: Wire
     notes: list[str] = field(default_factory=list)
+    brief: bool = False
 
     @property
     def inputs(self) -> list[Wire]:

@@ -12,7 +12,11 @@ from .circuit import Box, Branch, Gate, Wire
 def operand_order(branch: Branch) -> tuple[Any, ...]:
     """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
     source, closed = branch.wire.gate, bool(branch.gate.path)
-    made = source.outputs.index(branch.wire) if closed and source and source.path else -1
+    made = (
+        source.outputs.index(branch.wire)
+        if branch.gate.kind == "group" and source and source.path
+        else -1
+    )
     operand = branch.readings[0][0][1] if branch.gate.kind == "sum" else 0
     return branch.index, closed and not branch.wire.trained, made, operand
 

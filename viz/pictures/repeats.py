@@ -26,7 +26,7 @@ MOST_SORTS = 2_000  # of unlike units; what lies behind that many is never shown
 FEWEST = 5  # copies that make a repeat
 SHORTEST = 4  # steps that are worth hiding
 WIDE = 8  # inputs of a gate that can still be told apart
-NEAR, NEAR_STEPS = 24, 11  # gates kept by a cut, in all and in a row; a bulky one counts twice
+NEAR_STEPS = 11  # gates in a row that a cut keeps; a bulky one counts twice
 
 Folds = dict[Node, Fold]
 
@@ -83,7 +83,7 @@ def fold_splits(graph: Graph, folds: Folds) -> Folds:
     return folds
 
 
-def fold_repeats(graph: Graph, folds: Folds, opened: set[Group], ends: int) -> Folds:
+def fold_repeats(graph: Graph, folds: Folds, opened: set[Group], ends: int, mixed: bool) -> Folds:
     """Fold long runs of like groups but for `ends` at each end, then like gates side by side."""
     if len(graph.order) - len(folds) > MOST_UNITS:
         return folds
@@ -91,7 +91,7 @@ def fold_repeats(graph: Graph, folds: Folds, opened: set[Group], ends: int) -> F
     alike: dict[Any, set[Fold]] = defaultdict(set)
     for fold in units.fed:
         if fold.group not in opened:
-            alike[fold.group, _sort_of(fold)].add(fold)
+            alike[fold.group, (mixed and fold.closed is not None) or _sort_of(fold)].add(fold)
     for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
         middle = _middle(units, run, ends) if len(run) >= 2 * ends + SHORTEST else None
         if middle:
@@ -189,7 +189,9 @@ def _adds(unit: Any) -> bool:
 
 
 def _wide(unit: Any) -> bool:
-    return isinstance(unit, Node) and len(unit.inputs) > WIDE
+    if isinstance(unit, Fold):
+        return False
+    return len(unit.inputs) >= (FEWEST if unit.gate.name in ("stack", "concatenate") else WIDE + 1)
 
 
 def _one_wide(node: Node) -> Fold:
@@ -200,6 +202,9 @@ def _one_wide(node: Node) -> Fold:
 
 def _many(members: list[Any], summed: bool = False) -> Fold:
     first, count = members[0], f"{len(members):,} times"
+    if len({_sort_of(unit) for unit in members}) > 1:
+        name = f"{first.symbol}…{members[-1].symbol}"
+        return Fold("repeat", name, first.group, f"{len(members):,} groups", first.closed)
     if isinstance(first, Fold):
         names = sorted({fold.symbol for fold in members}, key=lambda name: (len(name), name))
         stem = names[0].rstrip("0123456789")
@@ -217,15 +222,15 @@ def _many(members: list[Any], summed: bool = False) -> Fold:
     return Fold("repeat", spell(first.gate, constants), first.group, count, ordered=True)
 
 
-def cut(graph: Graph, folds: Folds, opened: set[Group]) -> Folds:
-    """Keep the gates nearest the output, and those in opened groups. Fold the rest into one."""
+def cut(graph: Graph, folds: Folds, opened: set[Group], most: int) -> Folds:
+    """Keep the `most` gates nearest the output, and those in opened groups. Fold the rest."""
     units = _Units(graph, folds)
     near: dict[Any, None] = {}
     steps, gates_kept = {units.last: 1}, 0
     for unit in units.backwards():
         wide = _wide(unit)
         gates_kept += 1 if wide or isinstance(unit, Fold) else 1 + len(unit.inputs) // 3
-        if gates_kept > NEAR or steps[unit] > NEAR_STEPS:
+        if gates_kept > most or steps[unit] > NEAR_STEPS:
             break
         near[unit] = None
         bulky = isinstance(unit, Fold) or unit.rank > 1

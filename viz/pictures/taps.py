@@ -69,4 +69,5 @@ def full_name(wire: Wire, among: list[Wire]) -> str:
         return wire.name
     places = [b.gate.path or (b.gate.box.path if b.gate.box else "") for b in wire.branches]
     place = max(places, key=lambda path: path.count("/"))
-    return "/".join([*place.split("/")[1:], wire.name])
+    outermost, *inner = place.split("/")
+    return "/".join(filter(None, [*(inner or [outermost.partition("#")[0]]), wire.name]))
