@@ -1,11 +1,14 @@
 """Run the course and store its outputs: `python notebooks/refresh.py`, or with `3 7` for two."""
 
 import argparse
+import base64
+import io
 import os
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from PIL import Image
 
 FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = {int(path.name[:2]): path for path in sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))}
@@ -27,7 +30,17 @@ def tidy(notebook):
             cell.outputs = []
         if "prediction" in tags:  # JupyterLab keeps the answer folded until the cell is run
             cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+        for output in cell.get("outputs", []):
+            if "image/png" in output.get("data", {}):
+                output.data["image/png"] = with_palette(output.data["image/png"])
     return notebook
+
+
+def with_palette(png):
+    """The same plot in 256 colours, which takes about a third of the space."""
+    image, file = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB"), io.BytesIO()
+    image.quantize().save(file, "png", optimize=True)
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def refresh(path):

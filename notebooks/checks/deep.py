@@ -1,6 +1,7 @@
 """The checks of notebooks 9 to 12: depth, time, attention, and derivatives of derivatives."""
 
 import math
+import tracemalloc
 
 import numpy as np
 
@@ -47,10 +48,9 @@ def deep_and_healthy(build):
     X, y = make_moons(200, noise=0.1, random_state=0)
     nn.manual_seed(0)
     blocks = [build() for _ in range(20)]
-    linear = isinstance(blocks[0], nn.Module) and any(
-        isinstance(part, nn.Linear) for part in blocks[0].modules()
-    )
-    require(linear, "return a module that holds an nn.Linear.")
+    require(isinstance(blocks[0], nn.Module), f"return a module, not {blocks[0]!r}.")
+    kinds = {type(part) for part in blocks[0].modules()}
+    require({nn.Linear, nn.Sigmoid} <= kinds, "the block needs an nn.Linear and an nn.Sigmoid.")
     model = nn.Sequential(nn.Linear(2, 16), *blocks, nn.Linear(16, 2))
     optimizer = nn.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
     nn.fit(model, X, y, nn.cross_entropy, optimizer, epochs=150, clip_norm=1.0, progress=False)
@@ -149,6 +149,18 @@ def hessian_times_vector(product):
     x, v = normal(4, 4)
     hint = "H·v is how fast the gradient changes as x moves along v."
     expect(product(f, x, v), ag.hessian(f)(x) @ v, "H·v", hint)
+
+    x, v = normal(1500, 1500)
+    tracemalloc.start()
+    try:
+        product(f, x, v)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    fault = (
+        f"the numbers are right, but 1,500 inputs took {peak / 1e6:.0f} MB, enough for all of H."
+    )
+    require(peak < x.size * x.nbytes, f"{fault}\n  {hint}")
 
 
 @exercise("12.3")
