@@ -83,6 +83,14 @@ def test_embeddings_are_principal_components():
     assert ax.texts[0].get_text() == "word 0"
 
 
+def test_labels_stay_in_the_frame():
+    _, (ax, _) = plt.subplots(1, 2, figsize=(8, 3.5), layout="constrained")
+    viz.plot_embeddings([[-9, 0], [-8.5, 0], [9, 0]], ["a long label"] * 3, ax=ax)
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_text()]
+    assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
 def test_labels_of_close_points_do_not_overlap():
     points = np.repeat([[0, 0], [1, 1], [2, 0]], 5, 0) + 0.02 * np.random.randn(15, 2)
     ax = viz.plot_embeddings(points, [f"word {i}" for i in range(15)])

@@ -273,6 +273,17 @@ def test_descent_follows_the_closed_form_and_survives_divergence():
     assert max(viz.plot_descent(bowl, (2, 1), {"a": sgd(0.1), "b": sgd(1e3)}).get_ylim()) < 10
 
 
+def test_a_diverging_path_ends_where_it_leaves_the_view():
+    ax = viz.plot_descent(bowl, (2, 1), sgd(0.5), limits=((-5, 5), (-5, 5)))
+    assert list(ax.lines[0].get_ydata()) == [1, -2, 4, -8]
+
+
+def test_nearly_all_is_not_all():
+    model = nn.Sequential(nn.Linear(1, 1), nn.ReLU())
+    model[0].load_state_dict({"weight": [[1.0]], "bias": [-998.5]})
+    assert ">99% zeros" in viz.plot_activations(model, np.arange(1000.0)).texts[0].get_text()
+
+
 def test_descent_on_tensor_code_leaves_other_gradients_alone():
     data = Tensor([1.0, 2.0])
     ax = viz.plot_descent(lambda w, b: ((w * data + b - 1) ** 2).mean(), (1, 1), sgd(0.2), 500)

@@ -64,7 +64,7 @@ def plot_history(
         entries += [(", ".join(filter(None, words)), drawn)] * any(words)
         gaps.update(style.mark_gaps(ax, epochs, numbers, look["color"]))
     if entries or gaps:
-        style.legend(ax, [*entries, *gaps.items()])
+        style.legend(ax, [*entries, *gaps.items()], outside=twins and len(runs) > 1)
     fitted = all(isinstance(run, nn.History) for run in runs.values())
     style.label_axes(ax, "epoch" if fitted else "step", metric)
     style.whole_ticks(ax)

@@ -50,7 +50,8 @@ def plot_gradient_flow(
     }
     ax = _norms(ax, lines, "layer, from input to output", "gradient norm")
     names, *others = ([layer.name for layer in stack] for stack in stacks.values())
-    if all(other == names for other in others):
+    crowded = len(names) > 8 and max(map(len, names)) > 12  # then the layers keep their numbers
+    if not crowded and all(other == names for other in others):
         style.label_ticks(ax.xaxis, range(1, len(names) + 1), names, most=20)
     return ax
 
@@ -177,10 +178,16 @@ def _total(output: Any, _: Any) -> Any:
 @np.errstate(all="ignore")
 def _note(layer: Activations, numbers: np.ndarray) -> str:
     if numbers.size < layer.outputs.size:
-        return f"{1 - numbers.size / layer.outputs.size:.0%} inf or nan"
+        return f"{_percent(1 - numbers.size / layer.outputs.size)} inf or nan"
     note = f"std {short(numbers.std())}"
     if layer.gate.name == "relu":
         dead = dead_units(layer)
-        return f"{note}, {np.mean(numbers == 0):.0%} zeros\n{dead.sum()} of {dead.size} units dead"
+        zeros = _percent(np.mean(numbers == 0))
+        return f"{note}, {zeros} zeros\n{dead.sum()} of {dead.size} units dead"
     flat = flat_values(layer)
-    return note if flat is None else f"{note}\n{flat.mean():.0%} saturated"
+    return note if flat is None else f"{note}\n{_percent(flat.mean())} saturated"
+
+
+def _percent(share: Any) -> str:
+    """Only none reads 0%, and only all reads 100%."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

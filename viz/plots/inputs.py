@@ -10,6 +10,7 @@ import numpy as np
 from ...autograd import Node, Tensor, Value
 from ...autograd.scope import recording
 from ...nn.operands import elements, numbers_of
+from ..pictures.numbers import MINUS
 
 MOST_CLASSES, MOST_FLAT_PIECES = 20, 20
 
@@ -37,7 +38,8 @@ def as_names(names: Any, count: int, what: str) -> list[str]:
 
 
 def _name(name: Any) -> str:
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
+    text = str(int(name) if isinstance(name, float) and name.is_integer() else name)
+    return text.replace("-", MINUS) if isinstance(name, (int, float, np.number)) else text
 
 
 def as_classes(y: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:

@@ -146,6 +146,7 @@ def _annotate(ax: Axes, points: np.ndarray, labels: list[str]) -> None:
     ax.apply_aspect()
     scale = 72 / ax.figure.dpi  # boxes are in points: the x and y of the centre, width and height
     centres = ax.transData.transform(points) * scale
+    frame = ax.bbox.get_points() * scale
     taken = np.c_[centres, np.full((len(points), 2), 8.0)]
     ways = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
     for point, centre, label in zip(points, centres, labels):
@@ -156,7 +157,8 @@ def _annotate(ax: Axes, points: np.ndarray, labels: list[str]) -> None:
         size = np.array(text.get_window_extent().size) * scale + 2
         offsets = np.concatenate([ways * (size / 2 + gap) for gap in (4, 14, 26, 38)])
         overlap = (size + taken[:, 2:]) / 2 - abs((centre + offsets)[:, None] - taken[:, :2])
-        best = int(overlap.clip(0).prod(2).sum(1).round(3).argmin())
+        beyond = (abs(centre + offsets - frame.mean(0)) + (size - np.ptp(frame, 0)) / 2).clip(0)
+        best = int((overlap.clip(0).prod(2).sum(1) + beyond @ size[::-1]).round(3).argmin())
         text.xyann = tuple(offsets[best])
         taken = np.r_[taken, [[*(centre + offsets[best]), *size]]]
         if best >= len(ways):

@@ -56,6 +56,9 @@ def plot_descent(
     _contours(ax, xs, ys, surface)
     entries = []
     for number, (name, (kind, path, diverged)) in enumerate(zip(recipes, runs)):
+        outside = ((path < (xs[0], ys[0])) | (path > (xs[-1], ys[-1]))).any(1)
+        if diverged and outside.any():  # or it would cross the view again and again
+            path = path[: outside.argmax() + 1]
         look: Any = {"color": style.colour(ax, number), "marker": style.marker(number)}
         every = {"markersize": 3.5, "markevery": -(-len(path) // 100), "linewidth": 1.4}
         (drawn,) = ax.plot(*path.T, **look, **every)
