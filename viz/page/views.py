@@ -21,7 +21,7 @@ from ..pictures.folding import Groups, fold
 MOST_OPEN = 400  # wires; a larger graph steps by group
 MOST_WIRES = 2_000_000
 FEW = 30  # gates that start with all their groups open
-BUDGET = 750  # wires and branches drawn in the further views
+BUDGET = 680  # wires and branches drawn, after which no further view is begun
 MOST_TANGLED = 350  # the same, in one view of a large graph; more is unreadable and slow
 NODES_A_WIRE = 40  # folding this many nodes costs about as much as drawing one wire
 
@@ -76,10 +76,10 @@ class Views:
         waiting = list(_moves(first, 0))
         if not waiting:
             return
-        budget = BUDGET
+        budget = BUDGET - _size(first)
         toll = 4 if self.small else 30 + len(topological_order(self.root)) / NODES_A_WIRE
         if self.small:
-            waiting.append(Move(0, sorted(opened(self.whole)), []))
+            waiting.append(Move(-1, sorted(opened(self.whole)), []))
         seen = {opened(first)}
         while waiting and budget > toll:
             move = min(waiting)
