@@ -81,7 +81,7 @@ def rows():
     model, x = nn.MLP(2, [3, 1]), [Value(1), Value(-2)]
     losses = (model(x) - 1) ** 2, (by_operators(model, x) - 1) ** 2
     yield beside_graphviz("SVG of a 2-3-1 MLP with its loss", *losses)
-    for gates in 30, 150, 1500:
+    for gates in 30, 150, 600:
         work = f"SVG of a random formula of about {gates:,} gates, all open"
         yield beside_graphviz(work, expression(gates), open=True)
     model = nn.MLP(2, [16, 16, 1])

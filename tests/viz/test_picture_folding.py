@@ -59,6 +59,9 @@ def test_a_closed_neuron_lists_its_weights():
 def test_an_unknown_group_gets_a_suggestion():
     with pytest.raises(ValueError, match="'layer 1'"):
         GALLERY["mlp"](close="layer1")
+    with pytest.raises(ValueError, match="try 'Neuron'"):
+        GALLERY["mlp"](close="Neurons")
+    assert GALLERY["mlp"](close="neuron").svg == GALLERY["closed"]().svg
 
 
 def test_a_group_that_is_left_and_entered_again():

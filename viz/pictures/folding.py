@@ -76,7 +76,7 @@ def _select(graph: Graph, wanted: Groups) -> set[Group]:
             raise TypeError(f'a group is picked by its name, as in "layer 1"; got {one!r}')
         matches = {group for group in graph.groups if _matches(graph, group, one)}
         if not matches:
-            known = list(dict.fromkeys(group.name for group in graph.groups))
+            known = {name: None for g in graph.groups for name in (g.name, g.kind) if name}
             near = difflib.get_close_matches(str(one), known, 6, cutoff=0)
             remedy = f"try {', '.join(map(repr, near))}" if near else "make one with ag.group(name)"
             raise ValueError(f"this graph has no group {one!r}; {remedy}")
@@ -87,7 +87,8 @@ def _select(graph: Graph, wanted: Groups) -> set[Group]:
 def _matches(graph: Graph, group: Group | None, wanted: str | Group) -> bool:
     """Whether `wanted` is the group itself, its name or kind, or the end of its path."""
     while group is not None and isinstance(wanted, str):
-        spellings = group.name, f"{group.name}#{graph.turns[group] or 1}", group.kind or group.name
+        kind = group.kind or group.name
+        spellings = group.name, f"{group.name}#{graph.turns[group] or 1}", kind, kind.lower()
         if wanted in spellings:
             return True
         last = next((part for part in spellings if wanted.endswith(f"/{part}")), None)

@@ -179,10 +179,10 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
 
 def _table(role: str, of: str, table: np.ndarray, look: Look) -> Block:
     columns = [[numbers.short(x, look.precision) for x in column] for column in table.T]
-    widths = [max(text_width(text, ELEMENT) for text in column) + 6 for column in columns]
+    widths = [max(text_width(text, ELEMENT) for text in column) + 8 for column in columns]
     width, height = sum(widths) + 2, len(table) * (ELEMENT + 2) + 2
     frame = Rect(role, of, -width / 2, -height / 2, width, height, 3, classes=("outline",))
-    block, x = Block(width, height + 6, [frame]), -width / 2 - 2
+    block, x = Block(width, height + 6, [frame]), -width / 2 - 3
     for column, column_width in zip(columns, widths):
         x += column_width
         for row, text in enumerate(column):
