@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 import nbformat
+import numpy as np
 from nbclient import NotebookClient
 from PIL import Image
 
@@ -37,9 +38,16 @@ def tidy(notebook):
 
 
 def with_palette(png):
-    """The same plot in 256 colours, which takes about a third of the space."""
+    """The same plot in 256 colours, a third of the size. Its 64 commonest colours stay exact."""
     image, file = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB"), io.BytesIO()
-    image.quantize().save(file, "png", optimize=True)
+    exact = [colour for _, colour in sorted(image.getcolors(image.width * image.height))[-64:]]
+    rough = image.quantize(192, Image.Quantize.MAXCOVERAGE)
+    pixels, indices = np.array(image), np.array(rough) + len(exact)
+    for index, colour in enumerate(exact):
+        indices[(pixels == colour).all(axis=2)] = index
+    small = Image.fromarray(indices)
+    small.putpalette([*np.ravel(exact).tolist(), *rough.getpalette()])
+    small.save(file, "png", optimize=True)
     return base64.b64encode(file.getvalue()).decode()
 
 
