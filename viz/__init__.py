@@ -1,17 +1,58 @@
-"""Pictures, explanations, walkthroughs and plots."""
+"""Pictures, explanations, walkthroughs and plots. matplotlib loads only when it is needed."""
 
-import importlib
-from typing import Any
+from .lessons import (
+    Explanation,
+    FormulaError,
+    exercise,
+    exercises,
+    explain,
+    formula,
+    mistakes,
+    paths,
+)
+from .page import Walkthrough, Worksheet, walkthrough, worksheet
+from .pictures import Diagram, draw, draw_dot
+from .plots import (
+    Diagnosis,
+    Finding,
+    diagnose,
+    plot_activations,
+    plot_attention,
+    plot_boundary,
+    plot_descent,
+    plot_embeddings,
+    plot_function,
+    plot_gradient_flow,
+    plot_gradient_time,
+    plot_history,
+)
 
-
-def __getattr__(name: str) -> Any:
-    for part in () if name.startswith("_") else ("pictures", "lessons", "page", "plots"):
-        if name == part:
-            break
-        try:
-            package = importlib.import_module(f"{__name__}.{part}")
-        except ModuleNotFoundError:
-            continue
-        if name in getattr(package, "__all__", ()):
-            return getattr(package, name)
-    raise AttributeError(name)
+__all__ = [
+    "Diagnosis",
+    "Diagram",
+    "Explanation",
+    "Finding",
+    "FormulaError",
+    "Walkthrough",
+    "Worksheet",
+    "diagnose",
+    "draw",
+    "draw_dot",
+    "exercise",
+    "exercises",
+    "explain",
+    "formula",
+    "mistakes",
+    "paths",
+    "plot_activations",
+    "plot_attention",
+    "plot_boundary",
+    "plot_descent",
+    "plot_embeddings",
+    "plot_function",
+    "plot_gradient_flow",
+    "plot_gradient_time",
+    "plot_history",
+    "walkthrough",
+    "worksheet",
+]
