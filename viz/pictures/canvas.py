@@ -100,7 +100,7 @@ def _path(shape: Shape) -> Path:
 
 class _Words(Writing):
     def __init__(self, shape: Text, theme: str) -> None:
-        families = _families(frozenset(shape.text) - frozenset(map(chr, range(127))))
+        families = font_families(frozenset(shape.text) - frozenset(map(chr, range(127))))
         drop = shape.baseline - shape.y
         super().__init__(
             *((shape.x, shape.baseline) if shape.upright else (shape.x + drop, shape.y)),
@@ -131,7 +131,7 @@ def _narrowing(text: str) -> float:
 
 
 @cache
-def _families(unusual: frozenset[str]) -> list[str]:
+def font_families(unusual: frozenset[str]) -> list[str]:
     """The first font that is installed, and then such others as its missing characters need."""
     files = {
         entry.name: entry.fname

@@ -74,10 +74,10 @@ def literal(*texts: Any) -> dict[str, Any]:
     """Text options under which `texts` show as typed, in fonts that have their characters."""
     import matplotlib as mpl
 
-    from ..pictures.canvas import _families
+    from ..pictures.canvas import font_families
 
     unusual = frozenset(char for text in texts for char in str(text) if not char.isascii())
-    spare = _families(unusual) if unusual else []
+    spare = font_families(unusual) if unusual else []
     families = [*mpl.rcParams["font.family"], *spare]
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
