@@ -77,7 +77,7 @@ def design(*point):
 def tanh_from_its_output(slope):
     for x in (0.5, -2.0, 0.0):
         out = math.tanh(x)
-        hint = "`out` is tanh(x) already. Try plotting the slope against `out`."
+        hint = "`out` is tanh(x) already. Find the slope in terms of σ, then σ in terms of `out`."
         expect(slope(out), ag.grad(ag.tanh)(x), f"tanh_slope({out:.4f})", hint)
 
 
@@ -149,7 +149,10 @@ def whole_engine(engine):
     circuits = {
         "a + b": (lambda a, b: a + b, "Add passes the upstream gradient on."),
         "a * b": (lambda a, b: a * b, "Multiply swaps."),
-        "a.relu() + b.relu()": (lambda a, b: a.relu() + b.relu(), "A negative input gets 0."),
+        "a.relu() + b.relu()": (
+            lambda a, b: a.relu() + b.relu(),
+            "Do the gates go from the output back? Does relu stop the gradient below 0?",
+        ),
         "a * a + b": (lambda a, b: a * a + b, "The shares of a fork add up."),
         "q + q * a, where q = a * b": (
             lambda a, b: (q := a * b) + q * a,

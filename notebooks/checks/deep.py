@@ -2,6 +2,7 @@
 
 import math
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 
@@ -80,8 +81,8 @@ def through_time(function):
         return h
 
     for w, xs, hint in [
-        (0.8, [1.0, -0.5], "Go back through the tanh, then give w its share: w multiplied what?"),
-        (-1.3, [0.2, 0.7, -0.4, 0.1], "Add every step's share, and carry dh back through w."),
+        (0.8, [1.0, -0.5], "Go back through the tanh, and add each step's share to dw."),
+        (-1.3, [0.2, 0.7, -0.4, 0.1], "dh goes back through both the tanh and w."),
     ]:
         expect(function(w, xs), ag.grad(last_state)(w, xs), f"dw for w = {w}, xs = {xs}", hint)
 
@@ -105,9 +106,10 @@ def skip_gram_pairs(pairs):
         words = text.split()
         places = range(len(words))
         right = [(words[i], words[j]) for i in places for j in places if 0 < abs(i - j) <= window]
-        got = sorted(map(tuple, pairs(words, window)))
-        fault = f"for {words} and a window of {window} it gives {got}"
-        require(got == sorted(right), f"{fault}, but should give {sorted(right)}.")
+        got, right = Counter(map(tuple, pairs(words, window))), Counter(right)
+        case = f"for {words} and a window of {window}, there are too"
+        require(got >= right, f"{case} few of {list(right - got)}.")
+        require(got <= right, f"{case} many of {list(got - right)}.")
 
 
 @exercise("11.2")
@@ -118,10 +120,10 @@ def negative_sampling(loss):
         return nn.negative_sampling_loss(center[None], context[None], negatives[None])
 
     got = loss(Tensor(center), Tensor(context), Tensor(negatives))
-    hint = "A negative word should score low, so its score changes sign inside the sigmoid."
+    hint = "A random word should score low, so its score changes sign inside the sigmoid."
     expect(got, ours(center, context, negatives), "the loss", hint)
     slopes = [ag.grad(f)(center, Tensor(context), Tensor(negatives)) for f in (loss, ours)]
-    expect(*slopes, "the gradient at center", "Compute with the Tensors, not with their .data.")
+    expect(*slopes, "the gradient at `word`", "Compute with the Tensors, not with their .data.")
 
 
 @exercise("11.3")

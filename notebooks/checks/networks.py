@@ -157,6 +157,6 @@ def adam(update):
 
     hints = (
         "The first step has length `rate`: correct both averages.",
-        "Return m and v uncorrected.",
+        "Step 1 was right. Are the old m and v kept, and returned uncorrected?",
     )
     race(step, lambda weights: nn.optim.Adam(weights, lr=0.1), hints)
