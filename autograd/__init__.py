@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from .backward import gradients
 from .checking import GradientError, gradcheck
 from .functions import dot, log_softmax, logsumexp, softmax
 from .gate import GATES, Gate
@@ -24,6 +23,7 @@ from .gates import (
 )
 from .node import Node
 from .operators import clip, leaky_relu
+from .partials import gradients
 from .scope import Group as group
 from .scope import no_grad
 from .tensors.op import OPS, Op

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .gate import as_floats
-from .node import Node
-from .scope import no_grad
+from .node import Node, topological_order
+from .scope import no_grad, recording
 from .tensors.shapes import concatenate
 from .transforms import Function, as_variable, jacobian
 from .trees import flatten, map_tree
@@ -53,6 +53,7 @@ def gradcheck(f: Function, *args: Any, rtol: float = 1e-5, atol: float = 1e-8) -
         with no_grad():
             return _float64(flat(*moved))
 
+    _check_used(flat, args, point)
     with no_grad():
         blocks = flatten(jacobian(flat, tuple(range(len(args))))(*point))
     faults, count = [], 0
@@ -77,6 +78,22 @@ def gradcheck(f: Function, *args: Any, rtol: float = 1e-5, atol: float = 1e-8) -
             "\n".join([f"{len(faults)} of {count} derivatives disagree.", *faults[:10]])
         )
     return True
+
+
+def _check_used(f: Function, args: Any, point: Any) -> None:
+    """`f` gets copies of nodes. If it uses the nodes instead, both ways agree on a false 0."""
+    if not any(isinstance(x, Node) for x in flatten(args).values()):
+        return
+    with recording():
+        copies = map_tree(lambda path, x: as_variable(x), point)
+        output = f(*copies)
+    reached = set(topological_order(output)) if isinstance(output, Node) else set()
+    for node, copy in zip(flatten(args).values(), flatten(copies).values()):
+        if isinstance(node, Node) and node in reached and copy not in reached:
+            raise ValueError(
+                f"gradcheck nudges a copy of {node.label or 'each argument'}, but the function "
+                "uses the original, so nothing would be checked: compute from its own arguments"
+            )
 
 
 def _float64(x: Any) -> Any:

@@ -1,7 +1,7 @@
 """`backward.sweep` for the usual case, a graph of Values with no NaN in it: ten times as fast.
 
 It checks nothing on the way. A NaN or a complex number always travels on to a leaf, so one
-look at the end tells whether the plain pass has to take over.
+look at the end tells whether the plain pass has to take over. `packing.py` explains the slots.
 """
 
 from __future__ import annotations
@@ -10,6 +10,16 @@ from itertools import filterfalse
 from typing import Any
 
 from .dot import DOT
+
+
+def backward(root: Any, upstream: Any) -> bool:
+    """Store the gradients in `.grad`, and say whether this was the usual case."""
+    gradient = sweep(root, upstream)
+    if gradient is None:
+        return False
+    for node, total in gradient.items():
+        node.grad = total if node.gate else (node.grad or 0.0) + total
+    return True
 
 
 def sweep(root: Any, upstream: Any) -> dict[Any, float] | None:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import reduce, wraps
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from . import gates
 from .dot import DOT
-from .gate import Interpreter, Rule, as_float, is_collection
+from .gate import Interpreter, as_float, is_collection
 from .scope import Group
 from .tensors import products, reductions
+from .tensors.tensor import Tensor
 from .value import Value, record
 
 
@@ -46,31 +46,18 @@ def _is_array(x: Any) -> bool:
     return isinstance(x, Interpreter)
 
 
-def _of_scores(on_arrays: Callable[..., Any]) -> Callable[[Rule], Rule]:
-    """Send a flat list of Values to the function below, in a group; and all else to `on_arrays`."""
+def _is_row(scores: Any, axis: Any) -> bool:
+    """Whether these are single scores, to be joined by scalar gates and not by an Op."""
+    if _is_array(scores) or (isinstance(scores, np.ndarray) and scores.dtype != object):
+        return False
+    if not len(scores):
+        raise ValueError("softmax and logsumexp need at least one score, got none")
+    nested = any(is_collection(x) or isinstance(x, Tensor) for x in scores)
+    return axis in (None, 0, -1) and not nested
 
-    def decorate(on_values: Rule) -> Rule:
-        @wraps(on_values)
-        def function(scores: Any, *args: Any, **options: Any) -> Any:
-            numbers = isinstance(scores, np.ndarray) and scores.dtype != object
-            if not (numbers or _is_array(scores)):
-                scores = list(scores)
-                if not scores:
-                    raise ValueError(f"{on_values.__name__} needs at least one score, got none")
-                flat = not any(is_collection(x) or getattr(x, "rank", 0) == 2 for x in scores)
-                axis = args[0] if args else options.get("axis")
-                if (
-                    flat
-                    and axis in (None, 0, -1)
-                    and len(args) + len(options) <= (axis is not None)
-                ):
-                    with Group(on_values.__name__, kind=on_values.__name__):
-                        return on_values(scores)
-            return on_arrays(scores, *args, **options)
 
-        return function
-
-    return decorate
+def _listed(scores: Any) -> Any:
+    return scores if isinstance(scores, (Interpreter, np.ndarray)) else list(scores)
 
 
 def _shifted(scores: list[Any]) -> tuple[Any, list[Any]]:
@@ -82,36 +69,42 @@ def _log_total(scores: list[Any]) -> Any:
     return gates.log(reduce(gates.add, map(gates.exp, scores)))
 
 
-@_of_scores(reductions.softmax)
 def softmax(scores: Any, axis: Any = -1) -> Any:
     """Scores as probabilities, for a list of Values or along an axis. Safe for any size of score.
 
     >>> [p.data for p in ag.softmax([Value(1000), Value(1000)])]
     [0.5, 0.5]
     """
-    powers = [gates.exp(x) for x in _shifted(scores)[1]]
-    total = reduce(gates.add, powers)
-    return [x / total for x in powers]
+    if not _is_row(scores := _listed(scores), axis):
+        return reductions.softmax(scores, axis)
+    with Group("softmax", kind="softmax"):
+        powers = [gates.exp(x) for x in _shifted(scores)[1]]
+        total = reduce(gates.add, powers)
+        return [x / total for x in powers]
 
 
-@_of_scores(reductions.log_softmax)
 def log_softmax(scores: Any, axis: Any = -1) -> Any:
     """The log of `softmax`, which stays finite where the probability rounds to 0.
 
     >>> ag.log_softmax(Tensor([0, -1000])).data
     array([    0., -1000.])
     """
-    shifted = _shifted(scores)[1]
-    log_total = _log_total(shifted)
-    return [x - log_total for x in shifted]
+    if not _is_row(scores := _listed(scores), axis):
+        return reductions.log_softmax(scores, axis)
+    with Group("log_softmax", kind="log_softmax"):
+        shifted = _shifted(scores)[1]
+        log_total = _log_total(shifted)
+        return [x - log_total for x in shifted]
 
 
-@_of_scores(reductions.logsumexp)
 def logsumexp(scores: Any, axis: Any = None, keepdims: bool = False) -> Any:
     """log Σ exp(score), a smooth maximum, along `axis` or of all the scores.
 
     >>> ag.logsumexp([Value(1000), Value(0)]).data
     1000.0
     """
-    top, shifted = _shifted(scores)
-    return _log_total(shifted) + top
+    if not _is_row(scores := _listed(scores), axis) or keepdims:
+        return reductions.logsumexp(scores, axis, keepdims)
+    with Group("logsumexp", kind="logsumexp"):
+        top, shifted = _shifted(scores)
+        return _log_total(shifted) + top

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -115,12 +115,14 @@ class Gate(Record):
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
         """The local derivative of `output` with respect to `operands[index]`."""
+        rule = self.derivatives[index]
         try:
-            return self.derivatives[index](*operands, output)
-        except (ArithmeticError, TypeError):  # NumPy's floats never raise, nor turn complex
-            operands = [np.float64(x) if type(x) is float else x for x in operands]
-            with np.errstate(all="ignore"):
-                return self.derivatives[index](*operands, output)
+            if type(local := rule(*operands, output)) is not complex:
+                return local
+        except (ArithmeticError, TypeError):
+            pass
+        with np.errstate(all="ignore"):  # NumPy's floats never raise, nor turn complex
+            return rule(*[np.float64(x) if type(x) is float else x for x in (*operands, output)])
 
     def on_floats(self, *operands: float) -> float:
         """The output as IEEE arithmetic has it: inf or nan where Python would raise."""
@@ -192,6 +194,8 @@ def as_float(number: Any) -> float:
         remedy = "use it as it is to keep its gradient, or take its .data to drop it"
     elif is_collection(number):
         remedy = "use a Tensor, or one Value for each number"
+    elif isinstance(number, Iterator):
+        remedy = "put its items in a list first"
     else:
         remedy = "pass an int or a float"
     raise TypeError(f"expected a real number, got {type(number).__name__}: {remedy}")

@@ -100,9 +100,35 @@ class Node(Operators):
 
     def _backward(self) -> None:
         """One step of the backward pass: add this gate's shares to its inputs' `.grad`."""
+        upstream = self.settle(self.grad)
         for index, node in enumerate(self.inputs):
             if node is not None and node.requires_grad:
-                node.grad = node.grad + node.settle(self.share(index, self.grad))
+                node.grad = node.settle(node.grad) + node.settle(self.share(index, upstream))
+
+
+def topological_order(root: Node, skip: Container[Node] = ()) -> list[Node]:
+    """Every node that `root` was made from, each after its inputs, in the order of the formula.
+
+    A stack stands in for recursion, so that a graph may be as deep as memory allows.
+    """
+    order: list[Node] = []
+    visited = {root}
+    stack = [(root, iter(root.inputs))]
+    while stack:
+        node, waiting = stack[-1]
+        for operand in waiting:
+            if operand is not None and operand not in visited and operand not in skip:
+                visited.add(operand)
+                stack.append((operand, iter(operand.inputs)))
+                break
+        else:
+            stack.pop()
+            order.append(node)
+    return order
+
+
+def not_a_label(given: Any, remedy: str) -> TypeError:
+    return TypeError(f"after the data comes only a label, as text, got {given!r:.40}; {remedy}")
 
 
 class _Operands(Sequence[Any]):
@@ -126,24 +152,3 @@ def _unchanged(node: Node, numbers: Any) -> Node:
             "graph of its gradient would use other numbers; run the forward pass again"
         )
     return node
-
-
-def topological_order(root: Node, skip: Container[Node] = ()) -> list[Node]:
-    """Every node that `root` was made from, each after its inputs, in the order of the formula.
-
-    A stack stands in for recursion, so that a graph may be as deep as memory allows.
-    """
-    order: list[Node] = []
-    visited = {root}
-    stack = [(root, iter(root.inputs))]
-    while stack:
-        node, waiting = stack[-1]
-        for operand in waiting:
-            if operand is not None and operand not in visited and operand not in skip:
-                visited.add(operand)
-                stack.append((operand, iter(operand.inputs)))
-                break
-        else:
-            stack.pop()
-            order.append(node)
-    return order

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from . import forward, gates
-from .backward import downstream, gradients, pull
 from .gate import is_collection
 from .node import Node
+from .partials import downstream, gradients, pull
 from .scope import is_recording, recording
 from .tensors import jacobians
 from .tensors.op import as_operand

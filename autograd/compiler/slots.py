@@ -14,6 +14,8 @@ from ..value import Value
 from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, module
 from .machine import OBJECT, compile_text, entry_point
 
+_ZERO = 0.0  # stands in for a `.grad` that was cleared with None
+
 
 @functools.cache
 def loops() -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -36,12 +38,14 @@ def _read_data() -> Function:
 
 
 def _add_grads() -> Function:
-    """`for value, slope in zip(values, gradient): value.grad += slope`."""
+    """`for value, slope in zip(values, gradient): value.grad = (value.grad or 0.0) + slope`."""
     function, (values, gradient) = entry_point("add_grads", OBJECT, POINTER)
     count = function.call(INTEGER, "PyTuple_Size", values)
     with function.when(count > 0), function.loop(0, count) as index:
         slot = _slot(values, index, "grad")
-        old = function.call(DOUBLE, "PyFloat_AsDouble", slot.load(POINTER))
+        address = slot.load(INTEGER)
+        number = address.equals(id(None)).choose(id(_ZERO), address).cast("ptr", "inttoptr")
+        old = function.call(DOUBLE, "PyFloat_AsDouble", number)
         maybe_failed = function.when(old.equals(-1.0))  # as it does if .grad is not a number
         with maybe_failed, function.when(function.call(INTEGER, "PyErr_Occurred").differs(0)):
             function.lines += ["ret ptr null", f"{function.fresh()}:"]

@@ -18,6 +18,8 @@ def _updated(gate: Gate) -> Callable[[Any, Any], Any]:
     """`w -= step` rebinds. Under `no_grad()` the new `w` is a leaf that learns as the old did."""
 
     def update(self: Any, other: Any) -> Any:
+        if self.gate is None and not (isinstance(other, Node) and is_recording()):
+            self.outdate()
         result = gate(self, other)
         if not is_recording() and self.gate is None:
             result.label, result.requires_grad = self.label, self.requires_grad
@@ -70,13 +72,13 @@ class Methods:
     __iadd__, __isub__ = _updated(gates.add), _updated(gates.sub)
     __imul__, __itruediv__ = _updated(gates.mul), _updated(gates.div)
 
-    def argmax(self, axis: int | None = None) -> Any:
+    def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """Where the largest is. A place has no gradient, so this is a bare array."""
-        return self._array.argmax(axis)
+        return self._array.argmax(axis, keepdims=keepdims)
 
-    def argmin(self, axis: int | None = None) -> Any:
+    def argmin(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """Where the smallest is."""
-        return self._array.argmin(axis)
+        return self._array.argmin(axis, keepdims=keepdims)
 
     def item(self) -> float:
         """The bare number of a Tensor that has one."""
@@ -94,6 +96,8 @@ class Methods:
         return self.item() != 0.0
 
     def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a Tensor of shape () has no length or items; its number is .item()")
         return len(self._array)
 
     def __iter__(self) -> Iterator[Any]:
@@ -118,6 +122,30 @@ class Methods:
             "ag.stack or ag.concatenate; with pandas, write frame.to_numpy() @ tensor. "
             "For the bare numbers, use .data"
         )
+
+
+def _absent(name: str, instead: str) -> property:
+    def refuse(self: Any) -> NoReturn:
+        raise AttributeError(f"a Tensor has no .{name}: use {instead}")
+
+    return property(refuse)
+
+
+# What those who know PyTorch or NumPy reach for. A `__getattr__` would slow every attribute.
+for _names, _instead in {
+    "view": ".reshape(...)",
+    "unsqueeze": ".expand_dims(axis)",
+    "permute": ".transpose(*axes)",
+    "numpy": ".data",
+    "numel": ".size",
+    "clamp": ".clip(min, max)",
+    "masked_fill": "ag.where(mask, number, x)",
+    "clone copy": "Tensor(x) to keep the gradient, or Tensor(x.data) for a new leaf",
+    "zero_ fill_ copy_": ".data[...] = numbers",
+    "requires_grad_": ".requires_grad = True",
+}.items():
+    for _name in _names.split():
+        setattr(Methods, _name, _absent(_name, _instead))
 
 
 def _bare(function: Any, read: Callable[[Any], Any]) -> Callable[..., Any]:

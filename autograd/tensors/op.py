@@ -96,6 +96,9 @@ def axes_of(name: str, shape: tuple[int, ...], axis: Any, extra: int = 0) -> tup
         return tuple(range(ndim))
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
+    if isinstance(axis, (Interpreter, float)):
+        other = f"; for the {name} of two, use ag.{name}imum(a, b)" * (name in ("max", "min"))
+        raise TypeError(f"{name}'s axis is a whole number, got a {type(axis).__name__}{other}")
     try:
         return np.lib.array_utils.normalize_axis_tuple(axis, ndim)
     except ValueError as error:

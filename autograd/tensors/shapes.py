@@ -85,6 +85,11 @@ def transpose(x: Any, axes: Any = None, *more: int) -> Any:
             f"transpose takes an order for all {x.ndim} axes of shape {x.shape}, got {order}; "
             "to exchange two axes, use swapaxes"
         )
+    if more and order == (0, 1):  # PyTorch's way to write .T, which in NumPy does nothing
+        raise ValueError(
+            f"transpose({axes}, {more[0]}) gives the new order of the axes, so it would change "
+            "nothing; to exchange them, use .T or swapaxes"
+        )
     return TRANSPOSE(x, axes=order)
 
 

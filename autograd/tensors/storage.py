@@ -7,6 +7,7 @@ one is handed out, and again if a gate reads it while you still hold it.
 from __future__ import annotations
 
 import weakref
+from copy import copy
 from typing import Any, cast
 
 import numpy as np
@@ -23,7 +24,7 @@ class Storage(Node):
 
     # `_loan` is None while the graph may share `_array`, and otherwise refers weakly to the
     # view that `.data` handed out. `_grad` is None for all zeros.
-    __slots__ = ("_array", "_grad", "_grad_state", "_loan", "requires_grad")
+    __slots__ = ("_array", "_grad", "_grad_state", "_loan", "_outdated", "requires_grad")
     _array: np.ndarray
     _grad: Any
     _loan: Any
@@ -101,7 +102,27 @@ class Storage(Node):
         else:
             self._grad, self._grad_state = np.asarray(so_far + self.settle(total)), PRIVATE
 
+    def outdate(self) -> None:
+        """Note that `w -= step` has made a new Tensor to take the place of this leaf.
+
+        If that happens twice after its `.grad` was read, the first new Tensor was lost.
+        """
+        if self._grad is None or self._grad_state != LENT:
+            return
+        self._outdated = not getattr(self, "_outdated", False)
+        if not self._outdated:
+            raise RuntimeError(
+                "`w -= ...` makes a new Tensor, and this one was left as it was by the last such "
+                "step, as happens in `for w in weights`. To train, write `w.data -= 0.1 * w.grad`. "
+                "To compute, write `y = w - ...`"
+            )
+
     def _same_shape(self, what: str, numbers: Any) -> np.ndarray:
+        if isinstance(numbers, Node):
+            raise TypeError(
+                f"{what} holds bare numbers, not a {type(numbers).__name__}: "
+                "compute them from .data and .grad, as in `w.data = w.data - 0.1 * w.grad`"
+            )
         array = as_floats(numbers)
         if array.shape != self._array.shape:
             raise ValueError(
@@ -112,4 +133,6 @@ class Storage(Node):
 
     def __getstate__(self) -> Any:
         attributes, slots = cast(Any, super().__getstate__())
-        return attributes, {**slots, "_array": self.frozen(), "_loan": None, "_grad_state": SHARED}
+        grad = self._grad if self._grad_state == SHARED else copy(self._grad)
+        arrays = {"_array": self.frozen(), "_loan": None, "_grad": grad, "_grad_state": SHARED}
+        return attributes, slots | arrays

@@ -10,7 +10,7 @@ import numpy as np
 from .. import backward, gates, value
 from ..gate import Gate, as_float, as_floats
 from ..kernels import QUIET, chain_array
-from ..node import Node
+from ..node import Node, not_a_label
 from ..scope import OFF, current, is_recording
 from ..value import Value
 from .indexing import INDEX, Patches
@@ -55,6 +55,8 @@ class Tensor(Methods, Storage):
     rank = 2
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
+        if not isinstance(label, str):
+            raise not_a_label(label, "for a shape, pass an array, as in Tensor(np.zeros((2, 3)))")
         data = as_operand(data)
         if not isinstance(data, Node):
             self._become(data.copy(), None, (), (), _NO_PARAMS)

@@ -55,6 +55,9 @@ def test_backward_adds_to_any_number_and_keeps_no_references():
     assert sys.getrefcount(number) == references
     assert sys.getrefcount(old) == sys.getrefcount(unshared)
     params[1].grad = None
+    kernel(X).backward()
+    assert params[1].grad == 3.0
+    params[1].grad = "none"
     with pytest.raises(TypeError, match="real number"):
         kernel(X).backward()
     del params[1].grad

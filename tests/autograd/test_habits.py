@@ -1,0 +1,126 @@
+"""Habits brought from micrograd, NumPy and PyTorch give the right result or name the remedy."""
+
+import copy
+import math
+import threading
+
+import numpy as np
+import pytest
+
+from gradwire import autograd as ag
+from gradwire.autograd import Tensor, Value
+
+
+@pytest.mark.parametrize("cleared", [0, 0.0, None])
+def test_every_backward_pass_takes_a_cleared_gradient(cleared):
+    x = Value(3.0)
+    for result in (x * x, Tensor(3.0) * x * 2, ag.where(x > 0, x * x, ag.sqrt(-x))):
+        x.grad = cleared
+        result.backward()
+        assert x.grad == 6.0
+    y = x * x
+    x.grad, y.grad = cleared, 1.0
+    y._backward()
+    assert x.grad == 6.0
+
+
+def test_threads_that_share_a_leaf_lose_no_gradient():
+    w = Tensor(np.zeros(100_000))
+    loss = w.sum()
+
+    def work():
+        for _ in range(150):
+            loss.backward()
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (w.grad == 600).all()
+
+
+def descend(weights):
+    for w in weights:
+        w -= 0.25 * w.grad
+
+
+@pytest.mark.parametrize("update", [descend, ag.no_grad()(descend)])
+def test_a_loop_whose_updates_are_lost_is_stopped(update):
+    w = Tensor([1.0, 2.0])
+    with pytest.raises(RuntimeError, match=r"w\.data -="):
+        for _ in range(2):
+            w.grad = None
+            (w * w).sum().backward()
+            update([w])
+
+
+def test_updates_that_are_kept_go_on():
+    w, start = Tensor([8.0]), Tensor([1.0])
+    for _ in range(3):
+        total = start
+        total += w * w
+        total.backward()
+        assert start.grad[0] > 0
+        with ag.no_grad():
+            w -= 0.25 * w.grad
+    assert w.tolist() == [1.0]
+
+
+def test_a_shallow_copy_keeps_its_own_gradient():
+    x = Tensor([1.0, 2.0])
+    x.grad = [1.0, 1.0]
+    twin = copy.copy(x)
+    x[0].backward()
+    x.grad[1] = 7
+    assert twin.grad.tolist() == [1.0, 1.0]
+
+
+def test_gradcheck_refuses_a_function_that_ignores_its_copy():
+    w = Tensor([1.0, 2.0], "w")
+    with pytest.raises(ValueError, match="copy of w"):
+        ag.gradcheck(lambda unused: (w * w).sum(), w)
+    assert ag.gradcheck(lambda v: (v * w).sum(), w)
+
+
+def test_a_rule_gives_nan_or_inf_where_python_would_not():
+    root = ag.Gate("root", "r", math.sqrt, derivatives=[lambda x, out: 0.5 * x**-0.5])
+    assert math.isnan(root(Value(-1.0)).local(0))
+    assert root(Value(0.0)).local(0) == math.inf
+    assert ag.sqrt.local(0, [0.0], 0.0) == math.inf
+
+
+@pytest.mark.parametrize("function", [ag.softmax, ag.log_softmax, ag.logsumexp])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_a_list_of_values_stays_scalar_along_its_only_axis(function, axis):
+    result = function((Value(x) for x in (1.0, 2.0)), axis=axis)
+    values = result if isinstance(result, list) else [result]
+    assert all(type(v) is Value for v in values)
+    assert np.allclose([v.data for v in values], function(np.array([1.0, 2.0])))
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        ("W.transpose(0, 1)", "swapaxes"),
+        ("W.transpose(-2, -1)", "swapaxes"),
+        ("W.view(4)", "reshape"),
+        ("W.unsqueeze(0)", "expand_dims"),
+        ("W.detach().numpy()", r"\.data"),
+        ("W.copy()", r"Tensor\(x\.data\)"),
+        ("W.data = W - 1", r"w\.data - "),
+        ("W.grad = W", "bare numbers"),
+        ("len(W.sum())", "item"),
+        ("Tensor(2, 3)", "np.zeros"),
+        ("ag.max(W, W)", "ag.maximum"),
+        ("ag.min(v, 0.5)", "ag.minimum"),
+        ("ag.sum(v for _ in range(2))", "in a list"),
+        ("Value(1.0, (v,), 'tanh')", "ag.Gate"),
+        ("[v, v] + v", r"items \+ \[v\]"),
+        ("losses = []; losses += v", "append"),
+    ],
+)
+def test_a_slip_names_its_remedy(code, remedy):
+    names = {"ag": ag, "Tensor": Tensor, "Value": Value, "W": Tensor(np.eye(2)), "v": Value(1.0)}
+    with pytest.raises((TypeError, ValueError, AttributeError), match=remedy):
+        exec(code, names)
