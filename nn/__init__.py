@@ -1,7 +1,10 @@
 """Neural networks: modules, losses, optimizers and training, under PyTorch's names."""
 
+from typing import NoReturn
+
 from . import init, optim, utils
 from .evaluation import accuracy, predict
+from .history import History
 from .init import manual_seed
 from .layers.activations import (
     GELU,
@@ -16,17 +19,9 @@ from .layers.activations import (
     Tanh,
 )
 from .layers.attention import MultiheadAttention, scaled_dot_product_attention
-from .layers.basic import (
-    Dropout,
-    Embedding,
-    Flatten,
-    Linear,
-    ModuleList,
-    Residual,
-    Sequential,
-    Unflatten,
-)
+from .layers.basic import Dropout, Embedding, Flatten, Linear, Unflatten
 from .layers.cells import GRUCell, LSTMCell, RNNCell
+from .layers.containers import ModuleList, Residual, Sequential
 from .layers.convolution import AvgPool2d, Conv1d, Conv2d, MaxPool2d
 from .layers.normalization import BatchNorm1d, LayerNorm
 from .layers.recurrent import GRU, LSTM, RNN
@@ -48,7 +43,7 @@ from .module import Module
 from .parameter import Parameter
 from .saving import load, save
 from .scalar import MLP, Layer, Neuron
-from .training import Diverged, History, fit
+from .training import Diverged, fit
 from .utils import clip_grad_norm_, clip_grad_value_
 
 __all__ = [
@@ -115,3 +110,15 @@ __all__ = [
     "triplet_margin_loss",
     "utils",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    """PyTorch's loss classes and `functional` have no twin here, so say what to use."""
+    spelled = name.lower().replace("bce", "binarycrossentropy").removesuffix("loss")
+    functions = {x.replace("_", "").removesuffix("loss"): x for x in __all__ if x.islower()}
+    hint = ""
+    if name.endswith("Loss") and spelled in functions:
+        hint = f"; losses are functions: use nn.{functions[spelled]}(output, target)"
+    elif name == "functional":
+        hint = "; losses are in nn, as nn.mse_loss, and activations in autograd, as ag.relu"
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")

@@ -14,9 +14,9 @@ from .divergence import blame_gradient, blame_value
 from .evaluation import Predictor, as_values, batch, one_output
 from .module import Module
 from .optim import Optimizer
-from .parameter import read, read_grad, write, zero_grad
+from .parameter import read, write, zero_grad
 from .summary import layers
-from .utils import clip_grad_norm_, clip_grad_value_, norm, shrinkage
+from .utils import clip_grad_norm_, clip_grad_value_, grad_norm, norm, shrinkage
 
 
 class Descent:
@@ -91,9 +91,9 @@ class Descent:
             raise FloatingPointError(f"the loss is {value}: {blame_value(loss)}")
         zero_grad(self.parameters)
         loss.backward()
-        norms = [_grad_norm(own) for own in self.layers.values()]
+        norms = [grad_norm(own) for own in self.layers.values()]
         others = self.parameters[len(self.weights) :]
-        if not math.isfinite(math.hypot(*norms, _grad_norm(others))):
+        if not math.isfinite(math.hypot(*norms, grad_norm(others))):
             reason = blame_gradient(loss, self.parameters)
             raise FloatingPointError(f"the gradient is not finite: {reason}")
         return value, norms
@@ -114,15 +114,15 @@ class Descent:
 
     def snapshot(self) -> Any:
         """All that a step changes. Steps make new arrays, so this needs no copies."""
-        buffers = [getattr(*place) for place in self.buffers]
+        buffers = [read(place) for place in self.buffers]
         return self.get_weights(), self.optimizer.checkpoint(), buffers
 
     def restore(self, snapshot: Any) -> None:
         weights, memory, buffers = snapshot
         self.set_weights(weights)
         self.optimizer.rewind(memory)
-        for (module, name), array in zip(self.buffers, buffers):
-            setattr(module, name, array)
+        for place, array in zip(self.buffers, buffers):
+            write(place, array)
 
     def publish(self) -> None:
         """Bring the model's parameters up to date."""
@@ -200,8 +200,3 @@ def _one_number(loss: Any) -> Any:
             "take their mean"
         )
     return loss
-
-
-def _grad_norm(parameters: list[Any]) -> float:
-    grads = [read_grad(p) for p in parameters if p.requires_grad]
-    return math.hypot(*[g if type(g) is float else norm(g) for g in grads])

@@ -1,4 +1,4 @@
-"""Starting weights. Each function fills a Tensor, or a list of Values, and gives it back."""
+"""Starting weights. Each function fills a Tensor, its `.data` or a list of Values."""
 
 from __future__ import annotations
 
@@ -24,11 +24,31 @@ def manual_seed(seed: int) -> None:
 
 
 def _numbers(weights: Any) -> np.ndarray:
-    return np.asarray(read(weights) if isinstance(weights, Node) else [*map(_numbers, weights)])
+    if _is_array(weights):
+        return weights
+    if isinstance(weights, (list, tuple, np.ndarray)):
+        return np.asarray([*map(_numbers, weights)])
+    if not isinstance(weights, Node):
+        raise TypeError(
+            f"nn.init fills weights such as layer.weight, got {type(weights).__name__}; "
+            "a layer made with bias=False has None for its bias"
+        )
+    if weights.gate is not None:
+        raise ValueError(
+            f"this came out of a {weights.gate.name} gate, so filling it would leave the weights "
+            "as they are; for a part of them, pass a slice of their .data, as in bias.data[:4]"
+        )
+    return np.asarray(read(weights))
+
+
+def _is_array(weights: Any) -> bool:
+    return isinstance(weights, np.ndarray) and weights.dtype.kind == "f"
 
 
 def _fill(weights: Any, numbers: Any) -> Any:
-    if isinstance(weights, Node):
+    if _is_array(weights):  # a Tensor's .data, or a slice of it
+        weights[...] = numbers
+    elif isinstance(weights, Node):
         write(weights, np.array(numbers, dtype=_numbers(weights).dtype))
     else:
         for part, share in zip(weights, numbers):

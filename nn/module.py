@@ -10,7 +10,8 @@ import numpy as np
 
 from ..autograd import Node, Value
 from ..autograd.scope import OFF, Group, current
-from .parameter import Parameter, adopt, read, write, zero_grad
+from .parameter import Parameter, adopt, read, zero_grad
+from .state import join, places, restore
 from .summary import summary
 
 
@@ -29,6 +30,26 @@ def _grouped(method: Any = None) -> Callable[..., Any]:
             current.reset(token)
 
     return grouped
+
+
+def _checked(init: Callable[..., None]) -> Callable[..., None]:
+    """An `__init__` that refuses to keep a computed node, which training would never update."""
+
+    @wraps(init)
+    def checked(self: Module, *args: Any, **options: Any) -> None:
+        init(self, *args, **options)
+        if type(self).__init__ is not checked or type(self).parameters is not Module.parameters:
+            return  # a subclass is not finished yet, or says itself what it trains
+        for path, part in self._parts():
+            if isinstance(part, Node) and part.gate is not None:
+                raise TypeError(
+                    f"{type(self).__name__}'s `{path}` came out of a {part.gate.name} gate, so "
+                    "training would never change it. For a weight, compute the numbers first, as "
+                    "in Tensor(0.01 * array), or wrap it in nn.Parameter. Compute what depends on "
+                    "weights in forward, and keep a constant as an array or a float"
+                )
+
+    return checked
 
 
 class Module:
@@ -61,7 +82,9 @@ class Module:
     __call__ = _grouped()
 
     def __init_subclass__(cls) -> None:
-        """micrograd's modules define `__call__` where PyTorch's define `forward`."""
+        if "__init__" in vars(cls) and not cls.__module__.startswith("gradwire."):
+            cls.__init__ = _checked(cls.__init__)
+        # micrograd's modules define `__call__` where PyTorch's define `forward`.
         if "__call__" in vars(cls) and cls.forward is Module.forward:
             cls.__call__ = wraps(cls.__call__)(_grouped(cls.__call__))
 
@@ -104,7 +127,7 @@ class Module:
         above = (*above, self)
         for key, child in self.named_children():
             if child not in above:
-                yield from child._tree(_join(path, key), above)
+                yield from child._tree(join(path, key), above)
 
     def named_modules(self) -> list[tuple[str, Module]]:
         """This module and all those inside it, each with its dotted path."""
@@ -119,7 +142,7 @@ class Module:
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Each parameter with its dotted path. A shared one is listed once."""
         return _once(
-            (_join(path, key), parameter)
+            (join(path, key), parameter)
             for path, module in self._tree()
             for key, parameter in module._own_parameters()
         )
@@ -159,64 +182,16 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
-    def _state(self) -> dict[str, Any]:
-        """Where each array of the state lives: a Tensor, Values, or a (module, buffer name)."""
-        places: dict[str, Any] = {}
-        for path, module in self._tree():
-            for key, parameter in module._own_parameters():
-                attribute, _, index = key.partition(".")
-                held = getattr(module, attribute)
-                if not (index.isdigit() and isinstance(parameter, Value)):
-                    places[_join(path, key)] = parameter
-                elif not isinstance(held, dict) and isinstance(next(iter(held)), Value):
-                    places.setdefault(_join(path, attribute), []).append(parameter)
-                else:
-                    places[_join(path, key)] = parameter
-            places |= {_join(path, name): (module, name) for name in module._buffers}
-        found = {parameter for _, parameter in self.named_parameters()}
-        unnamed = enumerate(self.parameters())  # a subclass may list more than we can find
-        return places | {f"parameters.{i}": p for i, p in unnamed if p not in found}
-
     def state_dict(self) -> dict[str, np.ndarray]:
         """A copy of all weights and buffers as NumPy arrays, under PyTorch's keys."""
-        return {key: np.array(_read(place)) for key, place in self._state().items()}
+        return {key: np.array(read(place)) for key, place in places(self).items()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         """Take the arrays of a `state_dict`. If any does not fit, nothing changes.
 
         With `strict=False`, keys that only one side has are passed over.
         """
-        places = self._state()
-        missing, extra = (
-            [k for k in places if k not in state],
-            [k for k in state if k not in places],
-        )
-        faults = []
-        if strict and missing:
-            faults.append(f"missing {_some(missing)}")
-        if strict and extra:
-            faults.append(f"the model has no {_some(extra)}")
-        arrays = {}
-        for key in (key for key in places if key in state):
-            old, new = np.asarray(_read(places[key])), state[key]
-            new = np.asarray(new.data if isinstance(new, Node) else new)
-            if new.dtype.kind not in "biuf":
-                faults.append(f"{key} holds {new.dtype}, not real numbers")
-            elif new.shape != old.shape:
-                faults.append(f"{key} has shape {new.shape}, but the model's is {old.shape}")
-            else:
-                arrays[key] = new.astype(old.dtype)
-        if faults:
-            raise ValueError(
-                f"the weights do not fit this {type(self).__name__}: {_some(faults, '; ')}. "
-                "Build the model as it was built when they were saved"
-            )
-        for key, array in arrays.items():
-            place = places[key]
-            if type(place) is tuple:
-                setattr(place[0], place[1], array)
-            else:
-                write(place, array)
+        restore(self, state, strict)
 
     def extra_repr(self) -> str:
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
@@ -259,21 +234,8 @@ def _unpack(path: str, held: Any) -> Iterator[tuple[str, Any]]:
         yield from _unpack(path, held.tolist())
 
 
-def _read(place: Any) -> Any:
-    return getattr(*place) if type(place) is tuple else read(place)
-
-
 def _once(pairs: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
     first: dict[int, tuple[str, Any]] = {}
     for pair in pairs:
         first.setdefault(id(pair[1]), pair)
     return list(first.values())
-
-
-def _join(path: str, key: str) -> str:
-    return f"{path}.{key}" if path else key
-
-
-def _some(items: list[str], separator: str = ", ") -> str:
-    more = f" and {len(items) - 4} more" if len(items) > 4 else ""
-    return separator.join(map(str, items[:4])) + more

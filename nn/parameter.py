@@ -72,24 +72,31 @@ def listed(parameters: Iterable[Any]) -> list[Any]:
     """A list of parameters, from any iterable of them or from a lone one."""
     if hasattr(parameters, "parameters"):
         raise TypeError("this takes a list of parameters, not the model: pass model.parameters()")
+    if callable(parameters):
+        raise TypeError("this takes a list of parameters: call model.parameters(), with brackets")
     return [parameters] if isinstance(parameters, Node) else list(parameters)
 
 
-# A place is a Tensor, a Value, or a list of Values that reads and writes as one vector.
+# A place is a Tensor, a Value, a list of Values that reads and writes as one vector, or a buffer,
+# as the pair of its module and its name.
 
 
 def read(place: Any) -> Any:
     """The numbers, not to be changed."""
     if type(place) is list:
         return np.array([value.data for value in place])
+    if type(place) is tuple:
+        return getattr(*place)
     return place.frozen() if isinstance(place, Tensor) else place.data
 
 
 def read_grad(place: Any) -> Any:
     """The gradient, to be used at once and not changed."""
     if type(place) is list:
-        return np.array([value.grad for value in place], np.float64)
-    gradient = place.frozen_grad() if isinstance(place, Tensor) else None
+        return np.array([value.grad or 0.0 for value in place], np.float64)
+    if not isinstance(place, Tensor):
+        return float(place.grad or 0.0)  # it may have been cleared with 0 or None
+    gradient = place.frozen_grad()
     return place.grad if gradient is None else gradient
 
 
@@ -100,6 +107,8 @@ def write(place: Any, numbers: Any) -> None:
             value.data = number
     elif isinstance(place, Tensor):
         place.assign(np.asarray(numbers, place.dtype))
+    elif type(place) is tuple:
+        setattr(place[0], place[1], numbers)
     else:
         place.data = numbers
 

@@ -12,7 +12,7 @@ import numpy as np
 from .. import autograd as ag
 from ..autograd import Value
 from ..autograd.dot import DOT
-from ..autograd.gate import Interpreter
+from ..autograd.gate import Interpreter, is_collection
 from ..autograd.scope import Group, is_recording
 from ..autograd.value import record
 from .module import Module
@@ -43,6 +43,8 @@ class Neuron(Module):
 
     def forward(self, x: Any) -> Any:
         x = _listed(x)
+        if x and is_collection(x[0]):
+            raise _not_one_example(f"{len(x)} rows")
         if len(x) != len(self.w):
             raise ValueError(f"a neuron with {len(self.w)} weights got {len(x)} inputs")
         total = ag.dot(self.w, x, self.b)
@@ -149,10 +151,13 @@ def _listed(x: Any) -> list[Any]:
     if type(x) is list:
         return x
     if getattr(x, "ndim", 0) > 1:
-        raise ValueError(
-            f"a scalar model takes one example at a time, got shape {x.shape}: "
-            "write [model(row) for row in X]"
-        )
+        raise _not_one_example(f"shape {x.shape}")
     lone = isinstance(x, Interpreter) or not hasattr(x, "__iter__")
     several: Any = [x] if lone and not getattr(x, "ndim", 0) else x
     return list(several)
+
+
+def _not_one_example(got: str) -> ValueError:
+    return ValueError(
+        f"a scalar model takes one example at a time, got {got}: write [model(row) for row in X]"
+    )

@@ -1,55 +1,25 @@
-"""`fit`: the training loop, with its checks, its progress bar and its history."""
+"""`fit`: the training loop, with its scores and its progress bar."""
 
 from __future__ import annotations
 
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..autograd import Node
 from ..autograd.scope import recording
-from .data import columns_of, examples, in_order
+from .arguments import Metric, check_settings, datasets, named_metrics, optimizer_for
 from .descent import CompiledDescent, Descent
-from .evaluation import accuracy, for_model, modes_kept
+from .evaluation import modes_kept
+from .history import History
 from .layers.normalization import BatchNorm1d
-from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, hinge_loss, mse_loss
+from .losses import mse_loss
 from .module import Module
-from .optim import Adam, Optimizer
+from .optim import Optimizer
 from .optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
-from .utils import positive
-
-Metric = Callable[[np.ndarray, np.ndarray], Any]
-_THRESHOLDS = {hinge_loss: 0.0, binary_cross_entropy_with_logits: 0.0, binary_cross_entropy: 0.5}
-
-
-class History(dict[str, list[float]]):
-    """One number per epoch for "loss", "lr", each metric, and their "val_" twins.
-
-    `grad_norms` has each layer's gradient norm per epoch (the mean over its steps, before
-    clipping), and `batch_loss` has the loss of every step.
-    """
-
-    def __init__(self, names: Iterable[str] = (), layers: Iterable[str] = ()) -> None:
-        super().__init__({name: [] for name in names})
-        self.grad_norms: dict[str, list[float]] = {layer: [] for layer in layers}
-        self.batch_loss: list[float] = []
-        self.interrupted = False
-
-    @property
-    def epochs(self) -> int:
-        """How many were finished."""
-        return min(map(len, [*self.values(), *self.grad_norms.values()]), default=0)
-
-    def latest(self) -> str:
-        return ", ".join(f"{k}={v[-1]:.4g}" for k, v in self.items() if v and k != "lr")
-
-    def __repr__(self) -> str:
-        notes = [f"{self.epochs} epochs", self.latest(), "interrupted" * self.interrupted]
-        return f"History({', '.join(filter(None, notes))})"
 
 
 class Diverged(FloatingPointError):
@@ -91,11 +61,11 @@ def fit(
     >>> nn.predict(model, [10]).round(2)
     array([[21.]])
     """
-    optimizer = _optimizer(model, optimizer, scheduler)
-    _check_settings(loss, epochs, batch_size, clip_norm=clip_norm, clip_value=clip_value)
-    sets = _datasets(model, X, y, validation)
+    optimizer = optimizer_for(model, optimizer, scheduler)
+    check_settings(loss, epochs, batch_size, clip_norm=clip_norm, clip_value=clip_value)
+    sets = datasets(model, X, y, validation)
     X, y = sets[""]
-    metrics = _metrics(metrics, loss)
+    metrics = named_metrics(metrics, loss)
     descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
     if jit:  # a kernel cannot raise
         descent.check(X, y)
@@ -156,76 +126,6 @@ def fit(
         finally:
             descent.publish()
     return history
-
-
-def _optimizer(model: Module, optimizer: Any, scheduler: LRScheduler | None) -> Optimizer:
-    if not isinstance(model, Module):
-        raise TypeError(f"fit trains an nn.Module, got {type(model).__name__}")
-    if not any(p.requires_grad for p in model.parameters()):
-        raise ValueError(f"this {type(model).__name__} has no parameters to train")
-    if optimizer is None:
-        return _optimizer(
-            model, scheduler.optimizer if scheduler else Adam(model.parameters(), 0.01), None
-        )
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError(
-            f"fit needs an optimizer such as nn.optim.Adam(model.parameters()), got {optimizer!r}"
-        )
-    if set(model.parameters()).isdisjoint(optimizer.parameters()):
-        raise ValueError(
-            "the optimizer holds none of this model's parameters; if the model was built again, "
-            "make a new optimizer from model.parameters()"
-        )
-    if scheduler is not None and scheduler.optimizer is not optimizer:
-        raise ValueError("the scheduler belongs to another optimizer; make it from this one")
-    return optimizer
-
-
-def _check_settings(loss: Any, epochs: Any, batch_size: Any, **bounds: float | None) -> None:
-    if not callable(loss) or isinstance(loss, type):
-        raise TypeError(f"loss is a function such as nn.mse_loss or nn.cross_entropy, got {loss!r}")
-    counts = ("epochs", epochs, 0), ("batch_size", 1 if batch_size is None else batch_size, 1)
-    for name, count, least in counts:
-        if not isinstance(count, (int, np.integer)) or count < least:
-            raise ValueError(f"{name} is a whole number from {least} up, got {count!r}")
-    for name, bound in bounds.items():
-        if bound is not None:
-            positive(name, bound)
-
-
-def _datasets(model: Module, X: Any, y: Any, validation: Any) -> dict[str, Any]:
-    """The training rows under "", and any validation rows under "val_"."""
-    if set(columns_of(X)) == set(model._columns):  # more training, on the same features
-        X = in_order(X, model._columns)
-    sets = {"": examples(X, y)}
-    if validation is not None:
-        if not isinstance(validation, (tuple, list)) or len(validation) != 2:
-            raise TypeError("validation is a pair of held-out inputs and targets, (X_val, y_val)")
-        inputs, targets = map(in_order, validation, (columns_of(X), columns_of(y)))
-        sets["val_"] = examples(inputs, targets, ("the validation X", "the validation y"))
-    model._columns = columns_of(X)
-    return {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
-
-
-def _metrics(metrics: Any, loss: Any) -> dict[str, Metric]:
-    if not isinstance(metrics, Mapping):
-        listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
-        listed = [accuracy if metric == "accuracy" else metric for metric in listed]
-        metrics = {}
-        for number, metric in enumerate(listed, 1):
-            name = getattr(metric, "__name__", "")
-            metrics[name if name.isidentifier() and name not in metrics else f"metric {number}"] = (
-                metric
-            )
-    for name, metric in metrics.items():
-        if not callable(metric) or name in ("loss", "val_loss", "lr"):
-            raise TypeError(
-                f"a metric is a function of (outputs, targets) such as nn.accuracy, and is not "
-                f"named 'loss' or 'lr'; got {name!r}: {metric!r}"
-            )
-    # The loss tells whether a lone score is a probability or a logit.
-    known = next((t for f, t in _THRESHOLDS.items() if f is getattr(loss, "func", loss)), None)
-    return {k: partial(f, threshold=known) if f is accuracy else f for k, f in metrics.items()}
 
 
 def _batches(model: Module, rows: int, size: int | None) -> list[slice]:

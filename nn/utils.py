@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .parameter import listed
+from ..autograd import Value
+from .parameter import listed, read_grad
 
 
 @np.errstate(all="ignore")
@@ -34,8 +35,9 @@ def grad_norm(parameters: Iterable[Any], order: float = 2.0) -> float:
     >>> nn.utils.grad_norm([x, y])
     5.0
     """
-    grads = [parameter.grad for parameter in listed(parameters) if parameter.requires_grad]
-    return norm([g if type(g) is float else norm(g, order) for g in grads], order)
+    grads = [read_grad(parameter) for parameter in listed(parameters) if parameter.requires_grad]
+    lengths = [g if type(g) is float else norm(g, order) for g in grads]
+    return math.hypot(*lengths) if order == 2 else norm(lengths, order)
 
 
 def shrinkage(length: float, max_norm: float) -> float:
@@ -60,7 +62,7 @@ def clip_grad_norm_(parameters: Iterable[Any], max_norm: float, norm_type: float
         )
     if (factor := shrinkage(length, max_norm)) < 1:
         for parameter in parameters:
-            parameter.grad = parameter.grad * factor
+            parameter.grad = read_grad(parameter) * factor
     return length
 
 
@@ -76,8 +78,8 @@ def clip_grad_value_(parameters: Iterable[Any], clip_value: float) -> None:
     positive("clip_value", clip_value)
     for parameter in listed(parameters):
         if parameter.requires_grad:
-            clipped = np.clip(parameter.grad, -clip_value, clip_value)
-            parameter.grad = float(clipped) if isinstance(parameter.grad, float) else clipped
+            clipped = np.clip(read_grad(parameter), -clip_value, clip_value)
+            parameter.grad = float(clipped) if isinstance(parameter, Value) else clipped
 
 
 def positive(name: str, bound: float) -> float:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ... import autograd as ag
 from ...autograd import Gate, Tensor
 from ..module import Module
@@ -89,6 +91,11 @@ class Softmax(Module):
     function = staticmethod(ag.softmax)
 
     def __init__(self, dim: int = -1) -> None:
+        if not isinstance(dim, (int, np.integer)):
+            raise TypeError(
+                f"{type(self).__name__} takes an axis, got {type(dim).__name__}: make the layer "
+                f"first, as in nn.{type(self).__name__}(1)(x)"
+            )
         self.dim = dim
 
     def forward(self, x: Any) -> Any:

@@ -16,7 +16,8 @@ from ..module import Module
 from ..operands import numbers_of
 from ..parameter import Parameter
 from .affine import AFFINE
-from .basic import Dropout, Linear, as_input, dropout, misfit, sizes
+from .basic import Dropout, Linear, dropout
+from .common import as_input, misfit, sizes
 
 
 def _additive(mask: Any, true_attends: bool) -> Any:

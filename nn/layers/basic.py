@@ -1,58 +1,22 @@
-"""Layers with one line of mathematics each, and the modules that hold other modules."""
+"""Layers with one line of mathematics each."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor
-from ...autograd.tensors.op import as_operand, axes_of
-from ...autograd.tensors.tensor import constant, record
+from ...autograd.tensors.op import axes_of
+from ...autograd.tensors.tensor import record
 from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
 from .affine import AFFINE
-
-
-def sizes(layer: Module, **named: Any) -> None:
-    """Store a layer's sizes as its attributes, if each is a whole number above 0."""
-    for name, size in named.items():
-        if not isinstance(size, (int, np.integer)) or size < 1:
-            raise ValueError(
-                f"{type(layer).__name__}'s {name} is a whole number above 0, got {size!r}"
-            )
-        setattr(layer, name, int(size))
-
-
-def uniform(fan: int, *shape: int) -> Parameter:
-    """PyTorch's starting weights: uniform within ±1/√fan."""
-    return Parameter(np.random.uniform(-1, 1, shape) / math.sqrt(fan))
-
-
-def as_input(x: Any) -> Any:
-    """A layer's input as a Tensor. Bare numbers become a constant."""
-    if isinstance(x, Tensor):
-        return x
-    if type(x) is np.ndarray and x.dtype.char in "df":
-        return constant(x.copy("K"))
-    if isinstance(x, tuple) and any(isinstance(part, Tensor) for part in x):
-        raise TypeError(
-            "a layer got a tuple of Tensors. A recurrent or attention layer gives two results: "
-            "write `output, _ = layer(x)` and pass on `output`"
-        )
-    x = as_operand(x)
-    if isinstance(x, np.ndarray):
-        return constant(x.copy("K"))
-    return x if isinstance(x, Tensor) else Tensor(x)
-
-
-def misfit(layer: Module, x: Any, wanted: str) -> ValueError:
-    name = f" {layer._name!r}" if layer._name and " " not in layer._name else ""
-    return ValueError(f"{layer!r}{name} takes shape {wanted}, got {x.shape}")
+from .common import as_input, misfit, sizes, uniform
 
 
 class Linear(Module):
@@ -170,86 +134,3 @@ class Unflatten(Module):
         x = as_input(x)
         (axis,) = axes_of("Unflatten", x.shape, self.dim)
         return x.reshape(*x.shape[:axis], *self.unflattened_size, *x.shape[axis + 1 :])
-
-
-class ModuleList(Module):
-    """A list of modules, under the keys "0", "1", ...
-
-    >>> len(nn.ModuleList(nn.Linear(2, 2) for _ in range(3)))
-    3
-    """
-
-    def __init__(self, modules: Iterable[Module] = ()) -> None:
-        self.extend(modules)
-
-    def append(self, module: Module) -> None:
-        taken = [int(key) for key in vars(self) if key.isdecimal()]  # a slice keeps its old keys
-        self._add(str(max(len(self), max(taken, default=-1) + 1)), module)
-
-    def extend(self, modules: Iterable[Module]) -> None:
-        for module in modules:
-            self.append(module)
-
-    def _add(self, key: str, module: Any) -> None:
-        if not isinstance(module, Module):
-            raise TypeError(
-                f"{type(self).__name__} holds modules, got {module!r}: write nn.ReLU(), with the "
-                "brackets, and pass the modules of a list as *modules"
-            )
-        setattr(self, key, module)
-
-    def __iter__(self) -> Iterator[Module]:
-        return iter([held for held in vars(self).values() if isinstance(held, Module)])
-
-    def __len__(self) -> int:
-        return len([*iter(self)])
-
-    def __getitem__(self, index: Any) -> Any:
-        return [*self][index]
-
-    def __setitem__(self, index: int, module: Module) -> None:
-        self._add(self.named_children()[index][0], module)
-
-
-class Sequential(ModuleList):
-    """Modules one after another. Give a dict to name them.
-
-    >>> nn.Sequential(nn.Linear(2, 3), nn.ReLU())
-    Sequential(
-      (0): Linear(in_features=2, out_features=3, bias=True)
-      (1): ReLU()
-    )
-    """
-
-    def __init__(self, *modules: Any) -> None:
-        named = len(modules) == 1 and isinstance(modules[0], Mapping)
-        for key, module in modules[0].items() if named else enumerate(modules):
-            self._add(str(key), module)
-
-    def forward(self, x: Any) -> Any:
-        for module in self:
-            x = module(x)
-        return x
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return Sequential(dict(self.named_children()[index]))
-        return super().__getitem__(index)
-
-
-class Residual(Sequential):
-    """x + f(x), where f is the given modules in turn. The gradient has a way round them.
-
-    >>> nn.Residual(nn.Linear(3, 3), nn.ReLU())(np.zeros((5, 3))).shape
-    (5, 3)
-    """
-
-    def forward(self, x: Any) -> Any:
-        skip, change = elements(x), elements(super().forward(x))
-        if shape_of(skip) != shape_of(change):
-            raise ValueError(
-                f"a residual block adds its input to its output, but their shapes are "
-                f"{shape_of(skip)} and {shape_of(change)}; make its last layer give the first"
-            )
-        total = skip + change
-        return total.tolist() if type(x) is list and isinstance(total, np.ndarray) else total

@@ -13,7 +13,7 @@ from ...autograd import gates
 from ..module import Module
 from ..operands import numbers_of
 from .affine import chain_product
-from .basic import as_input, misfit, sizes, uniform
+from .common import as_input, misfit, sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
 Size = int | Ints

@@ -8,8 +8,9 @@ from typing import Any
 
 from ... import autograd as ag
 from ...autograd import Tensor
-from .basic import Dropout, as_input, dropout, misfit, sizes
+from .basic import Dropout, dropout
 from .cells import Recurrent, gru_step, lstm_step, rnn_step
+from .common import as_input, misfit, sizes
 
 
 class _Unrolled(Recurrent):

@@ -13,9 +13,8 @@ from .common import boxed
 
 def _split(parameters: Iterable[Any]) -> tuple[list[Any], list[Any]]:
     every = listed(parameters)
-    return [p for p in every if isinstance(p, Value)], [
-        p for p in every if not isinstance(p, Value)
-    ]
+    values = [p for p in every if isinstance(p, Value)]
+    return values, [p for p in every if not isinstance(p, Value)]
 
 
 def _total(terms: list[Any]) -> Any:

@@ -18,6 +18,7 @@ from ...nn.data import examples
 from ...nn.descent import Descent
 from ...nn.evaluation import for_model
 from ...nn.summary import layers
+from ...nn.utils import norm
 from .anatomy import Anatomy
 
 _VIEWS = ("transpose", "swapaxes", "reshape")
@@ -71,12 +72,9 @@ def loss_of(model: nn.Module, X: Any, y: Any, loss: Any) -> Node:
         return descent.graph(for_model(model, X), y)
 
 
-@np.errstate(all="ignore")
 def length(arrays: Iterable[Any]) -> float:
-    """The norm of all these numbers as one vector, even where their squares are out of range."""
-    flat = np.concatenate([np.zeros(1), *map(np.ravel, arrays)])
-    top = abs(flat).max()
-    return float(top * np.linalg.norm(flat / top) if 0 < top < np.inf else top)
+    """The norm of all these numbers as one vector."""
+    return norm(np.concatenate([np.zeros(1), *map(np.ravel, arrays)]))
 
 
 @dataclass

@@ -1,0 +1,74 @@
+"""A model's state: its weights and buffers as arrays, under PyTorch's dotted keys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..autograd import Node, Value
+from .parameter import read, write
+
+if TYPE_CHECKING:
+    from .module import Module
+
+
+def join(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key
+
+
+def places(model: Module) -> dict[str, Any]:
+    """Where each array lives, for `read` and `write`. A flat list of Values is one array."""
+    found: dict[str, Any] = {}
+    for path, module in model._tree():
+        for key, parameter in module._own_parameters():
+            attribute, _, index = key.partition(".")
+            if index.isdigit() and isinstance(parameter, Value) and _is_row(module, attribute):
+                found.setdefault(join(path, attribute), []).append(parameter)
+            else:
+                found[join(path, key)] = parameter
+        found |= {join(path, name): (module, name) for name in module._buffers}
+    named = {parameter for _, parameter in model.named_parameters()}
+    listed = enumerate(model.parameters())  # a subclass may list more than we can find
+    return found | {f"parameters.{i}": p for i, p in listed if p not in named}
+
+
+def _is_row(module: Module, attribute: str) -> bool:
+    held = getattr(module, attribute)
+    return not isinstance(held, dict) and isinstance(next(iter(held)), Value)
+
+
+def restore(model: Module, state: Mapping[str, Any], strict: bool) -> None:
+    """Check every array of `state`, and only then write any."""
+    if not hasattr(state, "keys"):
+        raise TypeError(
+            f"load_state_dict takes a dict of arrays, got {type(state).__name__}: pass "
+            "other.state_dict(), or read a file with nn.load(model, path)"
+        )
+    own, arrays, faults = places(model), {}, []
+    if strict and (missing := [key for key in own if key not in state]):
+        faults.append(f"missing {_some(missing)}")
+    if strict and (extra := [key for key in state if key not in own]):
+        faults.append(f"the model has no {_some(extra)}")
+    for key in (key for key in own if key in state):
+        old, new = np.asarray(read(own[key])), state[key]
+        new = np.asarray(new.data if isinstance(new, Node) else new)
+        if new.dtype.kind not in "biuf":
+            faults.append(f"{key} holds {new.dtype}, not real numbers")
+        elif new.shape != old.shape:
+            faults.append(f"{key} has shape {new.shape}, but the model's is {old.shape}")
+        else:
+            arrays[key] = new.astype(old.dtype)
+    if faults:
+        raise ValueError(
+            f"the weights do not fit this {type(model).__name__}: {_some(faults, '; ')}. "
+            "Build the model as it was built when they were saved"
+        )
+    for key, array in arrays.items():
+        write(own[key], array)
+
+
+def _some(items: list[str], separator: str = ", ") -> str:
+    more = f" and {len(items) - 4} more" if len(items) > 4 else ""
+    return separator.join(map(str, items[:4])) + more

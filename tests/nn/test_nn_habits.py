@@ -1,0 +1,84 @@
+"""Habits brought from PyTorch and NumPy give the right result or name the remedy."""
+
+import numpy as np
+import pytest
+
+from gradwire import nn
+from gradwire.autograd import Tensor, Value
+
+
+@pytest.mark.parametrize("cleared", [0, None])
+def test_a_cleared_gradient_is_zero_to_optimizers_and_clipping(cleared):
+    used, unused = Value(1.0), Value(2.0)
+    used.grad, unused.grad = 4, cleared
+    assert nn.utils.grad_norm([used, unused]) == 4.0
+    nn.optim.SGD([used, unused], lr=0.25).step()
+    assert (used.data, unused.data) == (0.0, 2.0)
+    nn.clip_grad_value_([used, unused], 3.0)
+    assert [(type(p.grad), p.grad) for p in (used, unused)] == [(float, 3.0), (float, 0.0)]
+
+
+class Holder(nn.Module):
+    def __init__(self, make):
+        self.layer = nn.Linear(2, 2)
+        self.held = make(self.layer)
+
+    def forward(self, x):
+        self.last = self.layer(x)
+        return self.last
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda layer: Tensor(np.ones(2)) * 0.01,
+        lambda layer: layer.weight.T,
+        lambda layer: [Value(1.0) / 2],
+    ],
+)
+def test_a_weight_that_was_computed_is_refused(make):
+    with pytest.raises(TypeError, match="training would never change it"):
+        Holder(make)
+
+
+def test_computed_nodes_may_be_kept_where_they_do_no_harm():
+    model = Holder(lambda layer: nn.Parameter(Tensor(np.ones(2)) * 0.01))
+    model(np.ones(2))
+    assert len(model.parameters()) == 3
+
+    class Listed(Holder):  # micrograd's way, in which any Value can be trained
+        def parameters(self):
+            return self.held
+
+    (weight,) = Listed(lambda layer: [Value(1.0) / 2]).parameters()
+    assert weight.data == 0.5
+
+
+def test_init_fills_data_and_slices_of_it():
+    cell = nn.LSTMCell(1, 1)
+    nn.init.zeros_(cell.bias_ih.data)
+    nn.init.ones_(cell.bias_ih.data[1:2])
+    assert cell.state_dict()["bias_ih"].tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        ("nn.init.ones_(layer.bias[:1])", r"bias\.data\["),
+        ("nn.init.xavier_normal_(layer.weight.T)", "leave the weights"),
+        ("nn.init.zeros_(layer)", "layer.weight"),
+        ("nn.init.zeros_(None)", "bias=False"),
+        ("nn.optim.SGD(layer.parameters)", "brackets"),
+        ("layer.load_state_dict('model.safetensors')", "nn.load"),
+        ("layer.load_state_dict(layer)", r"state_dict\(\)"),
+        ("nn.MLP(2, [2, 1])([[0, 1], [1, 0]])", "one example at a time"),
+        ("nn.Softmax(layer([1, 2]))", r"Softmax\(1\)\(x\)"),
+        ("nn.MSELoss()", r"nn\.mse_loss\("),
+        ("nn.CrossEntropyLoss()", r"nn\.cross_entropy\("),
+        ("nn.BCEWithLogitsLoss()", r"nn\.binary_cross_entropy_with_logits\("),
+        ("nn.functional.relu", "ag.relu"),
+    ],
+)
+def test_a_slip_names_its_remedy(code, remedy):
+    with pytest.raises((TypeError, ValueError, AttributeError), match=remedy):
+        exec(code, {"nn": nn, "layer": nn.Linear(2, 2)})
