@@ -108,6 +108,16 @@ def convolution(**options):
 
 
 @picture
+def rows(**options):
+    first = nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2)
+    second = nn.Conv2d(4, 8, 3), nn.ReLU(), nn.MaxPool2d(2)
+    head = nn.Flatten(), nn.Linear(200, 32), nn.ReLU(), nn.Linear(32, 10)
+    X = np.random.default_rng(0).random((4, 1, 28, 28))
+    loss = nn.cross_entropy(nn.Sequential(*first, *second, *head)(X), np.arange(4))
+    return viz.draw(loss, **options)
+
+
+@picture
 def unrolled(**options):
     x = Tensor([[[1.0]], [[-1.0]], [[0.5]]])
     out, _ = nn.RNN(1, 1)(x)

@@ -10,6 +10,7 @@ from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 from gradwire.viz.pictures.folding import LIMIT
+from gradwire.viz.pictures.scene import picture
 
 
 def notes(diagram):
@@ -195,7 +196,7 @@ def test_each_time_step_shows_its_share_of_a_weight():
 
 @pytest.mark.parametrize("steps", [3, 4, 5, 6, 50])
 @pytest.mark.parametrize("layer", [nn.RNN, nn.GRU, nn.LSTM])
-def test_a_recurrent_net_unrolls_in_one_row(layer, steps):
+def test_a_recurrent_net_unrolls_in_a_line(layer, steps):
     nn.manual_seed(0)
     out, _ = layer(3, 8)(np.random.default_rng(0).normal(size=(steps, 40, 3)))
     diagram = viz.draw(nn.cross_entropy(nn.Linear(8, 2)(out[-1]), np.arange(40) % 2))
@@ -203,7 +204,9 @@ def test_a_recurrent_net_unrolls_in_one_row(layer, steps):
     assert (cards[0].symbol, cards[-1].symbol) == ("step 1", f"step {steps}")
     assert sum(int(card.detail.split()[0]) if card.detail else 1 for card in cards) == steps
     assert len(cards) == steps or steps > 5
-    outline = {shape.of: shape for shape in diagram.picture.shapes if shape.role == "gate"}
+    assert diagram.picture.width <= 1575
+    unbroken = picture(diagram.circuit, diagram.look)
+    outline = {shape.of: shape for shape in unbroken.shapes if shape.role == "gate"}
     tops, bottoms = zip(*((outline[c.id].y, outline[c.id].y + outline[c.id].height) for c in cards))
     assert max(tops) + 100 < min(bottoms)
 

@@ -176,5 +176,5 @@ def worksheet(
         if not circuit.gates:
             raise ValueError("a worksheet needs a gate to ask about; pass a result, such as x * y")
         heading = f"Exercise {number}" if len(roots) > 1 else "Exercise"
-        exercises.append(Exercise(Storyboard(circuit, look), blanks, heading))
+        exercises.append(Exercise(Storyboard(circuit, look, wrap=True), blanks, heading))
     return Worksheet(exercises)

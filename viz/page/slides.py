@@ -12,10 +12,13 @@ from ...nn.files import atomic_write
 from ..lessons.model import Step, filled
 from ..pictures.shapes import Picture, Rect, Shape, Text, printable, text_width
 from ..pictures.svg import to_svg
+from ..pictures.wrapping import WIDEST
 from . import cards, printing
 from .storyboard import Storyboard
 
 MARGIN, NARROWEST = 28.0, 760.0
+USUAL_WIDTH = 1_150  # on a wider slide the words grow, so that they project at the same size
+WORDS_HEIGHT = 300  # of the heading and a usual card
 MOST_SHAPES = {"SVG": 1_000_000, "painted": 30_000}  # in all frames together
 
 Words = list[tuple[str, str]]  # texts, each with the role that colours it
@@ -23,9 +26,12 @@ Words = list[tuple[str, str]]  # texts, each with the role that colours it
 
 class Deck:
     def __init__(self, board: Storyboard, title: str, theme: str) -> None:
+        if board.picture.width > WIDEST:
+            board = min(board, Storyboard(board.circuit, board.look, wrap=True), key=_screen_width)
         self.board, self.title, self.theme = board, title, theme
         self.width = max(board.picture.width + 2 * MARGIN, NARROWEST)
         self.width = max(self.width, text_width(title, 17) + 2 * MARGIN + 190)
+        self.zoom = max(self.width / USUAL_WIDTH, 1.0)
 
     def frames(self, kind: str) -> Iterator[Picture]:
         count = len(self.board.steps)
@@ -59,18 +65,25 @@ class Deck:
     def _cards(self) -> list[tuple[list[Shape], float]]:
         return [self._card(step) for step in self.board.steps]
 
+    @property
+    def _title_size(self) -> float:
+        room = self.width - 2 * MARGIN - 190 * self.zoom
+        return min(17 * self.zoom, room / text_width(self.title, 1))
+
     def _frame(self, index: int) -> Picture:
         circuit, step, width = self.board.frame(index), self.board.steps[index], self.width
-        top, tallest = 62 + circuit.height + 8, max(height for _, height in self._cards)
+        zoom, tallest = self.zoom, max(height for _, height in self._cards)
+        rule = 46 * zoom
+        top = rule + 24 + circuit.height
         count, inside = len(self.board.steps), width - 2 * MARGIN
         place = f"{cards.PHASES[step.kind]} · {index + 1} of {count}"
         ink = "value" if step.kind in ("inputs", "forward") else "gradient"
         shapes: list[Shape] = [
-            Text("name", "", self.title, MARGIN, 27, 17, "start"),
-            Text(ink, "", place, width - MARGIN, 27, 14, "end"),
-            Rect("note", "", MARGIN, 46, inside, 2, opacity=0.25),
-            Rect(ink, "", MARGIN, 46, inside * (index + 1) / count, 2),
-            *(shape.moved((width - circuit.width) / 2, 60) for shape in circuit.shapes),
+            Text("name", "", self.title, MARGIN, 27 * zoom, self._title_size, "start"),
+            Text(ink, "", place, width - MARGIN, 27 * zoom, 14 * zoom, "end"),
+            Rect("note", "", MARGIN, rule, inside, 2, opacity=0.25),
+            Rect(ink, "", MARGIN, rule, inside * (index + 1) / count, 2),
+            *(shape.moved((width - circuit.width) / 2, rule + 14) for shape in circuit.shapes),
             Rect("box", "", MARGIN, top, inside, tallest, 10),
             *(shape.moved(MARGIN + 20, top) for shape in self._cards[index][0]),
         ]
@@ -98,9 +111,9 @@ class Deck:
         rows += [([(text, role.replace("name", "note")) for text, role in said], 15)] * bool(said)
         shapes, y = [], 12.0
         for words, size in rows:
-            for row in _wrapped(words, size, self.width - 2 * MARGIN - 40):
-                shapes += _written(row, y + 14, size)
-                y += 28
+            for row in _wrapped(words, size * self.zoom, self.width - 2 * MARGIN - 40):
+                shapes += _written(row, y + 14 * self.zoom, size * self.zoom)
+                y += 28 * self.zoom
         return shapes, y + 12
 
     def _words(self, runs: Sequence[cards.Run]) -> Words:
@@ -108,12 +121,17 @@ class Deck:
         return [(printable(filled([run.piece], precision)), run.tone or "name") for run in runs]
 
 
+def _screen_width(board: Storyboard) -> float:
+    """Of the smallest 16:9 screen that holds the slide."""
+    return max(board.picture.width, (board.picture.height + WORDS_HEIGHT) * 16 / 9)
+
+
 def _wrapped(words: Words, size: float, room: float) -> list[Words]:
     rows: list[Words] = [[]]
     used = 0.0
     for text, role in words:
         for word in re.findall(r"\S{1,40}\s*|\s+", text):
-            width = text_width(word, size) + 1
+            width = text_width(word, size)
             if used and used + width > room and not word.isspace():
                 rows.append([])
                 used = 0.0
@@ -131,4 +149,4 @@ def _written(words: Words, y: float, size: float) -> Iterator[Shape]:
             indent = text_width(text[: len(text) - len(text.lstrip())], size)
             middle = x + indent + text_width(text.strip(), size) / 2  # evens out a font's misfit
             yield Text(role, "", text.strip(), middle, y, size)
-        x += text_width(text, size) + 1
+        x += text_width(text, size)

@@ -41,10 +41,10 @@ def tone(slot: Slot, step: Step) -> str:
 class Storyboard:
     """`numbers` and what `lit` gives are keyed by a shape's place in `picture.shapes`."""
 
-    def __init__(self, circuit: Circuit, look: Look) -> None:
+    def __init__(self, circuit: Circuit, look: Look, wrap: bool = False) -> None:
         self.circuit, self.look = circuit, look
         self.steps = steps_of(circuit)  # first, since it names the wires
-        self.picture = picture(circuit, look)
+        self.picture = picture(circuit, look, wrap=wrap)
         self.numbers: dict[int, Number] = {}
         self._showing: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._parts = {part.id: part for part in [*circuit.wires, *circuit.branches]}

@@ -67,17 +67,24 @@ class Walkthrough:
         }
         return web.page("walkthrough", self.title, self._theme, SCRIPTS.split(), data)
 
+    @cached_property
+    def _deck(self) -> slides.Deck:
+        return slides.Deck(self._board, self.title, self._theme)
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the page (.html) or its steps: a .pdf with a page for each, a .gif, or one .svg or
         .png for each. `step.svg` stands for step-01.svg, step-02.svg, ...; the first is returned.
         """
-        deck = slides.Deck(self._board, self.title, self._theme)
-        formats = {".html": lambda: self.html, ".pdf": deck.pdf, ".gif": deck.gif}
+        formats = {
+            ".html": lambda: self.html,
+            ".pdf": lambda: self._deck.pdf(),
+            ".gif": lambda: self._deck.gif(),
+        }
         suffix = Path(path).suffix.lower()
         if suffix in formats:
             return save_by_suffix(path, formats)
         if suffix in (".svg", ".png"):
-            return deck.save_frames(Path(path))
+            return self._deck.save_frames(Path(path))
         raise ValueError(f"cannot save {path}: end the name with .html, .pdf, .gif, .svg or .png")
 
     def _repr_html_(self) -> str:

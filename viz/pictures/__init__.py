@@ -3,7 +3,8 @@
 - `build` makes a `Circuit`, which is plain data, from a `graph`. `folding` says how much of it to
   show, with the help of `choosing` and `repeats`.
 - `cells` gives each gate, box and label its size. `layout` and `packing` place them.
-- `scene` turns that into a `Picture` of `shapes`, which `svg` and `canvas` paint.
+- `scene` turns that into a `Picture` of `shapes`, which `svg` and `canvas` paint. `wrapping` breaks
+  a wide one into rows.
 """
 
 from .diagram import Diagram, draw, draw_dot

@@ -15,7 +15,7 @@ from .circuit import Branch, Gate, Wire
 from .grid import GAP, Cell
 from .labels import Block, Label, Look, share_label, stacked, wire_label, words
 from .shapes import Text
-from .straight import in_port_order, is_state, is_step, level_input
+from .straight import in_port_order, is_state, is_step, level_input, says_nothing_new
 
 RADIUS = 17.0
 TALLEST = 600.0  # of a card's row of inputs
@@ -50,7 +50,8 @@ def gate_cell(gate: Gate, held: list[Wire], output: Wire, look: Look) -> Cell:
         words("detail", gate.id, gate.detail, 11),
     )
     body = Body(gate, 0.0, 0.0, stacked(symbol, detail), labels, inputs)
-    cell = _card(body, held, look) if gate.is_card else _round(body, look)
+    shares = [replace(b.wire, branches=[b]) for b in inputs if share_is_inside(b, look)]
+    cell = _card(body, [*shares, *held], look) if gate.is_card else _round(body, look)
     spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
     first, last = cell.play or (cell.outs[0], cell.outs[-1])
     cell.before = max(body.breadth / 2 + spare, labels[0].before - first)
@@ -58,6 +59,16 @@ def gate_cell(gate: Gate, held: list[Wire], output: Wire, look: Look) -> Cell:
     cell.room = [(label.before, label.after) for label in labels]
     cell.length = body.length + spare + max(label.length for label in labels)
     return cell
+
+
+def share_is_inside(branch: Branch, look: Look) -> bool:
+    """Where room is short, a time step lists its share of the state by name, as it does those of
+    its weights. On the wire, that share would set the steps half as far apart again."""
+    gate, wire = branch.gate, branch.wire
+    if not (look.brief and wire.forks and wire.name) or branch.share is None:
+        return False
+    unique = [other.wire.name for other in gate.inputs].count(wire.name) == 1
+    return unique and is_step(gate) and is_state(wire) and not says_nothing_new(branch)
 
 
 def _round(body: Body, look: Look) -> Cell:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .bodies import gate_cell, name_on_top
+from .bodies import gate_cell, name_on_top, share_is_inside
 from .circuit import Box, Branch, Circuit, Wire
 from .grid import Cell, connect
 from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
@@ -113,7 +113,7 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
         for target, branches in targets.items():
             tail, port = source, ports[target if isinstance(target, Branch) else (wire, target)]
-            if isinstance(target, Branch) and wire.forks and not says_nothing_new(target):
+            if isinstance(target, Branch) and _shows_share(target, look):
                 tail = _through(tail, _piece("piece", share_label(branches, look)))
                 tail[0].spine = port[0].spine
             if isinstance(target, Branch) and look.local and target.local is not None:
@@ -135,6 +135,10 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
     entries = dict(sorted(entries.items(), key=lambda entry: entry[1].y))
     named = {port: wire for wire, port in sources.items()}
     return Level(box, columns, spans, entries, exits, carries, named, top, bottom)
+
+
+def _shows_share(branch: Branch, look: Look) -> bool:
+    return branch.wire.forks and not (says_nothing_new(branch) or share_is_inside(branch, look))
 
 
 def _input(wire: Wire, shown: Wire, look: Look) -> Cell:
@@ -163,5 +167,5 @@ def _box(level: Level, look: Look) -> Cell:
     ins = [cell.y for cell in level.entries.values()]
     outs = [link.ends()[0] for link in level.columns[0][0].fed]
     before, after = TITLE + PADDING - level.top, PADDING + level.bottom
-    length = max(level.length + PADDING * (not ins), title.width + 20)
+    length = max(level.length + PADDING * (not ins), title.width + 32)  # and a page's ⊖
     return Cell("box", level, length, before, after, ins, outs, spine=level.box.is_step)

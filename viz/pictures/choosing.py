@@ -17,13 +17,15 @@ from .build import assemble
 from .cells import Level, lay_out
 from .circuit import Circuit
 from .graph import Fold, Graph
-from .labels import Look
+from .labels import MOST_NUMBERS, Look
 from .numbers import size
 from .straight import is_step
+from .wrapping import WIDEST, WIDTH
 
 FEW = 40  # gates that are always shown, unless they have groups to fold into
+BY_HAND = 12  # gates in an example that is worked on a blackboard
 MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more than these is never readable
-WIDTH, HEIGHT = 1_400, 1_400  # at this width, numbers are 10 px high in a 1,000 px column
+HEIGHT = WIDTH
 NEARLY = 1.5  # times that size is still better than showing next to nothing
 UNROLLED = 2.0  # the same, for a row of time steps
 
@@ -65,6 +67,8 @@ def choose(graph: Graph, closed: set[Group]) -> Choice:
     misses: list[Choice] = []
     plan, folds = Plan(0), {}
     for plan in _plans(graph, closed):
+        if plan.mixed and any(miss.nearly_fits for miss in misses):
+            continue  # two rows of layers say more than a fold of unlike ones
         folds = folds_for(graph, plan, set(), closed)
         if count_gates(graph, folds, MANY) > MANY:
             continue
@@ -73,7 +77,9 @@ def choose(graph: Graph, closed: set[Group]) -> Choice:
         if small and not graph.groups:
             return Choice(plan, circuit)
         choice = _measured(plan, circuit)
-        if choice.excess <= 1 + small / 8:
+        if small and choice.nearly_fits and _is_worked_by_hand(circuit):
+            return choice
+        if choice.excess <= (WIDEST / WIDTH if small else 1):
             if any(miss.nearly_fits for miss in misses) and _hides_most(graph, folds):
                 break
             return choice
@@ -99,6 +105,12 @@ def _measured(plan: Plan, circuit: Circuit) -> Choice:
         other = Choice(plan, brief, lay_out(brief, Look()))
         return other if other.excess <= max(1, 0.95 * choice.excess) else choice
     return choice
+
+
+def _is_worked_by_hand(circuit: Circuit) -> bool:
+    """Such a circuit is drawn for its numbers, so two rows of them are better than any fold."""
+    tiny = all(size(wire.value) <= MOST_NUMBERS**2 for wire in circuit.wires)
+    return tiny and len(circuit.gates) <= BY_HAND
 
 
 def _may_fit(circuit: Circuit) -> bool:

@@ -111,7 +111,8 @@ def draw(
       shows each `.grad` as it is now. `upstream` is the gradient to start from.
     - `precision` counts decimals. `local` adds the local derivative at each input of a gate.
       `widths` makes a wire the thicker the larger its gradient. `direction` is "LR" or "TB".
-    - `open` and `close` take groups by name, kind or path, or True for all.
+    - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
+      keeps a wide picture in one row.
     - `theme` is "auto", "light" or "dark". `ax` is a matplotlib Axes to paint into.
     - `names` stands in for the caller's variables, which name the nodes that have no label.
 
@@ -122,9 +123,8 @@ def draw(
     """
     look = Look(precision, direction, local, widths)
     circuit, level = fit(Graph(root, names, gradients, upstream), open, close)
-    diagram = Diagram(
-        circuit, picture(circuit, look, level if look == Look() else None), theme, look
-    )
+    drawn = picture(circuit, look, level if look == Look() else None, wrap=open is not True)
+    diagram = Diagram(circuit, drawn, theme, look)
     if ax is not None:
         diagram.plot(ax)
     return diagram

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from . import wrapping
 from .bodies import Body
 from .captions import MARGIN, caption
 from .cells import PADDING, TITLE, Level, Piece, lay_out
@@ -23,11 +24,14 @@ MOST_LISTED = 40  # branches in a line's data
 Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
 
 
-def picture(circuit: Circuit, look: Look, level: Level | None = None) -> Picture:
+def picture(
+    circuit: Circuit, look: Look, level: Level | None = None, wrap: bool = False
+) -> Picture:
     """Everything there is to paint. `level` is the layout, if that has been made already.
+    With `wrap`, a picture that is too wide is broken into rows.
 
     Each text has the role "value", "gradient", "local", "name", "shape", "symbol", "detail",
-    "title" or "note". Numbers on a branch have the class "share", and those of a tensor "element".
+    "title", "link" or "note". Numbers on a branch have the class "share", and a tensor's "element".
     A line is a "wire" up to its fork and a "branch" after it; its data list where it leads.
     """
     level = level or lay_out(circuit, look)
@@ -38,6 +42,8 @@ def picture(circuit: Circuit, look: Look, level: Level | None = None) -> Picture
     shapes = [*scene.boxes, *scene.lines(), *scene.front]
     width, height = look.turn(level.length + 2 * MARGIN, level.bottom - level.top + 2 * MARGIN)
     whole = Picture(width, height, shapes)
+    if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole)):
+        whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
     caption(whole, circuit, look)
     return whole
 

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 Point = tuple[float, float]
+Bounds = tuple[float, float, float, float]  # left, top, right, bottom
 
 # Arial's widths from " " to "~", in hundredths of the font size.
 # fmt: off
@@ -22,8 +23,9 @@ _ASCII = (
     56, 56, 56, 34, 50, 28, 56, 50, 73, 50, 50, 50, 34, 26, 34, 59,
 )
 # fmt: on
-_WIDTHS = dict(zip(map(chr, range(32, 127)), _ASCII)) | dict.fromkeys("−×÷∂σ", 60) | {"…": 100}
-_WIDTHS |= dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·₀₁₂₃₄₅₆₇₈₉ᵀ′", 42)
+_WIDTHS: dict[str, int] = dict(zip(map(chr, range(32, 127)), _ASCII))
+_WIDTHS |= dict.fromkeys("−×÷σ", 60) | {"…": 100, "∂": 50}
+_WIDTHS |= dict.fromkeys("⁰⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ᵀ′", 42) | dict.fromkeys("¹²³·", 34)
 
 
 @lru_cache(maxsize=4096)
@@ -58,6 +60,10 @@ class Shape:
     data: dict[str, str] = field(default_factory=dict, kw_only=True)
     opacity: float = field(default=1.0, kw_only=True)
 
+    @property
+    def bounds(self) -> Bounds:
+        raise NotImplementedError
+
     def moved(self, dx: float, dy: float) -> Shape:
         raise NotImplementedError
 
@@ -84,6 +90,14 @@ class Text(Shape):
     def baseline(self) -> float:
         return self.y + 0.36 * self.size
 
+    @property
+    def bounds(self) -> Bounds:
+        length, half = max(text_width(self.text, self.size), self.room), self.size / 2 + 1.5
+        before = length * {"start": 0, "middle": 0.5, "end": 1}[self.anchor]
+        if self.upright:
+            return self.x - before, self.y - half, self.x - before + length, self.y + half
+        return self.x - half, self.y + before - length, self.x + half, self.y + before
+
     def moved(self, dx: float, dy: float) -> Text:
         return self.but(x=self.x + dx, y=self.y + dy)
 
@@ -98,6 +112,10 @@ class Rect(Shape):
     height: float
     radius: float = 0.0
 
+    @property
+    def bounds(self) -> Bounds:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
     def moved(self, dx: float, dy: float) -> Rect:
         return self.but(x=self.x + dx, y=self.y + dy)
 
@@ -108,6 +126,11 @@ class Line(Shape):
 
     strokes: list[tuple[Point, ...]]
     width: float = 1.5
+
+    @property
+    def bounds(self) -> Bounds:
+        xs, ys = zip(*(point for stroke in self.strokes for point in stroke))
+        return min(xs), min(ys), max(xs), max(ys)
 
     def moved(self, dx: float, dy: float) -> Line:
         return self.but(strokes=[tuple((x + dx, y + dy) for x, y in s) for s in self.strokes])

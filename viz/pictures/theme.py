@@ -42,6 +42,7 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
     "gradient": ("gradient", None),
     "local": ("local", None),
     "note": ("muted", None),
+    "link": ("title", None),
     # Classes, which win over the role:
     "nested": ("inner box", "frame"),
     "closed": ("paper", "title"),
