@@ -40,13 +40,14 @@ def tidy(notebook):
 def with_palette(png):
     """The same plot in 256 colours, a third of the size. Its 64 commonest colours stay exact."""
     image, file = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB"), io.BytesIO()
-    exact = [colour for _, colour in sorted(image.getcolors(image.width * image.height))[-64:]]
+    counts = image.getcolors(image.width * image.height) or []
+    exact = [colour for _, colour in sorted(counts)[-64:]]
     rough = image.quantize(192, Image.Quantize.MAXCOVERAGE)
     pixels, indices = np.array(image), np.array(rough) + len(exact)
     for index, colour in enumerate(exact):
         indices[(pixels == colour).all(axis=2)] = index
     small = Image.fromarray(indices)
-    small.putpalette([*np.ravel(exact).tolist(), *rough.getpalette()])
+    small.putpalette(np.array(exact, np.uint8).tobytes() + bytes(rough.getpalette() or []))
     small.save(file, "png", optimize=True)
     return base64.b64encode(file.getvalue()).decode()
 

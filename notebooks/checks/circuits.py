@@ -171,4 +171,4 @@ def whole_engine(engine):
             out.backward()
             results.append([out.data, *(x.grad for x in inputs)])
         hint = "Each gate takes one turn, after all the gates that use its output."
-        expect(*results, "[value, gradients] of a random circuit", hint)
+        expect(results[0], results[1], "[value, gradients] of a random circuit", hint)

@@ -122,8 +122,8 @@ def negative_sampling(loss):
     got = loss(Tensor(center), Tensor(context), Tensor(negatives))
     hint = "A random word should score low, so its score changes sign inside the sigmoid."
     expect(got, ours(center, context, negatives), "the loss", hint)
-    slopes = [ag.grad(f)(center, Tensor(context), Tensor(negatives)) for f in (loss, ours)]
-    expect(*slopes, "the gradient at `word`", "Compute with the Tensors, not with their .data.")
+    got, right = (ag.grad(f)(center, Tensor(context), Tensor(negatives)) for f in (loss, ours))
+    expect(got, right, "the gradient at `word`", "Compute with the Tensors, not with their .data.")
 
 
 @exercise("11.3")

@@ -43,7 +43,7 @@ def rings(train):
         make_circles(200, noise=0.08, factor=0.4, random_state=seed) for seed in (0, 1)
     )
     nn.manual_seed(0)
-    model = train(X, 2 * y - 1)
+    model = train(X, np.where(y, 1, -1))
     require(isinstance(model, nn.Module), f"return the trained model, not {model!r}.")
     right = np.mean((nn.predict(model, new_X).ravel() > 0) == new_y)
     hint = "Can your model bend its boundary, and has it trained for long enough?"
