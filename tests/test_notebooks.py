@@ -92,7 +92,7 @@ def tagged(notebook, tag):
 
 
 def by_exercise(sources):
-    return {re.search(r'^check\("([\d.]+)"', source, re.M)[1]: source for source in sources}
+    return {re.findall(r'^check\("([\d.]+)"', source, re.M)[0]: source for source in sources}
 
 
 def solutions(number):
