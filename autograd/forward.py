@@ -15,8 +15,8 @@ from . import gates
 from .backward import sweep
 from .node import Node, topological_order
 from .scope import recording
-from .tensors.op import OPS, Op, as_operand
-from .tensors.shapes import broadcast_to
+from .tensors.op import OPS, STACK, Op, as_operand
+from .tensors.shapes import CONCATENATE, broadcast_to
 from .tensors.tensor import Tensor, as_tensor
 from .value import Value
 
@@ -32,14 +32,23 @@ def tangents(outputs: Iterable[Node], tangent: dict[Any, Any], create_graph: boo
         order = [] if output in done else topological_order(output, skip=done)
         done.update(order)
         for node in order:
-            total = None
-            for index, operand in enumerate(node.inputs):
-                if operand in tangent:
-                    part = _push(node, index, tangent[operand], create_graph)
-                    if part is not None:
-                        total = part if total is None else total + part
+            total = _moved(node, tangent, create_graph)
             if total is not None:
                 tangent[node] = _shaped(node, total)
+
+
+def _moved(node: Any, tangent: dict[Any, Any], create_graph: bool) -> Any:
+    """The tangent of `node`, from those of its inputs; None if none of them moves."""
+    moving = [index for index, operand in enumerate(node.inputs) if operand in tangent]
+    if moving and node.gate in (STACK, CONCATENATE):  # all at once, or n parts would cost n × n
+        parts = [tangent.get(x, np.zeros_like(seen)) for x, seen in zip(node.inputs, node.seen)]
+        return node.gate(*map(as_operand, parts), **node.params)
+    total = None
+    for index in moving:
+        part = _push(node, index, tangent[node.inputs[index]], create_graph)
+        if part is not None:
+            total = part if total is None else total + part
+    return total
 
 
 def _push(node: Any, index: int, tangent: Any, create_graph: bool) -> Any:

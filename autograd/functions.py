@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
@@ -57,7 +58,9 @@ def _is_row(scores: Any, axis: Any) -> bool:
 
 
 def _listed(scores: Any) -> Any:
-    return scores if isinstance(scores, (Interpreter, np.ndarray)) else list(scores)
+    if isinstance(scores, (Interpreter, np.ndarray)):
+        return scores
+    return list(scores) if isinstance(scores, Iterable) else np.asarray(scores)
 
 
 def _shifted(scores: list[Any]) -> tuple[Any, list[Any]]:

@@ -42,6 +42,12 @@ def as_variable(x: Any, keep_graph: bool = False) -> Node:
     return Tensor(x) if isinstance(x, np.ndarray) or is_collection(x) else Value(x)
 
 
+def _holds_nodes(x: Any) -> bool:
+    if isinstance(x, np.ndarray) and x.dtype == object:
+        return any(isinstance(item, Node) for item in x.flat)
+    return isinstance(x, Node)
+
+
 class _Call:
     """One run of a function on fresh variables."""
 
@@ -54,7 +60,7 @@ class _Call:
         if len({i % len(args) for i in places}) < len(places):
             raise ValueError(f"argnums={argnums} names an argument twice")
         given = flatten([args[i] for i in places]).values()
-        self.nested = is_recording() and (_inside.get() or any(isinstance(x, Node) for x in given))
+        self.nested = is_recording() and (_inside.get() or any(map(_holds_nodes, given)))
         args = list(args)
         token = _inside.set(True)
         try:

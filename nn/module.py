@@ -38,7 +38,7 @@ def _checked(init: Callable[..., None]) -> Callable[..., None]:
     @wraps(init)
     def checked(self: Module, *args: Any, **options: Any) -> None:
         init(self, *args, **options)
-        if type(self).__init__ is not checked or type(self).parameters is not Module.parameters:
+        if type(self).__init__ is not checked or not self._finds_parameters:
             return  # a subclass is not finished yet, or says itself what it trains
         for path, part in self._parts():
             if isinstance(part, Node) and part.gate is not None:
@@ -90,11 +90,11 @@ class Module:
 
     def __setattr__(self, key: str, held: Any) -> None:
         """Name what is stored after the attribute, unless it already has a name."""
-        if isinstance(vars(self).get(key), Parameter) and not (held is None or adopt(held)):
+        if key in vars(self) and self._would_lose(vars(self)[key], held):
             raise TypeError(
                 f"`{key} = ...` would take a parameter out of training. To change its numbers, "
-                f"write `{key}.data = ...`; to replace it, assign nn.Parameter(...). If it is not "
-                "a weight, make its first value with requires_grad=False"
+                "set its .data; to replace it, assign nn.Parameter(...) or a new Value. If it is "
+                "not a weight, make its first value a float, an array or requires_grad=False"
             )
         super().__setattr__(key, held)
         for path, part in _unpack(key, held):
@@ -106,6 +106,21 @@ class Module:
                         parameter.label = f"{path}.{inner}"
             elif adopt(part):
                 part.label = part.label or path
+
+    def _would_lose(self, old: Any, new: Any) -> bool:
+        """Whether parameters give way to what cannot be trained, as in `w = w - step`."""
+        if isinstance(old, Parameter):
+            return not (new is None or adopt(new))
+        before = [adopt(part) for _, part in _unpack("", old)]
+        if not (before and all(before) and self._finds_parameters):
+            return False
+        after = [part for _, part in _unpack("", new)]
+        return bool(after) and all(isinstance(part, Node) and not adopt(part) for part in after)
+
+    @property
+    def _finds_parameters(self) -> bool:
+        """False if a subclass lists its parameters itself, as micrograd's do."""
+        return type(self).parameters is Module.parameters
 
     if TYPE_CHECKING:
 

@@ -54,7 +54,8 @@ class Parameter(InPlace, Tensor):
     __slots__ = ()
 
     def __init__(self, data: Any, requires_grad: bool = True, label: str = "") -> None:
-        super().__init__(data.data if isinstance(data, Node) else data, label, requires_grad)
+        super().__init__(data, label, requires_grad=False)  # a new leaf, even if made of nodes
+        self.requires_grad = bool(requires_grad)
 
 
 _PARAMETER_OF: dict[type, type] = {Value: ScalarParameter, Tensor: Parameter}

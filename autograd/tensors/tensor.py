@@ -49,7 +49,8 @@ class Tensor(Methods, Storage):
            [10., 20.]])
     """
 
-    __slots__ = ("inputs", "params", "seen")
+    # `_frozen` has the places of the inputs that needed no gradient when the gate ran.
+    __slots__ = ("_frozen", "inputs", "params", "seen")
     inputs: Any
     seen: Any
     rank = 2
@@ -57,15 +58,16 @@ class Tensor(Methods, Storage):
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
         if not isinstance(label, str):
             raise not_a_label(label, "for a shape, pass an array, as in Tensor(np.zeros((2, 3)))")
-        data = as_operand(data)
-        if not isinstance(data, Node):
-            self._become(data.copy(), None, (), (), _NO_PARAMS)
-        elif requires_grad and is_recording():  # made of nodes: their gradients are kept
-            made = data if data.gate is not None and data.gate.name == "stack" else None
-            made = made or record(gates.identity, (data,), _NO_PARAMS)
+        made = as_operand(data)
+        if getattr(made, "requires_grad", False) and requires_grad and is_recording():
+            # Given nodes, it is a gate that keeps their gradients: the stack of a list, or a copy.
+            if isinstance(data, Node):
+                made = record(gates.identity, (data,), _NO_PARAMS)
             self._become(made.output, made.gate, made.inputs, made.seen, made.params)
+            self._frozen = made._frozen
         else:
-            self._become(np.array(data.data), None, (), (), _NO_PARAMS)
+            numbers = made.data if isinstance(made, Node) else made
+            self._become(np.array(numbers, order="C"), None, (), (), _NO_PARAMS)
         self.label, self.requires_grad = label, bool(requires_grad)
 
     def _become(self, output: Any, gate: Any, inputs: Any, seen: Any, params: Any) -> None:
@@ -82,6 +84,8 @@ class Tensor(Methods, Storage):
     def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
         gate, operands, output = self.gate, self.seen, self.output
         seen = operands[index]
+        if index in self._frozen:  # thawed since, but not all of its uses were recorded
+            return np.zeros_like(seen)
         if create_graph:
             operands, output = self.operands()
         if isinstance(gate, Op):
@@ -192,15 +196,20 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
     inputs: list[Any] = []
     seen: list[Any] = []
     tracked = False
+    frozen: Any = ()
     for x in operands:
         if isinstance(x, Tensor):
             numbers = x._array if x._loan is None or gate is INDEX else x.frozen()
         else:
             x, numbers = _other_operand(x, gate, operands)
+        if x is not None:
+            if x.requires_grad:
+                tracked = True
+            else:
+                frozen = frozen or set()
+                frozen.add(len(inputs))
         inputs.append(x)
         seen.append(numbers)
-        if x is not None and x.requires_grad:
-            tracked = True
     try:
         if isinstance(gate, Op):
             output = QUIET.copy().run(gate.kernel, *seen, **params)
@@ -216,6 +225,7 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
         return constant(output)
     node = object.__new__(Tensor)
     node._become(output, gate, tuple(inputs), tuple(seen), params)
+    node._frozen = frozen
     return node
 
 

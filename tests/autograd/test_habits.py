@@ -67,6 +67,43 @@ def test_updates_that_are_kept_go_on():
     assert w.tolist() == [1.0]
 
 
+def test_a_leaf_that_was_frozen_in_the_forward_pass_gets_no_part_of_a_gradient():
+    critic, x = Tensor([2.0], requires_grad=False), Tensor([3.0])
+    loss = (critic * x + critic * critic).sum() + Tensor([critic, x]).sum()
+    critic.requires_grad = True
+    loss.backward()
+    assert (critic.grad.tolist(), x.grad.tolist()) == ([0.0], [3.0])
+
+
+def test_forward_mode_joins_moving_and_fixed_parts():
+    def joined(a, x):
+        return ag.concatenate([ag.stack([a * a, 7.0, x[0]]), [1.0], x])
+
+    _, moved = ag.jvp(joined, (3.0, np.ones(2)), (1.0, np.array([2.0, 5.0])))
+    assert moved.tolist() == [6, 0, 2, 0, 2, 5]
+    assert ag.grad(lambda a: ag.jvp(joined, (a, np.ones(2)), (a, np.ones(2)))[1].sum())(3.0) == 12
+
+
+def test_a_tensor_made_of_nodes_keeps_their_gradients():
+    a, b, row = Value(1.0), Value(2.0), Tensor([3.0, 4.0])
+    weights = np.array([[1.0, 2.0], [3.0, 4.0]])
+    for nodes, wanted in (([[a, b], [b, 5]], [1, 5]), ([[a, b], row], [1, 2])):
+        assert ag.gradients((Tensor(nodes) * weights).sum(), [a, b]) == wanted
+    stacked = ag.stack([a, b])
+    assert ag.gradients(Tensor(stacked).sum(), [stacked])[0].tolist() == [1, 1]
+    assert ag.gradients(Tensor([a, b]) @ row, [a, b]) == [3, 4]
+    assert ag.gradients(Tensor(a) * 2, [a]) == [2]
+    for leaf in (Tensor([row.detach()]), Tensor(row.detach())):
+        leaf.sum().backward()
+        assert leaf.gate is None and leaf.grad.sum() == 2
+
+
+def test_a_transform_of_an_array_of_values_keeps_their_graph():
+    a = Value(2.0)
+    slopes = ag.grad(lambda v: (v**3).sum())(np.array([a, 1.0]))
+    assert ag.gradients(slopes.sum(), [a]) == [12.0]
+
+
 def test_a_shallow_copy_keeps_its_own_gradient():
     x = Tensor([1.0, 2.0])
     x.grad = [1.0, 1.0]

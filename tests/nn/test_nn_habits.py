@@ -1,8 +1,11 @@
 """Habits brought from PyTorch and NumPy give the right result or name the remedy."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
+from gradwire import autograd as ag
 from gradwire import nn
 from gradwire.autograd import Tensor, Value
 
@@ -52,6 +55,27 @@ def test_computed_nodes_may_be_kept_where_they_do_no_harm():
 
     (weight,) = Listed(lambda layer: [Value(1.0) / 2]).parameters()
     assert weight.data == 0.5
+
+
+@pytest.mark.parametrize("scope", [nullcontext, ag.no_grad])
+def test_a_step_written_as_an_assignment_is_refused(scope):
+    neuron, model = nn.Neuron(2), Holder(lambda layer: [Tensor([1.0])])
+    with scope():
+        with pytest.raises(TypeError, match="out of training"):
+            neuron.b = neuron.b - 0.1
+        with pytest.raises(TypeError, match="out of training"):
+            neuron.w = [w - 0.1 for w in neuron.w]
+        with pytest.raises(TypeError, match="out of training"):
+            model.held = [w - 0.1 for w in model.held]
+    neuron.w, neuron.b = [Value(2.0), Value(-3.0)], Value(1.0)
+    assert [p.data for p in neuron.parameters()] == [2.0, -3.0, 1.0]
+
+
+def test_a_parameter_made_of_nodes_is_a_leaf():
+    weight = nn.Parameter([Value(1.0), Value(2.0)])
+    (weight * weight).sum().backward()
+    nn.optim.SGD([weight], lr=0.25).step()
+    assert weight.tolist() == [0.5, 1.0]
 
 
 def test_init_fills_data_and_slices_of_it():
