@@ -164,8 +164,13 @@ def _local(branch: Branch, names: Names) -> Line:
 def _chain(branch: Branch, names: Names) -> Line:
     """∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4"""
     product = call(gates.chain, names.gradient(branch.gate.output), names.local(branch))
-    result = Slot("share", branch)
-    return Line("chain", result, (names.share(branch), product, with_numbers(product, {}), result))
+    gate, result, worked = branch.gate, Slot("share", branch), with_numbers(product, {})
+    if gate.node is not None and not gate.output.branches:
+        # At the output, ∂f/∂q would stand on both sides, so write its rule on the right.
+        rule = local_derivative(gate.node.gate, branch.index, names.operands(gate))
+        if rule is not None:
+            product = call(gates.chain, names.gradient(gate.output), rule)
+    return Line("chain", result, (names.share(branch), product, worked, result))
 
 
 def _through_fold(branch: Branch, names: Names) -> Line:
