@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from page_checks import ADD_MULTIPLY, AWKWARD, FORKS, show  # noqa: F401
 from picture_checks import faults
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from gradwire import autograd as ag
 from gradwire import viz
@@ -63,6 +63,14 @@ def test_a_gif_has_a_frame_for_each_step(tmp_path):
         assert max(gif.convert("RGB").getpixel((2, 2))) < 40
 
 
+def test_a_gifs_card_keeps_its_colour(tmp_path):
+    path = viz.walkthrough(viz.formula("x*y + x; x=3, y=2")).save(tmp_path / "steps.gif")
+    with Image.open(path) as gif:
+        corner = gif.width - 70, gif.height - 70
+        colours = {frame.convert("RGB").getpixel(corner) for frame in ImageSequence.Iterator(gif)}
+    assert colours == {(0xF5, 0xF7, 0xFA)}
+
+
 def test_labels_stay_text_in_frames(tmp_path):
     first = viz.walkthrough(sum(Value(1.0, x) for x in AWKWARD)).save(tmp_path / "step.svg")
     assert set(AWKWARD) <= {text.text for text in shapes(first, "text")}
@@ -108,3 +116,8 @@ def test_bad_input_names_the_remedy(tmp_path, monkeypatch):
         with pytest.raises(error, match=words):
             call()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_plain_arrays_keep_the_names_of_their_variables():
+    data, W = Tensor([[1.0, 2.0]]).data, Tensor([[3.0], [4.0]])
+    assert viz.walkthrough((data @ W).sum()).title == "f = sum(data · W)"

@@ -10,20 +10,16 @@ from ..lessons.notation import Hole, Piece, pieces
 from ..lessons.symbols import Name
 from ..pictures.circuit import Wire
 from ..pictures.shapes import printable
-from .storyboard import tone
-
-PHASES = {
-    "inputs": "Forward pass",
-    "forward": "Forward pass",
-    "seed": "Backward pass",
-    "backward": "Backward pass",
-    "fork": "Backward pass",
-}
+from .storyboard import is_forward, tone
 
 
 class Run(NamedTuple):
     piece: Piece
     tone: str  # "" for plain ink
+
+
+def phase(step: Step) -> str:
+    return "Forward pass" if is_forward(step) else "Backward pass"
 
 
 def runs(parts: Iterable[Piece], step: Step) -> list[Run]:

@@ -17,7 +17,7 @@ from ..pictures.shapes import Picture, Rect, Text, printable
 from ..pictures.svg import to_svg
 from . import cards, quiz
 from .program import LiveProgram, Program
-from .storyboard import Storyboard, is_single, surround
+from .storyboard import Storyboard, is_single, patch_of
 from .views import opened
 
 
@@ -56,9 +56,7 @@ def _number(board: Storyboard, at: int, program: Program) -> list[Any]:
     shape, number = board.picture.shapes[at], board.numbers[at]
     found: list[Any] = [at, number.appears]
     if isinstance(shape, Text) and is_single(shape):
-        patch = surround(shape, "")
-        found.append([round(x, 1) for x in (patch.x, patch.y, patch.width, patch.height)])
-        found.append(program.cell(number.term))
+        found += [patch_of(shape), program.cell(number.term)]
     return found
 
 
@@ -68,7 +66,7 @@ def _step(board: Storyboard, step: Step, program: Program) -> dict[str, Any]:
 
     return {
         "kind": step.kind,
-        "phase": cards.PHASES[step.kind],
+        "phase": cards.phase(step),
         "of": step.gate or "".join(step.wires[:1]),
         "title": written(cards.runs(step.title.pieces(), step)),
         "lines": [

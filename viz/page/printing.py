@@ -41,7 +41,8 @@ def gif(frames: Iterable[Picture], seconds: Sequence[float], theme: str) -> byte
     def painted(frame: Picture) -> Image.Image:
         scale = min(1.5, math.sqrt(GIF_PIXELS / (frame.width * frame.height)))
         image = Image.open(io.BytesIO(png(frame, theme, scale))).convert("RGB")
-        return image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        # Median cut keeps the colours of large areas exact, so that they do not flicker.
+        return image.quantize(255, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
 
     first, *rest = map(painted, frames)
     file, times = io.BytesIO(), [round(1000 * time) for time in seconds]

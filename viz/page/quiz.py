@@ -11,7 +11,7 @@ from ..lessons.symbols import Slot, Term, call
 from ..pictures.circuit import Branch, Wire
 from ..pictures.shapes import Text
 from .program import Program
-from .storyboard import Storyboard, surround
+from .storyboard import Storyboard, patch_of
 
 MOST_WIRES = 150  # of a circuit that is set as an exercise
 MOST_FORGOTTEN = 6  # branches of a fork that are each checked for
@@ -38,10 +38,9 @@ def quiz_data(board: Storyboard, program: Program, blanks: str = "both") -> dict
     for at in asked:
         (slot,), text = board.numbers[at].slots, board.picture.shapes[at]
         assert isinstance(text, Text)
-        box = surround(text, "")
         question = {
             "shape": at,
-            "box": [round(x, 1) for x in (box.x, box.y, box.width, box.height)],
+            "box": patch_of(text),
             "name": getattr(names, slot.kind)(slot.of).text,
             "tone": text.role,
             "step": board.numbers[at].appears,

@@ -12,7 +12,6 @@ from typing import Literal
 
 from ...autograd import Node
 from ..lessons.limits import open_circuit
-from ..lessons.steps import stages_of
 from ..pictures.diagram import Diagram
 from ..pictures.files import save_by_suffix
 from ..pictures.labels import Look
@@ -40,10 +39,6 @@ class Exercise:
     blanks: str
     heading: str
 
-    @cached_property
-    def formula(self) -> str:
-        return printable(";  ".join(map(str, stages_of(self.board.circuit))))
-
     @property
     def task(self) -> str:
         task = TASKS[self.blanks].format(printable(self.board.circuit.output.name))
@@ -66,7 +61,7 @@ class Exercise:
         circuit = self.circuit(solved)
         width = max(circuit.width, 620)
         rows = [(self.heading + ": answers" * solved, "title", 13)]
-        rows += [(row, "name", 17) for row in textwrap.wrap(self.formula, int(width / 10))]
+        rows += [(row, "name", 17) for row in textwrap.wrap(self.board.formula, int(width / 10))]
         rows += [(row, "note", 12) for row in textwrap.wrap(self.task, int(width / 5.5))]
         shapes: list[Shape] = []
         y = 10.0
@@ -127,7 +122,7 @@ class Worksheet:
         program, entries = Program(), []
         for exercise in self._exercises:
             board = exercise.board
-            entry = {"heading": exercise.heading, "formula": exercise.formula}
+            entry = {"heading": exercise.heading, "formula": board.formula}
             entry["task"] = exercise.task
             if key is True:
                 quiz = quiz_data(board, program, exercise.blanks)

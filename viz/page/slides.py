@@ -14,7 +14,7 @@ from ..pictures.shapes import Picture, Rect, Shape, Text, printable, text_width
 from ..pictures.svg import to_svg
 from ..pictures.wrapping import WIDEST
 from . import cards, printing
-from .storyboard import Storyboard
+from .storyboard import Storyboard, is_forward
 
 MARGIN, NARROWEST = 28.0, 760.0
 USUAL_WIDTH = 1_150  # on a wider slide the words grow, so that they project at the same size
@@ -76,8 +76,8 @@ class Deck:
         rule = 46 * zoom
         top = rule + 24 + circuit.height
         count, inside = len(self.board.steps), width - 2 * MARGIN
-        place = f"{cards.PHASES[step.kind]} · {index + 1} of {count}"
-        ink = "value" if step.kind in ("inputs", "forward") else "gradient"
+        place = f"{cards.phase(step)} · {index + 1} of {count}"
+        ink = "value" if is_forward(step) else "gradient"
         shapes: list[Shape] = [
             Text("name", "", self.title, MARGIN, 27 * zoom, self._title_size, "start"),
             Text(ink, "", place, width - MARGIN, 27 * zoom, 14 * zoom, "end"),
@@ -131,7 +131,7 @@ def _wrapped(words: Words, size: float, room: float) -> list[Words]:
     used = 0.0
     for text, role in words:
         for word in re.findall(r"\S{1,40}\s*|\s+", text):
-            width = text_width(word, size)
+            width = text_width(word, size) + 1
             if used and used + width > room and not word.isspace():
                 rows.append([])
                 used = 0.0
@@ -149,4 +149,4 @@ def _written(words: Words, y: float, size: float) -> Iterator[Shape]:
             indent = text_width(text[: len(text) - len(text.lstrip())], size)
             middle = x + indent + text_width(text.strip(), size) / 2  # evens out a font's misfit
             yield Text(role, "", text.strip(), middle, y, size)
-        x += text_width(text, size)
+        x += text_width(text, size) + 1

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from ..lessons.model import Step
-from ..lessons.steps import steps_of
+from ..lessons.steps import stages_of, steps_of
 from ..lessons.symbols import Slot, Term, call
 from ..pictures.circuit import Branch, Circuit
 from ..pictures.labels import Look
 from ..pictures.scene import picture
-from ..pictures.shapes import Line, Picture, Rect, Shape, Text, text_width
+from ..pictures.shapes import Line, Picture, Rect, Shape, Text, printable, text_width
 from ..pictures.symbols import SUM
 
 
@@ -28,6 +29,10 @@ class Number(NamedTuple):
     def term(self) -> Term:
         first, *others = self.slots
         return call(SUM, first, *others) if others else first
+
+
+def is_forward(step: Step) -> bool:
+    return step.kind in ("inputs", "forward")
 
 
 def tone(slot: Slot, step: Step) -> str:
@@ -53,6 +58,10 @@ class Storyboard:
             for key in self._index(at, shape):
                 self._showing[key].append(at)
 
+    @cached_property
+    def formula(self) -> str:
+        return printable(";  ".join(map(str, stages_of(self.circuit))))
+
     def _index(self, at: int, shape: Shape) -> list[tuple[str, str]]:
         """The kinds and ids by which a step may ask for this shape."""
         branches = shape.data.get("branches", "").split()
@@ -77,7 +86,7 @@ class Storyboard:
     def lit(self, step: Step) -> dict[int, str]:
         """The tone of each gate, line and number that takes part in a step."""
         wanted: list[tuple[str, str, str]] = []
-        forward = step.kind in ("inputs", "forward")
+        forward = is_forward(step)
         sent = "value" if forward else "upstream" if step.kind == "fork" else "gradient"
         here = "value" if forward else "upstream" if step.kind == "backward" else "gradient"
         for id in step.branches:
@@ -133,6 +142,12 @@ def surround(text: Text, role: str, opacity: float = 1.0) -> Rect:
     """A rounded patch for a number to stand on."""
     width = max(text.room, text_width(text.text, text.size) + 6)
     return Rect(role, text.of, text.x - width / 2, text.y - 8.5, width, 17, 4, opacity=opacity)
+
+
+def patch_of(text: Text) -> list[float]:
+    """That patch for the scripts: its corner, width and height."""
+    patch = surround(text, "")
+    return [round(x, 1) for x in (patch.x, patch.y, patch.width, patch.height)]
 
 
 def _halo(gate: Shape, role: str) -> Rect:

@@ -6,17 +6,16 @@ choices to take them all: those nearest the first view come first, until a budge
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...autograd import Node
-from ...autograd.node import topological_order
 from ..lessons.limits import is_within
 from ..lessons.naming import name_wires
 from ..pictures.circuit import Circuit
-from ..pictures.folding import Groups, fold
+from ..pictures.folding import Groups, fit
+from ..pictures.graph import Graph
 
 MOST_OPEN = 400  # wires; a larger graph steps by group
 MOST_WIRES = 2_000_000
@@ -26,19 +25,15 @@ MOST_TANGLED = 350  # the same, in one view of a large graph; more is unreadable
 NODES_A_WIRE = 40  # folding this many nodes costs about as much as drawing one wire
 
 
-@dataclass
 class Views:
-    root: Node
-    names: Mapping[Node, str]
-    upstream: Any
-
-    def __post_init__(self) -> None:
-        self.small = is_within(self.root, MOST_OPEN)
+    def __init__(self, root: Node, upstream: Any) -> None:
+        self.root, self.small = root, is_within(root, MOST_OPEN)
         if not (self.small or is_within(self.root, MOST_WIRES)):
             raise ValueError(
                 f"a walkthrough takes graphs of up to {MOST_WIRES:,} wires and this one has more; "
                 "walk through one example, or through the same model made of Tensors"
             )
+        self.graph = Graph(root, upstream=upstream)
 
     @cached_property
     def whole(self) -> Circuit:
@@ -47,7 +42,7 @@ class Views:
         return circuit
 
     def _fold(self, open: Groups, close: Groups) -> Circuit:
-        circuit = fold(self.root, self.names, open=open, close=close, upstream=self.upstream)
+        circuit, _ = fit(self.graph, open, close)
         circuit.notes = [note for note in circuit.notes if "open=" not in note]  # a click opens it
         return circuit
 
@@ -77,7 +72,7 @@ class Views:
         if not waiting:
             return
         budget = BUDGET - _size(first)
-        toll = 4 if self.small else 30 + len(topological_order(self.root)) / NODES_A_WIRE
+        toll = 4 if self.small else 30 + len(self.graph.order) / NODES_A_WIRE
         if self.small:
             waiting.append(Move(-1, sorted(opened(self.whole)), []))
         seen = {opened(first)}

@@ -11,12 +11,10 @@ from ...autograd import Node
 from ...autograd.node import topological_order
 from ...nn.parameter import InPlace
 from ..lessons.model import Step
-from ..lessons.steps import stages_of
 from ..pictures.diagram import Diagram
 from ..pictures.files import save_by_suffix
 from ..pictures.folding import Groups
 from ..pictures.labels import Look
-from ..pictures.names import caller_names
 from ..pictures.shapes import printable
 from . import slides, web
 from .export import view_data
@@ -98,8 +96,8 @@ class Walkthrough:
 def _title(board: Storyboard) -> str:
     circuit = board.circuit
     whole = 0 < len(circuit.gates) <= 30 and all(gate.node is not None for gate in circuit.gates)
-    formula = ";  ".join(map(str, stages_of(circuit))) if whole else ""
-    return printable(formula) if 0 < len(formula) <= LONGEST_FORMULA else board.picture.title
+    formula = board.formula if whole else ""
+    return formula if 0 < len(formula) <= LONGEST_FORMULA else board.picture.title
 
 
 def _live(program: LiveProgram, nodes: list[Node]) -> dict[str, Any]:
@@ -138,7 +136,7 @@ def walkthrough(
     ('page.html', 'step-01.svg')
     """
     look = roomy(Look(precision, local=local), 2)
-    views = Views(root, caller_names(), upstream)
+    views = Views(root, upstream)
     circuit = views.first(open, close)
     if circuit.output.gradient is None:
         raise ValueError(f"there is no backward pass to walk through. {' '.join(circuit.notes)}")

@@ -26,7 +26,7 @@ MOST_APART = 4  # more wires than this between two folds travel as one bundle
 Reading = tuple[Node, int]  # a node, and which of its operands
 
 
-def build(root: Node, names: Mapping[Node, str] | None = None, upstream: Any = None) -> Circuit:
+def build(root: Node) -> Circuit:
     """The circuit of `root` with every group open. Touches no `.grad`.
 
     >>> x = Value(3.0)
@@ -34,7 +34,7 @@ def build(root: Node, names: Mapping[Node, str] | None = None, upstream: Any = N
     >>> wire.name, wire.gradient, [branch.share for branch in wire.branches]
     ('x', 6.0, [3.0, 3.0])
     """
-    return assemble(Graph(root, names, upstream=upstream), {})
+    return assemble(Graph(root), {})
 
 
 @np.errstate(all="ignore")

@@ -38,6 +38,7 @@ def to_bytes(picture: Picture, format: str, theme: str = "light", scale: float =
 def plain_style() -> Any:
     """A context to save figures in: the user's style is set aside, and a PDF keeps text as text."""
     settings: Any = {"pdf.fonttype": 42, "savefig.bbox": "standard", "savefig.facecolor": "auto"}
+    settings["text.hinting"] = "no_hinting"  # which would change the widths of words
     return mpl.rc_context(settings | {"savefig.transparent": False, "path.sketch": None})
 
 

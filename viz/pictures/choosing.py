@@ -110,7 +110,8 @@ def _measured(plan: Plan, circuit: Circuit) -> Choice:
 def _is_worked_by_hand(circuit: Circuit) -> bool:
     """Such a circuit is drawn for its numbers, so two rows of them are better than any fold."""
     tiny = all(size(wire.value) <= MOST_NUMBERS**2 for wire in circuit.wires)
-    return tiny and len(circuit.gates) <= BY_HAND
+    unrolled = any(box.is_step for box in circuit.boxes)  # better as a row of cards
+    return tiny and len(circuit.gates) <= BY_HAND and not unrolled
 
 
 def _may_fit(circuit: Circuit) -> bool:

@@ -20,22 +20,14 @@ LIMIT, MOST_WIRES = 2_000, 8_000  # gates in one picture, and wires into its clo
 Groups = bool | str | Group | Iterable[str | Group]
 
 
-def fold(
-    root: Node,
-    names: Mapping[Node, str] | None = None,
-    *,
-    open: Groups = False,
-    close: Groups = False,
-    gradients: bool | str = True,
-    upstream: Any = None,
-) -> Circuit:
+def fold(root: Node, open: Groups = False, close: Groups = False, upstream: Any = None) -> Circuit:
     """The circuit that `draw` shows, for the same options.
 
     >>> out = nn.MLP(2, [16, 16, 1])([1.0, -2.0])
     >>> [gate.symbol for gate in fold(out, close="Layer").gates]
     ['layer 1', 'layer 2', 'layer 3']
     """
-    return fit(Graph(root, names, gradients, upstream), open, close)[0]
+    return fit(Graph(root, upstream=upstream), open, close)[0]
 
 
 def fit(graph: Graph, open: Groups, close: Groups) -> tuple[Circuit, Level | None]:
