@@ -50,7 +50,6 @@ def shares(output: Node, upstream: Any = None) -> dict[Node, Any]:
     return sweep(order, upstream.data if isinstance(upstream, Node) else upstream)
 
 
-@np.errstate(all="ignore")
 def backward(output: Node, upstream: Any = None) -> None:
     """Add to each leaf's `.grad`, and replace that of each inner node."""
     totals = shares(output, upstream)

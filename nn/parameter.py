@@ -71,6 +71,8 @@ def adopt(leaf: Any) -> bool:
 
 def listed(parameters: Iterable[Any]) -> list[Any]:
     """A list of parameters, from any iterable of them or from a lone one."""
+    if type(parameters) is list:
+        return parameters
     if hasattr(parameters, "parameters"):
         raise TypeError("this takes a list of parameters, not the model: pass model.parameters()")
     if callable(parameters):

@@ -90,7 +90,12 @@ class Storage(Node):
         so_far = None if self.gate else self._grad
         if so_far is None and type(total) is np.ndarray:
             self._grad, self._grad_state = total, SHARED
-        elif type(total) is Patches and so_far is not None and self._grad_state == PRIVATE:
+        else:
+            self._add(so_far, total)
+
+    @np.errstate(all="ignore")
+    def _add(self, so_far: Any, total: Any) -> None:
+        if type(total) is Patches and so_far is not None and self._grad_state == PRIVATE:
             add_at(so_far, total.keys, total.parts)  # a look-up in a large table stays cheap
             if total.dense is not None:
                 so_far += total.dense
