@@ -1,12 +1,12 @@
 """Tensor and the transforms, forward plus backward, float64."""
 
+import autograd as hips
 import autograd.numpy as anp
 import numpy as np
 import torch
 from harness import Row, against_best, race
 from threadpoolctl import threadpool_limits
 
-import autograd as hips
 from gradwire import autograd as ag
 
 rng = np.random.default_rng(0)
