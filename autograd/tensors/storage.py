@@ -18,6 +18,10 @@ from .indexing import Patches, add_at
 
 SHARED, PRIVATE, LENT = range(3)
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed. Showing it one
+# large block, never touched, lets each training step reuse the last graph's pages: up to 2x.
+np.empty(31 << 20, np.uint8)
+
 
 class Storage(Node):
     """The arrays of a Tensor."""

@@ -1,4 +1,4 @@
-"""What the command line takes. NumPy is not imported until there is work to do."""
+"""What the command line takes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from . import terminal
+from . import commands, terminal
 
 _EXAMPLES = """examples:
   gradwire demo
@@ -103,8 +103,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 top.error(f"{words[0]!r} is not a command; start with one of {', '.join(parsers)}")
             parser = parsers[words[0]]
             options = parser.parse_intermixed_args(_shielded(words[1:], parser))
-            from . import commands
-
             getattr(commands, words[0])(options)
             return 0
         finally:
