@@ -36,21 +36,24 @@ def _product(product: Rule, factors: Sequence[Any], chain: bool) -> Any:
 
 
 def _matmul(a: Any, b: Any, chain: bool = False) -> Any:
-    if a.ndim == b.ndim == 2:
-        product = a.dot(b)  # the usual case, without a further call
-        return _product(np.dot, (a, b), chain) if chain and has_nan(product) else product
     if a.ndim > 2 and b.ndim == 2:  # one large product is much faster than a batch of small ones
         rows = a.reshape(np.prod(a.shape[:-1]), a.shape[-1])
         return _matmul(rows, b, chain).reshape(*a.shape[:-1], b.shape[1])
-    return _product(np.matmul, (a, b), chain)
+    return _product(np.dot if a.ndim == b.ndim == 2 else np.matmul, (a, b), chain)
+
+
+def chain_product(a: Any, b: Any) -> Any:
+    """The chain rule's a·b for two matrices, with a short cut for plain numbers."""
+    if type(a) is type(b) is np.ndarray and not has_nan(product := a.dot(b)):
+        return product
+    return MATMUL(a, b, chain=True)
 
 
 def _matmul_vjp(index: int, g: Any, factors: Any, out: Any, chain: bool = False) -> Any:
     """For D = A·B:  dA = dD·Bᵀ  and  dB = Aᵀ·dD."""
     a, b = factors
     if a.ndim == b.ndim == 2:
-        times = _matmul if type(g) is type(a) is type(b) is np.ndarray else MATMUL
-        return times(g, b.T, chain=True) if index == 0 else times(a.T, g, chain=True)
+        return chain_product(g, b.T) if index == 0 else chain_product(a.T, g)
     shape = factors[index].shape
     if b.ndim == 1:  # a vector on the right is a column, and on the left a row
         b, g = b.reshape(*b.shape, 1), g.reshape(*g.shape, 1)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd.kernels import has_nan
-from ...autograd.tensors.products import MATMUL
+from ...autograd.tensors.products import chain_product
 from ...autograd.tensors.shapes import unbroadcast
 
 
@@ -26,13 +25,6 @@ def _affine(x: Any, W: Any, *more: Any, pairs: int = 1) -> np.ndarray:
 def _rows(x: Any) -> Any:
     """All axes but the last are only more rows."""
     return x if x.ndim == 2 else x.reshape(x.size // x.shape[-1], x.shape[-1])
-
-
-def chain_product(a: Any, b: Any) -> Any:
-    """The chain rule's a·b, with a short cut for plain numbers."""
-    if type(a) is type(b) is np.ndarray and not has_nan(product := a.dot(b)):
-        return product
-    return MATMUL(a, b, chain=True)
 
 
 def _affine_vjp(index: int, g: Any, operands: Sequence[Any], out: Any, pairs: int = 1) -> Any:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import gates
+from ...autograd.tensors.products import chain_product
 from ..module import Module
 from ..operands import numbers_of
-from .affine import chain_product
 from .common import as_input, misfit, sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 

@@ -39,7 +39,7 @@ class Explanation(Document):
             for wire in inputs_of(circuit)
             if (slot := Slot("gradient", wire)).number is not None
         ]
-        whole = 1 < len(circuit.gates) <= 30 and all(g.node is not None for g in circuit.gates)
+        whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
         opening = [Block(list(stages_of(circuit)))] if whole else []
         opening += [Block((), Sentence((quoted(note),))) for note in circuit.notes]
         if notation := " ".join(legend(circuit, self.steps, precision)):

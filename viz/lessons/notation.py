@@ -148,7 +148,7 @@ def _operand(term: Term, need: int, latex: bool, place: int) -> list[Piece]:
 
 def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
     """Any number of terms, and the two ends of a long sum."""
-    first, *rest = list(terms) if len(terms) <= 12 else [*terms[:3], "…", *terms[-2:]]
+    first, *rest = _abridged(terms)
     found = _operand(first, SUM, latex, place)
     for term in rest:
         found += [" + ", *_operand(term, SUM, latex, SIGNED)]
@@ -163,9 +163,12 @@ def _function(term: Call, latex: bool) -> list[Piece]:
 
 
 def _joined(terms: tuple[Term, ...], sign: str, latex: bool) -> list[Piece]:
+    return [piece for x in _abridged(terms) for piece in (sign, *pieces(x, latex))][1:]
+
+
+def _abridged(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     """All of a short list, and the two ends of a long one."""
-    kept = terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
-    return [piece for x in kept for piece in (sign, *pieces(x, latex))][1:]
+    return terms if len(terms) <= 12 else (*terms[:3], "…", *terms[-2:])
 
 
 def _brackets(inside: list[Piece], latex: bool) -> list[Piece]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from functools import reduce
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...autograd import Node
+from ...autograd.kernels import chain
 from ..pictures.circuit import Branch, Circuit, Wire
 from .limits import MAX_WIRES, open_circuit
 from .model import Line, Sentence
@@ -58,14 +59,14 @@ def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Rout
         while here is not circuit.output:
             (_, chosen), *others = ranked[here]
             for weight, other in others:
-                size, turned = _log_size(product) + weight, _times(product, other.local)
+                size, turned = _log_size(product) + weight, chain(product, other.local or 0.0)
                 waiting.append(_Turning(size, turned, other.gate.output, trail, len(trail), other))
             trail.append(chosen)
-            product, here = _times(product, chosen.local), chosen.gate.output
+            product, here = chain(product, chosen.local or 0.0), chosen.gate.output
         routes.append(Route(tuple(trail), product))
         waiting.sort(key=itemgetter(0), reverse=True)
         room = limit - len(routes)  # the turnings past these can never be listed
-        rest += sum(_times(turning.product, turning.wire.gradient) for turning in waiting[room:])
+        rest += sum(chain(turning.product, turning.wire.gradient) for turning in waiting[room:])
         del waiting[room:]
     return routes, rest
 
@@ -79,11 +80,6 @@ class _Turning(NamedTuple):
     trail: list[Branch]
     shared: int
     branch: Branch | None
-
-
-def _times(product: float, factor: Any) -> float:
-    """The chain rule's product, in which zero times anything is zero."""
-    return product * factor if product and factor else 0.0
 
 
 def _log_size(number: float | None) -> float:

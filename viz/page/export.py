@@ -30,8 +30,7 @@ def numbered_svg(picture: Picture, theme: str) -> str:
 
 def view_data(board: Storyboard, program: Program, theme: str) -> dict[str, Any]:
     circuit, picture = board.circuit, board.picture
-    plain = all(gate.node is not None for gate in circuit.gates)
-    plain = plain and not any(map(is_tensor, circuit.wires))
+    plain = circuit.unfolded and not any(map(is_tensor, circuit.wires))
     asks = plain and circuit.gates and len(circuit.wires) <= quiz.MOST_WIRES
     return {
         "svg": numbered_svg(picture, theme),

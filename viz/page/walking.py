@@ -95,7 +95,7 @@ class Walkthrough:
 
 def _title(board: Storyboard) -> str:
     circuit = board.circuit
-    whole = 0 < len(circuit.gates) <= 30 and all(gate.node is not None for gate in circuit.gates)
+    whole = 0 < len(circuit.gates) <= 30 and circuit.unfolded
     formula = board.formula if whole else ""
     return formula if 0 < len(formula) <= LONGEST_FORMULA else board.picture.title
 

@@ -153,6 +153,11 @@ class Circuit:
     def branches(self) -> list[Branch]:
         return [branch for gate in self.gates for branch in gate.inputs]
 
+    @property
+    def unfolded(self) -> bool:
+        """Whether every gate is one operation."""
+        return all(gate.node is not None for gate in self.gates)
+
     def depths(self) -> dict[Gate | None, int]:
         """How many gates lie in a row up to each gate. None, for the inputs, has 0."""
         depth: dict[Gate | None, int] = {None: 0}
