@@ -1,5 +1,7 @@
 """Tensor and the transforms, forward plus backward, float64."""
 
+import tracemalloc
+
 import autograd as hips
 import autograd.numpy as anp
 import numpy as np
@@ -49,6 +51,17 @@ def net(sizes, count):
     theirs = engine(lambda x: torch.tensor(x, requires_grad=True), torch.tensor)
     np.testing.assert_allclose([ours(), theirs().numpy()], [by_hand()] * 2, atol=1e-12)
     return ours, theirs, by_hand
+
+
+def peaks(step, counts):
+    """The most bytes in use while `step` runs each of `counts` times."""
+    tracemalloc.start()
+    sizes = []
+    for done in range(1, max(counts) + 1):
+        step()
+        sizes += [tracemalloc.get_traced_memory()[1]] * (done in counts)
+    tracemalloc.stop()
+    return sizes
 
 
 def stepwise(leaf, shape, keys):
@@ -101,6 +114,8 @@ def rows():
     threadpool_limits(1)
     ours, theirs, _ = net([2, 16, 16, 1], 100)
     yield against_best("2-16-16-1 net, 100 rows", ours, {"PyTorch": theirs}, 2, rounds=15)
+    early, late = peaks(ours, (100, 10_000))
+    yield Row("the same, peak memory of 10,000 steps", late, "100 steps:", early, unit="B")
     ours, theirs, by_hand = net([784, 256, 10], 256)
     work = "784-256-10 net, 256 rows"
     yield against_best(work, ours, {"NumPy by hand": by_hand}, 1 / 1.15, rounds=15)
