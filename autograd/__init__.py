@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from .checking import GradientError, gradcheck
 from .functions import dot, log_softmax, logsumexp, softmax
 from .gate import GATES, Gate
 from .gates import (
@@ -23,7 +22,6 @@ from .gates import (
 )
 from .node import Node
 from .operators import clip, leaky_relu
-from .partials import gradients
 from .scope import Group as group
 from .scope import no_grad
 from .tensors.op import OPS, Op
@@ -45,7 +43,9 @@ from .tensors.shapes import (
     transpose,
 )
 from .tensors.tensor import Tensor
-from .transforms import grad, hessian, jacobian, jvp, value_and_grad
+from .transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad
+from .transforms.gradcheck import GradientError, gradcheck
+from .transforms.gradients import gradients
 from .value import Value
 
 # `max`, `min` and `sum` are left out, so that `import *` does not hide Python's own.

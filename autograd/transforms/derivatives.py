@@ -13,17 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from . import forward, gates
-from .gate import is_collection
-from .node import Node
-from .partials import downstream, gradients, pull
-from .scope import is_recording, recording
-from .tensors import jacobians
-from .tensors.op import as_operand
-from .tensors.shapes import reshape, stack
-from .tensors.tensor import Tensor
+from .. import gates
+from ..gate import is_collection
+from ..node import Node
+from ..scope import is_recording, recording
+from ..tensors import jacobians
+from ..tensors.op import as_operand
+from ..tensors.shapes import reshape, stack
+from ..tensors.tensor import Tensor
+from ..value import Value
+from . import forward
+from .gradients import downstream, gradients, pull
 from .trees import flatten, map_tree, refill
-from .value import Value
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]

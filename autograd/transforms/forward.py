@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from . import gates
-from .backward import sweep
-from .node import Node, topological_order
-from .scope import recording
-from .tensors.op import OPS, STACK, Op, as_operand
-from .tensors.shapes import CONCATENATE, broadcast_to
-from .tensors.tensor import Tensor, as_tensor
-from .value import Value
+from .. import gates
+from ..backward import sweep
+from ..node import Node, topological_order
+from ..scope import recording
+from ..tensors.op import OPS, STACK, Op, as_operand
+from ..tensors.shapes import CONCATENATE, broadcast_to
+from ..tensors.tensor import Tensor, as_tensor
+from ..value import Value
 
 _LINEAR = {"index", "sum", "mean", "cumsum", "reshape", "transpose", "broadcast_to", "pad"}
 """A linear operation is its own derivative: it moves a tangent as it moves the numbers."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from . import fastpath, gates
-from .backward import sweep
-from .node import Node, topological_order
-from .scope import recording
+from .. import fastpath, gates
+from ..backward import sweep
+from ..node import Node, topological_order
+from ..scope import recording
 
 
 def gradients(

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .gate import as_floats
-from .node import Node, topological_order
-from .scope import no_grad, recording
-from .tensors.shapes import concatenate
-from .transforms import Function, as_variable, jacobian
+from ..gate import as_floats
+from ..node import Node, topological_order
+from ..scope import no_grad, recording
+from ..tensors.shapes import concatenate
+from .derivatives import Function, as_variable, jacobian
 from .trees import flatten, map_tree
 
 

@@ -1,0 +1,1 @@
+"""Derivatives of whole functions: `grad`, `jacobian`, `jvp` and `gradcheck`."""
