@@ -28,7 +28,7 @@ def gradcheck(f: Function, *args: Any, rtol: float = 1e-5, atol: float = 1e-8) -
     >>> wrong = ag.Gate("square", "x²", lambda x: x * x, derivatives=[lambda x, out: x])
     >>> ag.gradcheck(lambda a, b: a * wrong(b).sum(), 2.0, np.array([0.0, 3.0]))
     Traceback (most recent call last):
-    gradwire.autograd.checking.GradientError: 1 of 3 derivatives disagree.
+    gradwire.autograd.transforms.gradcheck.GradientError: 1 of 3 derivatives disagree.
     argument 1, element [1]: backward gives 6, nudging gives 12
     """
     if len(args) == 1 and type(args[0]) is tuple:
