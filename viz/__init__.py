@@ -1,17 +1,15 @@
 """Pictures, explanations, walkthroughs and plots. matplotlib loads only when it is needed."""
 
-from .lessons import (
-    Explanation,
-    FormulaError,
-    exercise,
-    exercises,
-    explain,
-    formula,
-    mistakes,
-    paths,
-)
-from .page import Walkthrough, Worksheet, walkthrough, worksheet
-from .pictures import Diagram, draw, draw_dot
+from .drawing import draw, draw_dot
+from .exams.worksheet import Worksheet, worksheet
+from .formulas.formula import formula
+from .formulas.tokens import FormulaError
+from .lessons.exercises import exercise, exercises
+from .lessons.explain import Explanation, explain
+from .lessons.mistakes import mistakes
+from .lessons.paths import paths
+from .page.walkthrough import Walkthrough, walkthrough
+from .paint.diagram import Diagram
 from .plots import (
     Diagnosis,
     Finding,
@@ -26,6 +24,8 @@ from .plots import (
     plot_gradient_time,
     plot_history,
 )
+from .readers.roots import trace
+from .traces.trace import Trace
 
 __all__ = [
     "Diagnosis",
@@ -33,6 +33,7 @@ __all__ = [
     "Explanation",
     "Finding",
     "FormulaError",
+    "Trace",
     "Walkthrough",
     "Worksheet",
     "diagnose",
@@ -53,6 +54,7 @@ __all__ = [
     "plot_gradient_flow",
     "plot_gradient_time",
     "plot_history",
+    "trace",
     "walkthrough",
     "worksheet",
 ]

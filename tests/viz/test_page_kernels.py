@@ -14,7 +14,7 @@ from gradwire.viz.lessons.model import shown
 from gradwire.viz.lessons.notation import placed
 from gradwire.viz.page import web
 from gradwire.viz.page.program import LiveProgram
-from gradwire.viz.pictures.numbers import short, summary
+from gradwire.viz.traces.numbers import short, summary
 
 EDGES = [0.0, 1.0, -1.0, 0.5, 2.0, -3.0, 0.3, -1.7, 20.0, -37.0, 1000.0, -1000.0, 1e-200]
 EDGES += [math.inf, -math.inf, math.nan]

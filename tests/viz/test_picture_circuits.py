@@ -12,7 +12,7 @@ from picture_cases import GALLERY, expression, texts
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
-from gradwire.viz.pictures.numbers import short
+from gradwire.viz.traces.numbers import short
 
 
 def readings(diagram):

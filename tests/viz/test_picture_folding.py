@@ -9,8 +9,8 @@ from picture_cases import GALLERY, expression, texts
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
-from gradwire.viz.pictures.folding import LIMIT
-from gradwire.viz.pictures.scene import picture
+from gradwire.viz.layout.folding import LIMIT
+from gradwire.viz.layout.scene import picture
 
 
 def notes(diagram):

@@ -17,7 +17,7 @@ from PIL import Image
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Value
-from gradwire.viz.pictures.theme import INKS
+from gradwire.viz.paint.theme import INKS
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -10,8 +10,8 @@ from picture_checks import inspect
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
-from gradwire.viz.pictures.scene import picture
-from gradwire.viz.pictures.shapes import Line, Text
+from gradwire.viz.layout.picture import Line, Text
+from gradwire.viz.layout.scene import picture
 
 
 def loop(turns):

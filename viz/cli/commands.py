@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ... import viz
 from ...autograd import Value
+from ..formulas.tokens import MAX_LENGTH
 from ..lessons.limits import MAX_WIRES, open_circuit
 from ..lessons.naming import inputs_of
-from ..lessons.tokens import MAX_LENGTH
 from ..lessons.writing import table
-from ..pictures.numbers import short
+from ..traces.numbers import short
 
 WORKED = {
     "add-multiply": "q = x+y; f = q*z; x=-2 y=5 z=-4",
@@ -53,9 +53,9 @@ def _numbers(root: Value, gradients: bool = True, precision: int | None = None) 
     def cell(number: float) -> str:
         return f"{number + 0.0:.6g}" if precision is None else short(number, precision)
 
-    circuit = open_circuit(root, "draw", MAX_WIRES)
+    circuit = open_circuit(viz.trace(root), "draw", MAX_WIRES)
     stages = [
-        wire for wire in circuit.wires if wire.gate and wire.node is not None and wire.node.label
+        wire for wire in circuit.wires if wire.gate and wire.traced is not None and wire.traced.name
     ]
     rows = [["", "value", "gradient"]]
     rows += [[w.name, cell(w.value), cell(w.gradient)] for w in [*inputs_of(circuit), *stages]]
@@ -87,7 +87,7 @@ def explain(options: Namespace) -> None:
     if options.paths:
         lesson = viz.paths(root, options.paths, precision=precision)
     else:
-        lesson = viz.Explanation(open_circuit(root, "explain", MAX_WIRES), precision)
+        lesson = viz.Explanation(open_circuit(viz.trace(root), "explain", MAX_WIRES), precision)
     if options.output:
         _wrote(lesson.save(options.output))
     else:

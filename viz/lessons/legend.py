@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...autograd import gates
-from ..pictures.circuit import Circuit
+from ..circuit.circuit import Circuit
 from .model import MAX_SPELLED, Step
 from .naming import is_tensor
 from .symbols import Call

@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import Gate, Node, gates
+from ...autograd import Gate, gates
 from ...autograd.operators import Operators
 from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.methods import Methods
 from ...autograd.tensors.products import MATMUL
 from ...autograd.tensors.shapes import broadcast_axes, unbroadcast
-from ..pictures import numbers
-from ..pictures.circuit import Branch, Wire
-from ..pictures.shapes import printable
-from ..pictures.symbols import subscript
-from .model import MAX_SPELLED, Line
+from ..circuit.circuit import Branch, Wire
+from ..circuit.inscriptions import subscript
+from ..layout.picture import printable
+from ..traces import numbers
+from ..traces.operations import is_built_in
+from ..traces.trace import TracedWire
+from .model import MAX_SPELLED, Equation
 from .naming import Names
-from .symbols import Call, Slot, Term, built_in, textbook
+from .symbols import Call, Slot, Term, textbook
 
 
 class ArraySymbol(Methods, Operators):
@@ -74,7 +76,7 @@ def _term(
     gate: Any, terms: Sequence[Term], arrays: Sequence[Any], output: Any, params: Mapping[str, Any]
 ) -> Term:
     """One operation as a textbook writes it, with only the options that matter."""
-    name, ndim = gate.name if built_in(gate) else "", np.ndim(arrays[0])
+    name, ndim = gate.name if is_built_in(gate) else "", np.ndim(arrays[0])
     if gate in (gates.mul, gates.chain) and all(np.ndim(x) for x in arrays):
         return Call("elementwise", tuple(terms), gate)
     if name == "transpose" and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2):
@@ -106,40 +108,40 @@ def _option(option: str, setting: Any, ndim: int) -> str:
     return printable(f"{option}={setting}") if brief else option
 
 
-def operation(node: Node, operands: Sequence[Term]) -> Term:
+def operation(node: TracedWire, operands: Sequence[Term]) -> Term:
     """What a tensor's gate computes from `operands`."""
-    return _term(node.gate, operands, node.seen, node.output, node.params)
+    return _term(node.gate.rule, operands, node.seen, node.value, node.params)
 
 
-def rule(branch: Branch, names: Names) -> Line:
+def rule(branch: Branch, names: Names) -> Equation:
     """dW = dD · Xᵀ   (5×3)(3×10) → 5×10"""
     gate, result, name = branch.gate, Slot("share", branch), names.share(branch)
-    assert gate.node is not None
-    node, shape = gate.node, np.shape(branch.value)
+    assert gate.traced is not None
+    node, shape = gate.traced, np.shape(branch.value)
     operands = [ArraySymbol(*pair) for pair in zip(names.operands(gate), node.seen)]
     upstream = ArraySymbol(names.gradient(gate.output), gate.output.gradient)
-    output = ArraySymbol(names.value(gate.output), node.output)
+    output = ArraySymbol(names.value(gate.output), node.value)
     try:
         with np.errstate(all="ignore"):
-            if isinstance(node.gate, Gate):
-                share = upstream * node.gate.local(branch.index, operands, output)
+            if isinstance(node.gate.rule, Gate):
+                share = upstream * node.gate.rule.local(branch.index, operands, output)
             else:
-                share = node.gate.vjp(branch.index, upstream, operands, output, node.params)
+                share = node.gate.rule.vjp(branch.index, upstream, operands, output, node.params)
             if isinstance(share, Patches):
                 part = Call("index", (name, _key(share.keys[0])))
                 note = f"{_size(upstream.shape)} into {_size(shape)}"
-                return Line("chain", result, (part, upstream.term), note, sign="+=")
+                return Equation("chain", result, (part, upstream.term), note, sign="+=")
             repeated = _symbol(share)
             share = unbroadcast(repeated, shape)
     except Exception:  # a user's rule that worked in the real pass, and needs real arrays
-        return Line("chain", result, (name, result), size_of(branch.wire))
+        return Equation("chain", result, (name, result), size_of(branch.wire))
     vectors = node.gate.name == "matmul" or (node.gate.name == "affine" and output.ndim == 1)
     term = _tidied(textbook(share.term), vectors)
     spelled = (result,) if np.size(branch.share) <= MAX_SPELLED else ()
     note = share.product or (_size(repeated.shape) if repeated.ndim else "")
     if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
         note += f" → {_size(shape)}"
-    return Line("chain", result, (name, term, *spelled), _alone(note))
+    return Equation("chain", result, (name, term, *spelled), _alone(note))
 
 
 def _tidied(term: Term, vectors: bool) -> Term:
@@ -169,13 +171,13 @@ def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
     """A sentence for each repeated operand, naming the axes that its gradient is summed over."""
     words: list[Term] = []
     for branch in branches:
-        node = branch.gate.node
+        node = branch.gate.traced
         assert node is not None
-        shape, full = np.shape(branch.value), np.shape(node.output)
+        shape, full = np.shape(branch.value), np.shape(node.value)
         if node.gate.name == "matmul" and len(full) > 2 and len(shape) > 1:
             batch = np.broadcast_shapes(*(np.shape(x)[:-2] for x in node.seen))
             full = (*batch, *shape[-2:])
-        elif not (isinstance(node.gate, Gate) or node.gate.name == "broadcast_to"):
+        elif not (isinstance(node.gate.rule, Gate) or node.gate.name == "broadcast_to"):
             continue
         if len(full) >= len(shape) and (axes := broadcast_axes(shape, full)):
             how = f" was broadcast from {_size(shape)} to {_size(full)}"
@@ -184,8 +186,8 @@ def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
     return words
 
 
-def forward_shapes(node: Node) -> str:
-    return _shapes(node.gate, node.seen, node.output)
+def forward_shapes(node: TracedWire) -> str:
+    return _shapes(node.gate.rule, node.seen, node.value)
 
 
 def size_of(wire: Wire) -> str:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..pictures import numbers
-from ..pictures.shapes import printable
+from ..layout.picture import printable
+from ..traces import numbers
 from . import tex
 from .notation import Hole, Piece, pieces, placed
 from .symbols import Name, Slot, Term, evaluate
@@ -19,7 +19,7 @@ from .symbols import Name, Slot, Term, evaluate
 MAX_SPELLED = 6  # an array of more numbers is shown by its range
 
 
-class Line(NamedTuple):
+class Equation(NamedTuple):
     """An equation: `sides` joined by =, and then a `note`, such as the shapes of a product.
 
     `role` is "value" (forward), "local" (derivative), "chain" (rule), "sum" (at a fork) or
@@ -67,7 +67,7 @@ class Step:
 
     kind: str
     title: Sentence
-    lines: tuple[Line, ...]
+    lines: tuple[Equation, ...]
     sentences: tuple[Sentence, ...] = ()
     gate: str | None = None
     wires: tuple[str, ...] = ()

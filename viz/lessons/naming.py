@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..pictures.circuit import Branch, Circuit, Gate, Wire
-from ..pictures.shapes import printable
+from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
+from ..layout.picture import printable
 from . import tex
 from .symbols import Name, Slot, Term
 
@@ -57,7 +57,7 @@ def inputs_of(circuit: Circuit) -> list[Wire]:
 
 
 def is_tensor(wire: Wire) -> bool:
-    return wire.node is not None and isinstance(wire.node.output, np.ndarray)
+    return wire.traced is not None and wire.traced.is_array
 
 
 class Names:
@@ -66,7 +66,7 @@ class Names:
     def __init__(self, circuit: Circuit) -> None:
         name_wires(circuit)
         self.output = circuit.output
-        self._operands: dict[Gate, list[Term]] = {}
+        self._operands: dict[CircuitGate, list[Term]] = {}
 
     def value(self, wire: Wire) -> Name:
         return Name(wire.name, tex.name(wire.name), Slot("value", wire))
@@ -97,12 +97,12 @@ class Names:
             latex = _qualified(latex, via)
         return Name(text, latex, Slot("share", branch))
 
-    def operands(self, gate: Gate) -> list[Term]:
+    def operands(self, gate: CircuitGate) -> list[Term]:
         """A name for each wire into the gate, and each constant as itself."""
         if gate not in self._operands:
-            assert gate.node is not None
+            assert gate.traced is not None
             wires = {branch.index: self._operand(branch) for branch in gate.inputs}
-            seen = enumerate(gate.node.seen)
+            seen = enumerate(gate.traced.seen)
             self._operands[gate] = [wires.get(i) or np.asarray(x, float).item() for i, x in seen]
         return self._operands[gate]
 

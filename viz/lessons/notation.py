@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from ...autograd import GATES
-from ..pictures.numbers import constant
-from ..pictures.shapes import printable
-from ..pictures.symbols import RAISED
+from ..circuit.inscriptions import RAISED
+from ..layout.picture import printable
+from ..traces.numbers import constant
+from ..traces.operations import is_built_in
 from . import tex
-from .symbols import Call, Name, Slot, Term, built_in
+from .symbols import Call, Name, Slot, Term
 
 ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
 FREE, SIGNED, BASE = range(3)  # what stands beside a hole
@@ -123,7 +124,7 @@ def parts_of(template: str) -> tuple[str | int, ...]:
 
 def _form(term: Call) -> Form | None:
     """A user's gate is written as a function, whatever it is called."""
-    return _FORMS.get(term.name) if term.gate is None or built_in(term.gate) else None
+    return _FORMS.get(term.name) if term.gate is None or is_built_in(term.gate) else None
 
 
 def _constant(number: float) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...autograd import gates
-from ..pictures.circuit import Circuit, Gate
+from ..circuit.circuit import Circuit, CircuitGate
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Mistake:
     wrong: frozenset[str]
 
 
-def replay(circuit: Circuit, order: Iterable[Gate], add: bool = True) -> dict[str, float]:
+def replay(circuit: Circuit, order: Iterable[CircuitGate], add: bool = True) -> dict[str, float]:
     """A backward pass that visits the gates in `order`, and adds at forks or does not."""
     numbers = dict.fromkeys((wire.id for wire in circuit.wires), 0.0)
     numbers[circuit.output.id] = 1.0
@@ -82,7 +82,7 @@ def disorder(circuit: Circuit) -> Mistake:
     return Mistake("order", "No topological order", story, remedy, passes[side], wrong)
 
 
-def _depth_first(circuit: Circuit, side: str) -> Iterator[Gate]:
+def _depth_first(circuit: Circuit, side: str) -> Iterator[CircuitGate]:
     waiting, visited = [circuit.output.gate], set()
     while waiting:
         gate = waiting.pop()

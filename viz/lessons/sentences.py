@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..pictures.circuit import Gate
+from ..circuit.circuit import CircuitGate
 from .model import Sentence, quoted
 from .notation import parts_of
-from .symbols import Slot, Symbol, Term, built_in, term_of, with_numbers
+from .symbols import Slot, Symbol, Term, term_of, with_numbers
 
 # "#0" is the name of the gate's first operand.
 _GENERAL = {
@@ -118,13 +118,13 @@ _CASES: dict[str, list[tuple[Callable[..., Any], str]]] = {
 }
 
 
-def general(gate: Gate, operands: Sequence[Term]) -> Sentence:
+def general(gate: CircuitGate, operands: Sequence[Term]) -> Sentence:
     """What holds for this gate whatever its numbers are."""
-    assert gate.node is not None
-    name = gate.node.gate.name
-    if name not in _GENERAL or not built_in(gate.node.gate):
+    assert gate.traced is not None
+    name = gate.traced.gate.name
+    if name not in _GENERAL or not gate.traced.gate.built_in:
         rest = " gate turns the upstream gradient into one for each input, by its own rule."
-        called = gate.node.gate.symbol if built_in(gate.node.gate) else name
+        called = gate.traced.gate.symbol if gate.traced.gate.built_in else name
         return Sentence(("The ", quoted(called), rest))
     alone = (
         (name, gate.inputs[0].index) if len(gate.inputs) == 1 and len(operands) == 2 else ("", 0)
@@ -132,9 +132,9 @@ def general(gate: Gate, operands: Sequence[Term]) -> Sentence:
     return _said(_WITH_CONSTANT.get(alone) or _GENERAL[name], operands)
 
 
-def for_scalars(gate: Gate, operands: Sequence[Term]) -> tuple[Sentence, ...]:
+def for_scalars(gate: CircuitGate, operands: Sequence[Term]) -> tuple[Sentence, ...]:
     """All that may be said of a scalar gate, the most particular first."""
-    assert gate.node is not None
+    assert gate.traced is not None
     upstream = Symbol(Slot("gradient", gate.output))
     slopes = [abs(Symbol(Slot("local", branch))) < math.inf for branch in gate.inputs[:3]]
     finite = math.prod(slopes[1:], start=slopes[0]) if slopes else 1.0
@@ -142,13 +142,13 @@ def for_scalars(gate: Gate, operands: Sequence[Term]) -> tuple[Sentence, ...]:
         (upstream == 0, "No gradient arrives at this gate, so none goes on."),
         (finite == 0, "A local derivative is not finite here, and that spoils what lies behind."),
     ]
-    if built_in(gate.node.gate):
+    if gate.traced.gate.built_in:
         numbers = [Symbol(with_numbers(operand, {})) for operand in operands]
-        cases += [(test(*numbers), text) for test, text in _CASES.get(gate.node.gate.name, [])]
+        cases += [(test(*numbers), text) for test, text in _CASES.get(gate.traced.gate.name, [])]
     return *(_said(text, operands, term_of(when)) for when, text in cases), general(gate, operands)
 
 
-def for_fold(fold: Gate) -> Sentence:
+def for_fold(fold: CircuitGate) -> Sentence:
     if fold.kind == "sum":
         return Sentence((_GENERAL["add"],))
     how = "each on its own wires" if fold.kind == "repeat" else "one after another"

@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...autograd import gates
-from ..pictures.circuit import Branch, Circuit, Gate, Wire
-from ..pictures.symbols import SUM
+from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
+from ..traces.operations import SUM
 from . import matrices, sentences
-from .model import Line, Sentence, Step, quoted
+from .model import Equation, Sentence, Step, quoted
 from .naming import Names, inputs_of, is_tensor
 from .notation import pieces
 from .symbols import Call, Slot, Term, call, local_derivative, with_numbers
@@ -57,42 +57,42 @@ def _inputs(circuit: Circuit, names: Names) -> Step:
     )
 
 
-def _given(wire: Wire, names: Names) -> Line:
+def _given(wire: Wire, names: Names) -> Equation:
     slot = Slot("value", wire)
-    return Line("value", slot, (names.value(wire), slot), matrices.size_of(wire))
+    return Equation("value", slot, (names.value(wire), slot), matrices.size_of(wire))
 
 
-def operation(gate: Gate, operands: Sequence[Term]) -> Term:
+def operation(gate: CircuitGate, operands: Sequence[Term]) -> Term:
     """What the gate computes from `operands`."""
-    assert gate.node is not None
+    assert gate.traced is not None
     if is_tensor(gate.output):
-        return matrices.operation(gate.node, operands)
-    return call(gate.node.gate, *operands)
+        return matrices.operation(gate.traced, operands)
+    return call(gate.traced.gate.rule, *operands)
 
 
-def _title(gate: Gate, names: Names) -> Sentence:
-    if gate.node is None:
+def _title(gate: CircuitGate, names: Names) -> Sentence:
+    if gate.traced is None:
         return Sentence((quoted(_called(gate)),))
     equation = Call("=", (names.value(gate.output), operation(gate, names.operands(gate))))
     return Sentence((equation,))
 
 
-def _called(fold: Gate) -> str:
+def _called(fold: CircuitGate) -> str:
     """As in "layer 1: neuron 1…16, 16 times"."""
     words = ", ".join(filter(None, (fold.symbol, fold.detail)))
     return f"{fold.box.name}: {words}" if fold.box else words
 
 
-def _forward(gate: Gate, names: Names) -> Step:
-    if gate.node is None:
+def _forward(gate: CircuitGate, names: Names) -> Step:
+    if gate.traced is None:
         given = [_given(wire, names) for wire in gate.outputs]
         lines = tuple(x._replace(note=f"{x.note} from {_called(gate)}".strip()) for x in given)
     else:
         wire, symbolic = gate.output, operation(gate, names.operands(gate))
         result = Slot("value", wire)
         worked = () if is_tensor(wire) else (with_numbers(symbolic, {}),)
-        note = matrices.forward_shapes(gate.node) if is_tensor(wire) else ""
-        lines = (Line("value", result, (names.value(wire), symbolic, *worked, result), note),)
+        note = matrices.forward_shapes(gate.traced) if is_tensor(wire) else ""
+        lines = (Equation("value", result, (names.value(wire), symbolic, *worked, result), note),)
     return Step(
         "forward",
         _title(gate, names),
@@ -113,15 +113,15 @@ def _seed(output: Wire, names: Names) -> Step:
     return Step(
         "seed",
         Sentence(("Start at the output",)),
-        (Line("chain", slot, (names.gradient(output), slot), matrices.size_of(output)),),
+        (Equation("chain", slot, (names.gradient(output), slot), matrices.size_of(output)),),
         (Sentence((*words, then)),),
         wires=(output.id,),
         reveals=(slot,),
     )
 
 
-def _backward(gate: Gate, branches: list[Branch], names: Names) -> Step:
-    if gate.node is None:
+def _backward(gate: CircuitGate, branches: list[Branch], names: Names) -> Step:
+    if gate.traced is None:
         lines = [_through_fold(branch, names) for branch in branches]
         said = (sentences.for_fold(gate),)
     elif is_tensor(gate.output) or any(is_tensor(branch.wire) for branch in branches):
@@ -146,43 +146,43 @@ def _backward(gate: Gate, branches: list[Branch], names: Names) -> Step:
     )
 
 
-def _local(branch: Branch, names: Names) -> Line:
+def _local(branch: Branch, names: Names) -> Equation:
     """∂q/∂x = y = 5: the gate's own rule in symbols, with the numbers put in, and worked out."""
     gate, result = branch.gate, Slot("local", branch)
-    assert gate.node is not None
+    assert gate.traced is not None
     operands = names.operands(gate)
-    rule = local_derivative(gate.node.gate, branch.index, operands)
+    rule = local_derivative(gate.traced.gate.rule, branch.index, operands)
     if isinstance(rule, float):
-        return Line("local", result, (names.local(branch), rule))
+        return Equation("local", result, (names.local(branch), rule))
     sides: list[Term] = [names.local(branch)]
     if rule is not None:
         worked = with_numbers(rule, {operation(gate, operands): Slot("value", gate.output)})
         sides += [rule] if isinstance(worked, Slot) or worked == rule else [rule, worked]
-    return Line("local", result, (*sides, result))
+    return Equation("local", result, (*sides, result))
 
 
-def _chain(branch: Branch, names: Names) -> Line:
+def _chain(branch: Branch, names: Names) -> Equation:
     """∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4"""
     product = call(gates.chain, names.gradient(branch.gate.output), names.local(branch))
     gate, result, worked = branch.gate, Slot("share", branch), with_numbers(product, {})
-    if gate.node is not None and not gate.output.branches:
+    if gate.traced is not None and not gate.output.branches:
         # At the output, ∂f/∂q would stand on both sides, so write its rule on the right.
-        rule = local_derivative(gate.node.gate, branch.index, names.operands(gate))
+        rule = local_derivative(gate.traced.gate.rule, branch.index, names.operands(gate))
         if rule is not None:
             product = call(gates.chain, names.gradient(gate.output), rule)
-    return Line("chain", result, (names.share(branch), product, worked, result))
+    return Equation("chain", result, (names.share(branch), product, worked, result))
 
 
-def _through_fold(branch: Branch, names: Names) -> Line:
+def _through_fold(branch: Branch, names: Names) -> Equation:
     if branch.local is not None and len(branch.gate.outputs) == 1:
         return _chain(branch, names)
     result = Slot("share", branch)
-    return Line("chain", result, (names.share(branch), result), matrices.size_of(branch.wire))
+    return Equation("chain", result, (names.share(branch), result), matrices.size_of(branch.wire))
 
 
 def _fork(wire: Wire, names: Names) -> Step:
     branches, result = _carrying(wire.branches), Slot("gradient", wire)
-    shares = call(SUM, *map(names.share, branches))
+    shares = call(SUM.rule, *map(names.share, branches))
     sides: list[Term] = [shares] if len(branches) <= 4 else [f"the sum of {len(branches)} branches"]
     if np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
         sides.append(with_numbers(shares, {}))
@@ -191,7 +191,7 @@ def _fork(wire: Wire, names: Names) -> Step:
     return Step(
         "fork",
         Sentence(("Fork at ", name)),
-        (Line("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire)),),
+        (Equation("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire)),),
         (Sentence((name, f" is used {uses}, so its branches add up.")),),
         wires=(wire.id,),
         branches=tuple(branch.id for branch in branches),
@@ -202,20 +202,20 @@ def _fork(wire: Wire, names: Names) -> Step:
 def _shortened(step: Step) -> Step:
     if len(step.lines) <= MAX_LINES + 2:
         return step
-    more = Line("more", None, (f"… and {len(step.lines) - MAX_LINES} more",))
+    more = Equation("more", None, (f"… and {len(step.lines) - MAX_LINES} more",))
     return replace(step, lines=(*step.lines[:MAX_LINES], more))
 
 
-def stages_of(circuit: Circuit) -> Iterator[Line]:
+def stages_of(circuit: Circuit) -> Iterator[Equation]:
     """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name."""
     names = Names(circuit)
     inlined: dict[Term, Term] = {}
     for gate in circuit.gates:
-        if gate.node is not None:
+        if gate.traced is not None:
             wire = gate.output
             term = operation(gate, [inlined.get(x, x) for x in names.operands(gate)])
-            read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.node is not None
+            read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.traced is not None
             if read_by_gate and len(pieces(term)) < 30:
                 inlined[names.value(wire)] = term
             else:
-                yield Line("value", Slot("value", wire), (names.value(wire), term))
+                yield Equation("value", Slot("value", wire), (names.value(wire), term))

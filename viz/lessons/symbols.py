@@ -6,13 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from ...autograd import GATES, Gate, gates
+from ...autograd import Gate, gates
 from ...autograd.gate import as_float
 from ...autograd.operators import Operators
-from ...autograd.tensors.op import OPS
-from ..pictures.symbols import SUM
-
-_PRODUCT = __name__.partition(".")[0]
 
 
 class Slot(NamedTuple):
@@ -53,14 +49,6 @@ Term: TypeAlias = "Slot | Name | Call | float | str"
 
 def call(gate: Gate, *operands: Term) -> Call:
     return Call(gate.name, operands, gate)
-
-
-def built_in(record: Any) -> bool:
-    """A user's gate may share a name with one of ours, and do something else."""
-    if record in (GATES.get(record.name), SUM, OPS.get(record.name)):
-        return True
-    home = str(getattr(getattr(record, "kernel", None), "__module__", ""))
-    return home.startswith(f"{_PRODUCT}.nn.")  # layers and losses have Ops of their own
 
 
 @dataclass(eq=False)

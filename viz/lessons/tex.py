@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from .tokens import GREEK
+from ..formulas.tokens import GREEK
 
 # Escapes inside \text{} differ from one renderer to the next, so signs are set outside it.
 _SIGNS = {

@@ -12,10 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..pictures.files import save_by_suffix
-from ..pictures.labels import Look
+from ..layout.labels import Look
+from ..paint.suffixes import save_by_suffix
 from . import tex
-from .model import Line, Sentence, filled
+from .model import Equation, Sentence, filled
 from .notation import pieces
 
 WIDTH = 88  # of prose in a terminal
@@ -30,7 +30,7 @@ _UNSEEN = re.compile(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]")  # takes no width
 class Block(NamedTuple):
     """Equations under a title and a sentence, either of which may be missing."""
 
-    lines: Sequence[Line]
+    lines: Sequence[Equation]
     sentence: Sentence | None = None
     title: Sentence | None = None
 
@@ -81,7 +81,7 @@ class Document:
             yield from (indent + row for row in wrapped(words))
         yield from (indent + row for row in self._aligned(block.lines))
 
-    def _aligned(self, lines: Sequence[Line]) -> list[str]:
+    def _aligned(self, lines: Sequence[Equation]) -> list[str]:
         """All first signs stand in one column, and so do the later ones of lines that are alike."""
         widest: defaultdict[object, int] = defaultdict(int)
         rows = []
@@ -119,7 +119,7 @@ class Document:
                 words += part
         return words
 
-    def _row(self, line: Line) -> str:
+    def _row(self, line: Equation) -> str:
         first, *rest = line.cells(self.precision, latex=True)
         row, length = f"{first} &" if rest else f"& {first}", 0
         sign = line.sign.replace("+", r"\mathrel{+}")

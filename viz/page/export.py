@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from ..circuit.circuit import Circuit
+from ..layout.picture import Picture, Rect, Text, printable
+from ..lessons import cards
 from ..lessons.model import Step, filled
 from ..lessons.naming import inputs_of, is_tensor
 from ..lessons.notation import Hole
+from ..lessons.storyboard import Storyboard, is_single, patch_of
 from ..lessons.symbols import Slot
-from ..pictures.circuit import Circuit
-from ..pictures.shapes import Picture, Rect, Text, printable
-from ..pictures.svg import to_svg
-from . import cards, quiz
+from ..paint.svg import to_svg
+from . import quiz
 from .program import LiveProgram, Program
-from .storyboard import Storyboard, is_single, patch_of
 from .views import opened
 
 

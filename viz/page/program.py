@@ -12,16 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import GATES, Gate, Node, Value, gates
+from ...autograd import Gate, gates
 from ...autograd.backward import sweep
-from ...autograd.dot import DOT
 from ...autograd.gate import as_float
-from ...autograd.node import topological_order
 from ...autograd.operators import Operators
-from ..lessons.limits import is_within
+from ..circuit.circuit import Branch, Wire
 from ..lessons.symbols import Call, Slot, Term, evaluate
-from ..pictures.circuit import Branch, Wire
-from ..pictures.symbols import SUM
+from ..traces.operations import SUM
+from ..traces.trace import Trace, TracedWire
 
 MOST_LIVE = 4_000  # wires; more would make the page heavy and a drag slow
 
@@ -75,12 +73,12 @@ class LiveProgram(Program):
     Python's own numbers in the registers that are `near_zero`.
     """
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, trace: Trace) -> None:
         super().__init__()
-        self.nodes: dict[Node, _Traced] = {}
-        for node in topological_order(root):
+        self.nodes: dict[TracedWire, _Traced] = {}
+        for node in trace.order:
             self.trace(node)
-        self.output, self.forward = self.nodes[root].value.index, len(self.rows)
+        self.output, self.forward = self.nodes[trace.root].value.index, len(self.rows)
         self.gradients: dict[Any, Any] = {}
         self.near_zero: dict[int, float] = {}
 
@@ -88,17 +86,21 @@ class LiveProgram(Program):
         order: list[Any] = list(self.nodes.values())
         self.gradients = sweep(order, upstream)
 
-    def trace(self, node: Node) -> _Traced:
+    def trace(self, node: TracedWire) -> _Traced:
         if node not in self.nodes:
             inputs = [x if x is None else self.trace(x) for x in node.inputs]
             operands = [seen if x is None else x.value for x, seen in zip(inputs, node.seen)]
             for leaf, seen in zip(inputs, node.seen):
                 if leaf and leaf.gate is None:  # its .data may have changed since
                     self.rows[leaf.value.index] = _spelt(seen)
-            value = node.gate(*operands) if node.gate else self.add(_spelt(node.data), (id(node),))
+            value = (
+                node.gate.rule(*operands)
+                if node.gate
+                else self.add(_spelt(node.value), (id(node),))
+            )
             if not isinstance(value, Register):  # a product of two constants in a dot gate
                 value = self.add(_spelt(value))
-            self.nodes[node] = _Traced(node.gate, inputs, operands, value)
+            self.nodes[node] = _Traced(node.gate and node.gate.rule, inputs, operands, value)
         return self.nodes[node]
 
     def cell(self, term: Term) -> Cell:
@@ -116,28 +118,28 @@ class LiveProgram(Program):
             return [term]
         of = term.of
         if term.kind == "value":
-            return [self.trace(x).value for x in (of if isinstance(of, Wire) else of.wire).nodes]
+            return [self.trace(x).value for x in (of if isinstance(of, Wire) else of.wire).members]
         if term.kind == "gradient" and of.partial:  # only what comes from outside a closed group
-            return list(map(SUM, *map(self._shares, of.branches)))
+            return list(map(SUM.rule, *map(self._shares, of.branches)))
         if term.kind == "gradient":
-            return [self._gradient(node, of) for node in of.nodes]
+            return [self._gradient(node, of) for node in of.members]
         if term.kind == "local":
-            return [self.trace(of.gate.node).local(of.index)]
+            return [self.trace(of.gate.traced).local(of.index)]
         return self._shares(of)
 
-    def _gradient(self, node: Node, wire: Wire) -> Any:
+    def _gradient(self, node: TracedWire, wire: Wire) -> Any:
         """The sweep has not met the × and + that a dot gate opens into, but they never fork."""
         known = self.gradients.get(self.trace(node))
         return self._shares(wire.branches[0])[0] if known is None else known
 
     def _shares(self, branch: Branch) -> list[Any]:
         reader = branch.gate
-        if reader.node is not None:
-            upstream = self._gradient(reader.output.nodes[0], reader.output)
-            return [self.trace(reader.node).share(branch.index, upstream)]
-        return [SUM(*self._sent(readings)) for readings in branch.readings]
+        if reader.traced is not None:
+            upstream = self._gradient(reader.output.members[0], reader.output)
+            return [self.trace(reader.traced).share(branch.index, upstream)]
+        return [SUM.rule(*self._sent(readings)) for readings in branch.readings]
 
-    def _sent(self, readings: Iterable[tuple[Node, int]]) -> list[Any]:
+    def _sent(self, readings: Iterable[tuple[TracedWire, int]]) -> list[Any]:
         traced = [(self.nodes[node], index) for node, index in readings]
         return [node.share(index, self.gradients[node]) for node, index in traced]
 
@@ -166,20 +168,20 @@ def _spelt(number: Any) -> str:
     return repr(as_float(number)).removesuffix(".0").replace("inf", "Infinity")
 
 
-def why_fixed(root: Node) -> str:
+def why_fixed(trace: Trace) -> str:
     """Why a browser cannot compute this graph again for other inputs, or "" if it can."""
-    if not is_within(root, MOST_LIVE):
+    if trace.size > MOST_LIVE:
         return f"the graph has more than {MOST_LIVE:,} wires"
-    first_seen: dict[Node, str] = {}
-    for node in topological_order(root):
-        if not isinstance(node, Value):
+    first_seen: dict[TracedWire, str] = {}
+    for node in trace.order:
+        if node.is_array:
             return "the browser computes with single numbers, and this circuit has tensors"
-        if node.gate and node.gate is not DOT and GATES.get(node.gate.name) is not node.gate:
+        if node.gate and not node.gate.built_in:
             return f"the gate “{node.gate.name}” is written in Python, which a browser cannot run"
         for operand, seen in zip(node.inputs, map(_spelt, node.seen)):
             if operand is None:
                 continue
-            known = _spelt(operand.output) if operand.gate else first_seen.setdefault(operand, seen)
+            known = _spelt(operand.value) if operand.gate else first_seen.setdefault(operand, seen)
             if known != seen:
                 return "a .data was changed in the middle of the forward pass"
     return ""

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...autograd import gates
+from ..circuit.circuit import Branch, Wire
+from ..layout.picture import Text
 from ..lessons.naming import Names
+from ..lessons.storyboard import Storyboard, patch_of
 from ..lessons.symbols import Slot, Term, call
-from ..pictures.circuit import Branch, Wire
-from ..pictures.shapes import Text
+from ..traces.operations import MUL
 from .program import Program
-from .storyboard import Storyboard, patch_of
 
 MOST_WIRES = 150  # of a circuit that is set as an exercise
 MOST_FORGOTTEN = 6  # branches of a fork that are each checked for
@@ -76,6 +77,6 @@ def _on_a_branch(branch: Branch) -> Iterator[tuple[Term, str]]:
     upstream, local = Slot("gradient", branch.gate.output), Slot("local", branch)
     yield local, "no upstream"
     yield upstream, "no local"
-    if branch.gate.node is not None and branch.gate.node.gate is gates.mul:
+    if branch.gate.traced is not None and branch.gate.traced.gate is MUL:
         yield call(gates.mul, upstream, Slot("value", branch)), "not swapped"
     yield call(gates.add, upstream, local), "added"

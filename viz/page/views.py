@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...autograd import Node
-from ..lessons.limits import is_within
+from ..circuit.circuit import Circuit
+from ..layout.folding import Groups, fit
 from ..lessons.naming import name_wires
-from ..pictures.circuit import Circuit
-from ..pictures.folding import Groups, fit
-from ..pictures.graph import Graph
+from ..traces.trace import Trace
 
 MOST_OPEN = 400  # wires; a larger graph steps by group
 MOST_WIRES = 2_000_000
@@ -26,14 +24,13 @@ NODES_A_WIRE = 40  # folding this many nodes costs about as much as drawing one 
 
 
 class Views:
-    def __init__(self, root: Node, upstream: Any) -> None:
-        self.root, self.small = root, is_within(root, MOST_OPEN)
-        if not (self.small or is_within(self.root, MOST_WIRES)):
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.small = trace, trace.size <= MOST_OPEN
+        if trace.size > MOST_WIRES:
             raise ValueError(
                 f"a walkthrough takes graphs of up to {MOST_WIRES:,} wires and this one has more; "
                 "walk through one example, or through the same model made of Tensors"
             )
-        self.graph = Graph(root, upstream=upstream)
 
     @cached_property
     def whole(self) -> Circuit:
@@ -42,7 +39,7 @@ class Views:
         return circuit
 
     def _fold(self, open: Groups, close: Groups) -> Circuit:
-        circuit, _ = fit(self.graph, open, close)
+        circuit, _ = fit(self.trace, open, close)
         circuit.notes = [note for note in circuit.notes if "open=" not in note]  # a click opens it
         return circuit
 
@@ -61,7 +58,7 @@ class Views:
         if not (open or close):
             return self.whole
         circuit = self._fold(open or True, close)
-        names = {wire.id: wire.name for wire in self.whole.wires if wire.node is not None}
+        names = {wire.id: wire.name for wire in self.whole.wires if wire.traced is not None}
         for wire in circuit.wires:
             wire.name = names.get(wire.id, wire.name) if wire.count == 1 else wire.name
         return circuit
@@ -72,7 +69,7 @@ class Views:
         if not waiting:
             return
         budget = BUDGET - _size(first)
-        toll = 4 if self.small else 30 + len(self.graph.order) / NODES_A_WIRE
+        toll = 4 if self.small else 30 + len(self.trace.order) / NODES_A_WIRE
         if self.small:
             waiting.append(Move(-1, sorted(opened(self.whole)), []))
         seen = {opened(first)}

@@ -10,7 +10,7 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ...nn.data import as_rows
-from ..pictures.numbers import constant
+from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_classes, as_names
 from .maps import scatter_classes

@@ -10,7 +10,7 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ...nn.evaluation import is_scalar
-from ..pictures.numbers import constant
+from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_span, heights, one_node
 from .probe import untouched

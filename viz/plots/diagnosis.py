@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import nn
 from ...nn.divergence import blame_gradient, blame_value
-from ..pictures.numbers import short
+from ..traces.numbers import short
 from .findings import Diagnosis, Finding, listed
 from .probe import Layer, Probe, length, loss_of
 from .units import dead_relus, saturated_units

@@ -10,7 +10,7 @@ import numpy as np
 from ... import nn
 from ...autograd import Tensor
 from ...nn.data import as_rows
-from ..pictures.numbers import short
+from ..traces.numbers import short
 from . import style
 from .anatomy import ACTIVATIONS, Activations, Anatomy
 from .probe import Probe, loss_of

@@ -10,7 +10,7 @@ import numpy as np
 from ...autograd import Node, Tensor, Value
 from ...autograd.scope import recording
 from ...nn.operands import elements, numbers_of
-from ..pictures.numbers import MINUS
+from ..traces.numbers import MINUS
 
 MOST_CLASSES, MOST_FLAT_PIECES = 20, 20
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..pictures.theme import INKS
+from ..paint.theme import INKS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +74,7 @@ def literal(*texts: Any) -> dict[str, Any]:
     """Text options under which `texts` show as typed, in fonts that have their characters."""
     import matplotlib as mpl
 
-    from ..pictures.canvas import font_families
+    from ..paint.canvas import font_families
 
     unusual = frozenset(char for text in texts for char in str(text) if not char.isascii())
     spare = font_families(unusual) if unusual else []

@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import autograd as ag
 from ... import nn
-from ..pictures.numbers import constant
+from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_span, heights, one_node
 

@@ -12,7 +12,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from ...pictures.theme import INKS
+from ...paint.theme import INKS
 
 
 @cache

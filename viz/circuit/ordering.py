@@ -1,0 +1,65 @@
+"""Where the parts of a circuit belong: in which order, and in which box."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import reduce
+from typing import Any
+
+from .circuit import Box, Branch, CircuitGate, Wire
+
+
+def operand_order(branch: Branch) -> tuple[Any, ...]:
+    """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
+    source, closed = branch.wire.gate, bool(branch.gate.path)
+    made = (
+        source.outputs.index(branch.wire)
+        if branch.gate.kind == "group" and source and source.path
+        else -1
+    )
+    operand = branch.readings[0][0][1] if branch.gate.kind == "sum" else 0
+    return branch.index, closed and not branch.wire.trained, made, operand
+
+
+def home(leaf: Wire) -> Box | None:
+    """A parameter lives in the box around all its readers, and so does the input of just one.
+
+    What a module is called with comes from outside it.
+    """
+    boxes = list(dict.fromkeys(branch.gate.box for branch in leaf.branches))
+    box = reduce(Box.around, boxes) if len(boxes) == 1 or (boxes and leaf.trained) else None
+    while box and box.kind and not leaf.trained and leaf.members and leaf.members[0].requires_grad:
+        box = box.parent
+    return box
+
+
+def in_order(all_gates: list[CircuitGate]) -> list[CircuitGate] | None:
+    """The gates, each after its inputs' and each box's together, or None if there is a loop."""
+    needs: dict[Any, dict[Any, None]] = defaultdict(dict)
+    inside: dict[Box | None, dict[Any, None]] = defaultdict(dict)
+    trail = {gate: [*(gate.box.lineage() if gate.box else ()), gate] for gate in all_gates}
+    for gate in all_gates:
+        for outer, item in zip([None, *trail[gate]], trail[gate]):
+            inside[outer][item] = None
+        for branch in gate.inputs:
+            if branch.wire.gate:
+                pairs = zip(trail[gate], trail[branch.wire.gate])
+                later, earlier = next(pair for pair in pairs if pair[0] is not pair[1])
+                needs[later][earlier] = None
+    ordered: list[CircuitGate] = []
+    done: dict[Any, bool] = {}
+    stack = [(item, False) for item in reversed(inside[None])]
+    while stack:
+        item, ready = stack.pop()
+        if ready:
+            done[item] = True
+            if isinstance(item, CircuitGate):
+                ordered.append(item)
+            else:
+                stack += [(part, False) for part in reversed(inside[item])]
+        elif item not in done:
+            done[item] = False
+            stack += [(item, True), *((need, False) for need in reversed(needs[item]))]
+        elif not done[item]:
+            return None
+    return ordered

@@ -1,0 +1,91 @@
+"""`draw` and `draw_dot`: a root goes through reader, circuit, layout and painter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from .circuit.build import assemble
+from .layout.choosing import count_gates
+from .layout.folding import Groups, fit
+from .layout.labels import Look
+from .layout.scene import picture
+from .paint.diagram import Diagram
+from .readers.roots import read
+
+if TYPE_CHECKING:
+    import graphviz
+    from matplotlib.axes import Axes
+
+DOT_LIMIT = 1_000  # gates; Graphviz slows down steeply, and cannot be interrupted
+
+
+def draw(
+    root: Any,
+    *,
+    gradients: bool | str = True,
+    precision: int = 2,
+    local: bool = False,
+    widths: bool = False,
+    direction: str = "LR",
+    open: Groups = False,
+    close: Groups = False,
+    theme: str = "auto",
+    upstream: Any = None,
+    names: Mapping[Any, str] | None = None,
+    ax: Axes | None = None,
+) -> Diagram:
+    """The circuit of `root`, with each value above its wire and each gradient below.
+
+    - `gradients`: True computes them for the picture, False shows values only, and "stored"
+      shows each `.grad` as it is now. `upstream` is the gradient to start from.
+    - `precision` counts decimals. `local` adds the local derivative at each input of a gate.
+      `widths` makes a wire the thicker the larger its gradient. `direction` is "LR" or "TB".
+    - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
+      keeps a wide picture in one row.
+    - `theme` is "auto", "light" or "dark". `ax` is a matplotlib Axes to paint into.
+    - `names` stands in for the caller's variables, which name the nodes that have no label.
+
+    >>> x, y, z = Value(-2), Value(5), Value(-4)
+    >>> f = (x + y) * z
+    >>> viz.draw(f).save("circuit.svg").name
+    'circuit.svg'
+    """
+    look = Look(precision, direction, local, widths)
+    reading = read(root, gradients=gradients, upstream=upstream, names=names)
+    circuit, level = fit(reading.trace, reading.picked(open), reading.picked(close))
+    drawn = picture(circuit, look, level if look == Look() else None, wrap=open is not True)
+    diagram = Diagram(circuit, drawn, theme, look)
+    if ax is not None:
+        diagram.plot(ax)
+    return diagram
+
+
+def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Digraph:
+    """micrograd's picture: a `graphviz.Digraph` of the stored `.data` and `.grad`.
+
+    It shows itself in a notebook and `.render()`s with no `dot` program installed.
+
+    >>> y = Value(3.0) ** 2
+    >>> y.backward()
+    >>> viz.draw_dot(y).render("square")
+    'square.svg'
+    """
+    from .paint.digraph import to_dot
+
+    look, reading = Look(precision=4, direction=rankdir), read(root, gradients="stored")
+    data = {wire: node.data for node, wire in reading.wires.items()}
+    if count_gates(reading.trace, {}, DOT_LIMIT) > DOT_LIMIT:
+        raise ValueError(
+            f"draw_dot shows every node, and takes at most {DOT_LIMIT:,} gates; "
+            "use viz.draw, which folds a large graph"
+        )
+    circuit = assemble(reading.trace, {})
+    circuit.boxes = []
+    for part in [*circuit.wires, *circuit.gates]:
+        part.box = None
+    for wire in circuit.wires:
+        wire.value = data.get(wire.traced, wire.value)
+    for branch in circuit.branches:
+        branch.share = None
+    return to_dot(circuit, look, format)

@@ -1,0 +1,1 @@
+"""From a typed formula to its circuit."""

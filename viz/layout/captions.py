@@ -1,0 +1,74 @@
+"""What goes with a circuit: the totals of tapped weights, notes, and words for screen readers."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import replace
+
+from ..circuit.circuit import Circuit, Wire
+from ..traces import numbers
+from .labels import SMALL, Look, wire_label
+from .picture import Line, Picture, Rect, Text, printable, text_width
+from .taps import full_name, taps
+
+MARGIN = 12.0
+MOST_SPOKEN = 40  # wires in the description
+
+
+def caption(picture: Picture, circuit: Circuit, look: Look) -> None:
+    """Add them to `picture`, which grows to hold them."""
+    tapped = list(taps(circuit))
+    if tapped:
+        summed = ": each gradient is the sum of the shares that bear its name"
+        _note(picture, f"Shared weights{summed * (tapped[0].gradient is not None)}.")
+        _totals(picture, tapped, replace(look, direction="LR", brief=circuit.brief))
+    for note in circuit.notes:
+        _note(picture, note)
+    picture.width = math.ceil(picture.width)
+    picture.height = math.ceil(picture.height + 6 * bool(circuit.notes))
+    name = printable(circuit.output.name)
+    picture.title = f"Circuit of {name}" if name else "Circuit"
+    picture.description = printable(_describe(circuit, look))
+
+
+def _note(picture: Picture, note: str) -> None:
+    for line in textwrap.wrap(printable(note), max(int(picture.width / 6.4), 72)):
+        picture.shapes.append(Text("note", "", line, MARGIN, picture.height + 4, SMALL, "start"))
+        picture.width = max(picture.width, text_width(line, SMALL) + 2 * MARGIN)
+        picture.height += 17
+
+
+def _totals(picture: Picture, wires: list[Wire], look: Look) -> None:
+    labels = [wire_label(replace(w, name=full_name(w, wires)), look, named=True) for w in wires]
+    before, after = max(label.before for label in labels), max(label.after for label in labels)
+    x, y = MARGIN, picture.height + before
+    for wire, label in zip(wires, labels):
+        if x > MARGIN and x + label.length + MARGIN > picture.width:
+            x, y = MARGIN, y + after + 10 + before
+        end = x + label.length
+        leads = {"wire": wire.id, "branches": " ".join(branch.id for branch in wire.branches)}
+        picture.shapes += [
+            Line("wire", wire.id, [((x, y), (end, y))], data=leads, classes=("total",)),
+            Rect("fork", wire.id, end - 3.2, y - 3.2, 6.4, 6.4, 3.2),
+            *(shape.moved((x + end) / 2, y) for shape in label.shapes),
+        ]
+        x, picture.width = end + 24, max(picture.width, end + MARGIN)
+    picture.height = y + after + MARGIN
+
+
+def _describe(circuit: Circuit, look: Look) -> str:
+    called = {wire: wire.name or f"wire {at}" for at, wire in enumerate(circuit.wires, 1)}
+    sentences = ["A computational circuit."]
+    if len(circuit.wires) > MOST_SPOKEN:
+        sentences.append(f"It has {len(circuit.wires):,} wires, of which these are the last.")
+    for wire in circuit.wires[-MOST_SPOKEN:]:
+        source = "an input"
+        if wire.gate:
+            inputs = ", ".join(called[branch.wire] for branch in wire.gate.inputs[:MOST_SPOKEN])
+            source = f"gate {wire.gate.symbol} of {inputs}"
+        said = f"{called[wire]} is {source}: value {numbers.summary(wire.value, look.precision)}"
+        if wire.gradient is not None:
+            said += f", gradient {numbers.summary(wire.gradient, look.precision)}"
+        sentences.append(f"{said}.")
+    return " ".join([*sentences, *circuit.notes])

@@ -1,0 +1,171 @@
+"""From a circuit to the cells of each box: gates, inner boxes, and pieces of wire with numbers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..circuit.circuit import Box, Branch, Circuit, Wire
+from .bodies import gate_cell, name_on_top, share_is_inside
+from .grid import Cell, connect
+from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
+from .placement import arrange
+from .straight import says_nothing_new
+from .taps import held_by, is_tap, shortened, taps
+
+PADDING, TITLE = 7.0, 15.0  # inside a box
+
+
+@dataclass
+class Piece:
+    """A piece of wire with a label on it, and a name at its loose end if it has one."""
+
+    label: Label
+    name: Block = field(default_factory=Block)
+
+
+@dataclass
+class Level:
+    """What one box holds, or the whole picture, laid out from x = 0 and y = `top`."""
+
+    box: Box | None
+    columns: list[list[Cell]]
+    spans: list[tuple[float, float]]
+    entries: dict[Wire, Cell]
+    exits: list[Wire]
+    carries: dict[tuple[Cell, int], list[Branch]]  # where the wire into a cell's port leads
+    sources: dict[tuple[Cell, int], Wire]
+    top: float
+    bottom: float
+
+    @property
+    def length(self) -> float:
+        return self.spans[0][1]
+
+
+def lay_out(circuit: Circuit, look: Look) -> Level:
+    """Lay out each box, innermost first, so that it is one cell to the box around it."""
+    tapped, look = taps(circuit), replace(look, brief=circuit.brief)
+    wires = [tap for wire in circuit.wires for tap in tapped.get(wire, [wire])]
+    held = held_by(wires)
+    in_cards = {wire for weights in held.values() for wire in weights}
+    wires = [wire for wire in wires if wire not in in_cards]
+    routes = _routes(circuit, wires)
+    inside: dict[Box | None, list[Any]] = defaultdict(list)
+    for wire in wires:
+        inside[wire.box] += [] if wire.gate else [wire]
+    for gate in circuit.gates:
+        inside[gate.box].append(gate_cell(gate, held.get(gate, []), circuit.output, look))
+    for box in reversed(circuit.boxes):
+        inside[box.parent].append(_level(box, inside[box], routes[box], look))
+    return _level(None, inside[None], routes[None], look)
+
+
+Routes = dict[Wire, dict[Branch | Box | None, list[Branch]]]
+
+
+def _routes(circuit: Circuit, wires: list[Wire]) -> dict[Box | None, Routes]:
+    """In each box, where each wire goes (a gate, an inner box, or out) and for which branches."""
+    routes: dict[Box | None, Routes] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    trails = {box: [None, *box.lineage()] for box in circuit.boxes} | {None: [None]}
+    for wire in wires:
+        home = trails[wire.box]
+        for branch in wire.branches:
+            there = trails[branch.gate.box]
+            shared = sum(a is b for a, b in zip(home, there))
+            for box in home[shared:]:
+                routes[box][wire][None].append(branch)
+            for box, inner in zip(there[shared - 1 :], [*there[shared:], branch]):
+                routes[box][wire][inner].append(branch)
+    for box in trails[circuit.output.box]:
+        routes[box][circuit.output][None] = []
+    return routes
+
+
+def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Level:
+    sources: dict[Wire, tuple[Cell, int]] = {}
+    ports: dict[Any, tuple[Cell, int]] = {}
+    weights = [thing for thing in things if isinstance(thing, Wire) and thing.trained and box]
+    short = dict(zip(weights, shortened(weights)))
+    for thing in things:
+        if isinstance(thing, Wire):
+            sources[thing] = _input(thing, short.get(thing, thing), look), 0
+        elif isinstance(thing, Cell):
+            sources |= {wire: (thing, at) for at, wire in enumerate(thing.thing.gate.outputs)}
+            ports |= {branch: (thing, at) for at, branch in enumerate(thing.thing.inputs)}
+        else:
+            cell = _box(thing, look)
+            sources |= {wire: (cell, at) for at, wire in enumerate(thing.exits)}
+            ports |= {(wire, thing.box): (cell, at) for at, wire in enumerate(thing.entries)}
+
+    exits = [wire for wire, targets in routes.items() if None in targets]
+    end = Cell("end", None, PADDING * bool(box), 0.0, 0.0, ins=[0.0] * len(exits))
+    ports |= {(wire, None): (end, at) for at, wire in enumerate(exits)}
+    entries, carries = {}, {}
+    for wire, targets in routes.items():
+        if wire not in sources:
+            entries[wire] = Cell("entry", None, PADDING + 5 * (len(targets) > 1))
+            sources[wire] = entries[wire], 0
+        source = sources[wire]
+        here = [branch for branches in targets.values() for branch in branches]
+        if wire in entries and len(targets) > 1 and len(here) < len(wire.branches):
+            source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
+        for target, branches in targets.items():
+            tail, port = source, ports[target if isinstance(target, Branch) else (wire, target)]
+            if isinstance(target, Branch) and _shows_share(target, look):
+                tail = _through(tail, _piece("piece", share_label(branches, look)))
+                tail[0].spine = port[0].spine
+            if isinstance(target, Branch) and look.local and target.local is not None:
+                tail = _through(tail, _piece("piece", local_label(target, look)))
+            if box is None and target is None:
+                tail = _through(
+                    tail, _piece("output", Label(0, 3, 3, []), wire.gate and wire, look)
+                )
+            loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
+            if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
+                tail = _through(tail, Cell("pass", None))
+            connect(*tail, *port)
+            carries[port] = branches
+
+    columns, spans = arrange(end)
+    cells = [cell for column in columns[1:] for cell in column]
+    top = min(cell.y - cell.before for cell in cells)
+    bottom = max(cell.y + cell.after for cell in cells)
+    entries = dict(sorted(entries.items(), key=lambda entry: entry[1].y))
+    named = {port: wire for wire, port in sources.items()}
+    return Level(box, columns, spans, entries, exits, carries, named, top, bottom)
+
+
+def _shows_share(branch: Branch, look: Look) -> bool:
+    return branch.wire.forks and not (says_nothing_new(branch) or share_is_inside(branch, look))
+
+
+def _input(wire: Wire, shown: Wire, look: Look) -> Cell:
+    if is_tap(wire):
+        return _piece("tap", share_label(wire.branches, look, shown.name))
+    on_top = name_on_top(shown)
+    return _piece("input", wire_label(shown, look, on_top), None if on_top else shown, look)
+
+
+def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
+    connect(*source, cell)
+    return cell, 0
+
+
+def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look()) -> Cell:  # noqa: B008
+    name = words("name", named.id, named.name) if named else Block()
+    along, across = look.turn(name.width, name.height)
+    length = label.length + (along + 5 if along else 0)
+    before, after = max(label.before, across / 2, 3), max(label.after, across / 2, 3)
+    return Cell(kind, Piece(label, name), length, before, after)
+
+
+def _box(level: Level, look: Look) -> Cell:
+    assert level.box is not None
+    title = words("title", level.box.id, level.box.name, SMALL)
+    ins = [cell.y for cell in level.entries.values()]
+    outs = [link.ends()[0] for link in level.columns[0][0].fed]
+    before, after = TITLE + PADDING - level.top, PADDING + level.bottom
+    length = max(level.length + PADDING * (not ins), title.width + 32)  # and a page's ⊖
+    return Cell("box", level, length, before, after, ins, outs, spine=level.box.is_step)

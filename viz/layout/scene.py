@@ -1,0 +1,229 @@
+"""From laid-out cells to shapes."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..circuit.circuit import Branch, Circuit, Wire, total_share
+from . import wrapping
+from .bodies import Body
+from .captions import MARGIN, caption
+from .cells import PADDING, TITLE, Level, Piece, lay_out
+from .grid import Cell, Link
+from .labels import SMALL, Look
+from .picture import Line, Picture, Point, Rect, Shape, Text, printable
+from .straight import cell_paths
+
+MOST_LISTED = 40  # branches in a line's data
+
+Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
+
+
+def picture(
+    circuit: Circuit, look: Look, level: Level | None = None, wrap: bool = False
+) -> Picture:
+    """Everything there is to paint. `level` is the layout, if that has been made already.
+    With `wrap`, a picture that is too wide is broken into rows.
+
+    Each text has the role "value", "gradient", "local", "name", "shape", "symbol", "detail",
+    "title", "link" or "note". Numbers on a branch have the class "share", and a tensor's "element".
+    A line is a "wire" up to its fork and a "branch" after it; its data list where it leads.
+    """
+    level = level or lay_out(circuit, look)
+    scene = _Scene(look, cell_paths(circuit))
+    pending = [(level, MARGIN, MARGIN - level.top, 0.0)]
+    while pending:
+        pending += scene.level(*pending.pop())
+    shapes = [*scene.boxes, *scene.lines(), *scene.front]
+    width, height = look.turn(level.length + 2 * MARGIN, level.bottom - level.top + 2 * MARGIN)
+    whole = Picture(width, height, shapes)
+    if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole)):
+        whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
+    caption(whole, circuit, look)
+    return whole
+
+
+class _Scene:
+    def __init__(self, look: Look, bold: set[Branch]) -> None:
+        self.look, self.bold = look, bold
+        self.held: set[Run] = set()
+        self.boxes: list[Shape] = []
+        self.front: list[Shape] = []
+        self.strokes: dict[Run, list[tuple[Point, ...]]] = defaultdict(list)
+
+    def level(self, level: Level, x: float, y: float, lead: float) -> list[Any]:
+        """Paint what a box holds, `lead` beyond its edge at x. Gives the boxes inside it."""
+        runs, inner = _runs(level), []
+        for column, (start, end), ahead in zip(level.columns[1:], level.spans[1:], level.spans):
+            start, end = x + lead + start, x + lead + end
+            for cell in column:
+                begin = end - cell.length if cell.kind in ("input", "piece", "tap") else start
+                if cell.kind == "box":
+                    begin += max(other.length for other in column if other.kind == "box")
+                    inner.append(self.box(cell, start, y + cell.y, begin - start))
+                elif cell.kind == "gate":
+                    begin += self.gate(cell, start, y + cell.y)
+                elif cell.thing:
+                    named = self.piece(cell, begin, y + cell.y)
+                    begin = start if cell.kind == "piece" else begin + named
+                if cell.kind == "tap":
+                    self.dot(runs[cell, 0][0], begin, y + cell.y)
+                if cell.kind != "output":
+                    self.leave(cell, runs, x if cell.kind == "entry" else begin, end, y)
+                    for link in cell.feeds:
+                        self.link(link, runs[link], end, x + lead + ahead[0], y)
+        return inner
+
+    def leave(self, cell: Cell, runs: dict[Any, Run], begin: float, end: float, y: float) -> None:
+        """The wires from a cell to the end of its column, with a dot on each that forks there."""
+        for out, offset in enumerate(cell.outs):
+            run, line = runs[cell, out], y + cell.y + offset
+            self.strokes[run].append(((begin, line), (end, line)))
+            if sum(link.out == out for link in cell.feeds) > 1:
+                self.dot(run[0], end, line)
+
+    def dot(self, wire: Wire, x: float, y: float) -> None:
+        radius = 4.5 if self.look.widths else 3.2
+        self.front.append(self.rect("fork", wire.id, x - radius, y, 2 * radius, 2 * radius, radius))
+
+    def link(self, link: Link, run: Run, start: float, end: float, y: float) -> None:
+        y0, y1 = (y + offset for offset in link.ends())
+        if link.target.radius:
+            stroke = (start, y0), _on_outline(link.target, (start, y0), end, y1)
+        elif abs(y1 - y0) < 0.01:
+            stroke = (start, y0), (end + link.target.length * (link.target.kind == "end"), y0)
+        else:
+            middle = (start + end) / 2
+            stroke = (start, y0), (middle, y0), (middle, y1), (end, y1)
+        self.strokes[run].append(stroke)
+
+    def rect(self, role: str, of: str, x: float, middle: float, *size: float) -> Rect:
+        length, breadth, radius = size
+        corner = self.look.turn(x, middle - breadth / 2)
+        return Rect(role, of, *corner, *self.look.turn(length, breadth), radius)
+
+    def box(self, cell: Cell, x: float, y: float, length: float) -> tuple[Any, ...]:
+        level, box = cell.thing, cell.thing.box
+        breadth, top = cell.before + cell.after, y - cell.before
+        frame = self.rect("box", box.id, x, top + breadth / 2, length, breadth, 9)
+        frame.classes, frame.data = ("nested",) * (len(box.lineage()) % 2 == 0), {"path": box.path}
+        across = self.look.direction == "LR"
+        at = self.look.turn(x + 9, top + (TITLE + PADDING) / 2 + 1)
+        name = printable(box.name)
+        self.boxes.append(frame)
+        self.front.append(
+            Text("title", box.id, name, *at, SMALL, "start" if across else "end", across)
+        )
+        return level, x, y, length - level.length
+
+    def gate(self, cell: Cell, x: float, y: float) -> float:
+        body: Body = cell.thing
+        gate, turn = body.gate, self.look.turn
+        outline = self.rect("gate", gate.id, x, y, body.length, body.breadth, cell.radius or 8)
+        if gate.kind == "repeat":
+            self.boxes += [replace(outline.moved(*turn(d, -d)), role="stack") for d in (6, 3)]
+        outline.classes = ("closed",) * (not cell.radius) + ("trouble",) * gate.trouble
+        outline.data = {"path": gate.path} if gate.path else {}
+        (self.boxes if body.stubs else self.front).append(outline)
+        self.front += body.text.at(*turn(x + body.length / 2, y))
+        for wire, ends in body.stubs.items():
+            run, offsets = (wire, tuple(wire.branches)), (turn(*end) for end in ends)
+            self.strokes[run].append(tuple((x + body.length / 2 + a, y + b) for a, b in offsets))
+            self.held.add(run)
+        room = max(label.length for label in body.labels)
+        for label, offset, wire in zip(body.labels, cell.outs, gate.outputs):
+            at = turn(x + cell.length - room / 2 - 2 * wire.forks, y + offset)
+            self.front += [shape.moved(*at) for shape in label.shapes]
+        return body.length
+
+    def piece(self, cell: Cell, x: float, y: float) -> float:
+        """Paint a label, after the name if there is one. Gives the room that the name took."""
+        piece: Piece = cell.thing
+        named = cell.length - piece.label.length
+        middle = x + named / 2 + (2.5 if cell.kind == "output" else -2.5)
+        self.front += piece.name.at(*self.look.turn(middle, y))
+        at = self.look.turn(x + named + piece.label.length / 2, y)
+        self.front += [shape.moved(*at) for shape in piece.label.shapes]
+        return named
+
+    def lines(self) -> list[Shape]:
+        sizes = {run: _size(*run) if self.look.widths else 0.0 for run in self.strokes}
+        largest = max((size for size in sizes.values() if size < math.inf), default=0.0) or 1.0
+        lines: list[Shape] = []
+        for (wire, branches), strokes in self.strokes.items():
+            trunk = _is_trunk(branches)
+            of = branches[0].id if len(branches) == 1 and not trunk else wire.id
+            turned = [tuple(self.look.turn(*point) for point in s) for s in _joined(strokes)]
+            line = Line("wire" if trunk else "branch", of, turned, data={"wire": wire.id})
+            if len(branches) <= MOST_LISTED:
+                line.data["branches"] = " ".join(branch.id for branch in branches)
+            line.classes = ("held",) * ((wire, branches) in self.held)
+            if self.look.widths:
+                part = min(sizes[wire, branches] / largest, 1)
+                line.width = round(0.6 + 5.4 * math.sqrt(part), 2)
+            elif not self.bold.isdisjoint(branches):
+                line.width = 3.0
+            lines.append(line)
+        return lines
+
+
+def _runs(level: Level) -> dict[Any, Run]:
+    """The run that each link is part of, and each cell's outgoing wire."""
+    wires = dict(level.sources)
+    for column in reversed(level.columns):
+        for cell in column:
+            if cell.fed and cell.kind in ("piece", "pass", "output"):
+                wires[cell, 0] = wires[cell.fed[0][:2]]
+    runs: dict[Any, Run] = {}
+    for column in level.columns[1:]:
+        for cell in column:
+            for link in cell.feeds:
+                wire, onward = wires[link[:2]], level.carries.get(link[2:])
+                runs[link] = runs[link.target, 0] if onward is None else (wire, tuple(onward))
+                known = runs.get(link[:2])
+                if known is None:
+                    runs[link[:2]] = runs[link]
+                else:
+                    both = {*known[1], *runs[link][1]}
+                    runs[link[:2]] = wire, tuple(b for b in wire.branches if b in both)
+    return runs
+
+
+def _joined(strokes: list[tuple[Point, ...]]) -> list[tuple[Point, ...]]:
+    """The strokes in order, with straight ones that continue each other made one."""
+    joined: list[tuple[Point, ...]] = []
+    for stroke in sorted(strokes, key=lambda stroke: (round(stroke[0][0], 2), stroke[-1][0])):
+        last: Any = joined[-1] if joined else ()
+        level = len(last) == len(stroke) == 2 and abs(last[0][1] - stroke[1][1]) < 0.01
+        if level and abs(last[1][1] - stroke[1][1]) < 0.01:
+            joined[-1] = last[0], stroke[1]
+        else:
+            joined.append(stroke)
+    return joined
+
+
+def _on_outline(cell: Cell, start: Point, x: float, y: float) -> Point:
+    """Where a line from `start` to the nearest centre of a round gate at x, y meets its outline."""
+    flat = cell.thing.breadth / 2 - cell.radius  # a wide gate, seen from above, has a flat side
+    aside = start[1] - y
+    if abs(aside) <= flat:
+        return x, start[1]
+    centre = x + cell.radius, y + math.copysign(flat, aside)
+    part = cell.radius / math.dist(start, centre)
+    return centre[0] + (start[0] - centre[0]) * part, centre[1] + (start[1] - centre[1]) * part
+
+
+def _is_trunk(branches: tuple[Branch, ...]) -> bool:
+    return not branches or len(branches) == len(branches[0].wire.branches)
+
+
+def _size(wire: Wire, branches: tuple[Branch, ...]) -> float:
+    gradient = wire.gradient if _is_trunk(branches) else total_share(branches)
+    if gradient is None:
+        return 0.0
+    return float(np.nan_to_num(np.abs(gradient), nan=0.0, posinf=math.inf).max(initial=0.0))

@@ -1,0 +1,112 @@
+"""The wires that a teacher would draw straight: a layer's data, and a recurrent net's state."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
+from ..traces.operations import ADD, MUL, named
+
+
+def in_port_order(gate: CircuitGate) -> list[Branch]:
+    """A gate's inputs from top to bottom. For most, that is the order of the operands."""
+    if _is_affine(gate):  # recorded as (x, W, ...), but read as Wx + b
+        paired = 2 * gate.traced.params.get("pairs", 1)  # pyright: ignore
+        return sorted(gate.inputs, key=lambda b: b.index ^ 1 if b.index < paired else b.index)
+    if not is_step(gate):
+        return gate.inputs
+    state = _state(gate)
+    if state:
+        return list(dict.fromkeys([*state, *gate.inputs]))
+    # The first step's state is whatever it reads in the way that the second reads its own.
+    later = next(b.gate for w in gate.outputs for b in w.branches if _alike(gate, b.gate))
+    ways = [_way(branch) for branch in _state(later)]
+    return sorted(gate.inputs, key=lambda b: [*ways, _way(b)].index(_way(b)))
+
+
+def level_input(gate: CircuitGate, inputs: list[Branch]) -> int | None:
+    """Which of `inputs` runs straight into a round gate. None sets the gate between them."""
+    path = cell_path(gate)
+    if not path and len(gate.output.branches) == 1:
+        path = cell_path(gate.output.branches[0].gate)
+    straight = [at for at, branch in enumerate(inputs) if branch in path]
+    if _is_affine(gate):
+        straight = [at for at, branch in enumerate(inputs) if not branch.wire.trained][-1:]
+    if len(inputs) > 1 and all(_ends_step(branch.wire) for branch in inputs):
+        straight = [len(inputs) - 1]
+    return straight[0] if straight else None
+
+
+def cell_path(gate: CircuitGate) -> list[Branch]:
+    """If `gate` is the + in an LSTM's c·σ(f) + σ(i)·tanh(g): c into the ×, and that into the +."""
+    if not _is(gate, ADD) or len(gate.inputs) != 2:
+        return []
+    gated = {term: _gated(term.wire.gate) for term in gate.inputs}
+    kept = [[c, term] for term, c in gated.items() if c and not _is(c.wire.gate, named("tanh"))]
+    return kept[0] if all(gated.values()) and len(kept) == 1 else []
+
+
+def cell_paths(circuit: Circuit) -> set[Branch]:
+    """The branches along which an LSTM's memory runs, in and out of each step."""
+    found: set[Branch] = set()
+    for gate in circuit.gates:
+        if path := cell_path(gate):
+            found.update(path, gate.output.branches)
+    return found
+
+
+def is_step(gate: CircuitGate) -> bool:
+    """Whether this is a closed time step: it has the same weights as the one before or after."""
+    return bool(gate.path) and (bool(_state(gate)) or any(map(is_state, gate.outputs)))
+
+
+def is_state(wire: Wire) -> bool:
+    """Whether a wire runs from one closed time step to the next."""
+    return any(wire.gate and _alike(wire.gate, branch.gate) for branch in wire.branches)
+
+
+def says_nothing_new(branch: Branch) -> bool:
+    """Whether a state's branch into the next step has all the gradient that its trunk shows."""
+    source, others = branch.wire.gate, (b for b in branch.wire.branches if b is not branch)
+    return bool(source and _alike(source, branch.gate)) and not any(np.any(b.share) for b in others)
+
+
+def _state(gate: CircuitGate) -> list[Branch]:
+    """What a step reads from the step before, in the order in which it leaves there."""
+    sources = {b: b.wire.gate for b in gate.inputs if b.wire.gate and _alike(b.wire.gate, gate)}
+    return sorted(sources, key=lambda branch: sources[branch].outputs.index(branch.wire))
+
+
+def _alike(first: CircuitGate, second: CircuitGate) -> bool:
+    if not (first.path and second.path):
+        return False
+    weights = {branch.wire for branch in first.inputs if branch.wire.gate is None}
+    return any(branch.wire in weights for branch in second.inputs)
+
+
+def _ends_step(wire: Wire) -> bool:
+    in_step = wire.box and wire.box.is_step and wire.branches[-1].gate.box is not wire.box
+    return bool(wire.gate and (in_step or is_step(wire.gate)))
+
+
+def _way(branch: Branch) -> tuple[Any, int]:
+    node, index = branch.readings[0][0]
+    return node.gate, index
+
+
+def _gated(gate: CircuitGate | None) -> Branch | None:
+    """If `gate` multiplies something by a sigmoid, that something."""
+    if gate is None or not _is(gate, MUL) or len(gate.inputs) != 2:
+        return None
+    others = [branch for branch in gate.inputs if not _is(branch.wire.gate, named("sigmoid"))]
+    return others[0] if len(others) == 1 else None
+
+
+def _is(gate: CircuitGate | None, operation: Any) -> bool:
+    return gate is not None and gate.traced is not None and gate.traced.gate is operation
+
+
+def _is_affine(gate: CircuitGate) -> bool:
+    return gate.traced is not None and gate.traced.gate.linear_layer

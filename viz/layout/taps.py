@@ -1,0 +1,73 @@
+"""Weights that many boxes share. Long wires to every box would bury the circuit, so, as in a
+wiring diagram, each box taps the weight by name, and its total is written once, underneath."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
+
+MOST_WIRED = 2  # shared weights whose wires still run all the way: one above, one below
+
+
+def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
+    """For each weight that is tapped, a wire for each box, with that box's branches."""
+    depth = circuit.depths()
+    found: dict[Wire, list[Wire]] = {}
+    for wire in circuit.inputs:
+        uses = _uses(wire) if wire.name and wire.forks else []
+        in_series = len({min(depth[branch.gate] for branch in use) for use in uses}) > 1
+        if len(uses) > 1 and (wire.trained or in_series):
+            found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
+    return found if len(found) > MOST_WIRED else {}
+
+
+def is_tap(wire: Wire) -> bool:
+    return bool(wire.branches) and wire.branches[0].wire is not wire
+
+
+def held_by(wires: list[Wire]) -> dict[CircuitGate, list[Wire]]:
+    """The weights and taps that each card lists inside it, because nothing else reads them."""
+    held: dict[CircuitGate, list[Wire]] = defaultdict(list)
+    for wire in wires:
+        readers = {branch.gate for branch in wire.branches}
+        if (wire.trained or is_tap(wire)) and len(readers) == 1 and wire.branches[0].gate.is_card:
+            held[wire.branches[0].gate].append(wire)
+    return held
+
+
+def shortened(weights: list[Wire]) -> list[Wire]:
+    """The weights of one box, without the "encoder.0." that all their names begin with."""
+    module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
+    return [replace(wire, name=wire.name.removeprefix(f"{module}.")) for wire in weights]
+
+
+def _around(branches: list[Branch]) -> Box | None:
+    return reduce(Box.around, (branch.gate.box for branch in branches))
+
+
+def _uses(wire: Wire) -> list[list[Branch]]:
+    """The branches by the box or fold that they go into; none unless there are several such."""
+    home = _around(wire.branches)
+    level = len(home.lineage()) if home else 0
+    uses: dict[Any, list[Branch]] = defaultdict(list)
+    for branch in wire.branches:
+        gate = branch.gate
+        place = gate.box.lineage()[level] if gate.box and gate.box is not home else gate
+        uses[place].append(branch)
+    grouped = sum(isinstance(use, Box) or use.traced is None for use in uses)
+    return list(uses.values()) if grouped > 1 else []
+
+
+def full_name(wire: Wire, among: list[Wire]) -> str:
+    """The weight's name, after that of its place if another weight has the same."""
+    if sum(other.name == wire.name for other in among) == 1:
+        return wire.name
+    places = [b.gate.path or (b.gate.box.path if b.gate.box else "") for b in wire.branches]
+    place = max(places, key=lambda path: path.count("/"))
+    outermost, *inner = place.split("/")
+    return "/".join(filter(None, [*(inner or [outermost.partition("#")[0]]), wire.name]))

@@ -1,0 +1,49 @@
+"""A step's card as runs of text, each in the colour of the wire that it speaks of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..circuit.circuit import Wire
+from ..layout.picture import printable
+from .model import Equation, Step
+from .notation import Hole, Piece, pieces
+from .storyboard import is_forward, tone
+from .symbols import Name
+
+
+class Run(NamedTuple):
+    piece: Piece
+    tone: str  # "" for plain ink
+
+
+def phase(step: Step) -> str:
+    return "Forward pass" if is_forward(step) else "Backward pass"
+
+
+def runs(parts: Iterable[Piece], step: Step) -> list[Run]:
+    found: list[Run] = []
+    for part in parts:
+        if not isinstance(part, str):
+            found.append(Run(part, tone(part.slot, step) if part.slot else ""))
+        elif found and isinstance(found[-1].piece, str):
+            found[-1] = Run(found[-1].piece + printable(part), "")
+        else:
+            found.append(Run(printable(part), ""))
+    return found
+
+
+def sides(line: Equation, step: Step) -> list[list[Run]]:
+    return [runs(pieces(side), step) for side in line.sides]
+
+
+def fraction(piece: Name | Hole) -> tuple[str, str, str] | None:
+    """∂f/∂x via q as its top, its bottom and the rest. None for any other name."""
+    if isinstance(piece, Name) and piece.slot and piece.slot.kind != "value":
+        of = piece.slot.of
+        bottom = f"∂{(of if isinstance(of, Wire) else of.wire).name}"
+        top, found, rest = piece.text.partition(f"/{bottom}")
+        if found:
+            return top, bottom, rest.strip()
+    return None

@@ -1,0 +1,1 @@
+"""From a Picture to a file."""

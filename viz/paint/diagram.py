@@ -1,0 +1,80 @@
+"""The Diagram: a picture that saves itself, and shows itself in a notebook."""
+
+from __future__ import annotations
+
+import base64
+import os
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..circuit.circuit import Circuit
+from ..layout.labels import Look
+from ..layout.picture import Picture
+from .suffixes import save_by_suffix
+from .svg import to_svg
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Diagram:
+    """A picture of a circuit. It shows itself in a notebook."""
+
+    def __init__(
+        self, circuit: Circuit, picture: Picture, theme: str = "auto", look: Look | None = None
+    ) -> None:
+        if theme not in ("auto", "light", "dark"):
+            raise ValueError(f'theme is "auto", "light" or "dark"; got {theme!r}')
+        self.circuit, self.picture, self.theme = circuit, picture, theme
+        self.look = look or Look()
+
+    @cached_property
+    def svg(self) -> str:
+        """The picture as the text of an SVG file."""
+        return to_svg(self.picture, self.theme)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a .svg, .png, .pdf or .dot file. If that fails, an existing one is untouched."""
+        formats = {
+            ".svg": lambda: self.svg,
+            ".png": lambda: self._painted("png"),
+            ".pdf": lambda: self._painted("pdf"),
+            ".dot": self._dot,
+        }
+        return save_by_suffix(path, formats)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Paint into a matplotlib Axes, or into a new figure of the picture's size."""
+        from .canvas import paint_into
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            size = self.picture.width / 96, self.picture.height / 96
+            ax = pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))
+        paint_into(ax, self.picture, self.theme)
+        return ax
+
+    def _painted(self, format: str) -> bytes:
+        from .canvas import to_bytes
+
+        return to_bytes(self.picture, format, self.theme)
+
+    def _dot(self) -> str:
+        from .digraph import to_dot
+
+        return to_dot(self.circuit, self.look).source
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def _repr_html_(self) -> str:
+        """An image, which is the one form that an untrusted notebook keeps."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
+        return f'<img src="{source}" alt="{escape(self.picture.title)}" style="max-width:100%">'
+
+    def __repr__(self) -> str:
+        size = f"{self.picture.width:g} × {self.picture.height:g} px"
+        return f"<Diagram: {self.picture.title}, {size}; .save('circuit.svg') writes it>"

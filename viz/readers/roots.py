@@ -1,0 +1,62 @@
+"""`trace`: finding the reader for whatever the user has computed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...autograd import Node
+from ..traces.trace import Trace
+from .nodes import read_nodes
+from .reading import Reading
+from .variables import caller_names
+
+
+def trace(
+    root: Any,
+    *,
+    gradients: bool | str = True,
+    upstream: Any = None,
+    names: Mapping[Any, str] | None = None,
+) -> Trace:
+    """Every wire behind `root` as plain data, which any picture or lesson takes in its place.
+
+    The options are those of `viz.draw`.
+
+    >>> x, y, z = Value(-2), Value(5), Value(-4)
+    >>> q = x + y
+    >>> wire = viz.trace(q * z)["q"]
+    >>> wire.value, wire.gradient
+    (3.0, -4.0)
+    """
+    return read(root, gradients=gradients, upstream=upstream, names=names).trace
+
+
+def read(
+    root: Any,
+    *,
+    gradients: bool | str = True,
+    upstream: Any = None,
+    names: Mapping[Any, str] | None = None,
+) -> Reading:
+    if gradients not in (True, False, "stored"):
+        raise ValueError(f'gradients is True, False or "stored"; got {gradients!r}')
+    gradients = gradients if gradients == "stored" else bool(gradients)
+    if isinstance(root, Trace):
+        return Reading(_as_asked(root, gradients, upstream, names))
+    by_id = {id(node): name for node, name in (caller_names() if names is None else names).items()}
+    if isinstance(root, Node):
+        return read_nodes(root, by_id, gradients, upstream)
+    several = isinstance(root, (list, tuple, np.ndarray))
+    remedy = "pick one, or add them up" if several else "make the inputs with Value(...)"
+    raise TypeError(f"expected one Value or Tensor, got {type(root).__name__}: {remedy}")
+
+
+def _as_asked(trace: Trace, gradients: bool | str, upstream: Any, names: Any) -> Trace:
+    if upstream is not None or names is not None or (gradients == "stored" and not trace.stored):
+        raise ValueError(
+            "a Trace has its names and gradients already; pass this option to viz.trace instead"
+        )
+    return trace if gradients else trace.changed(gradient=None, shares=())
