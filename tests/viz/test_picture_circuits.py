@@ -12,6 +12,7 @@ from picture_cases import GALLERY, expression, texts
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
+from gradwire.viz.readers.roots import read
 from gradwire.viz.traces.numbers import short
 
 
@@ -61,10 +62,13 @@ def test_a_plus_a_has_two_wires():
 @pytest.mark.parametrize("seed", range(30))
 def test_shares_add_up_whatever_is_closed(seed):
     root = expression(seed, gates=10 + 2 * seed, groups=True, extreme=False)
+    reading = read(root)
+    node_of = {wire: node for node, wire in reading.wires.items()}
     for options in {}, {"open": True}, {"close": True}, {"close": "inner"} if seed > 5 else {}:
-        for wire in viz.draw(root, **options).circuit.wires:
+        for wire in viz.draw(reading.trace, **options).circuit.wires:
             if not wire.partial:
-                assert np.ravel(wire.gradient) == pytest.approx(ag.gradients(root, wire.nodes))
+                nodes = [node_of[member] for member in wire.members]
+                assert np.ravel(wire.gradient) == pytest.approx(ag.gradients(root, nodes))
             if wire.branches:
                 assert sum(b.share for b in wire.branches) == pytest.approx(wire.gradient)
 
@@ -128,8 +132,8 @@ def test_local_derivatives_and_widths():
 @given(st.floats(), st.integers(0, 8))
 def test_a_number_never_lies_about_zero_or_sign(x, precision):
     text = short(x, precision)
-    read = float(text.replace("−", "-"))
-    assert math.isnan(x) or (np.sign(read) == np.sign(x) and text.startswith("−") == (x < 0))
+    shown = float(text.replace("−", "-"))
+    assert math.isnan(x) or (np.sign(shown) == np.sign(x) and text.startswith("−") == (x < 0))
     assert len(text) <= precision + 9
 
 
@@ -170,9 +174,9 @@ def test_names_come_from_labels_then_variables():
     assert set(texts(viz.draw(out, names={out: "f"}), "name")) == {"θ", "f"}
 
 
-def test_data_is_named_after_the_array_that_holds_it():
+def test_data_is_not_named_after_an_array_with_equal_numbers():
     X, W = np.arange(6.0).reshape(2, 3), Tensor(np.ones(3))
-    assert set(texts(viz.draw((X @ W).sum()), "name")) == {"X", "W"}
+    assert set(texts(viz.draw((X.copy() @ W).sum()), "name")) == {"W"}
 
 
 def test_a_dot_gate_opens_into_products_and_a_sum():

@@ -11,6 +11,7 @@ from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 from gradwire.viz.layout.folding import LIMIT
 from gradwire.viz.layout.scene import picture
+from gradwire.viz.readers.roots import read
 
 
 def notes(diagram):
@@ -85,12 +86,15 @@ def test_inner_groups_fold_first():
 
 def test_a_training_loss_folds_to_repeats_with_the_right_gradients(training):
     model, loss = training
-    diagram = viz.draw(loss)
+    reading = read(loss)
+    node_of = {wire: node for node, wire in reading.wires.items()}
+    diagram = viz.draw(reading.trace)
     assert diagram.picture.width <= 1500
     assert "MLP (100 times)" in notes(diagram)
     (weights,) = (wire for wire in diagram.circuit.inputs if wire.trained)
-    assert set(weights.nodes) == set(model.parameters())
-    assert weights.gradient == pytest.approx(ag.gradients(loss, weights.nodes))
+    nodes = [node_of[member] for member in weights.members]
+    assert set(nodes) == set(model.parameters())
+    assert weights.gradient == pytest.approx(ag.gradients(loss, nodes))
     assert sum(branch.share for branch in weights.branches) == pytest.approx(weights.gradient)
 
 
@@ -190,8 +194,8 @@ def test_each_time_step_shows_its_share_of_a_weight():
     shown = {
         s.of: s.text for s in diagram.picture.shapes if s.role == "gradient" and hasattr(s, "text")
     }
-    read = [float(shown[part.id].replace("−", "-")) for part in [*wire.branches, wire]]
-    assert read == pytest.approx([*shares, sum(shares)], abs=1e-6)
+    written = [float(shown[part.id].replace("−", "-")) for part in [*wire.branches, wire]]
+    assert written == pytest.approx([*shares, sum(shares)], abs=1e-6)
 
 
 @pytest.mark.parametrize("steps", [3, 4, 5, 6, 50])

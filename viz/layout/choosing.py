@@ -16,8 +16,8 @@ from ..circuit.folds import Fold
 from ..traces.numbers import size
 from ..traces.operations import DOT
 from ..traces.trace import Trace, TracedGroup, TracedWire
-from .cells import Level, lay_out
 from .labels import MOST_NUMBERS, Look
+from .levels import Level, lay_out
 from .straight import is_step
 from .wrapping import WIDEST, WIDTH
 

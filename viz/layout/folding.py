@@ -10,8 +10,8 @@ from ..circuit.build import assemble
 from ..circuit.circuit import Circuit
 from ..circuit.folds import Fold
 from ..traces.trace import Trace, TracedGroup, TracedWire
-from .cells import Level
 from .choosing import Plan, choose, close_groups, count_gates, folds_for
+from .levels import Level
 
 LIMIT, MOST_WIRES = 2_000, 8_000  # gates in one picture, and wires into its closed groups
 

@@ -13,9 +13,9 @@ from ..circuit.circuit import Branch, Circuit, Wire, total_share
 from . import wrapping
 from .bodies import Body
 from .captions import MARGIN, caption
-from .cells import PADDING, TITLE, Level, Piece, lay_out
 from .grid import Cell, Link
 from .labels import SMALL, Look
+from .levels import PADDING, TITLE, Level, Piece, lay_out
 from .picture import Line, Picture, Point, Rect, Shape, Text, printable
 from .straight import cell_paths
 

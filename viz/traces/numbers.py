@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .summary import Summary
+
 MINUS = "−"
 
 
@@ -65,14 +67,16 @@ def summary(numbers: Any, precision: int = 2) -> str:
     """
     if type(numbers) is float:
         return short(numbers, precision)
-    array = np.asarray(numbers)
-    if array.size <= 1:
-        return short(array.item(), precision) if array.size else "empty"
-    low, high = np.fmin.reduce(array, None), np.fmax.reduce(array, None)  # these skip a nan
-    if np.isnan(low):
+    if not size(numbers):
+        return "empty"
+    span = Summary.of(numbers)
+    low, high = span.low, span.high
+    if span.size == 1:
+        return short(low, precision)
+    if math.isnan(low):
         return "all nan"
     text = "…".join(short(x, precision) for x in sorted({low, high}))
-    if np.isnan(array.min()):
+    if span.has_nan:
         return f"{text}, nan"
     return f"all {text}" if low == high else text
 

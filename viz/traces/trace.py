@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ import numpy as np
 
 from ...autograd.tensors.indexing import Patches
 from .operations import Operation
+from .summary import Summary
 
 
 @dataclass(eq=False, slots=True)
@@ -24,12 +26,18 @@ class TracedGroup:
     kind: str = ""
     parent: TracedGroup | None = None
 
+    @property
+    def is_step(self) -> bool:
+        """Whether this is one time step of a recurrent net: a cell, or a group such as "step 3"."""
+        return self.kind.endswith("Cell") or bool(re.match(r"step(?![a-zA-Z])", self.name))
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class TracedWire:
     """A value, the gradient of the output there, and the gate that made it.
 
-    `value` and `gradient` are floats or arrays. `gradient` is None where there is none.
+    `value` and `gradient` are floats or arrays, or a `Summary` of a very large array.
+    `gradient` is None where there is none.
     `gate` is None for an input. For each operand of the gate:
 
     - `inputs` has its wire, or None where a bare number was written;
@@ -37,6 +45,10 @@ class TracedWire:
     - `shares` has what the gate sent back to it, or None. It is empty with no backward pass;
     - `slopes` has the local derivative, or None if that is not known. It is empty where the
       gate's own rule gives them.
+
+    A gate with several results, such as `max(dim)`, has a wire for each, all with the same
+    `gate`, `inputs` and `seen`. The later ones name the first as their `first_result`. What the
+    gate sends back is the sum of their `shares`, so a reader may put it all on one of them.
     """
 
     name: str
@@ -51,6 +63,10 @@ class TracedWire:
     trained: bool = False  # a parameter of a module
     slopes: Sequence[float | None] = ()
     options: Mapping[str, Any] | None = None  # of the gate, such as an axis
+    theirs: Any = None  # the gradient that a student's engine stored, where it is not the right one
+    remark: str = ""  # a sentence about this wire's gate, which a picture marks
+    cut: str = ""  # the line of source that keeps the gradient from going back through this gate
+    first_result: TracedWire | None = None
 
     @property
     def params(self) -> Mapping[str, Any]:
@@ -58,7 +74,7 @@ class TracedWire:
 
     @property
     def is_array(self) -> bool:
-        return isinstance(self.value, np.ndarray)
+        return isinstance(self.value, (np.ndarray, Summary))
 
     def share(self, index: int) -> Any:
         """The part of operand `index`'s gradient that comes through this gate."""
@@ -73,6 +89,20 @@ class TracedWire:
 
     def __repr__(self) -> str:
         return f"<Wire {self.name or '(unnamed)'}: value {self.value}, gradient {self.gradient}>"
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class TracedList:
+    """Scalar wires that the user's code held as a vector or a matrix, such as a list of lists.
+
+    `members` is flat, row after row. `group` is the call in which it had this `name`, or None
+    outside any. The same wires may be in several, as `q` to a caller is `x` to the function.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    members: tuple[TracedWire, ...]
+    group: TracedGroup | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -91,6 +121,7 @@ class Trace:
     notes: list[str] = field(default_factory=list)
     stored: bool = False  # the gradients are `.grad` as it was found, and need not add up
     branched: bool = False  # Python chose a branch by one of these numbers, as `if x > 0` does
+    lists: list[TracedList] = field(default_factory=list)
 
     @property
     def root(self) -> TracedWire:
@@ -119,8 +150,10 @@ class Trace:
         """A copy in which every wire has these fields."""
         copies: dict[Any, Any] = {None: None}
         for wire in self.order:
-            copies[wire] = replace(wire, inputs=tuple(copies[x] for x in wire.inputs), **fields)
-        return replace(self, order=[copies[wire] for wire in self.order])
+            inputs, first = tuple(copies[x] for x in wire.inputs), copies[wire.first_result]
+            copies[wire] = replace(wire, inputs=inputs, first_result=first, **fields)
+        lists = [replace(x, members=tuple(map(copies.__getitem__, x.members))) for x in self.lists]
+        return replace(self, order=[copies[wire] for wire in self.order], lists=lists)
 
     @cached_property
     def size(self) -> int:
