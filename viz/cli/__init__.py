@@ -1,5 +1,5 @@
 """The `gradwire` command."""
 
-from .arguments import main
+from .command_line import main
 
 __all__ = ["main"]

@@ -1,4 +1,8 @@
-"""What the command line takes."""
+"""`main`: finds the command, runs it, and turns a failure into one line.
+
+A command is one module, with a `PURPOSE`, `add_arguments(parser)` and `run(options)`, which may
+give an exit status.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,24 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from . import commands, terminal
+from . import (
+    demo_command,
+    draw_command,
+    explain_command,
+    mistakes_command,
+    terminal,
+    walkthrough_command,
+    worksheet_command,
+)
+
+COMMANDS = {
+    "draw": draw_command,
+    "explain": explain_command,
+    "walkthrough": walkthrough_command,
+    "worksheet": worksheet_command,
+    "mistakes": mistakes_command,
+    "demo": demo_command,
+}
 
 _EXAMPLES = """examples:
   gradwire demo
@@ -40,44 +61,9 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(title="commands", metavar="COMMAND")
-
-    def command(name: str, purpose: str, output: str, default: str | None = None) -> Any:
-        parser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
-        if name != "demo":
-            words = 'a formula and its inputs, as in "x*y" x=2 y=-3; - reads standard input'
-            parser.add_argument("words", nargs="*", metavar="FORMULA", help=words)
-        output += f" (default: {default})" if default else ""
-        parser.add_argument("-o", "--output", metavar="PATH", default=default, help=output)
-        return parser.add_argument
-
-    option = command(
-        "draw", "draw a circuit and print its numbers", ".svg, .png, .pdf or .dot", "circuit.svg"
-    )
-    option("--values-only", action="store_true", help="leave out the gradients")
-    option("--local", action="store_true", help="show the local derivatives at the gates")
-    option("--widths", action="store_true", help="draw wires wider where gradients are larger")
-    option("--vertical", action="store_true", help="draw from top to bottom")
-    option("--precision", type=int, metavar="N", help="decimals to show")
-
-    option = command("explain", "write out both passes, step by step", ".txt, .md or .tex")
-    option("--format", choices=["text", "markdown", "latex"], help="what to print (default: text)")
-    option("--paths", metavar="INPUT", help="list the paths from this input instead")
-    option("--precision", type=int, default=2, metavar="N", help="decimals to show (default: 2)")
-
-    pages = ".html, or the steps as .pdf, .gif, or numbered .svg or .png"
-    command("walkthrough", "make a page to step through", pages, "walkthrough.html")
-
-    sheets = ".pdf, .html, .svg or .png"
-    option = command("worksheet", "make exercises with answer keys", sheets, "worksheet.pdf")
-    option("--with-key", action="store_true", help="one file; as .html, a quiz that checks entries")
-    option("--blanks", choices=["both", "values", "gradients"], default="both", help="what to ask")
-    option("--count", type=int, metavar="N", help="with no formula: how many (default: 1)")
-    option("--seed", type=int, metavar="N", help="the same seed gives the same exercises")
-    option("--size", type=int, metavar="N", help="gates in each exercise (default: 4)")
-    option("--gates", metavar="LIST", help='gates to choose from (default: "+ - * max")')
-
-    command("mistakes", "replay three classic mistakes", "a picture (.svg, .png, .pdf) or .txt")
-    command("demo", "write the worked circuits", "a folder", "gradwire-demo")
+    for name, module in COMMANDS.items():
+        sentence = f"{module.PURPOSE[0].upper()}{module.PURPOSE[1:]}."
+        module.add_arguments(commands.add_parser(name, help=module.PURPOSE, description=sentence))
     return top, dict(commands.choices)
 
 
@@ -103,8 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 top.error(f"{words[0]!r} is not a command; start with one of {', '.join(parsers)}")
             parser = parsers[words[0]]
             options = parser.parse_intermixed_args(_shielded(words[1:], parser))
-            getattr(commands, words[0])(options)
-            return 0
+            return COMMANDS[words[0]].run(options) or 0
         finally:
             sys.stdout.flush()
     except SystemExit as stop:

@@ -1,0 +1,44 @@
+"""What several commands take: a formula with its inputs, an output, and the options of a view."""
+
+from __future__ import annotations
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from ...autograd import Value
+from ..formulas.formula import formula
+from ..formulas.tokens import MAX_LENGTH
+
+_FILE = re.compile(r"\S+\.(?:svg|png|pdf|gif|dot|html|md|tex|txt|py|csv|pptx)", re.IGNORECASE)
+
+
+def add_formula(parser: ArgumentParser) -> None:
+    words = 'a formula and its inputs, as in "x*y" x=2 y=-3; - reads standard input'
+    parser.add_argument("words", nargs="*", metavar="FORMULA", help=words)
+
+
+def add_output(parser: ArgumentParser, kinds: str, default: str | None = None) -> None:
+    words = f"{kinds} (default: {default})" if default else kinds
+    parser.add_argument("-o", "--output", metavar="PATH", default=default, help=words)
+
+
+def root_of(options: Namespace) -> Value:
+    return formula(_text(options.words))
+
+
+def _text(words: Sequence[str]) -> str:
+    """Rejoins what the shell cut at spaces. A word such as x=2 is whole; `x`, `=`, `2` are not."""
+    text = previous = ""
+    for word in map(str.strip, words):
+        if _FILE.fullmatch(word):
+            raise ValueError(
+                f"{word} is a file's name; write to it with -o FILE, or read with - < FILE"
+            )
+        if word == "-" and not text:
+            word = sys.stdin.buffer.read(4 * MAX_LENGTH + 4).decode("utf-8") + "\n"
+        whole = "=" in previous.rstrip("=") and word.strip("+-*/^")
+        text += ("\n" if whole else " ") + word
+        previous = word
+    return text
