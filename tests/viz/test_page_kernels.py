@@ -14,6 +14,7 @@ from gradwire.viz.lessons.model import shown
 from gradwire.viz.lessons.notation import placed
 from gradwire.viz.page import web
 from gradwire.viz.page.program import LiveProgram
+from gradwire.viz.readers.roots import read
 from gradwire.viz.traces.numbers import short, summary
 
 EDGES = [0.0, 1.0, -1.0, 0.5, 2.0, -3.0, 0.3, -1.7, 20.0, -37.0, 1000.0, -1000.0, 1e-200]
@@ -40,9 +41,10 @@ def test_values_and_gradients_agree_with_python(run, name):
     arity = len(gate.derivatives)
     points = list(itertools.product(EDGES if arity < 3 else EDGES[:5] + EDGES[-3:], repeat=arity))
     leaves = [ag.Value(0.7) for _ in range(arity)]
-    program = LiveProgram(gate(*leaves) * 3)
+    reading = read(gate(*leaves) * 3)
+    program = LiveProgram(reading.trace)
     program.go_back(1.0)
-    traced = [program.nodes[leaf] for leaf in leaves]
+    traced = [program.nodes[reading.wire_of(leaf)] for leaf in leaves]
     outputs = [program.output, *(program.index(program.gradients[x]) for x in traced)]
     found = run(
         """([rows, inputs, outputs, points]) => {
