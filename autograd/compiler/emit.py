@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 
 from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, Type, Variable, module
 from .machine import entry_point
-from .program import AFTER, BEFORE, ROWS
+from .passes import AFTER, BEFORE, ROWS
 from .schedule import ARGUMENTS, FIRST_ROW, ROWS_LEFT, Schedule
 from .steps import StepWriter, Table
 

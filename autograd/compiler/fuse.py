@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from .program import LEAVES, ROWS, Program
+from .passes import LEAVES, ROWS, Passes
 
 SUMS = ("sum", "mean")
 
@@ -22,7 +22,7 @@ class Work(NamedTuple):
     product: str = ""
 
 
-def fuse(program: Program) -> dict[int, Work]:
+def fuse(program: Passes) -> dict[int, Work]:
     """The work that is left, by position, each piece after its operands."""
     operations, phases = program.operations, program.phases
     readers = Counter(program.outputs)

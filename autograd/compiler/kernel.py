@@ -16,7 +16,7 @@ from ..value import Value
 from .guard import check_size, guarded, not_scalar, standing
 from .machine import llvm
 from .native import Native
-from .program import Program
+from .passes import Passes
 from .result import as_value
 from .slots import loops
 from .trace import Shapes, Tape, trace
@@ -126,7 +126,7 @@ class _Traced:
     def compile(self, wanted: int) -> Native:
         with _no_collecting():
             with guarded():  # a user's gate has rules of its own, which may read a Value
-                program = Program(self.tape, wanted)
+                program = Passes(self.tape, wanted)
             return self.natives.setdefault(wanted, Native(program))
 
 

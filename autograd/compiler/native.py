@@ -11,7 +11,7 @@ import numpy as np
 
 from . import machine
 from .emit import emit
-from .program import Program
+from .passes import Passes
 from .schedule import Schedule
 
 # A batch is cut into parts of at least this many multiplications, some 50 µs of work. The cuts
@@ -40,7 +40,7 @@ class _Entries:
 class Native:
     """A compiled program. The arrays that `run` is given must be of exactly the traced form."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Passes) -> None:
         self.schedule = schedule = Schedule(program, machine.host()[2])
         self.wanted = len(program.outputs) - 1
         self.part_rows = max(PART_COST // max(schedule.cost, 1), 4 * schedule.block)

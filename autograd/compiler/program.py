@@ -1,54 +1,47 @@
-"""The forward and the backward pass as one list of operations, none of them repeated.
+"""A computation written down as a numbered list of operations, none of them repeated.
 
-An operation runs in one of three phases: BEFORE the rows if it depends on parameters alone, for
-each of the ROWS, or AFTER them if it depends on a mean over the rows.
+The compiler turns such a list into machine code, and a live walkthrough runs one in the browser.
+Both get the backward pass in the same way: they call each gate's own derivatives on Expressions,
+which write down what is done to them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any, NoReturn
 
-from .. import gates
-from ..gate import GATES, Gate, as_float
+from ..gate import Gate, as_float
 from ..operators import Operators
-from .formulas import FORMULAS
-from .trace import Tape
 
-BEFORE, ROWS, AFTER = range(3)
-
-# Besides the gates there are these operations:
-#   input, column, constant   as on the tape
-#   live                      1 for a real row, and 0 for one that pads the last block
-#   share                     local derivative × upstream gradient
-#   mean                      over the rows
-#   spread                    one number, copied to every row
-LEAVES = {"input": BEFORE, "constant": BEFORE, "column": ROWS, "live": ROWS}
-_PHASES = {**LEAVES, "spread": ROWS, "mean": AFTER}
-
-Operation = tuple[str, Any]  # a name, and the positions of its operands or a leaf's details
+Operation = tuple[Any, Any]
 
 
 class Program:
-    """`outputs` has the positions of the mean loss and of its gradient at `wanted` inputs."""
+    """Each of `operations` is a pair, and is known by its position in the list.
 
-    def __init__(self, tape: Tape, wanted: int) -> None:
+    - `(gate, positions)` applies a Gate to the results of earlier operations.
+    - `("constant", text)` is the number `constants[position]`. The text is that number in hex,
+      so that nan equals nan and 0.0 differs from -0.0.
+    - `("share", (local, upstream))` is the chain rule's product. A gradient of -0.0 means that
+      nothing was sent: a share of it is -0.0 again, even if `local` is inf or nan. Any other
+      share is `local * upstream + 0.0`, which is never -0.0. Ordinary addition then does the
+      right thing at a fork, since a sum is -0.0 only if all of its terms are.
+    - `("route", (local, upstream))` is a share that is also -0.0 where `local` is 0. It is how a
+      gate such as `where` sends nothing into the branch that it did not take.
+    - Any other name is for the user of the list to define, such as `("input", 3)`.
+    """
+
+    def __init__(self) -> None:
         self.operations: list[Operation] = []
-        self.phases: list[int] = []
         self.constants: dict[int, float] = {}
         self._positions: dict[Operation, int] = {}
-        self.inputs, self.widths = len(tape.inputs), tape.widths
-        self.zero, self.one = self.constant(0.0), self.constant(1.0)
-        self.outputs = self._backward(tape, self._forward(tape), wanted)
 
-    def write(self, name: str, operands: Any = ()) -> int:
+    def write(self, head: Any, operands: Any = ()) -> int:
         """The position of this operation, which is added unless it is there already."""
-        position = self._positions.setdefault((name, operands), len(self.operations))
-        if position == len(self.operations):
-            self.operations.append((name, operands))
-            phase = _PHASES.get(name)
-            self.phases.append(max([self.phases[x] for x in operands]) if phase is None else phase)
+        operation, end = (head, operands), len(self.operations)
+        position = self._positions.setdefault(operation, end)
+        if position == end:
+            self.operations.append(operation)
         return position
 
     def constant(self, number: float) -> int:
@@ -56,119 +49,44 @@ class Program:
         self.constants[position] = number
         return position
 
-    def apply(self, gate: Gate, *operands: int) -> int:
-        """A gate's output, by the shortest way."""
-        if gate.name not in FORMULAS or GATES.get(gate.name) is not gate:
-            return self._open(gate, operands)
-        if operands[0] in self.constants and all(x in self.constants for x in operands):
-            return self.constant(gate.on_floats(*[self.constants[x] for x in operands]))
-        if gate is gates.mul or gate is gates.add:
-            operands = tuple(sorted(operands))  # so that y * x finds x * y
-            if gate is gates.mul and operands[0] == self.one:
-                return operands[1]
-        if gate is gates.power and self.constants.get(operands[1]) in range(-4, 9):
-            base, exponent = operands[0], int(self.constants[operands[1]])
-            factor = self.apply(gates.div, self.one, base) if exponent < 0 else base
-            factors = [factor] * abs(exponent)
-            return reduce(lambda x, y: self.apply(gates.mul, x, y), factors, self.one)
-        return self.write(gate.name, operands)
-
-    def _open(self, gate: Gate, operands: Sequence[int]) -> int:
-        """A gate with no formula here, such as a user's, as the gates that its kernel calls."""
-        symbols = [Symbol(self, x) for x in operands]
-        try:
-            return self._follow(gate, "forward function", gate.forward, *symbols)
-        except TypeError:
-            if gate.array is None:
-                raise
-            return self._follow(gate, "array function", gate.array, *symbols)
-
-    def _follow(self, gate: Gate, part: str, rule: Callable[..., Any], *arguments: Any) -> int:
-        try:
-            return self.find(rule(*arguments))
-        except (TypeError, AttributeError, ValueError, RecursionError) as error:
-            raise TypeError(
-                f"ag.jit cannot compile the gate {gate.name!r}: write its {part} with operators "
-                "and gradwire's functions alone (ag.where for `if`, ag.exp for math.exp)"
-            ) from error
-
     def find(self, operand: Any) -> int:
-        return operand.position if type(operand) is Symbol else self.constant(as_float(operand))
+        """The position of an Expression or of a bare number."""
+        return operand.position if type(operand) is Expression else self.constant(as_float(operand))
 
-    def _forward(self, tape: Tape) -> list[int]:
-        """The position of each of the tape's entries."""
-        values: list[int] = []
-        for gate, details in tape.entries:
-            if gate == "constant":
-                values.append(self.constant(float.fromhex(details)))
-            elif isinstance(gate, str):
-                values.append(self.write(gate, details))
-            else:
-                values.append(self.apply(gate, *[values[x] for x in details]))
-        return values
+    def apply(self, gate: Gate, *operands: int) -> int:
+        """The position of a gate's output."""
+        return self.write(gate, operands)
 
-    def _backward(self, tape: Tape, values: list[int], wanted: int) -> list[int]:
-        """`backward.sweep` again, except that it writes the arithmetic down.
+    def follow(self, rule: Callable[..., Any], *operands: int) -> int:
+        """Write down what `rule` does to these operands, and give the position of its result."""
+        return self.find(rule(*[Expression(self, x) for x in operands]))
 
-        The shares that the rows send to an entry outside the loop are averaged there, so the
-        rest of the way back is gone once, and not once for each row.
-        """
-        in_rows, matters = [], []
-        for gate, details in tape.entries:
-            leaf = isinstance(gate, str)
-            in_rows.append(gate == "column" if leaf else any([in_rows[x] for x in details]))
-            asked = gate == "input" and details < wanted
-            matters.append(asked if leaf else any([matters[x] for x in details]))
+    def local(self, gate: Gate, index: int, operands: Sequence[int], output: int) -> int:
+        """The position of the gate's local derivative with respect to `operands[index]`."""
+        inputs = [Expression(self, x) for x in operands]
+        return self.find(gate.local(index, inputs, Expression(self, output)))
 
-        sums: dict[tuple[int, bool], int] = {}  # by entry, and by whether the rows sent it
-
-        def gradient(entry: int) -> int | None:
-            inner, outer = sums.get((entry, True)), sums.get((entry, False))
-            if in_rows[entry] or inner is None:
-                return outer if inner is None else inner
-            mean = self.write("mean", (inner,))
-            return mean if outer is None else self.write("add", (outer, mean))
-
-        last = len(values) - 1
-        seed = sums[last, in_rows[last]] = self.write("live") if in_rows[last] else self.one
-        for entry in range(last, -1, -1):
-            gate, operands = tape.entries[entry]
-            if isinstance(gate, str) or (upstream := gradient(entry)) is None:
-                continue
-            symbols, output = (
-                [Symbol(self, values[x]) for x in operands],
-                Symbol(self, values[entry]),
-            )
-            for index, operand in enumerate(operands):
-                if not matters[operand]:
-                    continue
-                local = self._follow(gate, "derivatives", gate.local, index, symbols, output)
-                if self.constants.get(local) != 0.0:
-                    share, key = self._share(local, upstream), (operand, in_rows[entry])
-                    sums[key] = self.write("add", (sums[key], share)) if key in sums else share
-
-        loss = values[last]
-        if self.phases[loss] == ROWS:
-            loss = self.write("mean", (self._share(loss, seed),))
-        inputs = [entry for entry, (gate, _) in enumerate(tape.entries) if gate == "input"]
-        return [loss, *(gradient(entry) or self.zero for entry in inputs[:wanted])]
-
-    def _share(self, local: int, upstream: int) -> int:
-        if self.one in (local, upstream):
-            return upstream if local == self.one else local
-        return self.write("share", (local, upstream))
+    def share(self, gate: Gate, local: int, upstream: int) -> int:
+        """The position of what the gate sends back along a wire with this local derivative."""
+        number = self.constants.get(local)
+        if number == 1.0:
+            return upstream
+        if number == 0.0:
+            return self.constant(-0.0)
+        return self.write("route" if getattr(gate, "routes", False) else "share", (local, upstream))
 
 
-class Symbol(Operators):
-    """What a gate's rules are called with here: each gate applied to it joins the program."""
+class Expression(Operators):
+    """Stands in for a number. Each gate that is applied to it joins the program."""
 
     __slots__ = ("position", "program")
 
     def __init__(self, program: Program, position: int) -> None:
         self.program, self.position = program, position
 
-    def apply(self, gate: Gate, operands: Sequence[Any]) -> Symbol:
-        return Symbol(self.program, self.program.apply(gate, *map(self.program.find, operands)))
+    def apply(self, gate: Gate, operands: Sequence[Any]) -> Expression:
+        program = self.program
+        return Expression(program, program.apply(gate, *map(program.find, operands)))
 
     def __and__(self, other: Any) -> Any:
         return self * other != 0.0

@@ -15,7 +15,7 @@ import numpy as np
 
 from .formulas import COSTLY
 from .fuse import SUMS, Work, fuse
-from .program import AFTER, BEFORE, ROWS, Program
+from .passes import AFTER, BEFORE, ROWS, Passes
 
 # LLVM takes more than linear time over straight-line code, so a phase with more cheap operations
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
@@ -48,7 +48,7 @@ class Schedule:
     tiles it runs and a line of places for each. A 0 ends a phase.
     """
 
-    def __init__(self, program: Program, lanes: int) -> None:
+    def __init__(self, program: Passes, lanes: int) -> None:
         self.program, self.work = program, fuse(program)
         self.lanes, self.block = lanes, max(4 * lanes, 16)
         self.tile = lanes // 2  # as many sums over a block as fit in the registers

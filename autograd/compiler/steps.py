@@ -10,7 +10,7 @@ from .formulas import FORMULAS, Formula
 from .fuse import SUMS
 from .ir import DOUBLE, INTEGER, POINTER, Function, Register, Type, Variable
 from .lanes import fold, sum_each, transpose
-from .program import ROWS
+from .passes import ROWS
 from .schedule import FIRST_ROW, ROWS_LEFT, Routine, Schedule, Stage
 
 
