@@ -80,7 +80,9 @@ class _Builder:
             wire.branches.sort(key=lambda branch: (place[branch.gate], branch.index))
             wire.box = wire.gate.box if wire.gate else home(wire)
         output = next(wire for wire in wires if wire.traced is root)
-        return Circuit([*listed] or wires, ordered, self.boxes, output, [*self.trace.notes])
+        circuit = Circuit([*listed] or wires, ordered, self.boxes, output, [*self.trace.notes])
+        circuit.forward_from, circuit.numbers = self.trace.forward_from, self.trace.numbers
+        return circuit
 
     def walk(self) -> None:
         """Make the gates, and note each reading of a node by a gate other than its own."""

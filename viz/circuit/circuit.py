@@ -144,6 +144,9 @@ class Circuit:
     output: Wire
     notes: list[str] = field(default_factory=list)
     brief: bool = False
+    forward_from: TracedWire | None = None  # as in the Trace
+    numbers: bool = True  # as in the Trace
+    full_names: bool = False  # a weight keeps the "encoder.0." that its box makes plain
 
     @property
     def inputs(self) -> list[Wire]:

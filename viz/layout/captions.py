@@ -22,7 +22,7 @@ def caption(picture: Picture, circuit: Circuit, look: Look) -> None:
     if tapped:
         summed = ": each gradient is the sum of the shares that bear its name"
         _note(picture, f"Shared weights{summed * (tapped[0].gradient is not None)}.")
-        _totals(picture, tapped, replace(look, direction="LR", brief=circuit.brief))
+        _totals(picture, tapped, replace(look.of(circuit), direction="LR"))
     for note in circuit.notes:
         _note(picture, note)
     picture.width = math.ceil(picture.width)

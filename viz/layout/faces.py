@@ -19,7 +19,7 @@ Stubs = dict[Wire, tuple[Point, Point]]
 
 def face(title: Block, held: list[Wire], look: Look) -> tuple[Block, Stubs]:
     """The words, and the two ends of each weight's wire. Both are measured from the centre."""
-    look, shown = replace(look, direction="LR"), dict(zip(held, shortened(held)))
+    look, shown = replace(look, direction="LR"), dict(zip(held, shortened(held, look)))
     names = {wire: words("name", wire.id, shown[wire].name) for wire in held}
     indent = max(name.width for name in names.values()) + 4
     if indent > 30 or any(np.size(wire.value) != 1 or is_tap(wire) for wire in held):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ..circuit.circuit import Branch, Wire, total_share
+from ..circuit.circuit import Branch, Circuit, Wire, total_share
 from ..circuit.inscriptions import symbol_of
 from ..traces import numbers
 from .picture import Rect, Shape, Text, printable, text_width
@@ -21,14 +21,20 @@ MOST_SHADES = 512  # elements of one shown as a heat map
 @dataclass(frozen=True)
 class Look:
     """How a circuit is shown. `reserve` is a sample of the widest number to keep room for,
-    and `brief` shows every tensor as its range."""
+    and `blanks` makes that room the same for every number, so that it gives no answer away.
+
+    `brief`, `numbers` and `full_names` are taken from the Circuit.
+    """
 
     precision: int = 2
     direction: str = "LR"
     local: bool = False
     widths: bool = False
     reserve: str = ""
+    blanks: bool = False
     brief: bool = False
+    numbers: bool = True
+    full_names: bool = False
 
     def __post_init__(self) -> None:
         if self.direction not in ("LR", "TB"):
@@ -37,6 +43,10 @@ class Look:
             )
         if not isinstance(self.precision, (int, np.integer)) or not 0 <= self.precision <= 17:
             raise ValueError(f"precision is a count of decimals, 0 to 17; got {self.precision!r}")
+
+    def of(self, circuit: Circuit) -> Look:
+        taken = {name: getattr(circuit, name) for name in ("brief", "numbers", "full_names")}
+        return replace(self, **taken)
 
     def turn(self, along: Any, across: Any) -> tuple[Any, Any]:
         """From distances along and across the flow to x and y, or back."""
@@ -103,6 +113,10 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     if wire.count == 1 and numbers.size(wire.value) != 1:
         size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
         size = size or f"({numbers.size(wire.value)},)"
+    if not look.numbers:
+        if not look.blanks:
+            return _around(name, words("shape", wire.id, size, SMALL), look, least=14)
+        size = ""
     caption = beside(name, words("shape", wire.id, size, SMALL))
     value = _numbers("value", wire.id, wire.value, look, wire.count)
     gradient = _numbers("gradient", wire.id, wire.gradient, look, wire.count)
@@ -126,7 +140,8 @@ def share_label(
     """The numbers on a branch, or on the piece of wire that several branches have in common."""
     first, wire = branches[0], branches[0].wire
     of = first.id if len(branches) == 1 else f"{first.id}+{len(branches) - 1}"
-    one = valued and numbers.size(first.value) == 1  # a tensor's name stands in for its numbers
+    # A tensor's name stands in for its numbers.
+    one = valued and look.numbers and numbers.size(first.value) == 1
     if name is None:
         name = wire.name if not one or (first.gate.traced is None and wire.trained) else ""
     value = _numbers("value", of, first.value, look) if one else Block()
@@ -160,8 +175,10 @@ def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Labe
 
 def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Block:
     """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
-    if amount is None:
+    if amount is None or not (look.numbers or look.blanks):
         return Block()
+    if not look.numbers:
+        return words(role, of, "?", room=text_width(look.reserve, SIZE))
     if numbers.size(amount) == 1:
         text = numbers.summary(amount, look.precision)
         return words(role, of, text, room=text_width(look.reserve, SIZE))
@@ -180,14 +197,21 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
 def _table(role: str, of: str, table: np.ndarray, look: Look) -> Block:
     columns = [[numbers.short(x, look.precision) for x in column] for column in table.T]
     widths = [max(text_width(text, ELEMENT) for text in column) + 8 for column in columns]
-    width, height = sum(widths) + 2, len(table) * (ELEMENT + 2) + 2
+    line, room = ELEMENT + 2, 0.0
+    if look.blanks:
+        line, room = 21.0, text_width(look.reserve, ELEMENT)
+        widths = [room + 4] * len(columns)
+    width, height = sum(widths) + 2, len(table) * line + 2
     frame = Rect(role, of, -width / 2, -height / 2, width, height, 3, classes=("outline",))
     block, x = Block(width, height + 6, [frame]), -width / 2 - 3
     for column, column_width in zip(columns, widths):
         x += column_width
+        at, anchor = (x + 4 - column_width / 2, "middle") if look.blanks else (x, "end")
         for row, text in enumerate(column):
-            y = (row + 0.5 - len(column) / 2) * (ELEMENT + 2)
-            block.shapes.append(Text(role, of, text, x, y, ELEMENT, "end", classes=("element",)))
+            y = (row + 0.5 - len(column) / 2) * line
+            block.shapes.append(
+                Text(role, of, text, at, y, ELEMENT, anchor, room=room, classes=("element",))
+            )
     return block
 
 

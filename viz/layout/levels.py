@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..circuit.circuit import Box, Branch, Circuit, Wire
@@ -46,7 +46,7 @@ class Level:
 
 def lay_out(circuit: Circuit, look: Look) -> Level:
     """Lay out each box, innermost first, so that it is one cell to the box around it."""
-    tapped, look = taps(circuit), replace(look, brief=circuit.brief)
+    tapped, look = taps(circuit), look.of(circuit)
     wires = [tap for wire in circuit.wires for tap in tapped.get(wire, [wire])]
     held = held_by(wires)
     in_cards = {wire for weights in held.values() for wire in weights}
@@ -87,7 +87,7 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
     sources: dict[Wire, tuple[Cell, int]] = {}
     ports: dict[Any, tuple[Cell, int]] = {}
     weights = [thing for thing in things if isinstance(thing, Wire) and thing.trained and box]
-    short = dict(zip(weights, shortened(weights)))
+    short = dict(zip(weights, shortened(weights, look)))
     for thing in things:
         if isinstance(thing, Wire):
             sources[thing] = _input(thing, short.get(thing, thing), look), 0
@@ -116,7 +116,12 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             if isinstance(target, Branch) and _shows_share(target, look):
                 tail = _through(tail, _piece("piece", share_label(branches, look)))
                 tail[0].spine = port[0].spine
-            if isinstance(target, Branch) and look.local and target.local is not None:
+            if (
+                isinstance(target, Branch)
+                and look.local
+                and look.numbers
+                and target.local is not None
+            ):
                 tail = _through(tail, _piece("piece", local_label(target, look)))
             if box is None and target is None:
                 tail = _through(
@@ -138,6 +143,8 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
 
 
 def _shows_share(branch: Branch, look: Look) -> bool:
+    if not (look.numbers or look.blanks):
+        return False
     return branch.wire.forks and not (says_nothing_new(branch) or share_is_inside(branch, look))
 
 

@@ -10,6 +10,7 @@ from functools import reduce
 from typing import Any
 
 from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
+from .labels import Look
 
 MOST_WIRED = 2  # shared weights whose wires still run all the way: one above, one below
 
@@ -40,8 +41,10 @@ def held_by(wires: list[Wire]) -> dict[CircuitGate, list[Wire]]:
     return held
 
 
-def shortened(weights: list[Wire]) -> list[Wire]:
+def shortened(weights: list[Wire], look: Look) -> list[Wire]:
     """The weights of one box, without the "encoder.0." that all their names begin with."""
+    if look.full_names:
+        return weights
     module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
     return [replace(wire, name=wire.name.removeprefix(f"{module}.")) for wire in weights]
 

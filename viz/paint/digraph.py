@@ -11,7 +11,7 @@ from typing import Any
 import graphviz
 import numpy as np
 
-from ...nn.files import atomic_write
+from ...nn.atomic import atomic_write
 from ..circuit.circuit import Box, Circuit, Wire
 from ..layout.labels import Look
 from ..layout.picture import printable

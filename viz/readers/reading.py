@@ -19,12 +19,14 @@ class Reading:
     trace: Trace
     wires: Mapping[Any, TracedWire] = field(default_factory=dict)
     groups: Mapping[Any, TracedGroup] = field(default_factory=dict)
+    by_id: Mapping[int, TracedWire] = field(default_factory=dict)  # for nodes that do not hash
 
     def wire_of(self, node: Any) -> TracedWire | None:
         """The wire of one of the user's nodes, or None if it is not in this graph."""
         if isinstance(node, TracedWire):
             return node if node in self.trace.order else None
-        return next((wire for held, wire in self.wires.items() if held is node), None)
+        hashed = (wire for held, wire in self.wires.items() if held is node)
+        return self.by_id.get(id(node)) or next(hashed, None)
 
     def picked(self, wanted: Any) -> Any:
         """What `open=` or `close=` was given, with each `ag.group` as the Trace has it."""

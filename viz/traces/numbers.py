@@ -38,12 +38,17 @@ def short(number: Any, precision: int = 2, trim: bool = False) -> str:
 
 
 def constant(number: Any) -> str:
-    """A number that is part of a formula, with up to four significant digits.
+    """A number that is part of a formula, exactly, if eight digits do that, or else to four.
 
-    >>> constant(2.0), constant(-1 / 3), constant(1e-4)
-    ('2', '−0.3333', '1e−4')
+    >>> constant(2.0), constant(-1 / 3), constant(1e-4), constant(0.12345), constant(1.25e-7)
+    ('2', '−0.3333', '1e−4', '0.12345', '1.25e−7')
     """
-    x = float(number)
+    x = float(number) + 0.0
+    if math.isfinite(x) and float(f"{x:.8g}") == x:
+        digits, exponent = f"{x:.7e}".split("e")
+        brief = f"{_trimmed(digits)}e{int(exponent)}"
+        plain = not x or 1e-3 <= abs(x) < 1e5 or (1e5 <= abs(x) < 1e8 and len(brief) > 6)
+        return (f"{x:.8g}" if plain else brief).replace("-", MINUS)
     if not 1e-3 <= abs(x) < 1e5:
         return short(x, 3 if x and abs(x) >= 1 else 2, trim=True)
     return short(x, max(3 - math.floor(math.log10(abs(x))), 0), trim=True)

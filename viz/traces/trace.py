@@ -6,7 +6,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -122,6 +122,8 @@ class Trace:
     stored: bool = False  # the gradients are `.grad` as it was found, and need not add up
     branched: bool = False  # Python chose a branch by one of these numbers, as `if x > 0` does
     lists: list[TracedList] = field(default_factory=list)
+    forward_from: TracedWire | None = None  # forward mode: a `gradient` is ∂wire/∂forward_from
+    numbers: bool = True  # False to show names, shapes and formulas instead
 
     @property
     def root(self) -> TracedWire:
@@ -146,14 +148,46 @@ class Trace:
     def __repr__(self) -> str:
         return f"<Trace: {len(self.order):,} wires>"
 
-    def changed(self, **fields: Any) -> Trace:
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the fields, `order` first: then no wire is met before its inputs, and a long chain
+        pickles without recursion."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    def changed(self, **changes: Any) -> Trace:
         """A copy in which every wire has these fields."""
         copies: dict[Any, Any] = {None: None}
         for wire in self.order:
             inputs, first = tuple(copies[x] for x in wire.inputs), copies[wire.first_result]
-            copies[wire] = replace(wire, inputs=inputs, first_result=first, **fields)
+            copies[wire] = replace(wire, inputs=inputs, first_result=first, **changes)
         lists = [replace(x, members=tuple(map(copies.__getitem__, x.members))) for x in self.lists]
-        return replace(self, order=[copies[wire] for wire in self.order], lists=lists)
+        order, start = [copies[wire] for wire in self.order], copies.get(self.forward_from)
+        return replace(self, order=order, lists=lists, forward_from=start)
+
+    @cached_property
+    def places(self) -> dict[TracedWire, int]:
+        """Each wire's index in `order`."""
+        return {wire: at for at, wire in enumerate(self.order)}
+
+    @cached_property
+    def readers(self) -> dict[TracedWire, list[TracedWire]]:
+        """For each wire, the outputs of the gates that read it, once for each reading."""
+        readers: dict[TracedWire, list[TracedWire]] = {wire: [] for wire in self.order}
+        for wire in self.order:
+            for operand in wire.inputs:
+                if operand is not None:
+                    readers[operand].append(wire)
+        return readers
+
+    @cached_property
+    def made_in(self) -> dict[TracedGroup, list[TracedWire]]:
+        """The outputs of each group's gates, those of its inner groups included."""
+        made: dict[TracedGroup, list[TracedWire]] = {group: [] for group in self.groups}
+        for wire in self.order:
+            group = wire.group if wire.gate else None
+            while group is not None:
+                made[group].append(wire)
+                group = group.parent
+        return made
 
     @cached_property
     def size(self) -> int:
