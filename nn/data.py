@@ -36,15 +36,16 @@ def columns_of(data: Any) -> tuple[Any, ...]:
 
 def in_order(data: Any, columns: tuple[Any, ...]) -> Any:
     """`data` with the columns in the training data's order, where both have named columns."""
-    given = columns_of(data)
-    if not (given and columns) or given == columns:
+    given = {str(name): name for name in columns_of(data)}  # a saved file keeps names as text
+    wanted = list(map(str, columns))
+    if not (given and wanted) or list(map(str, columns_of(data))) == wanted:
         return data
-    if set(given) != set(columns):
+    if sorted(map(str, columns_of(data))) != sorted(set(wanted)):
         raise ValueError(
-            f"this frame has the columns {list(given)}, but the training data has "
+            f"this frame has the columns {list(columns_of(data))}, but the training data has "
             f"{list(columns)}; select those, or pass frame.to_numpy() to go by position"
         )
-    return data[list(columns)]
+    return data[[given[name] for name in wanted]]
 
 
 def as_rows(data: Any, name: str) -> np.ndarray:

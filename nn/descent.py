@@ -16,6 +16,7 @@ from .module import Module
 from .optim import Optimizer
 from .parameter import read, write, zero_grad
 from .summary import layers
+from .targets import ShapedLoss
 from .utils import clip_grad_norm_, clip_grad_value_, grad_norm, norm, shrinkage
 
 
@@ -30,7 +31,7 @@ class Descent:
         optimizer: Optimizer,
     ) -> None:
         self.model, self.loss, self.penalty, self.optimizer = model, loss, penalty, optimizer
-        self.predict = Predictor(model)
+        self.predict, self.shaped = Predictor(model), ShapedLoss(loss)
         self.scalar, self.weights = self.predict.scalar, model.parameters()
         self.parameters = list(dict.fromkeys([*self.weights, *optimizer.parameters()]))
         self.layers = {name: own for name, _, own in layers(model) if own}
@@ -40,13 +41,8 @@ class Descent:
         self.buffers = [(module, name) for module in model.modules() for name in module._buffers]
 
     def compare(self, output: Any, target: np.ndarray) -> Any:
-        """A Tensor model's loss. A flat list of targets and a column of them are the same."""
-        shape = getattr(output, "shape", None)
-        if shape == (*target.shape, 1):
-            target = target[..., None]
-        elif shape != target.shape and target.ndim > 1 and target.shape[-1] == 1:
-            target = target[..., 0]
-        return _one_number(self.loss(output, target))
+        """A Tensor model's loss."""
+        return _one_number(self.shaped(output, target))
 
     def mean(self, outputs: list[Any], y: np.ndarray) -> Any:
         losses = [_example(self.loss, *pair) for pair in zip(outputs, y.tolist())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from .. import autograd as ag
-from ..autograd import Tensor, Value
+from ..autograd import Node, Tensor, Value
+from ..autograd.scope import is_recording
+from ..autograd.tensors.op import as_operand
+from ..autograd.transforms.derivatives import _inside
 from .data import as_rows, in_order
 from .layers.basic import Linear
 from .module import Module
-from .operands import elements, numbers_of
-from .parameter import read
-from .scalar import MLP, Layer, Neuron
+from .operands import elements, nodes_in, numbers_of
 
 ROWS = 1024  # examples at a time, which bounds the memory
 
@@ -28,10 +30,12 @@ def is_scalar(model: Module) -> bool:
 
 def as_values(row: Any) -> Any:
     """A number, or nested lists of them, as Values."""
-    return [as_values(x) for x in row] if type(row) is list else Value(row)
+    if type(row) is list:
+        return [as_values(x) for x in row]
+    return row if isinstance(row, Node) else Value(row)
 
 
-def for_model(model: Module, X: np.ndarray) -> np.ndarray:
+def for_model(model: Module, X: Any) -> Any:
     """A flat list of numbers is one column, if the model starts with a Linear of one input."""
     if X.ndim != 1:
         return X
@@ -57,17 +61,38 @@ def modes_kept(modules: list[Module]) -> Iterator[None]:
     try:
         yield
     finally:
-        for module, mode in modes:
-            module.training = mode
+        for module, mode in modes:  # parents first, since `train` also sets their children
+            if module.training != mode:
+                module.train(mode)
 
 
-def predict(model: Module, X: Any) -> np.ndarray:
+def predict(model: Module, X: Any) -> Any:
     """The model's output for each row of `X`, as an array: in `eval()` mode and with no graph.
+
+    Inside `ag.grad` and the other transforms it is a Tensor, so that the gradient passes through.
 
     >>> nn.predict(nn.MLP(2, [3, 1]), [[0, 0], [0, 1], [1, 1]]).shape
     (3,)
     """
-    return Predictor(model)(for_model(model, as_rows(in_order(X, model._columns), "X")))
+    rows = for_model(model, as_rows(in_order(X, model._columns), "X"))
+    if not (_inside.get() and is_recording()):
+        return Predictor(model)(rows)
+    with modes_kept(model.modules()):
+        model.eval()
+        rows = with_nodes(model, X, rows.shape) if nodes_in(X) else rows
+        if is_scalar(model):
+            return as_operand([one_output(model(x)) for x in as_values(rows.tolist())])
+        return one_output(model(batch(rows)))
+
+
+def with_nodes(model: Module, X: Any, shape: tuple[int, ...]) -> Any:
+    """`X` as the model takes it, with the graph of its nodes: a Tensor, or an array of Values."""
+    X = elements(X).reshape(shape)
+    if not is_scalar(model):
+        return as_operand(X)
+    if isinstance(X, Tensor):
+        return np.array([x.to_value() for x in X.reshape(-1)], object).reshape(shape)
+    return X
 
 
 class Predictor:
@@ -75,63 +100,51 @@ class Predictor:
 
     def __init__(self, model: Module) -> None:
         self.model, self.modules, self.scalar = model, model.modules(), is_scalar(model)
-        self.layers = _plain_layers(model)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        if self.layers and (outputs := _by_matrices(self.layers, X)) is not None:
-            return outputs
         with modes_kept(self.modules), ag.no_grad():
-            for module in self.modules:
-                module.training = False
+            self.model.eval()
             if self.scalar:
                 return np.array([self.output(as_values(row)) for row in X.tolist()])
-            starts = range(0, len(X), ROWS)
-            return np.concatenate([self.output(batch(X[i : i + ROWS])) for i in starts])
+            parts = np.array_split(X, math.ceil(len(X) / ROWS))  # even, so that none is one row
+            return np.concatenate([with_batch_axis(self.output(batch(x)), len(x)) for x in parts])
 
     def output(self, x: Any) -> np.ndarray:
         return numbers_of(elements(one_output(self.model(x))))
 
 
-def batch(rows: np.ndarray) -> Any:
+def batch(rows: Any) -> Any:
     """What a Tensor model is given. Whole numbers stay an array, since they may be indices."""
-    return Tensor(rows, "x", requires_grad=False) if rows.dtype.kind == "f" else rows
+    if isinstance(rows, Node):
+        return rows
+    return Tensor(rows, "x", requires_grad=False) if rows.dtype.kind == "f" else rows.copy()
 
 
-def _plain_layers(model: Any) -> list[list[Neuron]]:
-    """The neurons of each layer, if the model is our own scalar layers and nothing else."""
-    layers: list[Any] = model.layers if type(model) is MLP else [model]
-    if any(type(layer) not in (Layer, Neuron) for layer in layers):
-        return []
-    layers = [layer.neurons if type(layer) is Layer else [layer] for layer in layers]
-    plain = all(
-        type(n) is Neuron
-        and (isinstance(n.activation, ag.Gate) or not n.nonlin)
-        and all(isinstance(w, Value) for w in [*n.w, n.b])
-        for neurons in layers
-        for n in neurons
-    )
-    return layers if plain else []
+def with_batch_axis(output: Any, rows: int) -> Any:
+    """The output for a batch of one row loses its first axis to a `.squeeze()`: put it back."""
+    lost = rows == 1 and isinstance(output, (Tensor, np.ndarray)) and output.shape[:1] != (1,)
+    return output[None] if lost and output.ndim < 2 else output
 
 
-@np.errstate(all="ignore")
-def _by_matrices(layers: list[list[Neuron]], X: np.ndarray) -> np.ndarray | None:
-    """All the rows at once, with one matrix product a layer; None if the widths do not fit."""
-    x = X.reshape(len(X), -1).T.astype(np.float64)
-    for neurons in layers:
-        if X.ndim > 2 or any(len(n.w) != len(x) for n in neurons):
-            return None
-        x = np.array([read(list(n.w)) for n in neurons]) @ x + read([n.b for n in neurons])[:, None]
-        for total, n in zip(x, neurons):
-            if n.nonlin:
-                total[:] = n.activation.on_arrays(total)
-    return x[0] if len(x) == 1 else np.ascontiguousarray(x.T)
+def threshold_of(scores: np.ndarray, yes: np.ndarray) -> float:
+    """Where lone scores for targets of 0 and 1 are cut: at 0.5, or at 0 if they are logits.
+
+    Scores outside 0 to 1 are logits, or the overshoot of a fit by squared error. They count as
+    logits if their sigmoids are nearer to the targets than they are themselves.
+    """
+    scores, yes = scores[~np.isnan(scores)], yes[~np.isnan(scores)]
+    if ((scores >= 0) & (scores <= 1)).all():
+        return 0.5
+    with np.errstate(over="ignore"):
+        plain, squashed = (np.mean((guess - yes) ** 2) for guess in (scores, ag.sigmoid(scores)))
+    return 0.5 if plain < squashed else 0.0
 
 
 def accuracy(output: Any, target: Any, threshold: float | None = None) -> float:
     """The fraction of right answers. Among several scores, the largest is the answer.
 
-    A lone score says yes above `threshold`: by default 0 for targets of ±1, and 0.5 for 0 and 1.
-    Pass 0 for logits. With a threshold, each column of a multi-label target counts by itself.
+    A lone score says yes above `threshold`: by default 0 for targets of ±1 and for logits, and 0.5
+    for probabilities. Each column of a multi-label target counts by itself.
 
     >>> nn.accuracy([[0.1, 0.9], [0.8, 0.2]], [1, 1])
     0.5
@@ -146,7 +159,8 @@ def accuracy(output: Any, target: Any, threshold: float | None = None) -> float:
             return accuracy(scores, target.argmax(1))
         if not np.isin(target, (-1, 0, 1)).all():
             raise ValueError("accuracy of one score needs targets of 0 and 1, or of -1 and +1")
-        threshold = (0.0 if target.min() < 0 else 0.5) if threshold is None else threshold
+        if threshold is None:
+            threshold = 0.0 if target.min() < 0 else threshold_of(scores, target)
         return float(np.mean(np.where(target > 0, scores > threshold, scores <= threshold)))
     if scores.shape[:1] + scores.shape[2:] != target.shape or scores.ndim < 2:
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import Tensor, Value
+from ..autograd import Node, Tensor, Value
 from ..autograd.gate import as_floats
 from ..autograd.tensors.op import as_operand
 
@@ -22,6 +22,16 @@ def elements(data: Any) -> Any:
     if array.dtype == object and any(isinstance(x, Value) for x in array.flat):
         return array
     return as_floats(array)
+
+
+def flattened(data: Any) -> list[Any]:
+    """What nested lists hold, in order. A Tensor or an array of numbers is one thing."""
+    nested = isinstance(data, (list, tuple)) or (type(data) is np.ndarray and data.dtype == object)
+    return [cell for part in data for cell in flattened(part)] if nested else [data]
+
+
+def nodes_in(data: Any) -> list[Node]:
+    return [cell for cell in flattened(data) if isinstance(cell, Node)]
 
 
 def shape_of(x: Any) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .files import atomic_write
+from .atomic import atomic_write
 from .module import Module
 from .optim import Optimizer
 from .optim.lr_scheduler import LRScheduler
@@ -35,7 +35,7 @@ def save(
 
     optimizer = _arguments("save", model, optimizer, scheduler)
     arrays = model.state_dict()
-    notes: dict[str, Any] = {"version": VERSION}
+    notes: dict[str, Any] = {"version": VERSION, "columns": list(map(str, model._columns))}
     if optimizer is not None:
         state = optimizer.state_dict()
         for index, memory in state["state"].items():
@@ -69,6 +69,8 @@ def load(
     optimizer = _arguments("load", model, optimizer, scheduler)
     arrays, notes = _read(path)
     weights = {k: v for k, v in arrays.items() if not k.startswith(_MEMORY) and k != _RANDOM}
+    if notes and "columns" not in notes:
+        weights = _upgraded(weights, model)
     parts: list[tuple[Any, Any]] = []
     try:
         if optimizer is not None:
@@ -85,8 +87,32 @@ def load(
         _load_all([(model, weights), *parts])
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
+    model._columns = tuple(notes.get("columns", model._columns))
     if optimizer is not None:
         np.random.set_state(("MT19937", arrays[_RANDOM], *notes["random"]))
+
+
+def _upgraded(weights: dict[str, Any], model: Module) -> dict[str, Any]:
+    """The arrays of a file from gradwire 0.1, which looked only into attributes, lists and dicts.
+
+    It saved any other weight under its place in `parameters()`, or not at all.
+    """
+    own, weights = model.state_dict(), dict(weights)
+    paths = {parameter: path for path, parameter in model.named_parameters()}
+    for index, parameter in enumerate(model.parameters()):
+        if f"parameters.{index}" in weights and parameter in paths:
+            weights[paths[parameter]] = weights.pop(f"parameters.{index}")
+    for key, array in own.items():
+        held: Any = model
+        for name in key.split("."):
+            if isinstance(held, (list, tuple, dict)):
+                pairs = held.items() if isinstance(held, dict) else enumerate(held)
+                held = {str(place): part for place, part in pairs}.get(name)
+            elif isinstance(held, Module) and name in vars(held):
+                held = vars(held)[name]
+            elif not (held is None or isinstance(held, np.ndarray) or name == "parameters"):
+                weights.setdefault(key, array)
+    return weights
 
 
 def _arguments(verb: str, model: Any, optimizer: Any, scheduler: Any) -> Optimizer | None:
@@ -144,17 +170,18 @@ def _read(path: str | os.PathLike[str]) -> tuple[dict[str, np.ndarray], dict[str
     damaged = f"cannot load {path}: it is damaged, or is not a safetensors file"
     try:
         with safe_open(file, "np") as opened:
-            text = (opened.metadata() or {}).get("gradwire")
+            metadata = opened.metadata() or {}
             arrays = {key: opened.get_tensor(key) for key in opened.keys()}  # noqa: SIM118
     except SafetensorError as error:
         remedy = "from PyTorch, use safetensors.torch.save_file(model.state_dict(), path)"
         raise ValueError(f"{damaged} ({error}); {remedy}") from None
     except (TypeError, AttributeError) as error:
         raise ValueError(f"cannot load {path}: {error}; save it as float32 or float64") from None
-    if text is None:
-        return arrays, {}
+    if "gradwire" not in metadata:  # safetensors' `save_model` lists tied weights here
+        tied = {key: arrays[kept] for key, kept in metadata.items() if kept in arrays}
+        return tied | arrays, {}
     try:
-        notes = json.loads(text)
+        notes = json.loads(metadata["gradwire"])
         version, crc = notes["version"], notes.pop("crc32", None)
     except (ValueError, KeyError, TypeError):
         raise ValueError(f"{damaged} (its metadata cannot be read)") from None

@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..autograd import Node, Value
 from .parameter import read, write
-
-if TYPE_CHECKING:
-    from .module import Module
+from .tree import ModuleTree, join
 
 
-def join(path: str, key: str) -> str:
-    return f"{path}.{key}" if path else key
-
-
-def places(model: Module) -> dict[str, Any]:
+def places(model: ModuleTree) -> dict[str, Any]:
     """Where each array lives, for `read` and `write`. A flat list of Values is one array."""
     found: dict[str, Any] = {}
     for path, module in model._tree():
@@ -28,18 +22,19 @@ def places(model: Module) -> dict[str, Any]:
                 found.setdefault(join(path, attribute), []).append(parameter)
             else:
                 found[join(path, key)] = parameter
+        found |= {join(path, key): constant for key, constant in module._own_constants()}
         found |= {join(path, name): (module, name) for name in module._buffers}
     named = {parameter for _, parameter in model.named_parameters()}
     listed = enumerate(model.parameters())  # a subclass may list more than we can find
     return found | {f"parameters.{i}": p for i, p in listed if p not in named}
 
 
-def _is_row(module: Module, attribute: str) -> bool:
+def _is_row(module: ModuleTree, attribute: str) -> bool:
     held = getattr(module, attribute)
-    return not isinstance(held, dict) and isinstance(next(iter(held)), Value)
+    return isinstance(held, (list, tuple, np.ndarray)) and isinstance(next(iter(held)), Value)
 
 
-def restore(model: Module, state: Mapping[str, Any], strict: bool) -> None:
+def restore(model: ModuleTree, state: Mapping[str, Any], strict: bool) -> None:
     """Check every array of `state`, and only then write any."""
     if not hasattr(state, "keys"):
         raise TypeError(
@@ -47,7 +42,11 @@ def restore(model: Module, state: Mapping[str, Any], strict: bool) -> None:
             "other.state_dict(), or read a file with nn.load(model, path)"
         )
     own, arrays, faults = places(model), {}, []
-    if strict and (missing := [key for key in own if key not in state]):
+    given = {_identity(place) for key, place in own.items() if key in state}
+    # A tied weight needs only one of its keys, and PyTorch does not save constants.
+    absent = [key for key, place in own.items() if _identity(place) not in given]
+    constants = {id(x) for module in model.modules() for _, x in module._own_constants()}
+    if strict and (missing := [key for key in absent if id(own[key]) not in constants]):
         faults.append(f"missing {_some(missing)}")
     if strict and (extra := [key for key in state if key not in own]):
         faults.append(f"the model has no {_some(extra)}")
@@ -59,14 +58,23 @@ def restore(model: Module, state: Mapping[str, Any], strict: bool) -> None:
         elif new.shape != old.shape:
             faults.append(f"{key} has shape {new.shape}, but the model's is {old.shape}")
         else:
-            arrays[key] = new.astype(old.dtype)
+            first, array = arrays.setdefault(_identity(own[key]), (key, new.astype(old.dtype)))
+            if not np.array_equal(array, new.astype(old.dtype), equal_nan=True):
+                faults.append(f"{first} and {key} differ, but the model ties them")
     if faults:
         raise ValueError(
             f"the weights do not fit this {type(model).__name__}: {_some(faults, '; ')}. "
             "Build the model as it was built when they were saved"
         )
-    for key, array in arrays.items():
+    for key, array in arrays.values():
         write(own[key], array)
+
+
+def _identity(place: Any) -> Any:
+    """What is the same for two keys that lead to one array."""
+    if type(place) is tuple:
+        return id(place[0]), place[1]
+    return tuple(map(id, place)) if type(place) is list else id(place)
 
 
 def _some(items: list[str], separator: str = ", ") -> str:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..autograd import Tensor
-
-if TYPE_CHECKING:
-    from .module import Module
+from .tree import ModuleTree
 
 
-def summary(model: Module) -> str:
+def summary(model: ModuleTree) -> str:
     rows = [("Layer", "Kind", "Shapes", "Parameters")]
     for name, module, parameters in layers(model):
         shapes = ["×".join(map(str, p.shape)) for p in parameters if isinstance(p, Tensor)]
@@ -20,7 +18,7 @@ def summary(model: Module) -> str:
     return _Text("\n".join(f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in rows))
 
 
-def layers(model: Module) -> list[tuple[str, Module, list[Any]]]:
+def layers(model: ModuleTree) -> list[tuple[str, ModuleTree, list[Any]]]:
     """The name, module and parameters of each layer, in order. Activations have no parameters.
 
     >>> [name for name, _, _ in layers(nn.Sequential(nn.Linear(2, 3), nn.ReLU()))]

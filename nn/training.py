@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from ..autograd import Node
-from ..autograd.scope import recording
-from .arguments import Metric, check_settings, datasets, named_metrics, optimizer_for
+from ..autograd.scope import no_grad, recording
 from .descent import CompiledDescent, Descent
 from .evaluation import modes_kept
+from .features import Features, refuse_jit
 from .history import History
 from .layers.normalization import BatchNorm1d
 from .losses import mse_loss
-from .module import Module
+from .module import Module, new_modules
+from .operands import numbers_of
 from .optim import Optimizer
 from .optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
+from .settings import Metric, check_settings, datasets, named_metrics, optimizer_for
 
 
 class Diverged(FloatingPointError):
@@ -63,10 +66,12 @@ def fit(
     """
     optimizer = optimizer_for(model, optimizer, scheduler)
     check_settings(loss, epochs, batch_size, clip_norm=clip_norm, clip_value=clip_value)
-    sets = datasets(model, X, y, validation)
+    sets = datasets(model, X, y, validation, optimizer.parameters())
     X, y = sets[""]
-    metrics = named_metrics(metrics, loss)
+    if jit and isinstance(X, Features):
+        refuse_jit()
     descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
+    metrics = named_metrics(metrics, loss, descent.evaluate)
     if jit:  # a kernel cannot raise
         descent.check(X, y)
     names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
@@ -81,7 +86,8 @@ def fit(
                 total, norms = 0.0, []
                 for span in batches:
                     rows = span if order is None else order[span]
-                    value, layer_norms = descent.measure(X[rows], y[rows])
+                    with nullcontext() if history.batch_loss else _no_new_layers(model):
+                        value, layer_norms = descent.measure(X[rows], y[rows])
                     descent.update(clip_value, clip_norm)
                     good, now = now, descent.snapshot()
                     total += value * ((span.stop - span.start) / len(X))
@@ -118,7 +124,7 @@ def fit(
             bar.write(f"Interrupted after {done} epochs; the model keeps its training", sys.stderr)
         except ValueError:
             if len(batches) > 1:  # a bad target: raise again with its row in y, not in the batch
-                descent.check(X, y)
+                descent.check(_now(X), y)
             raise
         except FloatingPointError as error:
             descent.restore(good)
@@ -126,6 +132,26 @@ def fit(
         finally:
             descent.publish()
     return history
+
+
+@contextmanager
+def _no_new_layers(model: Module) -> Iterator[None]:
+    with new_modules() as built:
+        yield
+    if late := [module for module in built if any(p.requires_grad for p in module.parameters())]:
+        raise TypeError(
+            f"{type(model).__name__} builds a {type(late[0]).__name__} while it runs, so the "
+            "optimizer does not have that layer's weights and they would never train; build it "
+            "once, in __init__, and keep it in an attribute"
+        )
+
+
+def _now(X: Any) -> np.ndarray:
+    """All the rows as numbers."""
+    if not isinstance(X, Features):
+        return X
+    with no_grad():
+        return numbers_of(X[:])
 
 
 def _batches(model: Module, rows: int, size: int | None) -> list[slice]:
@@ -142,7 +168,7 @@ def _scores(descent: Descent, sets: dict[str, Any], metrics: dict[str, Metric]) 
     for prefix, (X, y) in sets.items():
         if prefix or metrics:
             descent.publish()
-            outputs = descent.predict(X)
+            outputs = descent.predict(_now(X))
             if prefix:
                 scores[prefix + "loss"] = descent.evaluate(outputs, y)
             for name, metric in metrics.items():
@@ -151,8 +177,8 @@ def _scores(descent: Descent, sets: dict[str, Any], metrics: dict[str, Metric]) 
 
 
 def _score(metric: Metric, outputs: np.ndarray, y: np.ndarray) -> float:
-    same = outputs.size == y.size and outputs.squeeze().shape == y.squeeze().shape
-    score: Any = metric(outputs.reshape(y.shape) if same else outputs, y)  # never (n, 1) and (n,)
+    same = outputs.size == y.size and outputs.squeeze().shape == y.squeeze().shape  # (n, 1), (n,)
+    score: Any = metric(outputs.reshape(y.shape) if same else outputs, y.copy())
     return score.item() if isinstance(score, Node) else float(score)  # pyright: ignore
 
 

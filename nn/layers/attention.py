@@ -17,7 +17,7 @@ from ..operands import numbers_of
 from ..parameter import Parameter
 from .affine import AFFINE
 from .basic import Dropout, Linear, dropout
-from .common import as_input, misfit, sizes
+from .building import as_input, misfit, sizes
 
 
 def _additive(mask: Any, true_attends: bool) -> Any:

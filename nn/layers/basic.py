@@ -16,7 +16,7 @@ from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
 from .affine import AFFINE
-from .common import as_input, misfit, sizes, uniform
+from .building import as_input, misfit, sizes, uniform
 
 
 class Linear(Module):

@@ -15,7 +15,7 @@ from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.tensor import record
 from ..module import Module
 from .affine import AFFINE
-from .common import as_input, misfit, sizes, uniform
+from .building import as_input, misfit, sizes, uniform
 
 BLOCK = ag.Op(
     "index", "[ ]", lambda z, key: z[key], [lambda g, z, out, key: Patches(z.shape, key, g)]

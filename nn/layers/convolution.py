@@ -13,7 +13,7 @@ from ...autograd import gates
 from ...autograd.tensors.products import chain_product
 from ..module import Module
 from ..operands import numbers_of
-from .common import as_input, misfit, sizes, uniform
+from .building import as_input, misfit, sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
 Size = int | Ints

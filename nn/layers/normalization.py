@@ -10,7 +10,7 @@ import numpy as np
 from ... import autograd as ag
 from ..module import Module
 from ..parameter import Parameter
-from .common import as_input, misfit, sizes
+from .building import as_input, misfit, sizes
 
 
 def _moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:

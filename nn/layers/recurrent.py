@@ -9,8 +9,8 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import Tensor
 from .basic import Dropout, dropout
+from .building import as_input, misfit, sizes
 from .cells import Recurrent, gru_step, lstm_step, rnn_step
-from .common import as_input, misfit, sizes
 
 
 class _Unrolled(Recurrent):

@@ -11,8 +11,8 @@ from ... import autograd as ag
 from ...autograd import Tensor, gates
 from ...autograd.tensors.op import as_operand
 from ..operands import elements, indices, is_scalar_graph, numbers_of, shape_of
-from .common import boxed, check_fractions, reduced, weighted
 from .fused import CROSS_ENTROPY
+from .reduction import boxed, check_fractions, reduced, weighted
 
 
 def _scores(name: str, input: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import autograd as ag
 from ..operands import elements, shape_of
-from .common import alike, boxed, reduced
+from .reduction import alike, boxed, reduced
 
 
 @boxed

@@ -8,7 +8,7 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import Value
 from ..parameter import listed
-from .common import boxed
+from .reduction import boxed
 
 
 def _split(parameters: Iterable[Any]) -> tuple[list[Any], list[Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import gates
 from ..operands import is_scalar_graph, numbers_of
-from .common import alike, boxed, check_fractions, reduced, weighted
+from .reduction import alike, boxed, check_fractions, reduced, weighted
 
 
 @boxed

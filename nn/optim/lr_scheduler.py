@@ -24,25 +24,29 @@ class LRScheduler:
         self.optimizer, self.last_epoch = optimizer, 0
         groups = optimizer.param_groups
         self.base_lrs = [group.setdefault("initial_lr", group["lr"]) for group in groups]
-        for group, base in zip(groups, self.base_lrs):
-            self._move(group, base, self.rate(base, 0))
+        self._move()
 
     def rate(self, base: float, epoch: int) -> float:
         """The learning rate at `epoch`, for a run that was given the rate `base`."""
         raise NotImplementedError
 
+    def next_rate(self, lr: float, base: float, epoch: int) -> float:
+        """The rate that follows `lr`, which the user or another schedule may have changed."""
+        old, new = self.rate(base, epoch - 1) if epoch else base, self.rate(base, epoch)
+        if new == old:
+            return lr
+        return new if lr == old or old == 0 else lr * new / old
+
     def step(self) -> None:
         self.last_epoch += 1
-        for group, base in zip(self.optimizer.param_groups, self.base_lrs):
-            self._move(
-                group, self.rate(base, self.last_epoch - 1), self.rate(base, self.last_epoch)
-            )
+        self._move()
 
-    @staticmethod
-    def _move(group: dict[str, Any], old: float, new: float) -> None:
-        if new < 0:
-            raise ValueError(f"the schedule gives a negative learning rate, {new:g}; end it at 0")
-        group["lr"] = new if group["lr"] == old or old == 0 else group["lr"] * new / old
+    def _move(self) -> None:
+        for group, base in zip(self.optimizer.param_groups, self.base_lrs):
+            lr = self.next_rate(group["lr"], base, self.last_epoch)
+            if lr < 0:
+                raise ValueError(f"the schedule gives a negative learning rate, {lr:g}; end at 0")
+            group["lr"] = lr
 
     def get_last_lr(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]
@@ -57,7 +61,7 @@ class LRScheduler:
 
 
 class LambdaLR(LRScheduler):
-    """The rate times `lr_lambda(epoch)`."""
+    """The starting rate times `lr_lambda(epoch)`, whatever the rate has become since."""
 
     def __init__(self, optimizer: Optimizer, lr_lambda: Callable[[int], float]) -> None:
         self.lr_lambda = lr_lambda
@@ -65,6 +69,9 @@ class LambdaLR(LRScheduler):
 
     def rate(self, base: float, epoch: int) -> float:
         return base * self.lr_lambda(epoch)
+
+    def next_rate(self, lr: float, base: float, epoch: int) -> float:
+        return self.rate(base, epoch)
 
 
 class StepLR(LRScheduler):
@@ -126,6 +133,15 @@ class CosineAnnealingLR(LRScheduler):
         wave = (1 + math.cos(math.pi * epoch / self.T_max)) / 2
         return self.eta_min + (base - self.eta_min) * wave
 
+    def next_rate(self, lr: float, base: float, epoch: int) -> float:
+        """What is scaled is the height above `eta_min`."""
+        if epoch == 0:
+            return lr
+        old, new = self.rate(base, epoch - 1), self.rate(base, epoch)
+        if lr == old or old == self.eta_min:
+            return lr - old + new
+        return self.eta_min + (lr - self.eta_min) * (new - self.eta_min) / (old - self.eta_min)
+
 
 class ReduceLROnPlateau(LRScheduler):
     """Multiplies the rate by `factor` once `step(loss)` has seen no progress for a while."""
@@ -147,23 +163,23 @@ class ReduceLROnPlateau(LRScheduler):
         self.mode, self.factor, self.patience = mode, factor, patience
         self.threshold, self.min_lr = threshold, min_lr
         self.best: float | None = None
-        self.num_bad_epochs = 0
-        super().__init__(optimizer)
-
-    def rate(self, base: float, epoch: int) -> float:
-        return base
+        self.optimizer, self.last_epoch, self.num_bad_epochs = optimizer, 0, 0
+        self.base_lrs = self.get_last_lr()
 
     def step(self, metrics: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         score = float(metrics.data if isinstance(metrics, Node) else metrics)
         self.last_epoch += 1
         self.num_bad_epochs += 1
         sign = 1 if self.mode == "min" else -1
-        if self.best is None or sign * (self.best - score) > self.threshold * abs(self.best):
+        bar = math.inf if self.best is None else sign * self.best * (1 - sign * self.threshold)
+        if sign * score < bar:  # never for nan
             self.best, self.num_bad_epochs = score, 0
         if self.num_bad_epochs > self.patience:
             self.num_bad_epochs = 0
             for group in self.optimizer.param_groups:
-                group["lr"] = min(group["lr"], max(group["lr"] * self.factor, self.min_lr))
+                lower = max(group["lr"] * self.factor, self.min_lr)
+                if group["lr"] - lower > 1e-8:  # PyTorch's `eps`: smaller cuts are not made
+                    group["lr"] = lower
 
 
 def _positive(name: str, epochs: int) -> int:

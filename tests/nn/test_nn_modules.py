@@ -39,7 +39,7 @@ def test_parameters_are_found_named_and_listed_once():
     names = ["scale", "first.weight", "first.bias", "blocks.0.0.weight", "blocks.0.0.bias"]
     assert [name for name, _ in net.named_parameters()] == names
     assert [p.label for p in net.parameters()] == names
-    assert list(net.state_dict()) == [*names, "again.weight", "again.bias"]
+    assert list(net.state_dict()) == ["scale", "offset", *names[1:], "again.weight", "again.bias"]
 
 
 def test_each_call_is_a_named_group():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_equal
 from safetensors.numpy import load_file, save_file
 
 from gradwire import nn
-from gradwire.nn.files import atomic_write
+from gradwire.nn.atomic import atomic_write
 
 X = np.sin(np.arange(24.0)).reshape(12, 2)
 Y = X[:, 0] * X[:, 1]
@@ -89,8 +89,13 @@ def test_damage_anywhere_is_refused_or_harmless(path):
     flips = [good[:i] + bytes([good[i] ^ 1]) + good[i + 1 :] for i in range(0, len(good), 7)]
     for data in [*cuts, good + b"\n", b"PK\x03\x04 a zip file", *flips]:
         path.write_bytes(data)
-        with pytest.raises(ValueError, match="cannot load"):
+        try:
             nn.load(parts[0], path, *parts[1:])
+        except ValueError as error:
+            assert "cannot load" in str(error)
+        else:  # such as a seventeenth digit, which reads as the same float
+            assert_equal(states(parts), states(expected))
+            parts = run("tensor", seed=1)
     assert_equal(states(parts), before)
 
 

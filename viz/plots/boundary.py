@@ -10,6 +10,7 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ...nn.data import as_rows
+from ...nn.evaluation import threshold_of
 from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_classes, as_names
@@ -108,7 +109,4 @@ def _threshold(scores: np.ndarray, classes: np.ndarray, later: np.ndarray) -> fl
     """Half way between the two targets, or 0 if the scores fit 0 and 1 better as logits."""
     if classes.dtype.kind in "biuf" and classes.tolist() != [0, 1]:
         return classes.astype(float).mean()
-    if scores.min() >= 0 and scores.max() <= 1:
-        return 0.5
-    plain, squashed = (np.mean((guess - later) ** 2) for guess in (scores, ag.sigmoid(scores)))
-    return 0.5 if plain < squashed else 0.0
+    return threshold_of(scores, later)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .data import columns_of, examples, in_order
 from .evaluation import accuracy, for_model
+from .features import Features, check_targets, computed_from
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, hinge_loss
 from .module import Module
 from .optim import Adam, Optimizer
@@ -53,21 +53,27 @@ def check_settings(loss: Any, epochs: Any, batch_size: Any, **bounds: float | No
             positive(name, bound)
 
 
-def datasets(model: Module, X: Any, y: Any, validation: Any) -> dict[str, Any]:
+def datasets(model: Module, X: Any, y: Any, validation: Any, trained: list[Any]) -> dict[str, Any]:
     """The training rows under "", and any validation rows under "val_"."""
-    if set(columns_of(X)) == set(model._columns):  # more training, on the same features
+    if set(map(str, columns_of(X))) == set(map(str, model._columns)):  # the same features again
         X = in_order(X, model._columns)
-    sets = {"": examples(X, y)}
+    check_targets(y, trained)
+    sets = {"": (X, *examples(X, y))}
     if validation is not None:
         if not isinstance(validation, (tuple, list)) or len(validation) != 2:
             raise TypeError("validation is a pair of held-out inputs and targets, (X_val, y_val)")
         inputs, targets = map(in_order, validation, (columns_of(X), columns_of(y)))
-        sets["val_"] = examples(inputs, targets, ("the validation X", "the validation y"))
+        sets["val_"] = inputs, *examples(inputs, targets, ("the validation X", "the validation y"))
     model._columns = columns_of(X)
-    return {prefix: (for_model(model, X), y) for prefix, (X, y) in sets.items()}
+    ready = {}
+    for prefix, (given, rows, targets) in sets.items():
+        rows = for_model(model, rows)
+        moves = computed_from(given, trained)
+        ready[prefix] = Features(model, given, rows.shape) if moves else rows, targets
+    return ready
 
 
-def named_metrics(metrics: Any, loss: Any) -> dict[str, Metric]:
+def named_metrics(metrics: Any, loss: Any, evaluate: Metric) -> dict[str, Metric]:
     if not isinstance(metrics, Mapping):
         listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
         listed = [accuracy if metric == "accuracy" else metric for metric in listed]
@@ -82,6 +88,30 @@ def named_metrics(metrics: Any, loss: Any) -> dict[str, Metric]:
                 f"a metric is a function of (outputs, targets) such as nn.accuracy, and is not "
                 f"named 'loss' or 'lr'; got {name!r}: {metric!r}"
             )
-    # The loss tells whether a lone score is a probability or a logit.
-    known = next((t for f, t in _THRESHOLDS.items() if f is getattr(loss, "func", loss)), None)
-    return {k: partial(f, threshold=known) if f is accuracy else f for k, f in metrics.items()}
+    if accuracy not in metrics.values():
+        return dict(metrics)
+    scored = _Accuracy(getattr(loss, "func", loss), evaluate)
+    return {name: scored if metric is accuracy else metric for name, metric in metrics.items()}
+
+
+class _Accuracy:
+    """`accuracy` in a run, where the loss tells whether a lone score is a logit."""
+
+    def __init__(self, loss: Any, evaluate: Metric) -> None:
+        self.evaluate = evaluate
+        self.threshold = next((t for known, t in _THRESHOLDS.items() if known is loss), None)
+
+    def __call__(self, outputs: np.ndarray, y: np.ndarray) -> float:
+        one_hot = y.ndim > 1 and y.shape[1] > 1 and np.allclose(y.sum(1), 1)
+        if self.threshold is None and outputs.shape == y.shape and not one_hot:
+            self.threshold = 0.0 if y.min() < 0 or self.takes_logits(y) else 0.5
+        return accuracy(outputs, y, self.threshold)
+
+    @np.errstate(all="ignore")
+    def takes_logits(self, y: np.ndarray) -> bool:
+        """For a target of 0, only a loss on logits likes a score of −1 better than one of 0."""
+        try:
+            below, at = (self.evaluate(np.full(y.shape, score), 0 * y) for score in (-1.0, 0.0))
+        except ValueError:  # it takes probabilities only
+            return False
+        return below < at

@@ -1,0 +1,318 @@
+"""ModuleTree: how a module finds its parameters, and the modules inside it."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
+from operator import is_not
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..autograd import Node, Tensor, Value
+from ..autograd.node import topological_order
+from .parameter import adopt, read, write
+
+_NUMBERS = (float, int, np.floating, np.integer)
+
+
+class ModuleTree:
+    """The part of `Module` that looks through attributes, and guards assignments to them."""
+
+    _name = ""
+    _buffers: tuple[str, ...] = ()
+    _one_layer = False  # True where the modules inside are parts of one layer, as neurons are
+    _short_labels = False  # True where the parameters' labels stay without their paths
+    _used = False  # once it has run, a node in an attribute may be a result that it kept
+    _constants: tuple[tuple[str, Any], ...] = ()  # path and shape of each untrained node to save
+    _watched: tuple[tuple[str, Any, tuple[Any, ...]], ...] = ()  # path, list of weights, its items
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...
+
+    def named_children(self) -> list[tuple[str, Any]]:
+        return [(path, part) for path, part in self._parts() if isinstance(part, ModuleTree)]
+
+    def children(self) -> list[Any]:
+        return [child for _, child in self.named_children()]
+
+    def named_modules(self) -> list[tuple[str, Any]]:
+        """This module and all those inside it, each with its dotted path."""
+        return _once(self._tree())
+
+    def modules(self) -> list[Any]:
+        return [module for _, module in self.named_modules()]
+
+    def named_parameters(self) -> list[tuple[str, Any]]:
+        """Each parameter with its dotted path. A shared one is listed once."""
+        return _once(
+            (join(path, key), parameter)
+            for path, module in self._tree()
+            for key, parameter in module._own_parameters()
+        )
+
+    def parameters(self) -> list[Any]:
+        return [parameter for _, parameter in self.named_parameters()]
+
+    def _tree(self, path: str = "", above: tuple[Any, ...] = ()) -> Iterator[tuple[str, Any]]:
+        """Every path to a module; one that is used twice has two."""
+        yield path, self
+        above = (*above, self)
+        for key, child in self.named_children():
+            if child not in above:
+                yield from child._tree(join(path, key), above)
+
+    def _attributes(self) -> dict[str, Any]:
+        """Those of the instance, and then those that the user's classes declare."""
+        found = {key: held for key, held in vars(self).items() if key not in vars(ModuleTree)}
+        for cls in type(self).__mro__[:-1]:
+            if not cls.__module__.startswith("gradwire."):
+                for key, held in vars(cls).items():
+                    if not key.startswith("__"):
+                        found.setdefault(key, held)
+        return found
+
+    def _parts(self) -> list[tuple[str, Any]]:
+        return [part for key, held in self._attributes().items() for part in _unpack(key, held)]
+
+    def _own_parameters(self) -> list[tuple[str, Any]]:
+        self._follow_edits()
+        parts = self._parts()
+        if not self._used:
+            self._review(parts, surely_weights=False)
+        return [(path, part) for path, part in parts if adopt(part)]
+
+    def _own_constants(self) -> list[tuple[str, Any]]:
+        """The nodes with requires_grad=False that the module was built with."""
+        return [
+            (path, part)
+            for path, part in self._parts()
+            if _is_constant(part) and (path, np.shape(read(part))) in self._constants
+        ]
+
+    @property
+    def _finds_parameters(self) -> bool:
+        """False if a subclass lists its parameters itself, as micrograd's do."""
+        return type(self).parameters is ModuleTree.parameters
+
+    def __set_name__(self, owner: type, key: str) -> None:
+        """Python calls this for a module that is written as a class attribute."""
+        _give_names(key, self)
+
+    def __setattr__(self, key: str, held: Any) -> None:
+        """Name what is stored after the attribute, and let no parameter drop out of training."""
+        if key in vars(ModuleTree):  # the bookkeeping above
+            return super().__setattr__(key, held)
+        if self._took_numbers(key, held):
+            return
+        parts = _unpack(key, held)
+        if any(isinstance(part, Node) and not _is_weight(part) for _, part in parts):
+            methods = _running_methods(self)
+            if "__init__" in methods or not (methods or self._used):
+                self._review(parts, surely_weights="__init__" in methods)
+            elif methods:
+                self._start_using()
+            else:
+                self._note_constants(parts)
+        super().__setattr__(key, held)
+        for path, part in parts:
+            _give_names(path, part)
+        if self._watched or (parts and parts[0][1] is not held):
+            self._follow_edits()
+
+    def _start_using(self) -> None:
+        if not self._used:
+            self._own_parameters()
+            self._used = True
+
+    def _took_numbers(self, key: str, new: Any) -> bool:
+        """Put plain numbers into the Values that `key` holds. Refuse what would displace them."""
+        old = vars(self).get(key)
+        weights = [part for _, part in _unpack(key, old)]
+        if new is None or not weights or not all(map(_is_weight, weights)):
+            return False
+        after = [part for _, part in _unpack(key, new)]
+        if isinstance(old, Tensor):
+            lost = not _is_weight(new)
+        elif not self._finds_parameters:
+            return False
+        elif after:
+            lost = all(isinstance(part, Node) and not _is_weight(part) for part in after)
+        else:
+            numbers = np.array(new, object).ravel()
+            lost = len(numbers) > 0 and all(isinstance(x, _NUMBERS) for x in numbers)
+            if lost and len(numbers) == len(weights) and all(isinstance(w, Value) for w in weights):
+                write(weights, numbers.astype(np.float64))
+                return True
+        if lost:
+            raise _would_leave_training(f"{key} = ...")
+        return False
+
+    def _review(self, parts: list[tuple[str, Any]], surely_weights: bool) -> None:
+        """Decide on the nodes that the module is built with: weight, constant or mistake."""
+        for path, part in parts if self._finds_parameters else ():
+            if not isinstance(part, Node):
+                continue
+            if _made_under_no_grad(part):
+                part.requires_grad, part.cut = True, ""
+            elif part.gate is not None and (surely_weights or not self._computed(part)):
+                raise TypeError(
+                    f"{type(self).__name__}'s `{path}` came out of a {part.gate.name} gate, so "
+                    "training would never change it. For a weight, compute the numbers first, as "
+                    "in Tensor(0.01 * array), or wrap it in nn.Parameter. Compute what depends on "
+                    "weights in forward, and keep a constant as an array or a float"
+                )
+        self._note_constants(parts)
+
+    def _computed(self, node: Node) -> bool:
+        """Whether this is a result of the model's: made in a call, or from its own nodes."""
+        own = {id(part) for module in self.modules() for _, part in module._parts()}
+        return any(x.group or id(x) in own for x in topological_order(node)[:-1]) or bool(
+            node.group
+        )
+
+    def _note_constants(self, parts: list[tuple[str, Any]]) -> None:
+        shapes = {path: np.shape(read(part)) for path, part in parts if _is_constant(part)}
+        if shapes:
+            self._constants = tuple((dict(self._constants) | shapes).items())
+
+    def _edited(self) -> bool:
+        """Whether a list or dict of weights has had an item replaced since it was last seen."""
+        for _, holder, items in self._watched:
+            if any(map(is_not, holder if type(holder) is list else _items(holder), items)):
+                return True
+        return False
+
+    def _follow_edits(self) -> None:
+        """Make `w[0] = w[0] - 0.1` a change to the weight's numbers, so that it is still trained.
+
+        A plain list cannot tell us of an assignment, so it is compared with what it last held.
+        """
+        for path, holder, items in self._watched if self._edited() else ():
+            entries = _entries(holder)
+            if len(entries) == len(items):
+                for (key, new), old in zip(entries, items):
+                    if new is not old and _is_update(f"{path}[{key!r}] = ...", old, new):
+                        numbers = np.array(read(new) if isinstance(new, Node) else new)
+                        write(old, float(numbers) if isinstance(old, Value) else numbers)
+                        _put(holder, key, old)
+        watched = [
+            (path, holder, tuple(_items(holder)))
+            for key, held in (self._attributes().items() if self._finds_parameters else ())
+            for path, holder in _holders(key, held)
+            if not isinstance(holder, tuple) and any(map(_is_weight, _items(holder)))
+        ]
+        if _identities(watched) != _identities(self._watched):
+            self._watched = tuple(watched)
+
+
+def join(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key
+
+
+def _entries(held: Any) -> list[tuple[Any, Any]]:
+    """The keys and items of a list, dict, namespace or array of objects. Others have none."""
+    if held is None or isinstance(held, (float, int, str, Node, ModuleTree, type)):
+        return []
+    if isinstance(held, (list, tuple, deque)):
+        return list(enumerate(held))
+    if isinstance(held, np.ndarray):
+        return list(np.ndenumerate(held)) if held.dtype == object else []
+    if isinstance(held, Mapping):
+        return list(held.items())
+    if isinstance(held, SimpleNamespace) or is_dataclass(held):
+        return list(getattr(held, "__dict__", {}).items())
+    return []
+
+
+def _items(holder: Any) -> list[Any]:
+    return [item for _, item in _entries(holder)]
+
+
+def _put(holder: Any, key: Any, item: Any) -> None:
+    (holder if hasattr(holder, "__setitem__") else vars(holder))[key] = item
+
+
+def _walk(path: str, held: Any, above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """`held` and everything inside it but plain numbers and text, each with its path."""
+    yield path, held
+    for key, part in () if id(held) in above else _entries(held):
+        if not isinstance(part, (float, int, str)):
+            key = ".".join(map(str, key)) if isinstance(held, np.ndarray) else key
+            yield from _walk(f"{path}.{key}", part, (*above, id(held)))
+
+
+def _unpack(path: str, held: Any) -> list[tuple[str, Any]]:
+    """The modules and nodes in an attribute."""
+    return [pair for pair in _walk(path, held) if isinstance(pair[1], (ModuleTree, Node))]
+
+
+def _holders(path: str, held: Any) -> Iterable[tuple[str, Any]]:
+    return [pair for pair in _walk(path, held) if not isinstance(pair[1], (ModuleTree, Node))]
+
+
+def _identities(watched: Iterable[tuple[str, Any, tuple[Any, ...]]]) -> list[Any]:
+    return [(path, id(holder), *map(id, items)) for path, holder, items in watched]
+
+
+def _give_names(path: str, part: Any) -> None:
+    if isinstance(part, ModuleTree):
+        if not part._name:
+            part._name = f"{type(part).__name__} {path}" if path.isdigit() else path
+        for inner, parameter in () if part._short_labels else part.named_parameters():
+            if parameter.label in ("", inner):
+                parameter.label = f"{path}.{inner}"
+    elif adopt(part):
+        part.label = part.label or path
+
+
+def _made_under_no_grad(node: Node) -> bool:
+    return getattr(node, "cut", "") == "no_grad"
+
+
+def _is_weight(part: Any) -> bool:
+    return isinstance(part, Node) and not _made_under_no_grad(part) and adopt(part)
+
+
+def _is_constant(part: Any) -> bool:
+    return isinstance(part, Node) and part.gate is None and not _is_weight(part)
+
+
+def _is_update(statement: str, old: Any, new: Any) -> bool:
+    """Whether `new`, found in the place of the weight `old`, is new numbers for it."""
+    if not _is_weight(old) or _is_weight(new) or not isinstance(new, (Node, np.ndarray, *_NUMBERS)):
+        return False
+    sources = topological_order(new) if isinstance(new, Node) else []
+    from_others = any(x.gate is None and x.requires_grad and x is not old for x in sources[:-1])
+    if from_others or np.shape(read(new) if sources else new) != np.shape(read(old)):
+        raise _would_leave_training(statement)
+    return True
+
+
+def _would_leave_training(statement: str) -> TypeError:
+    return TypeError(
+        f"`{statement}` would take a parameter out of training. To change its numbers, "
+        "set its .data; to replace it, assign nn.Parameter(...) or a new Value. If it is "
+        "not a weight, make its first value a float, an array or requires_grad=False"
+    )
+
+
+def _running_methods(module: ModuleTree) -> set[str]:
+    """The names of the module's methods that led to the present assignment."""
+    names, frame = set(), sys._getframe()
+    while frame := frame.f_back:
+        code = frame.f_code
+        if code.co_varnames[:1] == ("self",) and frame.f_locals.get("self") is module:
+            names.add(code.co_name)
+    return names - {"__setattr__"}
+
+
+def _once(pairs: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    first: dict[int, tuple[str, Any]] = {}
+    for pair in pairs:
+        first.setdefault(id(pair[1]), pair)
+    return list(first.values())
