@@ -12,7 +12,8 @@ import numpy as np
 
 from ..autograd import Node
 from ..autograd.scope import no_grad, recording
-from .descent import CompiledDescent, Descent
+from .compiled import CompiledDescent
+from .descent import Descent
 from .evaluation import modes_kept
 from .features import Features, refuse_jit
 from .history import History

@@ -171,9 +171,7 @@ class ModuleTree:
     def _computed(self, node: Node) -> bool:
         """Whether this is a result of the model's: made in a call, or from its own nodes."""
         own = {id(part) for module in self.modules() for _, part in module._parts()}
-        return any(x.group or id(x) in own for x in topological_order(node)[:-1]) or bool(
-            node.group
-        )
+        return any(x.group or (x is not node and id(x) in own) for x in topological_order(node))
 
     def _note_constants(self, parts: list[tuple[str, Any]]) -> None:
         shapes = {path: np.shape(read(part)) for path, part in parts if _is_constant(part)}
