@@ -1,90 +1,233 @@
-"""What nodes are called: by their label, else by the variable that holds them."""
+"""What nodes are called: by the variable, the list or the dict key that holds them.
+
+A node here is one of ours, one of a micrograd-like class, or a torch tensor. Names are keyed by
+`id`, since a class that defines `==` may not be hashable.
+"""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
+from types import FrameType, FunctionType, MemberDescriptorType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
-
-from ...autograd import Node
 
 _PRODUCT = __name__.partition(".")[0]
 _MOST_ITEMS = 20_000  # looked at in each variable, so that a data set costs next to nothing
 _DEEPEST = 3  # as in w[0][1][2]
+_GRADIENT = frozenset({"grad", "_grad", "gradient", "derivative", "adjoint"})
+_CONTAINERS = (list, tuple, dict, np.ndarray)
 
 
-def caller_names() -> dict[Node, str]:
+class Holding(NamedTuple):
+    """One node, a list of them or a list of equally long lists, under a name.
+
+    `nodes` is flat, row after row. `key` is the shorter name that a dict has for it, if any.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    nodes: list[Any]
+    key: str = ""
+
+    def named(self) -> Iterator[tuple[Any, str]]:
+        """Each node with its own name, such as w[2][0]."""
+        names = [self.name]
+        for size in self.shape:
+            names = [f"{name}[{index}]" for name in names for index in range(size)]
+        return zip(self.nodes, names)
+
+
+def variable_names() -> dict[int, str]:
     """Names from the variables of the nearest caller outside gradwire, locals before globals.
 
     >>> w = [Value(1.0), Value(2.0)]
-    >>> caller_names()[w[1]]
+    >>> variable_names()[id(w[1])]
     'w[1]'
     """
-    return {node: name for scope in _scopes() for node, name in names_in(scope).items()}
+    return {key: name for scope in _scopes() for key, name in names_in(scope).items()}
 
 
-def _scopes() -> list[dict[str, Any]]:
-    frame = inspect.currentframe()
-    while frame and _ours(frame):
-        frame = frame.f_back
+def caller_names() -> dict[Any, str]:
+    found = (holding for scope in _scopes() for holding in holdings(list(scope.items()))[::-1])
+    return {node: name for x in found for node, name in x.named() if type(node).__hash__}
+
+
+def attribute_names() -> dict[int, str]:
+    """Names of the nodes that the caller's objects hold, however deep, as a model its weights.
+
+    >>> from types import SimpleNamespace
+    >>> model = SimpleNamespace(neurons=[SimpleNamespace(w=[Value(1.0), Value(2.0)])])
+    >>> attribute_names()[id(model.neurons[0].w[1])]
+    'w[1]'
+    """
+    names: dict[int, str] = {}
+    met: set[int] = set()
+    for variable in [held for scope in _scopes() for _, held in _public(list(scope.items()))]:
+        search, waiting = _Search(), [variable]
+        for held in waiting:
+            if id(held) in met or is_node(held):
+                continue
+            met.add(id(held))
+            if not issubclass(type(held), _CONTAINERS):
+                held = attributes(held)
+                names |= names_in(held)
+            waiting += search.items(held)
+    return names
+
+
+def attributes(held: Any) -> dict[str, Any]:
+    """What an object has stored on itself. Runs none of the object's own code."""
+    if issubclass(type(held), (type, ModuleType, FunctionType)):
+        return {}
+    stored = {}
+    with suppress(AttributeError, TypeError):
+        stored = dict(object.__getattribute__(held, "__dict__"))
+    for name, slot in _slots(type(held)):
+        with suppress(AttributeError):
+            stored[name] = slot.__get__(held)
+    return stored
+
+
+@lru_cache(maxsize=512)
+def _slots(kind: type) -> list[tuple[str, Any]]:
+    slotted = [vars(base) for base in kind.__mro__ if "__slots__" in vars(base)]
+    return [x for base in slotted for x in base.items() if type(x[1]) is MemberDescriptorType]
+
+
+def _scopes() -> list[Mapping[str, Any]]:
+    frame = caller()
     if frame is None:
         return []
-    return [frame.f_globals] + [frame.f_locals] * (frame.f_locals is not frame.f_globals)
+    own = frame.f_locals
+    return [own] if own is frame.f_globals else [frame.f_globals, own]
 
 
-def _public(variables: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def _public(variables: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
     return [
         (name, held)
-        for name, held in list(variables.items())
+        for name, held in variables
         if str(name).isidentifier() and not name.startswith("_") and name != "Out"  # IPython's
     ]
 
 
-def _ours(frame: Any) -> bool:
+def caller() -> FrameType | None:
+    """The frame of the nearest caller outside gradwire."""
+    frame = inspect.currentframe()
+    while frame and _ours(frame):
+        frame = frame.f_back
+    return frame
+
+
+def _ours(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
     return module.partition(".")[0] == _PRODUCT and frame.f_code.co_name != "<module>"
 
 
-def names_in(variables: Mapping[str, Any]) -> dict[Node, str]:
-    """The name of each node that `variables` hold, directly or in lists, dicts and arrays."""
-    public = _public(variables)
-    names: dict[Node, str] = {}
-    for name, held in public:
-        if issubclass(type(held), Node):
-            names.setdefault(held, name)
-    plain = set(names)
-    for name, held in public:
-        items = list(_nodes_inside(name, held))
-        for path, node in items:
-            names.setdefault(node, path)
-        # After `for p in w`, p still holds the last weight, which is better known as w[2].
-        if len(items) > 1 and [node in plain for _, node in items].count(True) == 1:
-            path, node = items[-1]
-            if node.gate is None and names[items[0][1]] == items[0][0]:
-                names[node] = path
+def names_in(variables: Mapping[str, Any]) -> dict[int, str]:
+    """The name of each node that `variables` hold, directly or in lists, dicts and arrays.
+
+    >>> names = names_in({"state": {"wte": [[Value(1.0), Value(2.0)]]}})
+    >>> list(names.values())
+    ['wte[0][0]', 'wte[0][1]']
+    """
+    names: dict[int, str] = {}
+    for holding in holdings(list(variables.items())):
+        for node, name in holding.named():
+            names.setdefault(id(node), name)
     return names
 
 
-def _nodes_inside(name: str, container: Any) -> Iterator[tuple[str, Node]]:
-    level, left = [(name, container)], _MOST_ITEMS
-    for _ in range(_DEEPEST):
-        deeper = []
-        for path, held in level:
-            for key, item in islice(_items(held), left):
-                left -= 1
-                if issubclass(type(item), Node):
-                    yield f"{path}[{key!r}]", item
-                elif issubclass(type(item), (list, tuple, dict, np.ndarray)):
-                    deeper.append((f"{path}[{key!r}]", item))
-        level = deeper
+def holdings(variables: Iterable[tuple[str, Any]]) -> list[Holding]:
+    """The nodes in some variables. Where two hold the same node, the better name comes first."""
+    plain: list[Holding] = []
+    inside: list[list[Holding]] = []
+    for name, held in _public(variables):
+        if is_node(held):
+            plain.append(Holding(name, (), [held]))
+        elif issubclass(type(held), _CONTAINERS) and (found := _Search().within(name, held)):
+            inside.append(found)
+    if not inside:
+        return plain
+    # After `for p in w`, p still holds the last weight, which is better known as w[2].
+    alone = {id(holding.nodes[0]) for holding in plain}
+    left_over = {_left_over(found, alone) for found in inside} if alone else set()
+    ordered = [holding for holding in plain if id(holding.nodes[0]) not in left_over]
+    # Likewise after `for row in W`: a matrix comes before a vector.
+    ordered += sorted(chain.from_iterable(inside), key=lambda holding: len(holding.shape) < 2)
+    uses = Counter(holding.key or holding.name for holding in ordered)
+    return [x._replace(name=x.key) if x.key and uses[x.key] == 1 else x for x in ordered]
 
 
-def _items(held: Any) -> Iterator[tuple[Any, Any]]:
-    kind = type(held)
-    if issubclass(kind, dict):
-        return ((key, item) for key, item in held.items() if type(key) in (str, int))
-    of_objects = kind is np.ndarray and held.dtype == object and held.ndim > 0
-    return enumerate(held if of_objects or issubclass(kind, (list, tuple)) else ())
+def _left_over(found: list[Holding], alone: set[int]) -> int | None:
+    """The `id` of a container's last node, if that is an input and no other has a variable."""
+    *others, last = chain.from_iterable(holding.nodes for holding in found)
+    if not others or id(last) not in alone or not alone.isdisjoint(map(id, others)):
+        return None
+    made_by = ("gate", "_prev", "_children", "grad_fn")
+    return None if any(getattr(last, name, None) for name in made_by) else id(last)
+
+
+def is_node(held: Any) -> bool:
+    """Whether this does arithmetic and has a gradient, whichever engine it belongs to."""
+    verdict = _makes_nodes(type(held))
+    if verdict is None:
+        return not _GRADIENT.isdisjoint(object.__getattribute__(held, "__dict__"))
+    return verdict
+
+
+@lru_cache(maxsize=512)
+def _makes_nodes(kind: type) -> bool | None:
+    """None where only an instance can tell, since `__init__` may set `self.grad`."""
+    defined = set(chain.from_iterable(map(vars, kind.__mro__)))
+    if issubclass(kind, _CONTAINERS) or defined.isdisjoint(("__add__", "__mul__")):
+        return False
+    return True if defined & _GRADIENT else None if "__dict__" in defined else False
+
+
+class _Search:
+    """A search through one variable, which gives up after a fixed number of items."""
+
+    def __init__(self) -> None:
+        self.left = _MOST_ITEMS
+
+    def within(self, name: str, container: Any, key: str = "", depth: int = 1) -> list[Holding]:
+        items = self.items(container)
+        kinds = set(map(type, items))
+        if not any(issubclass(x, _CONTAINERS) or _makes_nodes(x) is not False for x in kinds):
+            return []
+        keyed = issubclass(type(container), dict)
+        if not keyed and all(map(is_node, dict(zip(map(type, items), items)).values())):
+            return [Holding(name, (len(items),), items, key)]
+        found: list[Holding] = []
+        for at, item in zip(container if keyed else range(len(items)), items):
+            if type(at) not in (str, int):
+                continue
+            path, short = f"{name}[{at!r}]", key and f"{key}[{at!r}]"
+            if is_node(item):
+                found.append(Holding(path, (), [item], short))
+                continue
+            if type(at) is str and at[:1].isalpha() and "[" not in at:
+                path, short = f"{name.replace('[', '.').replace(']', '')}.{at}", at
+            if depth < _DEEPEST + bool(short) and issubclass(type(item), _CONTAINERS):
+                found += self.within(path, item, short, depth + 1)
+        rows = [(f"{name}[{at}]", found[0].shape) for at in range(len(found))]
+        if len(found) == len(items) and len(found[0].shape) == 1 and rows == [x[:2] for x in found]:
+            nodes = [node for row in found for node in row.nodes]
+            return [Holding(name, (len(found), *found[0].shape), nodes, key)]
+        return found
+
+    def items(self, container: Any) -> list[Any]:
+        if issubclass(type(container), dict):
+            container = dict.values(container)
+        elif issubclass(type(container), np.ndarray):
+            of_objects = type(container) is np.ndarray and container.dtype == object
+            container = container if of_objects and container.ndim else ()
+        items = list(islice(container, self.left))
+        self.left -= len(items)
+        return items
