@@ -66,7 +66,7 @@ def paint_into(ax: Axes, picture: Picture, theme: str = "light") -> None:
 
 def _points(ax: Any) -> float:
     """The size in points of one of the picture's pixels."""
-    return ax.transData.get_matrix()[0, 0] * 72 / ax.get_figure(root=True).dpi
+    return ax.transData.get_matrix()[0, 0] * 72 / ax.figure.dpi
 
 
 class _Outlines(PathCollection):

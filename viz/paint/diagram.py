@@ -73,7 +73,9 @@ class Diagram:
     def _repr_html_(self) -> str:
         """An image, which is the one form that an untrusted notebook keeps."""
         source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
-        return f'<img src="{source}" alt="{escape(self.picture.title)}" style="max-width:100%">'
+        size = f"max-width:100%;min-width:{round(0.7 * self.picture.width)}px"  # then it scrolls
+        image = f'<img src="{source}" alt="{escape(self.picture.title)}" style="{size}">'
+        return f'<div style="overflow-x:auto">{image}</div>'
 
     def __repr__(self) -> str:
         size = f"{self.picture.width:g} × {self.picture.height:g} px"

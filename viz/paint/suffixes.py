@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...nn.files import atomic_write
+from ...nn.atomic import atomic_write
 
 
 def save_by_suffix(

@@ -43,10 +43,15 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
     "local": ("local", None),
     "note": ("muted", None),
     "link": ("title", None),
+    "theirs": ("alarm", None),
+    "remark": ("alarm", None),
+    "cut": (None, "alarm"),
+    "gap": ("paper", None),
     # Classes, which win over the role:
     "nested": ("inner box", "frame"),
     "closed": ("paper", "title"),
     "trouble": ("glow", "alarm"),
+    "marked": ("paper", "alarm"),
     "negative": ("muted", None),
     "nonfinite": ("alarm", None),
     "outline": (None, "frame"),
@@ -72,4 +77,5 @@ def paint(name: str, theme: str) -> tuple[str, str]:
 
 
 def outline_width(shape: Shape) -> float:
-    return 3.0 if "trouble" in shape.classes else 1.5 if shape.role == "gate" else 1.0
+    alarming = "trouble" in shape.classes or "marked" in shape.classes
+    return 3.0 if alarming else 1.5 if shape.role == "gate" else 1.0

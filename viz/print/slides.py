@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...nn.files import atomic_write
+from ...nn.atomic import atomic_write
 from ..layout.picture import Picture, Rect, Shape, Text, printable, text_width
 from ..layout.wrapping import WIDEST
 from ..lessons import cards
