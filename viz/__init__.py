@@ -1,5 +1,6 @@
 """Pictures, explanations, walkthroughs and plots. matplotlib loads only when it is needed."""
 
+from .checking.check_engine import check_engine
 from .drawing import draw, draw_dot
 from .exams.worksheet import Worksheet, worksheet
 from .formulas.formula import formula
@@ -36,6 +37,7 @@ __all__ = [
     "Trace",
     "Walkthrough",
     "Worksheet",
+    "check_engine",
     "diagnose",
     "draw",
     "draw_dot",

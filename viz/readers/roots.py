@@ -9,9 +9,10 @@ import numpy as np
 
 from ...autograd import Node
 from ..traces.trace import Trace
+from .homemade.mirror import read_homemade
 from .nodes import read_nodes
 from .reading import Reading
-from .variables import caller_names
+from .variables import attribute_names, is_node, variable_names
 
 
 def trace(
@@ -46,9 +47,12 @@ def read(
     gradients = gradients if gradients == "stored" else bool(gradients)
     if isinstance(root, Trace):
         return Reading(_as_asked(root, gradients, upstream, names))
-    by_id = {id(node): name for node, name in (caller_names() if names is None else names).items()}
+    by_id = variable_names() if names is None else {id(x): name for x, name in names.items()}
     if isinstance(root, Node):
         return read_nodes(root, by_id, gradients, upstream)
+    if is_node(root):
+        held = attribute_names()
+        return read_homemade(root, held | by_id, held, gradients, upstream)
     several = isinstance(root, (list, tuple, np.ndarray))
     remedy = "pick one, or add them up" if several else "make the inputs with Value(...)"
     raise TypeError(f"expected one Value or Tensor, got {type(root).__name__}: {remedy}")

@@ -1,0 +1,183 @@
+"""Which gate made a node. A hint suggests one, and only the numbers can confirm it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from ....autograd import GATES, Gate
+from .fields import Fields
+
+_SPELLINGS = {
+    "add": "+ plus sum addition",
+    "sub": "- − minus subtract subtraction",
+    "mul": "* × · times multiply mult multiplication product",
+    "div": "/ ÷ truediv divide division",
+    "pow": "** ^ power",
+    "neg": "- − negate negative negation",
+    "log": "ln",
+    "exp": "e^x exponential",
+    "sigmoid": "σ sig logistic",
+    "sqrt": "√",
+    "abs": "absolute",
+    "leaky_relu": "leakyrelu lrelu leaky",
+    "maximum": "max",
+    "minimum": "min",
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+}
+_PLAIN = "tanh relu sin cos tan sinh cosh softplus softsign gelu log2 log10 log1p expm1"
+NAMES = [*_SPELLINGS, *_PLAIN.split()]
+_TIDY = 12  # an exponent that is worked out from the numbers is in twelfths, as 2, −1 and ⅓ are
+
+
+class Match(NamedTuple):
+    """A gate and its operands. Each is a place in the node's own list, or a float constant."""
+
+    gate: Gate
+    operands: tuple[int | float, ...]
+
+    def numbers(self, values: Sequence[float]) -> list[float]:
+        return [x if isinstance(x, float) else values[x] for x in self.operands]
+
+    def slopes(self, values: Sequence[float]) -> list[float]:
+        """The local derivative for each of the node's own operands."""
+        numbers, slopes = self.numbers(values), [0.0] * len(values)
+        for at, place in enumerate(self.operands):
+            if not isinstance(place, float):
+                slopes[place] += float(self.gate.local(at, numbers, self.gate(*numbers)))
+        return slopes
+
+
+def close(first: float, second: float, tolerance: float = 1e-9) -> bool:
+    both_nan = math.isnan(first) and math.isnan(second)
+    return both_nan or math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
+
+
+@lru_cache(maxsize=256)
+def gates_called(hint: str) -> tuple[str, ...]:
+    """The gates that a word may stand for.
+
+    >>> gates_called("__rmul__"), gates_called("**2"), gates_called("ReluBackward")
+    (('mul',), ('pow',), ('relu',))
+    """
+    word = re.sub(r"backward|grad_?fn|node|^op|op$|\(.*", "", hint.strip().lower()).strip("_ ")
+    word = re.sub(r"^(\*\*|\^|pow[_ ]?(?!er)).*", "pow", word)
+    word = re.sub(r"^[ri](?=add|sub|mul|truediv|div|pow)", "", word)
+    found = (name for name in NAMES if word in (name, *_SPELLINGS.get(name, "").split()))
+    return tuple(name for name in found if name in GATES)
+
+
+@lru_cache(maxsize=64)
+def gates_of(kind: type) -> frozenset[str]:
+    """The gates that a class has methods for."""
+    return frozenset(name for method in dir(kind) for name in gates_called(method))
+
+
+def identify(fields: Fields, values: Sequence[float], kind: type) -> Match | None:
+    """The one gate that makes the node's number from its operands' `values`, or else None."""
+    hinted = list(dict.fromkeys(name for hint in fields.hints for name in gates_called(hint)))
+    tolerance = 1e-5 if fields.single else 1e-9
+
+    def fitting(names: Sequence[str], unseen: bool) -> list[Match]:
+        tried = (m for name in names for m in _matches(GATES[name], fields, values, unseen))
+        return [m for m in tried if close(m.gate(*m.numbers(values)), fields.value, tolerance)]
+
+    def agreeing(matches: list[Match]) -> list[Match]:
+        slopes = {m: zip(m.slopes(values), fields.slopes) for m in matches if fields.slopes}
+        return [m for m, pairs in slopes.items() if all(close(*pair, 1e-5) for pair in pairs)]
+
+    if hinted:
+        matches = fitting(hinted, False) or fitting(hinted, True)
+        return _only(matches if len(matches) == 1 else agreeing(matches) or matches, fields)
+    if any(_is_a_name(hint) for hint in fields.hints[:1]) and _could_be_chance(fields, values):
+        return None
+    own = [name for name in NAMES if name in gates_of(kind) and name in GATES]
+    matches = fitting(own, False)
+    if agreed := agreeing(matches):
+        return _only(agreed, fields)
+    if len(values) == 1:
+        if powers := agreeing(fitting(["pow"], True)):
+            return _only(powers, fields)
+        shifts = agreeing(fitting(["add", "mul", "sub"], True))
+        matches = matches or (fitting(["pow"], True) if "pow" in own else [])
+        if shifts:  # these fit any two numbers, so they count only where nothing else does
+            return None if matches else shifts[0]
+    if not matches:
+        matches = fitting([name for name in NAMES if name in GATES], False)
+        matches = agreeing(matches) or ([] if _could_be_chance(fields, values) else matches)
+    return _only(matches, fields)
+
+
+def _matches(gate: Gate, fields: Fields, values: Sequence[float], unseen: bool) -> Iterator[Match]:
+    """Each way to wire up `gate`. With `unseen`, a constant that the node does not keep is
+    worked out from the numbers."""
+    wires = range(len(values))
+    if len(gate.derivatives) == len(values):
+        if not unseen:
+            yield from (Match(gate, order) for order in permutations(wires))
+    elif len(gate.derivatives) == 2 and len(values) == 1:
+        if unseen:
+            yield from _solved(gate, values[0], fields.value)
+            return
+        written = (re.search(r"-?[\d.]*\d(e[-+]?\d+)?", hint) for hint in fields.hints[:1])
+        constants = [*(float(found[0]) for found in written if found), *fields.constants]
+        yield from (Match(gate, pair) for c in constants for pair in ((0, c), (c, 0)))
+        if not fields.ordered and not constants:  # a set holds the `a` of `a + a` once
+            yield Match(gate, (0, 0))
+
+
+def _solved(gate: Gate, x: float, out: float) -> Iterator[Match]:
+    def tidy(number: float) -> float:
+        return float(f"{number:.12g}")
+
+    if not (math.isfinite(x) and math.isfinite(out)):
+        return
+    if gate is GATES["add"]:
+        yield Match(gate, (0, tidy(out - x)))
+    elif gate is GATES["sub"]:
+        yield from (Match(gate, (0, tidy(x - out))), Match(gate, (tidy(out + x), 0)))
+    elif gate is GATES["mul"] and x:
+        yield Match(gate, (0, tidy(out / x)))
+    elif gate is GATES["div"] and x and out:
+        yield from (Match(gate, (0, tidy(x / out))), Match(gate, (tidy(out * x), 0)))
+    elif gate is GATES["leaky_relu"] and x < 0:
+        yield Match(gate, (0, tidy(out / x)))
+    elif gate is GATES["pow"] and out and abs(x) not in (0, 1):
+        exponent = round(_TIDY * math.log(abs(out)) / math.log(abs(x))) / _TIDY
+        if exponent not in (0, 1):
+            yield Match(gate, (0, exponent))
+
+
+def _only(matches: list[Match], fields: Fields) -> Match | None:
+    """The match, if all say the same. Where only the order is in doubt, the node's own counts."""
+    if not matches:
+        return None
+    first = matches[0]
+    if any(match.gate is not first.gate for match in matches):
+        return None
+    swapped = first.gate.name in ("add", "mul", "maximum", "minimum")
+    spelt = [[*map(repr, match.operands)] for match in matches]
+    if len({(*(sorted(x) if swapped else x),) for x in spelt}) == 1:
+        return first
+    reflected = any(hint.startswith("__r") for hint in fields.hints)
+    constants = any(isinstance(x, float) for x in first.operands)
+    if constants and any(hint.startswith("__") for hint in fields.hints):
+        return next((m for m in matches if isinstance(m.operands[0], float) == reflected), None)
+    return first if fields.ordered and not reflected and not constants else None
+
+
+def _is_a_name(hint: Any) -> bool:
+    return not re.search(r"backward|lambda", hint, re.I)
+
+
+def _could_be_chance(fields: Fields, values: Sequence[float]) -> bool:
+    """Many gates agree on round numbers, and on passing a number through; few on 0.462117."""
+    return round(fields.value, 4) == fields.value or any(
+        close(abs(x), abs(fields.value), 1e-4) for x in values
+    )

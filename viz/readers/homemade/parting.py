@@ -1,0 +1,100 @@
+"""Where the gradients that a student's engine stored first part from the right ones, and how."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ...traces.numbers import constant
+from ...traces.trace import Trace, TracedWire
+
+Use = tuple[TracedWire, int]  # a gate's output, and which of its operands a wire is
+
+
+def compare(trace: Trace, theirs: Mapping[TracedWire, float], tolerance: float) -> None:
+    """Note their gradient on each wire where it differs, and remark on the first going back."""
+    uses: dict[TracedWire, list[Use]] = defaultdict(list)
+    for wire in trace.order:
+        for index, operand in enumerate(wire.inputs):
+            if operand is not None:
+                uses[operand].append((wire, index))
+    sizes: dict[TracedWire, float] = {}  # of what was added up, which rounding is a part of
+    first = None
+    for wire in reversed(trace.order):
+        if wire.gradient is None:
+            continue
+        parts = (abs(gate.local(index) or 0.0) * sizes.get(gate, 0.0) for gate, index in uses[wire])
+        size = sizes[wire] = max(sum(parts), abs(wire.gradient))
+        if wire in theirs and not _same(theirs[wire], wire.gradient, tolerance * size):
+            wire.theirs = theirs[wire]
+            first = first or wire
+    if first is not None:
+        gate, sentence = _what_happened(first, uses, tolerance * sizes[first])
+        gate.remark = sentence
+
+
+def _same(first: float, second: float, noise: float) -> bool:
+    if not (math.isfinite(first) and math.isfinite(second)):
+        return first == second or not (math.isfinite(first) or math.isfinite(second))
+    return abs(first - second) <= (noise if math.isfinite(noise) else 1e-6 * abs(second)) + 1e-300
+
+
+def _what_happened(
+    wire: TracedWire, uses: Mapping[TracedWire, Sequence[Use]], noise: float
+) -> tuple[TracedWire, str]:
+    """The gate to mark, and a sentence. All the gates that read `wire` have the right gradient."""
+    got, readers = wire.theirs, uses[wire]
+    name = wire.name or (f"the output of {wire.gate.symbol}" if wire.gate else "an input")
+    opening = f"Your gradient at {name} is {constant(got)}, not {constant(wire.gradient)}"
+    if not readers:
+        return wire, f"{opening}: the backward pass must start by setting it to 1."
+
+    def comes_to(number: float) -> bool:
+        return _same(got, number, noise)
+
+    shares = [gate.share(index) for gate, index in readers]
+    seen: list[tuple[TracedWire, str]] = []
+    for (gate, index), share in zip(readers, shares):
+        symbol, local = gate.gate.symbol if gate.gate else "", gate.local(index) or 0.0
+        rest, the_gate = wire.gradient - share, f"the {symbol} gate"
+        if _at_a_kink(gate):
+            return gate, f"{opening}: {the_gate} is at a kink, where either slope may be taken."
+        if comes_to(rest - share):
+            seen.append((gate, f"what {the_gate} sent back has the wrong sign"))
+        if comes_to(rest + local):
+            seen.append((gate, f"{the_gate} did not multiply by its upstream gradient"))
+        early = [reader.share(at) for reader, at in uses[gate]] if len(uses[gate]) > 1 else []
+        if any(comes_to(rest + local * (gate.gradient - late)) for late in early if late):
+            seen.append((gate, f"{the_gate} took its turn before all of its gradient had arrived"))
+        if comes_to(rest) and len(readers) == 1:
+            seen.append((gate, f"{the_gate} sent nothing back, or took its turn too early"))
+    if len(readers) > 1:
+        kept = [at for at, share in enumerate(shares) if comes_to(share)]
+        lost = [at for at, share in enumerate(shares) if comes_to(wire.gradient - share)]
+        if kept or lost:
+            marked = readers[kept[0]][0] if kept else readers[lost[0]][0]
+            how = "only one branch of its fork counted" if kept else "a branch of its fork was lost"
+            seen.insert(0, (marked, f"{how}, as when = is written for +="))
+    times = got / wire.gradient if wire.gradient else 0.0
+    if math.isfinite(times) and times > 1.5 and comes_to(round(times) * wire.gradient):
+        counted = f"it was counted {round(times)} times, as when .grad is not zeroed between passes"
+        seen.append((readers[0][0], counted))
+    if seen:
+        causes = list(dict.fromkeys(cause for _, cause in seen))
+        return seen[0][0], f"{opening}: {'; or '.join(causes[:2])}."
+    gate, index = readers[0]
+    stale = " Or else .grad still held a number from an earlier pass." if wire.gate is None else ""
+    if len(readers) > 1 or not gate.gradient or gate.gate is None:
+        symbols = " or ".join(dict.fromkeys(g.gate.symbol for g, _ in readers[:4] if g.gate))
+        return gate, f"{opening}: a {symbols} gate that reads it sent back a wrong share.{stale}"
+    used, right = constant(got / gate.gradient), constant(gate.local(index) or 0.0)
+    how = f"the {gate.gate.symbol} gate used {used} for its local derivative, which is {right}"
+    return gate, f"{opening}: {how}.{stale}"
+
+
+def _at_a_kink(wire: TracedWire) -> bool:
+    name = wire.gate.name if wire.gate and wire.gate.built_in else ""
+    if name in ("maximum", "minimum"):
+        return wire.seen[0] == wire.seen[1]
+    return name in ("relu", "leaky_relu", "abs") and wire.seen[0] == 0
