@@ -2,26 +2,41 @@
 
 from typing import Any
 
-from .functions import dot, log_softmax, logsumexp, softmax
+from . import gate as _gate
+from . import value as _value
+from .functions import dot, log_softmax, logsumexp, softmax, take
 from .gate import GATES, Gate
 from .gates import (
+    arccos,
+    arcsin,
+    arctan,
     cos,
+    cosh,
     exp,
+    expm1,
     gelu,
     log,
+    log1p,
+    log2,
+    log10,
+    logaddexp,
     maximum,
     minimum,
     relu,
     sigmoid,
     sin,
+    sinh,
     softplus,
     softsign,
     sqrt,
+    tan,
     tanh,
     where,
 )
 from .node import Node
 from .operators import clip, leaky_relu
+from .plumbing.migration import provide_old_names as _provide_old_names
+from .plumbing.pickles import unpickle as unpickle
 from .scope import Group as group
 from .scope import no_grad
 from .tensors.op import OPS, Op
@@ -46,7 +61,10 @@ from .tensors.tensor import Tensor
 from .transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad
 from .transforms.gradcheck import GradientError, gradcheck
 from .transforms.gradients import gradients
+from .value import Condition as Condition
 from .value import Value
+
+_provide_old_names(gate=_gate, value=_value)
 
 # `max`, `min` and `sum` are left out, so that `import *` does not hide Python's own.
 # fmt: off
@@ -58,6 +76,8 @@ __all__ = [
     "outer", "pad", "relu", "reshape", "sigmoid", "sin", "softmax", "softplus", "softsign",
     "split", "sqrt", "squeeze", "stack", "std", "swapaxes", "tanh", "transpose", "value_and_grad",
     "var", "where",
+    "arccos", "arcsin", "arctan", "cosh", "expm1", "log1p", "log2", "log10", "logaddexp", "sinh",
+    "take", "tan",
 ]
 # fmt: on
 

@@ -3,67 +3,110 @@
 1. List the nodes so that each comes after its inputs (`topological_order`).
 2. Go through the list backwards, sending each node's gradient on to its inputs (`sweep`).
 3. Store the results in `.grad` (`backward`).
-
-Nothing here knows whether a node is a Value or a Tensor, or which gate made it.
 """
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Container, Iterable
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
-from . import fastpath
-from .node import Node, topological_order
+from .plumbing.masked import as_seed, masked_sweep
+
+
+class Nothing(float):
+    """The gradient at a node that no branch has reached. It adds like 0, but is never sent on."""
+
+
+NOTHING = Nothing(0.0)
 
 _storing = threading.Lock()  # threads that share a leaf must add to its `.grad` one at a time
 
 
+def backward(output: Any, upstream: Any = None) -> None:
+    """Add to each leaf's `.grad`, and replace that of each inner node."""
+    gradient = find_gradients(topological_order(output), output.bare_seed(upstream))
+    with _storing:
+        for node, total in gradient.items():
+            node.receive(total)
+
+
+def topological_order(root: Any, skip: Container[Any] = ()) -> list[Any]:
+    """Every node that `root` was made from, each after its inputs, in the order of the formula.
+
+    A stack stands in for recursion, so that a graph may be as deep as memory allows.
+    """
+    listed: dict[Any, None] = {None: None}  # a dict keeps its order; None is any bare number
+    waiting: list[Any] = [None]
+    node = root
+    while node is not None:
+        a = node._a
+        if type(a) is tuple:  # any number of inputs
+            missing = [*filterfalse(listed.__contains__, a)]
+            if skip:
+                missing = [operand for operand in missing if operand not in skip]
+            if missing:
+                waiting.append(node)
+                waiting += reversed(missing)
+            else:
+                listed[node] = None
+            node = waiting.pop()
+        elif a not in listed and a not in skip:
+            waiting.append(node)
+            node = a
+        elif (b := node._b) not in listed and b not in skip:
+            waiting.append(node)
+            node = b
+        else:
+            listed[node] = None
+            node = waiting.pop()
+    del listed[None]
+    return list(listed)
+
+
 @np.errstate(all="ignore")
-def sweep(order: list[Node], upstream: Any, create_graph: bool = False) -> dict[Node, Any]:
+def sweep(order: list[Any], upstream: Any) -> dict[Any, Any]:
     """The gradient at each node of `order`, given the gradient `upstream` at the last one.
 
     Going backwards means that every gate that reads a node has sent its share before the
     node's own turn comes, so the node's gradient is complete when it is passed on.
     """
-    gradient: dict[Any, Any] = dict.fromkeys(order)
+    gradient: dict[Any, Any] = dict.fromkeys(order, NOTHING)
     gradient[order[-1]] = upstream
-    for node in reversed(order):
-        total = gradient[node]
-        if total is None or node.gate is None:
-            continue
-        upstream = gradient[node] = node.gather(total)
-        for index, operand in enumerate(node.inputs):
-            if operand in gradient:
-                share = node.share(index, upstream, create_graph)
-                if share is not None:
-                    so_far = gradient[operand]  # at a fork, the branches add up
-                    gradient[operand] = share if so_far is None else so_far + share
+    for node, total in reversed(gradient.items()):
+        if total is not NOTHING and node.gate is not None:
+            node.send_back(total, gradient)
     return gradient
 
 
-def shares(output: Node, upstream: Any = None) -> dict[Node, Any]:
-    """The sum of the shares that reach each node behind `output`; None where none does."""
-    upstream = output.seed(upstream)
-    order = [node for node in topological_order(output) if node.requires_grad]
-    return sweep(order, upstream.data if isinstance(upstream, Node) else upstream)
+def find_gradients(order: list[Any], upstream: Any, watched: Iterable[Any] = ()) -> dict[Any, Any]:
+    """`sweep`, and a second look if a NaN came out at a leaf, or at the `watched` nodes.
+
+    `sweep` skips a branch that was not taken, but cannot skip part of an array, where 0 × inf
+    may then leave a NaN. That is rare, so only then does a slower pass follow each element.
+    """
+    gradient = sweep(order, NOTHING if type(upstream) is float and not upstream else upstream)
+    watched = watched or [node for node in order if node.gate is None]
+    if any(node.has_nan(gradient[node]) for node in watched) and any(n.rank > 1 for n in order):
+        found = masked_sweep(order, as_seed(upstream))
+        return {node: NOTHING if total is None else total.gradient for node, total in found.items()}
+    return gradient
 
 
-def backward(output: Node, upstream: Any = None) -> None:
-    """Add to each leaf's `.grad`, and replace that of each inner node."""
-    totals = shares(output, upstream)
-    with _storing:
-        for node, total in totals.items():
-            node.receive(total)
-
-
-def all_gradients(output: Node, upstream: Any = None) -> dict[Node, Any]:
+def all_gradients(output: Any, upstream: Any = None) -> dict[Any, Any]:
     """The gradient of `output` at every node behind it, inputs first. Touches no `.grad`.
 
     >>> x = Value(3.0)
     >>> list(all_gradients(x * x).values())
     [6.0, 1.0]
     """
-    fast = fastpath.sweep(output, output.seed(upstream))
-    return fast or {node: node.settle(total) for node, total in shares(output, upstream).items()}
+    order = topological_order(output)
+    return settled(find_gradients(order, output.bare_seed(upstream), watched=order))
+
+
+def settled(gradient: dict[Any, Any]) -> dict[Any, Any]:
+    """The result of a sweep as plain floats and arrays, for the nodes that have a gradient."""
+    return {node: node.settle(total) for node, total in gradient.items() if node.requires_grad}

@@ -15,6 +15,7 @@ class Dot(Gate):
     def __init__(self) -> None:
         self.name, self.symbol, self.array, self.derivatives = "dot", "Σ", None, ()
         self.forward = lambda *numbers: self.weigh(*self.split(numbers))
+        self.declare(self.forward)
 
     @staticmethod
     def split(inputs: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any], Sequence[Any]]:
@@ -29,15 +30,16 @@ class Dot(Gate):
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
         """Each factor's local derivative is its partner, and the bias's is 1."""
-        n = len(operands) // 2
-        return 1.0 if index == 2 * n else operands[(index + n) % (2 * n)]
+        partner = self.factor(index, len(operands))
+        return 1.0 if partner is None else operands[partner]
+
+    def factor(self, index: int, count: int) -> int | None:
+        n = count // 2
+        return None if index == 2 * n else (index + n) % (2 * n)
 
     def __call__(self, *operands: Any) -> Any:
         """The same sum as separate × and + gates. `ag.dot` is what records it as one."""
         return self.forward(*operands)
-
-    def __reduce__(self) -> Any:
-        return "DOT"
 
 
 DOT = Dot()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -10,9 +11,12 @@ import numpy as np
 
 from . import gates
 from .dot import DOT
-from .gate import Interpreter, as_float, is_collection
-from .scope import Group
+from .node import Node
+from .plumbing.coercion import as_float, is_collection
+from .plumbing.dispatch import Interpreter
+from .scope import Group, tracing
 from .tensors import products, reductions
+from .tensors.indexing import whole_numbers
 from .tensors.tensor import Tensor
 from .value import Value, record
 
@@ -30,14 +34,36 @@ def dot(a: Any, b: Any, bias: Any = None) -> Any:
     operands = (*a, *b) if bias is None else (*a, *b, bias)
     try:
         inputs, seen = operands, tuple([x._data for x in operands])
-    except AttributeError:
+    except AttributeError:  # not all are Values
         if any(isinstance(x, Interpreter) and not isinstance(x, Value) for x in operands):
             return DOT(*operands)
         inputs = tuple([x if isinstance(x, Value) else None for x in operands])
         seen = tuple([x._data if isinstance(x, Value) else as_float(x) for x in operands])
         if not any(x is not None for x in inputs):
             return DOT(*seen)
-    return record(DOT, DOT.weigh(*DOT.split(seen)), inputs, seen) if operands else 0.0
+    return record(DOT, DOT.forward(*seen), inputs, seen) if operands else 0.0
+
+
+def take(items: Any, index: Any) -> Any:
+    """`items[index]`, where the index may be a Value. Unlike `[...]`, the compiler can follow it.
+
+    `items` is a list of Values, a list of such lists, or a Tensor.
+
+    >>> table = [[Value(1.0), Value(2.0)], [Value(3.0), Value(4.0)]]
+    >>> [v.data for v in ag.take(table, Value(1))]
+    [3.0, 4.0]
+    """
+    if isinstance(items, Tensor):
+        return items[index]
+    if isinstance(index, Node) and (tracer := tracing()):
+        return tracer.take(items, index)
+    if is_collection(index) or getattr(index, "ndim", 0):
+        return [take(items, one) for one in index]
+    if not hasattr(index, "__index__") or isinstance(index, Node):
+        index = whole_numbers(index if isinstance(index, Node) else Value(index))
+    if not -len(items) <= (index := operator.index(index)) < len(items):
+        raise IndexError(f"take got index {index}, but there are {len(items)} items")
+    return items[index]
 
 
 def _is_array(x: Any) -> bool:

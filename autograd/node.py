@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import gates, pickling
+from . import gates
+from .backward import topological_order
 from .operators import Operators
-from .scope import Group
+from .plumbing import migration, pickles
+from .plumbing.masked import Masked, as_seed, through
+from .plumbing.micrograd_views import MicrogradViews
+from .plumbing.updates import InPlace
+from .scope import Group, leaves_the_graph, tracing
 
-_MICROGRAD_OPS = {"sub": "-", "mul": "*", "div": "/", "pow": "**", "neg": "-", "relu": "ReLU"}
+NO_MARKS: frozenset[str] = frozenset()
+WEIGHT, FROM_NO_GRAD, DETACHED = (frozenset([mark]) for mark in ("weight", "no_grad", "detach"))
 
 
-class Node(Operators):
+class Node(Operators, InPlace, MicrogradViews):
     """A wire of the circuit, together with the gate that drives it.
 
     - `gate` made this node, or is None for a leaf. `params` holds its options, such as an axis.
@@ -20,115 +26,132 @@ class Node(Operators):
     - `seen` and `output` are the numbers that went in and came out. Later changes to `.data`
       do not reach them, so gradients always belong to the forward pass.
     - `group` is the innermost `ag.group` that the node was made in.
+    - `requires_grad` is False for data, and for what is computed from data alone.
     """
 
-    __slots__ = ("_branched", "gate", "group", "label", "output")
+    __slots__ = ("_a", "_grad", "gate", "group", "label", "marks", "output", "requires_grad")
+    _a: Any
+    _grad: Any
     gate: Any
     group: Group | None
     label: str
+    marks: frozenset[str]  # what `is_weight`, `is_parameter`, `cut` and `branched` report
     output: Any
+    requires_grad: bool
     params: Mapping[str, Any] = {}
-    requires_grad: bool = True
+    numpy_functions = dict(Operators.numpy_functions)  # `tensors/methods.py` adds those for arrays
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # what Value and Tensor each define in their own way
+        data: Any
         grad: Any
+        inputs: Any
+        seen: Any
 
-        @property
-        def data(self) -> Any: ...
-        @data.setter
-        def data(self, data: Any) -> None: ...
-        @property
-        def inputs(self) -> tuple[Node | None, ...]: ...
-        @property
-        def seen(self) -> tuple[Any, ...]: ...
+        def frozen(self) -> Any: ...
+        def holds(self, numbers: Any) -> bool: ...
+        def seed(self, upstream: Any = None) -> Any: ...
+        def settle(self, total: Any, create_graph: bool = False) -> Any: ...
 
-    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
-        """What goes back along input wire `index`, given the gradient at this node."""
-        raise NotImplementedError
+    # What has happened to the node
 
-    def gather(self, total: Any) -> Any:
-        """The sum of this node's shares, in the form in which `share` takes it."""
-        return total
+    @property
+    def is_weight(self) -> bool:
+        """Whether this is a module's parameter, or a leaf that a gradient has been taken for."""
+        return "weight" in self.marks
 
-    def settle(self, total: Any, create_graph: bool = False) -> Any:
-        """The sum of this node's shares as a gradient of its own shape. None is no shares."""
-        raise NotImplementedError
+    @property
+    def is_parameter(self) -> bool:
+        """Whether a module trains this leaf."""
+        return "parameter" in self.marks
 
-    def receive(self, total: Any) -> None:
-        """Add the sum of this node's shares to `.grad` at a leaf, and replace it elsewhere."""
-        raise NotImplementedError
-
-    def seed(self, upstream: Any = None) -> Any:
-        """The gradient that a backward pass from this node starts with."""
-        raise NotImplementedError
-
-    def holds(self, numbers: Any) -> bool:
-        """Whether `.data` is still what a gate saw."""
-        raise NotImplementedError
-
-    def operands(self) -> tuple[Sequence[Any], Any]:
-        """The gate's inputs and output as nodes, for rules whose work is itself recorded."""
-        return _Operands(self), _unchanged(self, self.output)
+    @property
+    def cut(self) -> str:
+        """ "no_grad" or "detach" if that is what cut this leaf off from a graph, or else ""."""
+        return "no_grad" if "no_grad" in self.marks else "detach" if "detach" in self.marks else ""
 
     @property
     def branched(self) -> bool:
         """Whether Python has branched on this node, or on one made from it, as `if x > 0` does."""
-        return hasattr(self, "_branched")
+        return "branched" in self.marks
 
     def _mark_branched(self) -> None:
         stack: list[Node | None] = [self]
         while stack:
             node = stack.pop()
-            if node is not None and not node.branched:
-                node._branched = True
+            if node is not None and "branched" not in node.marks:
+                node.marks = node.marks | _BRANCHED if node.marks else _BRANCHED
                 stack += node.inputs
 
+    def _detached(self, copy: Any) -> Any:
+        copy.label, copy.marks = self.label, DETACHED
+        return tracer.detach(copy, self) if (tracer := tracing()) else copy
+
+    # One wire at a time, for pictures and for graphs of the gradient
+
+    def bare_seed(self, upstream: Any = None) -> Any:
+        """The numbers that a backward pass from this node starts with."""
+        leaves_the_graph("backward")
+        upstream = self.seed(upstream)
+        return upstream.frozen() if isinstance(upstream, Node) else upstream
+
+    def has_constant(self, index: int) -> bool:
+        """Whether input `index` is a bare number, data, or the result of a comparison."""
+        return is_constant(self.inputs[index])
+
+    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
+        """What goes back along input wire `index`, in a pass that starts here with `upstream`."""
+        seed = as_seed(upstream)
+        share = seed and self.masked_share(index, self.gather_masked(seed), create_graph)
+        return share.gradient if share else 0.0 if self.inputs[index].rank == 1 else None
+
+    def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
+        """The same, with its mask. With `create_graph` the rule gets nodes, and so is recorded."""
+        operands, output = self.operands() if create_graph else (self.seen, self.output)
+        return through(self.gate, index, operands, output, upstream, self.has_constant)
+
+    def gather_masked(self, total: Masked) -> Masked:
+        """The sum of this node's shares, in the form in which `masked_share` takes it."""
+        return total
+
+    def operands(self) -> tuple[Sequence[Any], Any]:
+        """The gate's inputs and output as nodes, for rules whose work is itself recorded."""
+        return _Operands(self), _unchanged(self, self.output)
+
+    # Pickle and deepcopy
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickling.reduce(self, topological_order)
+        leaves_the_graph("copy")
+        return pickles.reduce(self, topological_order)
 
-    # micrograd's views of the graph
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in (*_STORED, "inputs", "seen")}
+        state |= {"data": self.frozen(), "grad": self._grad, "marks": sorted(self.marks)}
+        return state | {"attributes": pickles.added_attributes(self)}
 
-    @property
-    def _prev(self) -> tuple[Node, ...]:
-        return tuple(node for node in self.inputs if node is not None)
+    def __setstate__(self, state: Any) -> None:
+        state = migration.upgraded_node(self, state)
+        self._restore(state)
+        self._a, self._grad = state["inputs"], state["grad"]
+        self.marks = frozenset(state["marks"]) or NO_MARKS
+        for name, held in ({name: state[name] for name in _STORED} | state["attributes"]).items():
+            setattr(self, name, held)
 
-    @property
-    def _op(self) -> str:
-        if self.gate is gates.power and self.inputs[1] is None and type(self.seen[1]) is float:
-            return f"**{self.seen[1]:g}"
-        return (_MICROGRAD_OPS.get(self.gate.name) or self.gate.symbol) if self.gate else ""
-
-    def _backward(self) -> None:
-        """One step of the backward pass: add this gate's shares to its inputs' `.grad`."""
-        upstream = self.settle(self.grad)
-        for index, node in enumerate(self.inputs):
-            if node is not None and node.requires_grad:
-                node.grad = node.settle(node.grad) + node.settle(self.share(index, upstream))
+    def _restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
 
 
-def topological_order(root: Node, skip: Container[Node] = ()) -> list[Node]:
-    """Every node that `root` was made from, each after its inputs, in the order of the formula.
-
-    A stack stands in for recursion, so that a graph may be as deep as memory allows.
-    """
-    order: list[Node] = []
-    visited = {root}
-    stack = [(root, iter(root.inputs))]
-    while stack:
-        node, waiting = stack[-1]
-        for operand in waiting:
-            if operand is not None and operand not in visited and operand not in skip:
-                visited.add(operand)
-                stack.append((operand, iter(operand.inputs)))
-                break
-        else:
-            stack.pop()
-            order.append(node)
-    return order
+_BRANCHED = frozenset(["branched"])
+_STORED = ("gate", "group", "label", "output", "requires_grad")
 
 
-def not_a_label(given: Any, remedy: str) -> TypeError:
-    return TypeError(f"after the data comes only a label, as text, got {given!r:.40}; {remedy}")
+def is_constant(node: Node | None) -> bool:
+    """Whether an input stays as it is when the weights move a little."""
+    return node is None or not node.requires_grad or node.gate in gates.COMPARISONS
+
+
+def are_two_parameters(a: Any, b: Any) -> bool:
+    """`p in parameters` asks whether `p` itself is there, not a weight with the same numbers."""
+    return "parameter" in a.marks and a is not b and isinstance(b, Node) and b.is_parameter
 
 
 class _Operands(Sequence[Any]):

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 
 from . import gates
-from .gate import GATES, Gate, Interpreter, is_collection
+from .gate import GATES, Gate
+from .plumbing.coercion import is_collection
+from .plumbing.dispatch import Interpreter
+from .plumbing.numpy_protocols import NumPyProtocols
 
 
 def leaky_relu(x: Any, negative_slope: Any = 0.01) -> Any:
@@ -32,7 +35,7 @@ def clip(x: Any, min: Any = None, max: Any = None) -> Any:
 
 
 def _unary(gate: Gate) -> Callable[[Any], Any]:
-    return lambda self: gate(self)
+    return lambda self: self.apply(gate, (self,))
 
 
 def _binary(gate: Gate) -> Callable[[Any, Any], Any]:
@@ -51,7 +54,7 @@ def _equality(gate: Gate) -> Callable[[Any, Any], Any]:
     return compare
 
 
-class Operators(Interpreter):
+class Operators(Interpreter, NumPyProtocols):
     """Gives a subclass that defines `apply` all of Python's and NumPy's spellings."""
 
     __slots__ = ()
@@ -71,6 +74,10 @@ class Operators(Interpreter):
     exp, log, sqrt = _unary(gates.exp), _unary(gates.log), _unary(gates.sqrt)
     sin, cos, tanh = _unary(gates.sin), _unary(gates.cos), _unary(gates.tanh)
     sigmoid, relu, gelu = _unary(gates.sigmoid), _unary(gates.relu), _unary(gates.gelu)
+    tan, sinh, cosh = _unary(gates.tan), _unary(gates.sinh), _unary(gates.cosh)
+    arcsin, arccos, arctan = _unary(gates.arcsin), _unary(gates.arccos), _unary(gates.arctan)
+    log1p, expm1, logaddexp = _unary(gates.log1p), _unary(gates.expm1), _binary(gates.logaddexp)
+    log2, log10 = _unary(gates.log2), _unary(gates.log10)
     softplus, softsign = _unary(gates.softplus), _unary(gates.softsign)
     abs = __abs__
     leaky_relu, clip = leaky_relu, clip
@@ -93,38 +100,3 @@ class Operators(Interpreter):
         np.square: lambda x: x**2,
         np.reciprocal: lambda x: 1 / x,
     }
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if method != "__call__":
-            self._refuse(f"np.{ufunc.__name__}.{method}")
-        (out,) = kwargs.pop("out", (None,))
-        if kwargs or not (out is None or (isinstance(out, np.ndarray) and out.dtype == object)):
-            self._refuse(f"np.{ufunc.__name__} with options, or in place as in `array += x`,")
-        result = self.__array_function__(ufunc, tuple(map(type, args)), args, {})
-        if out is None or result is NotImplemented:
-            return result
-        out[...] = result
-        return out
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function in self.numpy_functions:
-            return self.numpy_functions[function](*args, **kwargs)
-        if any(function in getattr(kind, "numpy_functions", ()) for kind in types):
-            return NotImplemented  # another operand knows it
-        self._refuse(f"np.{function.__name__}")
-
-    def _refuse(self, what: str) -> NoReturn:
-        raise TypeError(
-            f"{what} would drop the gradient of this {type(self).__name__}. To keep it, use "
-            "operators and gradwire's own functions (ag.exp, ag.log, ag.sqrt, ag.sin, ag.cos, "
-            "ag.tanh, ...). For the bare number, use .data"
-        )
-
-    def __float__(self) -> float:
-        self._refuse("float(), or a function such as math.exp that calls it,")
-
-    def __int__(self) -> int:
-        self._refuse("int()")
-
-    def __round__(self, digits: int | None = None) -> Any:
-        self._refuse("round()")

@@ -1,12 +1,23 @@
-"""Where new nodes go: into a named group, or nowhere. Each thread has its own scope."""
+"""Where new nodes go: into a named group, to the compiler, or nowhere. Each thread has its own."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import get_ident
+from typing import Any
+
+from .plumbing import migration, pickles
 
 current: ContextVar[Group | None] = ContextVar("gradwire scope", default=None)
+_transforming: ContextVar[int | None] = ContextVar("thread in a transform", default=None)
+
+
+def active_group() -> Group | None:
+    """The innermost group of this thread. A thread may start with a copy of another's context."""
+    group = current.get()
+    return group if group is not None and group.thread == get_ident() else None
 
 
 class Group:
@@ -20,19 +31,25 @@ class Group:
     'square'
     """
 
-    __slots__ = ("_outer", "kind", "name", "parent")
+    # `recording` is False inside `no_grad()`, and `tracer` is set while `ag.jit` watches.
+    __slots__ = ("_outer", "kind", "name", "parent", "recording", "thread", "tracer")
 
     def __init__(self, name: str, kind: str = "") -> None:
         if not isinstance(name, str):
             raise TypeError(f"a group's name is text, as in group('layer 1'); got {name!r}")
         self.name, self.kind = name, kind
-        self.parent: Group | None = current.get()
+        self.thread = thread = get_ident()
         self._outer: tuple[Group | None, ...] = ()
+        parent = current.get()
+        if parent is None or parent.thread != thread:
+            self.parent, self.recording, self.tracer = None, True, None
+        else:
+            self.parent, self.recording, self.tracer = parent, parent.recording, parent.tracer
 
     def __enter__(self) -> Group:
-        outer = current.get()
-        self._outer += (outer,)
-        if outer is not OFF:
+        self._outer += (current.get(),)
+        if is_recording():
+            self.thread, self.recording, self.tracer = get_ident(), True, tracing()
             current.set(self)
         return self
 
@@ -43,37 +60,108 @@ class Group:
     def __repr__(self) -> str:
         return f"group({self.name!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *pickles.blank(self), {"name": self.name, "kind": self.kind, "parent": self.parent}
 
-OFF = Group("no_grad")
-"""The scope in which nothing is recorded."""
+    def __setstate__(self, state: Any) -> None:
+        state = migration.upgraded_group(state)
+        self.name, self.kind, self.parent = state["name"], state["kind"], state["parent"]
+        self._outer, self.thread, self.recording, self.tracer = (), 0, True, None
+
+
+class NoGrad(Group):
+    """The scope of one `with no_grad()` block."""
+
+    __slots__ = ("read_a_gradient",)
+
+    def __init__(self) -> None:
+        super().__init__("no_grad")
+        self.recording = self.read_a_gradient = False
+
+
+OFF = None
 
 
 def is_recording() -> bool:
     """False inside `no_grad()`."""
-    return current.get() is not OFF
+    group = current.get()
+    return group is None or group.recording or group.thread != get_ident()
+
+
+def tracing() -> Any:
+    """The compiler's tracer, while this thread runs a function for `ag.jit`, or else None."""
+    group = current.get() and active_group()
+    return group and group.tracer
+
+
+def leaves_the_graph(what: str) -> None:
+    """Call this before a node's number goes to Python, where the compiler could not follow it."""
+    group = active_group()
+    if group is not None and group.tracer is not None:
+        group.tracer.refuse(what)
+    if what == "grad" and type(group) is NoGrad:
+        group.read_a_gradient = True
+
+
+def in_transform() -> bool:
+    """True inside a function that `ag.grad`, `ag.jvp` or the like is running."""
+    return _transforming.get() == get_ident()
+
+
+@contextmanager
+def _inside(group: Group | None) -> Iterator[None]:
+    token = current.set(group)
+    try:
+        yield
+    finally:
+        current.reset(token)
 
 
 @contextmanager
 def no_grad() -> Iterator[None]:
-    """Compute without recording, as when testing a model.
+    """Compute without recording, as when testing a model or updating its weights.
 
     >>> with ag.no_grad():
     ...     y = Value(3.0) * 2
     >>> y.inputs
     ()
     """
-    token = current.set(OFF)
+    token = current.set(NoGrad())
     try:
         yield
     finally:
         current.reset(token)
+
+
+def _last_recording() -> Group | None:
+    group = active_group()
+    while group is not None and not group.recording:
+        group = group.parent
+    return group
 
 
 @contextmanager
 def recording() -> Iterator[None]:
     """Record, even inside `no_grad()`."""
-    token = current.set(current.get() if is_recording() else None)
+    token = current.set(_last_recording())
     try:
         yield
     finally:
         current.reset(token)
+
+
+def run_in_transform(function: Any, *args: Any) -> Any:
+    """`function(*args)`, recorded, with `in_transform()` true."""
+    scope, mark = current.set(_last_recording()), _transforming.set(get_ident())
+    try:
+        return function(*args)
+    finally:
+        _transforming.reset(mark)
+        current.reset(scope)
+
+
+def traced_by(tracer: Any) -> Any:
+    """A `with` block in which every new node is shown to `tracer`; None suspends tracing."""
+    group = Group("jit")
+    group.tracer, group.recording = tracer, group.recording or tracer is not None
+    return _inside(group)

@@ -1,24 +1,27 @@
 """Value: one number that remembers the gate and the inputs that made it.
 
-`a * b` calls the gate `mul`, which calls `Value.apply`: that is the forward pass. On the way back,
-`Value.share` is the chain rule along one wire, and `backward.py` calls it for every wire in turn.
+Forward, `a * b` calls `binary`, which computes the product and has `record` make its node.
+Backward, `backward.py` visits each node in turn and calls `send_back`, which is the chain rule.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from . import backward, fastpath, gates
-from .gate import Gate, as_float, is_collection
-from .node import Node, not_a_label
-from .packing import Packed
-from .scope import OFF, current
+from . import backward, gates
+from .dot import DOT
+from .gate import Gate
+from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
+from .plumbing.coercion import as_float, is_collection, not_a_label
+from .plumbing.number import Number, Truth
+from .scope import active_group, current
 
 
-class Value(Packed):
+class Value(Number):
     """A float that records what is computed from it.
+
+    With `requires_grad=False` it is data: it is named and drawn, but gets no gradient.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
     >>> f = (x + y) * z
@@ -27,227 +30,234 @@ class Value(Packed):
     (-12.0, -4.0, -4.0, 3.0)
     """
 
-    __slots__ = ("_data", "grad")
-    rank = 1
-    shape, ndim = (), 0
+    # The gate's inputs were the nodes `_a` and `_b`, which carried the numbers `_x` and `_y`.
+    # A bare number has None for its node, and a gate with one input has None for `_b` and `_y`.
+    # A gate with more inputs keeps a tuple of the nodes in `_a`, and of their numbers in `_x`.
+    __slots__ = ()
 
-    def __init__(self, data: Any, label: str = "", _op: None = None) -> None:
+    def __init__(
+        self, data: Any, label: str = "", _op: None = None, *, requires_grad: bool = True
+    ) -> None:
         if not isinstance(label, str) or _op is not None:  # micrograd's Value(data, inputs, op)
             raise not_a_label(label, "to make an operation of your own, declare an ag.Gate")
         self._data = self.output = data if type(data) is float else as_float(data)
-        self.grad = 0.0
-        self.label = label
+        self._grad, self.label, self.marks = 0.0, label, NO_MARKS
+        self.requires_grad = bool(requires_grad)
         self.gate = self.group = self._a = self._b = self._x = self._y = None
 
     @property
-    def data(self) -> float:
-        return self._data
+    def inputs(self) -> tuple[Any, ...]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """The node on each of the gate's inputs."""
+        if self._y is not None:
+            return self._a, self._b
+        return self._a if type(self._a) is tuple else (self._a,) if self.gate else ()
 
-    @data.setter
-    def data(self, data: Any) -> None:
-        self._data = data if type(data) is float else as_float(data)
+    @property
+    def seen(self) -> tuple[Any, ...]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """The number that each input had in the forward pass."""
+        if self._y is not None:
+            return self._x, self._y
+        return self._x if type(self._x) is tuple else (self._x,) if self.gate else ()
 
-    # Forward
+    # The forward pass
+
+    def __add__(self, other: Any) -> Any:
+        return binary(gates.add, self, other)
+
+    def __sub__(self, other: Any) -> Any:
+        return binary(gates.sub, self, other)
+
+    def __mul__(self, other: Any) -> Any:
+        return binary(gates.mul, self, other)
+
+    def __truediv__(self, other: Any) -> Any:
+        return binary(gates.div, self, other)
+
+    def __pow__(self, other: Any) -> Any:
+        return binary(gates.power, self, other)
+
+    def __neg__(self) -> Any:
+        return unary(gates.neg, self)
+
+    # Python calls these when the Value is on the right, as in `1 + x`.
+
+    def __radd__(self, other: Any) -> Any:
+        if type(other) is list:
+            raise TypeError(
+                "`list + Value` could mean two things. To put the Value in the list, write "
+                "`items + [v]` or `items.append(v)`; to add it to each item, `v + items`"
+            )
+        return binary(gates.add, other, self)
+
+    def __rsub__(self, other: Any) -> Any:
+        return binary(gates.sub, other, self)
+
+    def __rmul__(self, other: Any) -> Any:
+        return binary(gates.mul, other, self)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return binary(gates.div, other, self)
+
+    def __rpow__(self, other: Any) -> Any:
+        return binary(gates.power, other, self)
 
     def apply(self, gate: Gate, operands: Sequence[Any]) -> Any:
-        """Compute a gate's output, and record where it came from."""
+        """Any other gate: `x.tanh()`, `ag.maximum(x, y)`, `x > 0` and `np.exp(x)` all come here."""
+        if len(operands) == 1:
+            return unary(gate, self)
         if any(map(is_collection, operands)):
             return gate.on_collections(operands)
         inputs = tuple([x if isinstance(x, Value) else None for x in operands])
         seen = tuple([x._data if isinstance(x, Value) else as_float(x) for x in operands])
-        node = record(gate, gate.on_floats(*seen), inputs, seen)
-        node.pack()
-        if gate in gates.COMPARISONS:
-            node.__class__ = Condition
-        return node
+        kind = Condition if gate in gates.COMPARISONS else Value
+        return record(gate, gate.on_floats(*seen), inputs, seen, kind=kind)
 
-    # Backward
+    def detach(self) -> Value:
+        """The same number as a new leaf, which sends no gradient back."""
+        return self._detached(Value(self._data, requires_grad=self.requires_grad))
+
+    # The backward pass
 
     def backward(self, upstream: Any = None) -> None:
         """Add the gradient of this node to every leaf's `.grad`, and set each inner node's."""
-        if not fastpath.backward(self, self.seed(upstream)):
-            backward.backward(self, upstream)
+        backward.backward(self, upstream)
 
     def seed(self, upstream: Any = None) -> Any:
         """The gradient of the output with respect to itself is 1."""
+        if self.cut == "no_grad" or not self.requires_grad:
+            raise RuntimeError(
+                "this Value has no graph to go back through: it was computed under no_grad(), "
+                "or only from Values with requires_grad=False"
+            )
         if upstream is None:
             return 1.0
         return upstream if isinstance(upstream, Value) else as_float(upstream)
+
+    def send_back(self, upstream: float, gradient: dict[Any, Any]) -> None:
+        """The chain rule: each input gets its local derivative × the upstream gradient.
+
+        It is `+=` because an input may feed other gates too, and at a fork the branches add up.
+        """
+        a, b = self._a, self._b
+        if type(a) is tuple:
+            return self._send_back_to_many(upstream, gradient)
+        x, y, out, rules = self._x, self._y, self.output, self.gate.derivatives
+        if a is not None:
+            try:
+                local = float(rules[0](x, out)) if y is None else rules[0](x, y, out)
+            except (ArithmeticError, TypeError):  # such as 1/0, for which `local` gives inf
+                local = self.local(0)
+            if local or self.takes(0):
+                gradient[a] += local * upstream
+        if b is not None:
+            try:
+                local = rules[1](x, y, out)
+            except (ArithmeticError, TypeError):
+                local = self.local(1)
+            if local or self.takes(1):
+                gradient[b] += local * upstream
+
+    def _send_back_to_many(self, upstream: float, gradient: dict[Any, Any]) -> None:
+        inputs, seen = self._a, self._x
+        if self.gate is DOT:  # in w₀x₀ + w₁x₁ + ... + b, a factor's derivative is its partner
+            n = len(inputs) // 2
+            for w, x, w_number, x_number in zip(inputs[:n], inputs[n:], seen, seen[n:]):
+                if w is not None and (x_number or not is_constant(x)):
+                    gradient[w] += x_number * upstream
+                if x is not None and (w_number or not is_constant(w)):
+                    gradient[x] += w_number * upstream
+            if len(inputs) > 2 * n and inputs[-1] is not None:
+                gradient[inputs[-1]] += upstream
+            return
+        for index, operand in enumerate(inputs):
+            if operand in gradient and ((local := self.local(index)) or self.takes(index)):
+                gradient[operand] = gradient[operand] + local * upstream
 
     def local(self, index: int) -> float:
         """The local derivative of this node with respect to its input `index`."""
         return float(self.gate.local(index, self.seen, self.output))
 
-    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
-        """The chain rule: local derivative × upstream gradient."""
-        if not create_graph:
-            return gates.chain(self.local(index), upstream)
-        local = self.gate.local(index, *self.operands())  # the same rule, given nodes, records
-        if isinstance(local, Node):
-            return _recorded_product(local, upstream)
-        return _recorded_product(float(local), upstream) if local else None
+    def takes(self, index: int) -> bool:
+        """False if input `index` is a branch not taken, such as the losing side of a max.
 
-    def receive(self, total: float | None) -> None:
-        """A leaf adds to what earlier passes left it. An inner node starts afresh."""
-        self.grad = self.settle(total) + (0.0 if self.gate else self.grad or 0.0)
+        Nothing goes back along such a wire. Any other 0 is a number like the rest, and is sent.
+        """
+        return self.gate.switch(index, self.seen, self.local(index), self.has_constant) != 0
+
+    def receive(self, total: float) -> None:
+        """An inner node's `.grad` starts afresh. A leaf adds to what earlier passes left it."""
+        if self.gate is not None:
+            self._grad = total + 0.0  # NOTHING becomes a plain 0
+        elif self.requires_grad:
+            self._grad = total + (self._grad or 0.0)
+            if "weight" not in self.marks:
+                self.marks = self.marks | WEIGHT if self.marks else WEIGHT
 
     def settle(self, total: Any, create_graph: bool = False) -> Any:
+        """The sum of this node's shares as a float, or with `create_graph` as a node."""
         if isinstance(total, Node):
-            return total if create_graph else total.data
-        return Value(total or 0.0) if create_graph else float(total or 0.0)
-
-    # The number itself
-
-    def holds(self, numbers: Any) -> bool:
-        return bool(self._data == numbers) or (math.isnan(self._data) and math.isnan(numbers))
-
-    def detach(self) -> Value:
-        """The same number as a new leaf, which sends no gradient back."""
-        return Value(self._data, self.label)
-
-    def item(self) -> float:
-        """The bare number, as `.data` gives it."""
-        return self.data
-
-    def __bool__(self) -> bool:
-        self._mark_branched()
-        return self._data != 0.0
-
-    def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else str(self)
-
-    def __repr__(self) -> str:
-        label = f", label={self.label!r}" if self.label else ""
-        return f"Value(data={self._data}, grad={self.grad}{label})"
+            return total if create_graph else total.frozen()
+        return Value(float(total or 0.0)) if create_graph else float(total or 0.0)
 
 
-def record(gate: Any, output: float, inputs: Any, seen: Any) -> Value:
-    """The node for what `gate` made of a tuple of inputs, or of a lone one."""
-    group = _scope()
-    if group is OFF:
-        return _Unrecorded(output)
-    node = _new(Value)
-    node._data = node.output = output
-    node.grad, node.label, node.gate = 0.0, "", gate
-    node.group, node._a, node._x = group, inputs, seen
-    node._b = node._y = None
-    return node
-
-
-def _recorded_product(local: Any, upstream: Any) -> Any:
-    """Local derivative × upstream gradient, with no gate for a multiplication by 1."""
-    if type(local) is float and local == 1.0:
-        return upstream
-    if type(upstream) is float and upstream == 1.0 and isinstance(local, Node):
-        return local
-    return gates.chain(upstream, local)
-
-
-class _Unrecorded(Value):
-    """What is computed under `no_grad()`: a leaf, with nothing behind it to go back to."""
-
-    __slots__ = ()
-
-    def seed(self, upstream: Any = None) -> Any:
-        raise RuntimeError(
-            "this Value was computed under no_grad(), so it has no graph to go back through; "
-            "compute it outside the `with` block"
-        )
-
-
-class Condition(Value):
+class Condition(Truth, Value):
     """What a comparison gives: True or False to `if`, and 1 or 0 to `where` and arithmetic."""
 
     __slots__ = ()
 
-    def __index__(self) -> int:
-        return int(bool(self))
 
-    def __int__(self) -> int:
-        return self.__index__()
-
-    def __float__(self) -> float:
-        return float(bool(self))
-
-    def __and__(self, other: Any) -> Any:
-        return self * other != 0.0
-
-    def __or__(self, other: Any) -> Any:
-        return self + other != 0.0
-
-    def __invert__(self) -> Any:
-        return self == 0.0
-
-    __rand__, __ror__ = __and__, __or__
-
-    def __repr__(self) -> str:
-        return repr(self._data != 0.0)
+def unary(gate: Gate, a: Value) -> Any:
+    """The forward pass through a gate with one input."""
+    return record(gate, gate.on_floats(a._data), a, a._data)
 
 
-# Fast paths. The rest of this file makes the same nodes as `Value.apply`, five times as fast.
+def binary(gate: Gate, a: Any, b: Any) -> Any:
+    """The forward pass through an operator. One of the two operands may be a bare number."""
+    if not isinstance(b, Value):
+        if not isinstance(b, (float, int)):
+            return gate(a, b)  # a Tensor, an array, or a mistake: the gate sorts it out
+        x, y, b = a._data, b if type(b) is float else as_float(b), None
+    elif not isinstance(a, Value):
+        if not isinstance(a, (float, int)):
+            return gate(a, b)
+        x, y, a = a if type(a) is float else as_float(a), b._data, None
+    else:
+        x, y = a._data, b._data
+    try:
+        output = gate.forward(x, y)
+    except (ArithmeticError, ValueError):  # Python raises for 1/0, where we want inf
+        output = gate.on_floats(x, y)
+    return record(gate, output, a, x, b, y)
 
-_new = object.__new__
-_scope = current.get
 
-
-def _operator(gate: Gate, reflected: bool = False) -> Callable[[Any, Any], Any]:
-    """`a + b` for two scalars, with no loop and no further call."""
-    kernel = gate.forward
-
-    def operator(a: Any, b: Any) -> Any:
-        if isinstance(b, Value):
-            y = b._data
-        elif (type(b) is int and b.bit_length() < 1024) or isinstance(b, float):
-            b, y = None, float(b)
-        elif reflected and gate is gates.add and type(b) is list:
-            raise TypeError(
-                "`list + Value` could mean two things. To put the Value in the list, write "
-                "`items + [v]` or `items.append(v)`; to add it to each item, `v + items`"
-            )
-        else:
-            return gate(b, a) if reflected else gate(a, b)
-        x = a._data
-        if reflected:
-            a, b, x, y = b, a, y, x
-        try:
-            output = kernel(x, y)
-        except (ArithmeticError, ValueError):
-            output = gate.on_floats(x, y)
-        group = _scope()
-        if group is OFF:
-            return _Unrecorded(output)
-        node = _new(Value)
-        node._data = node.output = output
-        node.grad, node.label, node.gate = 0.0, "", gate
-        node.group, node._a, node._b = group, a, b
-        node._x, node._y = x, y
+def record(
+    gate: Any, output: float, a: Any, x: Any, b: Any = None, y: Any = None, kind: type = Value
+) -> Any:
+    """The node for a gate's output. Every computed Value is made here."""
+    node: Any = _blank(kind)
+    node._data = node.output = output
+    node._grad, node.label, node.marks = 0.0, "", NO_MARKS
+    node.gate, node._a, node._b = gate, a, b
+    node._x, node._y = x, y
+    if type(a) is tuple:
+        node.requires_grad = _any_requires_grad(a)
+    else:
+        node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
+    node.group = group = current.get() and active_group()
+    if group is None or (group.recording and group.tracer is None):
         return node
-
-    return operator
-
-
-def _method(gate: Gate) -> Callable[[Any], Any]:
-    """`a.tanh()`, likewise."""
-    kernel = gate.forward
-
-    def method(a: Any) -> Any:
-        x = a._data
-        try:
-            return record(gate, kernel(x), a, x)
-        except (ArithmeticError, ValueError):
-            return record(gate, gate.on_floats(x), a, x)
-
-    return method
+    inputs, seen = node.inputs, node.seen
+    if not group.recording:  # under no_grad() the result is a leaf, with nothing behind it
+        node.gate = node.group = node._a = node._b = node._x = node._y = None
+        node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS
+    return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
 
 
-for _name, _gate in (
-    ("add", gates.add),
-    ("sub", gates.sub),
-    ("mul", gates.mul),
-    ("truediv", gates.div),
-    ("pow", gates.power),
-):
-    setattr(Value, f"__{_name}__", _operator(_gate))
-    setattr(Value, f"__r{_name}__", _operator(_gate, reflected=True))
-for _gate in (gates.neg, gates.relu, gates.tanh, gates.exp, gates.log, gates.sigmoid):
-    setattr(Value, "__neg__" if _gate is gates.neg else _gate.name, _method(_gate))
+def _any_requires_grad(inputs: tuple[Any, ...]) -> bool:
+    for operand in inputs:
+        if operand is not None and operand.requires_grad:
+            return True
+    return False
+
+
+_blank = object.__new__

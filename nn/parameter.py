@@ -2,47 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..autograd import Node, Tensor, Value, gates
-from ..autograd.gate import Gate
-from ..autograd.scope import is_recording
+from ..autograd import Node, Tensor
+
+_PARAMETER = frozenset({"parameter", "weight"})
+
+ScalarParameter = "parameter"  # a name in the pickles of 0.1.0: see autograd/plumbing/migration.py
 
 
-def _in_place(gate: Gate, symbol: str) -> Callable[[Any, Any], Any]:
-    def update(self: Any, other: Any) -> Any:
-        if is_recording():
-            raise RuntimeError(
-                f"`p {symbol}= ...` on a parameter would make a new node and leave the model as it "
-                f"was. To train, write `p.data {symbol}= ...` (as in `p.data -= 0.1 * p.grad`) or "
-                f"put the line inside `with ag.no_grad():`. To compute, write `y = p {symbol} ...`"
-            )
-        self.data = gate(self.data, other.data if isinstance(other, Node) else other)
-        return self
-
-    return update
-
-
-class InPlace:
-    """`p -= step` changes the parameter under `no_grad()`, and is an error anywhere else."""
-
-    __slots__ = ()
-    __iadd__, __isub__ = _in_place(gates.add, "+"), _in_place(gates.sub, "-")
-    __imul__, __itruediv__ = _in_place(gates.mul, "*"), _in_place(gates.div, "/")
-    __ipow__ = _in_place(gates.power, "**")
-
-
-class ScalarParameter(InPlace, Value):
-    """A Value that a module trains."""
-
-    __slots__ = ()
-
-
-class Parameter(InPlace, Tensor):
-    """A Tensor that a module trains. A leaf Tensor becomes one when a module stores it.
+class Parameter(Tensor):
+    """A Tensor for a module to train. Any leaf that a module stores is trained too.
 
     >>> w = nn.Parameter([1.0, 2.0])
     >>> with ag.no_grad():
@@ -55,18 +28,19 @@ class Parameter(InPlace, Tensor):
 
     def __init__(self, data: Any, requires_grad: bool = True, label: str = "") -> None:
         super().__init__(data, label, requires_grad=False)  # a new leaf, even if made of nodes
-        self.requires_grad = bool(requires_grad)
-
-
-_PARAMETER_OF: dict[type, type] = {Value: ScalarParameter, Tensor: Parameter}
+        self.requires_grad, self.marks = bool(requires_grad), _PARAMETER
 
 
 def adopt(leaf: Any) -> bool:
-    """Make a plain leaf a parameter, in place, and say whether `leaf` now is one."""
-    kind = _PARAMETER_OF.get(type(leaf))
-    if kind and leaf.gate is None and leaf.requires_grad:
-        leaf.__class__ = kind
-    return isinstance(leaf, InPlace)
+    """Mark a plain leaf as a parameter, and say whether `leaf` now is one."""
+    if not isinstance(leaf, Node):
+        return False
+    if "parameter" in leaf.marks:
+        return True
+    if leaf.gate is not None or not leaf.requires_grad or leaf.cut == "no_grad":
+        return False
+    leaf.marks = leaf.marks | _PARAMETER if leaf.marks else _PARAMETER
+    return True
 
 
 def listed(parameters: Iterable[Any]) -> list[Any]:

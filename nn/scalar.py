@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
-from operator import mul
 from typing import Any
-
-import numpy as np
 
 from .. import autograd as ag
 from ..autograd import Value
-from ..autograd.dot import DOT
-from ..autograd.gate import Interpreter, is_collection
-from ..autograd.scope import Group, is_recording
-from ..autograd.value import record
+from ..autograd.plumbing.coercion import is_collection
+from ..autograd.plumbing.dispatch import Interpreter
 from .module import Module
-from .parameter import ScalarParameter
 
 Activation = str | Callable[[Any], Any] | None
 ACTIVATIONS = ("relu", "leaky_relu", "tanh", "sigmoid", "softplus", "softsign", "gelu")
-_PLAIN = {Value, float, int, np.float64}
 
 
 class Neuron(Module):
@@ -36,8 +29,8 @@ class Neuron(Module):
     _short_labels = True
 
     def __init__(self, nin: int, nonlin: bool = True, activation: Activation = "relu") -> None:
-        self.w = [ScalarParameter(random.uniform(-1, 1), f"w{i}") for i in range(nin)]
-        self.b = ScalarParameter(0.0, "b")
+        self.w = [Value(random.uniform(-1, 1), f"w{i}") for i in range(nin)]
+        self.b = Value(0.0, "b")
         self.activation = _function(activation)
         self.nonlin = nonlin and activation is not None
 
@@ -75,32 +68,8 @@ class Layer(Module):
 
     def forward(self, x: Any) -> Any:
         x = _listed(x)
-        outputs = self._fast(x) or [neuron(x) for neuron in self.neurons]
+        outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
-
-    def _fast(self, x: list[Any]) -> list[Any] | None:
-        """The same nodes in half the time, as the neurons share one look at the inputs."""
-        if not (is_recording() and _PLAIN.issuperset(map(type, x))):
-            return None
-        inputs = [v if type(v) is Value else None for v in x]
-        numbers = [v._data if type(v) is Value else float(v) for v in x]
-        outputs, width = [], len(x)
-        try:
-            for neuron in self.neurons:
-                w, b, gate = neuron.w, neuron.b, neuron.activation
-                if type(neuron) is not Neuron or len(w) != width or type(gate) is not ag.Gate:
-                    return None
-                weights, bias = [weight._data for weight in w], b._data
-                total = sum(map(mul, weights, numbers), -0.0) + bias
-                node = record(DOT, total, (*w, *inputs, b), (*weights, *numbers, bias))
-                node.group = group = Group(neuron._name or "Neuron", "Neuron")
-                if neuron.nonlin:
-                    node = record(gate, gate.on_floats(total), node, total)
-                    node.group = group
-                outputs.append(node)
-        except AttributeError:  # a weight or a neuron was replaced by something else
-            return None
-        return outputs
 
     def __repr__(self) -> str:
         return f"Layer of [{', '.join(map(repr, self.neurons))}]"

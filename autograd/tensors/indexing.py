@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..gate import Interpreter
-from .op import row
+from ..node import Node
+from ..plumbing.dispatch import Interpreter
+from ..scope import tracing
+from .op import as_operand, row
 
 
 class Patches(Interpreter):
@@ -63,37 +65,61 @@ def add_at(total: np.ndarray, keys: Sequence[Any], parts: Sequence[Any]) -> np.n
 
 def _read(x: np.ndarray, key: Any) -> np.ndarray:
     part = x[key]
-    return part if part.flags.owndata else part.copy()
+    return part if type(part) is np.ndarray else x[(*key, ...)]  # one element, as an array too
 
 
 # fmt: off
 INDEX = row("index", "[ ]", _read,
-            [lambda g, x, out, key: Patches(x.shape, key, g)])
+            [lambda g, x, out, key: Patches(x.shape, key, g)], linear=True)
 SCATTER = row("scatter", "scatter",
               lambda *parts, keys, shape: add_at(np.zeros(shape, parts[0].dtype), keys, parts),
-              lambda i, g, parts, out, keys, shape: g[keys[i]])
+              lambda i, g, parts, out, keys, shape: g[keys[i]], linear=True)
 # fmt: on
 
 
 def index(x: Any, key: Any) -> Any:
-    """`x[key]`, for every kind of key that NumPy takes.
+    """`x[key]`, for every kind of key that NumPy takes, and for Values and Tensors of whole numbers.
 
     >>> x = Tensor([5, 6, 7])
     >>> x[[2, 2, 2, 0]].sum().backward()
     >>> x.grad
     array([1., 0., 3.])
     """
-    return INDEX(x, key=tuple(map(_frozen, key)) if type(key) is tuple else (_frozen(key),))
+    parts = key if type(key) is tuple else (key,)
+    for part in parts:
+        if type(part) not in _PLAIN:
+            parts = tuple(map(_as_key, parts))
+            if any(isinstance(part, Interpreter) for part in parts):
+                if tracer := tracing():
+                    return tracer.index(x, parts)
+                parts = tuple(whole_numbers(p) if isinstance(p, Interpreter) else p for p in parts)
+            break
+    return x.apply(INDEX, (x,), key=parts)
 
 
-def _frozen(key: Any) -> Any:
+_PLAIN = {int, slice, type(None), type(...)}
+
+
+def _as_key(key: Any) -> Any:
     """A part of a key as it is now: the caller may go on to change a list or an array."""
-    if key is None or key is ... or isinstance(key, (int, slice, np.integer)):
+    if type(key) in _PLAIN or isinstance(key, (np.integer, Interpreter)):
         return key
-    if isinstance(key, Interpreter):
-        raise TypeError(
-            f"an index is whole numbers or booleans, not a {type(key).__name__}; "
-            "keep indices in a list or a NumPy array"
-        )
+    if isinstance(key, (list, tuple)) and any(isinstance(item, Node) for item in key):
+        return as_operand(key)
     array = np.array(key)
+    if array.dtype == object:
+        return as_operand(array)
     return array.astype(np.intp) if array.size == 0 and array.dtype != bool else array
+
+
+def whole_numbers(index: Any) -> Any:
+    """The int that a Value holds, or the array of ints that a Tensor holds."""
+    if not isinstance(index, Node):
+        raise TypeError(f"an index is whole numbers or booleans, not a {type(index).__name__}")
+    numbers = np.asarray(index.frozen())
+    wrong = ~(abs(numbers) < 2**53) | (numbers != np.floor(numbers))
+    if wrong.any():
+        raise IndexError(f"an index is a whole number, got {numbers[wrong].flat[0]}")
+    if index.rank == 1:
+        index._mark_branched()  # the graph holds only the item that was picked
+    return numbers.astype(np.intp) if numbers.ndim else int(numbers)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import sweep
+from ..backward import NOTHING, sweep
 from ..gate import Gate
-from ..kernels import chain_array
+from ..kernels import has_nan
 from .indexing import Patches
 from .op import OPS
 from .shapes import unbroadcast
@@ -33,26 +33,35 @@ class _Wide:
         self.inputs = [earlier.get(operand) for operand in node.inputs]
         keys = node.params.get("keys", [node.params.get("key", ())])
         self.at_once = self.gate in _FROM_THE_FRONT and not any(k is ... for x in keys for k in x)
-        self.gather = node.gather
 
-    def share(self, index: int, upstream: np.ndarray, create_graph: bool) -> Any:
+    def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
+        upstream = self.node.gather(upstream)
+        for index, operand in enumerate(self.inputs):
+            if operand is not None and index not in self.node._frozen:
+                share, so_far = self.share(index, upstream), gradient[operand]
+                gradient[operand] = share if so_far is NOTHING else so_far + share
+
+    def share(self, index: int, upstream: np.ndarray) -> Any:
         node, width = self.node, upstream.shape[-1]
         seen = node.seen[index]
         if isinstance(self.gate, Gate):
             local = self.gate.local(index, node.seen, node.output)
-            share = chain_array(upstream, local[..., None] if np.ndim(local) else local)
+            share = upstream * (local[..., None] if np.ndim(local) else local)
             return unbroadcast(share, (*seen.shape, width)).astype(seen.dtype, copy=False)
         if self.at_once:  # of their operands, these rules read only the shape of a lone one
             operands = (np.empty((*seen.shape, width), seen.dtype),)
             share = self.gate.vjp(index, upstream, operands, None, node.params)
             return share if type(share) is Patches else share.astype(seen.dtype, copy=False)
-        entries = np.moveaxis(upstream, -1, 0).copy()
+        entries = np.moveaxis(upstream, -1, 0).copy()[:, None]
         settle = node.inputs[index].settle
-        return np.stack([settle(node.share(index, entries[i, ...])) for i in range(width)], -1)
+        return np.stack([settle(node.plain_share(index, row[0, ...])) for row in entries], -1)
 
 
 def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
-    """The Jacobian of the last node of `order` by each input, or None if this would not pay."""
+    """The Jacobian of the last node of `order` by each input, or None if this would not pay.
+
+    It is None too if a NaN comes out, which may be from a branch that was not taken.
+    """
     if not order or not all(isinstance(node, Tensor) for node in [*order, *inputs]):
         return None
     output = order[-1]
@@ -68,6 +77,8 @@ def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
         seeds = np.eye(output.size, count, -start, output.dtype).reshape(*output.shape, count)
         found: Any = sweep(list(wide.values()), seeds)
         for x, result in zip(inputs, results):
-            if (total := found.get(wide.get(x))) is not None:
+            if (total := found.get(wide.get(x), NOTHING)) is not NOTHING:
                 result[start : start + count] = np.moveaxis(x.gather(total), -1, 0)
+    if any(map(has_nan, results)):
+        return None
     return [result.reshape(output.shape + x.shape) for x, result in zip(inputs, results)]

@@ -7,25 +7,18 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import gates
-from ..gate import Gate
 from ..node import Node
-from ..scope import is_recording
+from ..scope import is_recording, leaves_the_graph
 from . import indexing, products, reductions, shapes
 
 
-def _updated(gate: Gate) -> Callable[[Any, Any], Any]:
-    """`w -= step` rebinds. Under `no_grad()` the new `w` is a leaf that learns as the old did."""
+def _absent(instead: str) -> property:
+    """For what those who know PyTorch reach for. A `__getattr__` would slow every attribute."""
 
-    def update(self: Any, other: Any) -> Any:
-        if self.gate is None and not (isinstance(other, Node) and is_recording()):
-            self.outdate()
-        result = gate(self, other)
-        if not is_recording() and self.gate is None:
-            result.label, result.requires_grad = self.label, self.requires_grad
-        return result
+    def refuse(self: Any) -> NoReturn:
+        raise AttributeError(f"a Tensor has no such method: use {instead}")
 
-    return update
+    return property(refuse)
 
 
 class Methods:
@@ -34,6 +27,8 @@ class Methods:
     __slots__ = ()
     __pandas_priority__ = 5000  # `series * tensor` is ours to record
     _array: np.ndarray
+    data: Any
+    peek: Any
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,16 +64,21 @@ class Methods:
     softmax, log_softmax = reductions.softmax, reductions.log_softmax
     logsumexp = reductions.logsumexp
     __getitem__ = indexing.index
-    __iadd__, __isub__ = _updated(gates.add), _updated(gates.sub)
-    __imul__, __itruediv__ = _updated(gates.mul), _updated(gates.div)
+
+    view, unsqueeze = _absent(".reshape(...)"), _absent(".expand_dims(axis)")
+    permute, numpy, numel = _absent(".transpose(*axes)"), _absent(".data"), _absent(".size")
+    clamp, masked_fill = _absent(".clip(min, max)"), _absent("ag.where(mask, number, x)")
+    clone = copy = _absent("Tensor(x) to keep the gradient, or Tensor(x.data) for a new leaf")
+    zero_ = fill_ = copy_ = _absent(".data[...] = numbers")
+    requires_grad_ = _absent(".requires_grad = True")
 
     def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """Where the largest is. A place has no gradient, so this is a bare array."""
-        return self._array.argmax(axis, keepdims=keepdims)
+        return self.peek().argmax(axis, keepdims=keepdims)
 
     def argmin(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """Where the smallest is."""
-        return self._array.argmin(axis, keepdims=keepdims)
+        return self.peek().argmin(axis, keepdims=keepdims)
 
     def item(self) -> float:
         """The bare number of a Tensor that has one."""
@@ -86,13 +86,14 @@ class Methods:
             raise ValueError(
                 f"a Tensor of shape {self.shape} is not one number: index it or reduce it first"
             )
-        return self._array.item()
+        return self.peek().item()
 
     def tolist(self) -> Any:
         """The bare numbers as nested lists."""
-        return self._array.tolist()
+        return self.peek().tolist()
 
     def __bool__(self) -> bool:
+        leaves_the_graph("bool")
         return self.item() != 0.0
 
     def __len__(self) -> int:
@@ -108,13 +109,17 @@ class Methods:
             return str(self)
         if self.size == 1:
             return format(self.item(), spec)
-        return np.array2string(self._array, formatter={"all": lambda x: format(x, spec)})
+        return np.array2string(self.peek(), formatter={"all": lambda x: format(x, spec)})
 
-    def __setitem__(self, key: Any, numbers: Any) -> NoReturn:
-        raise TypeError(
-            "a Tensor cannot be changed in place. To keep gradients, build a new one with "
-            "ag.where, ag.stack or ag.concatenate; to change the bare numbers, use .data[...] = ..."
-        )
+    def __setitem__(self, key: Any, numbers: Any) -> None:
+        leaves_the_graph("write")
+        if is_recording():
+            raise TypeError(
+                "a Tensor cannot be changed in place. To keep gradients, build a new one with "
+                "ag.where, ag.stack or ag.concatenate; to change the bare numbers, use "
+                ".data[...] = ..., or put the line inside `with ag.no_grad():`"
+            )
+        self.data[key] = numbers.frozen() if isinstance(numbers, Node) else numbers
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(
@@ -122,30 +127,6 @@ class Methods:
             "ag.stack or ag.concatenate; with pandas, write frame.to_numpy() @ tensor. "
             "For the bare numbers, use .data"
         )
-
-
-def _absent(name: str, instead: str) -> property:
-    def refuse(self: Any) -> NoReturn:
-        raise AttributeError(f"a Tensor has no .{name}: use {instead}")
-
-    return property(refuse)
-
-
-# What those who know PyTorch or NumPy reach for. A `__getattr__` would slow every attribute.
-for _names, _instead in {
-    "view": ".reshape(...)",
-    "unsqueeze": ".expand_dims(axis)",
-    "permute": ".transpose(*axes)",
-    "numpy": ".data",
-    "numel": ".size",
-    "clamp": ".clip(min, max)",
-    "masked_fill": "ag.where(mask, number, x)",
-    "clone copy": "Tensor(x) to keep the gradient, or Tensor(x.data) for a new leaf",
-    "zero_ fill_ copy_": ".data[...] = numbers",
-    "requires_grad_": ".requires_grad = True",
-}.items():
-    for _name in _names.split():
-        setattr(Methods, _name, _absent(_name, _instead))
 
 
 def _bare(function: Any, read: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -162,14 +143,13 @@ def _keywords_only(function: Any) -> Callable[..., Any]:
     return lambda a, axis=None, **options: function(a, axis, **options)
 
 
-Node.numpy_functions = {
-    **Node.numpy_functions,
+_ARRAY_FUNCTIONS = {
     **{
         getattr(np, name): _bare(getattr(np, name), lambda x: x.output)
         for name in "shape ndim size zeros_like ones_like".split()
     },
     **{
-        getattr(np, name): _bare(getattr(np, name), lambda x: x._array if x.rank == 2 else x.data)
+        getattr(np, name): _bare(getattr(np, name), lambda x: x.peek() if x.rank == 2 else x.data)
         for name in "argmax argmin argsort isnan isinf isfinite "
         "allclose isclose array_equal".split()
     },
@@ -190,3 +170,4 @@ Node.numpy_functions = {
     np.hstack: lambda parts: shapes.concatenate(parts, axis=min(np.ndim(parts[0]) - 1, 1)),
     np.vstack: lambda parts: shapes.concatenate([x if np.ndim(x) > 1 else [x] for x in parts]),
 }
+Node.numpy_functions.update(_ARRAY_FUNCTIONS)

@@ -7,10 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ..gate import Interpreter, Record, Rule, as_floats, leader_of
+from ..gate import Rule
+from ..plumbing.coercion import as_array, as_floats
+from ..plumbing.dispatch import Interpreter, leader_of
+from ..plumbing.pickles import Record
 
 OPS: dict[str, Op] = {}
 """The built-in operations by name."""
+
+_recorders: list[Rule] = []
+
+
+def records_ops(function: Any) -> Any:
+    """Name the function that applies an Op to Values alone, whose result is an array too."""
+    _recorders.append(function)
+    return function
 
 
 class Op(Record):
@@ -22,6 +33,7 @@ class Op(Record):
     one function of `(index, upstream, inputs, output)`. Keywords go to the kernel and the rules.
 
     Like a Gate's, the rules use only operators, gates and other Ops, and change no array.
+    A `linear` Op only moves and adds the numbers of its inputs, so it is its own derivative.
 
     >>> flip = ag.Op("flip", "⇅", lambda x: x[::-1], [lambda upstream, x, out: flip(upstream)])
     >>> x = Tensor([1, 2, 3])
@@ -30,8 +42,20 @@ class Op(Record):
     array([30., 20., 10.])
     """
 
-    def __init__(self, name: str, symbol: str, kernel: Rule, vjps: Sequence[Rule] | Rule) -> None:
+    linear = False
+
+    def __init__(
+        self,
+        name: str,
+        symbol: str,
+        kernel: Rule,
+        vjps: Sequence[Rule] | Rule,
+        *,
+        linear: bool = False,
+    ) -> None:
         self.name, self.symbol, self.kernel, self.vjps = name, symbol, kernel, vjps
+        self.linear = linear
+        self.declare(vjps if callable(vjps) else next(iter(vjps), kernel))
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
         leader: Any = leader_of(operands)
@@ -39,9 +63,7 @@ class Op(Record):
             return self.kernel(*operands, **params)
         if leader.rank > 1:
             return leader.apply(self, operands, **params)
-        from .tensor import record  # Values alone: the result is an array all the same
-
-        return record(self, operands, params)
+        return _recorders[0](self, operands, params)
 
     def vjp(
         self, index: int, upstream: Any, operands: Any, output: Any, params: Mapping[str, Any]
@@ -51,12 +73,9 @@ class Op(Record):
             return self.vjps(index, upstream, operands, output, **params)
         return self.vjps[index](upstream, *operands, output, **params)
 
-    def parts(self) -> tuple[Any, ...]:
-        return self.name, self.symbol, self.kernel, self.vjps
 
-
-def row(name: str, symbol: str, kernel: Rule, vjps: Sequence[Rule] | Rule) -> Op:
-    OPS[name] = Op(name, symbol, kernel, vjps)
+def row(name: str, symbol: str, kernel: Rule, vjps: Sequence[Rule] | Rule, **traits: Any) -> Op:
+    OPS[name] = Op(name, symbol, kernel, vjps, **traits)
     return OPS[name]
 
 
@@ -70,6 +89,7 @@ STACK = row(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     lambda index, g, parts, out, axis: g[along(axis, index)],
+    linear=True,
 )
 
 
@@ -77,12 +97,13 @@ def as_operand(data: Any) -> Any:
     """A node as it is, a list or array that holds nodes as one Tensor, and numbers as an array."""
     if isinstance(data, Interpreter):
         return data
-    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
-        raise TypeError("a masked array's mask would be ignored: pass array.filled(0) instead")
-    try:
-        array = np.asarray(data)
-    except TypeError:  # a Tensor in the list declines to turn into bare numbers
-        return STACK(*map(as_operand, data), axis=0)
+    if isinstance(data, np.ndarray):
+        array = as_array(data)
+    else:
+        try:
+            array = np.asarray(data)
+        except TypeError:  # a Tensor in the list declines to turn into bare numbers
+            return STACK(*map(as_operand, data), axis=0)
     if array.dtype == object and any(isinstance(x, Interpreter) for x in array.flat):
         flat = STACK(*map(as_operand, array.flat), axis=0)
         return flat if array.ndim == 1 else flat.reshape(array.shape)

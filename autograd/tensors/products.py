@@ -16,7 +16,7 @@ from .shapes import BROADCAST, ravel, unbroadcast
 
 
 def _product(product: Rule, factors: Sequence[Any], chain: bool) -> Any:
-    """With `chain`, this is the chain rule's product, where zero times anything is zero."""
+    """With `chain`, zero times anything is zero, even inf or nan."""
     result = product(*factors)
     if not (chain and has_nan(result)):
         return result
@@ -43,9 +43,13 @@ def _matmul(a: Any, b: Any, chain: bool = False) -> Any:
 
 
 def chain_product(a: Any, b: Any) -> Any:
-    """The chain rule's a·b for two matrices, with a short cut for plain numbers."""
-    if type(a) is type(b) is np.ndarray and not has_nan(product := a.dot(b)):
-        return product
+    """The product a·b of two matrices, inside a rule.
+
+    The usual backward pass hands a rule bare arrays, and this is their plain product. The masked
+    pass hands it a Tensor, whose zeros mark branches not taken and must not turn into NaN.
+    """
+    if type(a) is type(b) is np.ndarray:
+        return a.dot(b) if a.ndim == b.ndim == 2 else _matmul(a, b)
     return MATMUL(a, b, chain=True)
 
 
@@ -60,12 +64,12 @@ def _matmul_vjp(index: int, g: Any, factors: Any, out: Any, chain: bool = False)
     if a.ndim == 1:
         a, g = a.reshape(1, *a.shape), g.reshape(*g.shape[:-1], 1, g.shape[-1])
     if index == 0:
-        share = unbroadcast(MATMUL(g, b.swapaxes(-1, -2), chain=True), a.shape)
+        share = unbroadcast(chain_product(g, b.swapaxes(-1, -2)), a.shape)
     elif b.ndim == 2:  # one matrix served the whole batch, so the batch is only more rows
         rows = int(np.prod(a.shape[:-1]))
-        share = MATMUL(a.reshape(rows, a.shape[-1]).T, g.reshape(rows, b.shape[1]), chain=True)
+        share = chain_product(a.reshape(rows, a.shape[-1]).T, g.reshape(rows, b.shape[1]))
     else:
-        share = unbroadcast(MATMUL(a.swapaxes(-1, -2), g, chain=True), b.shape)
+        share = unbroadcast(chain_product(a.swapaxes(-1, -2), g), b.shape)
     return share if share.shape == shape else share.reshape(shape)
 
 
@@ -89,7 +93,8 @@ def _einsum_vjp(
             terms.append(c + letters[i])
             factors.append(np.eye(shape[i], dtype=g.dtype))
     kept = "".join(c for c in letters if c in "".join(terms))
-    share = EINSUM(*factors, subscripts=f"{','.join(terms)}->{kept}", chain=True)
+    masked = not all(isinstance(x, (np.ndarray, np.generic)) for x in factors)  # as for `@`
+    share = EINSUM(*factors, subscripts=f"{','.join(terms)}->{kept}", chain=masked)
     if share.shape == shape:
         return share
     share = share.reshape([share.shape[kept.index(c)] if c in kept else 1 for c in letters])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -27,11 +28,12 @@ def _count(x: Any, axis: Axes) -> int:
     return x.size if len(axis) == x.ndim else math.prod([x.shape[i] for i in axis])
 
 
-def _reduction(name: str, symbol: str, kernel: Rule, local: Rule) -> Op:
+def _reduction(name: str, symbol: str, kernel: Rule, local: Rule, selects: bool = False) -> Op:
     """Each input reaches one output element, so it has one local derivative, as at a gate."""
+    times = gates.chain if selects else operator.mul  # an input that lost gets nothing, not 0 × g
 
     def vjp(g: Any, x: Any, out: Any, axis: Axes, keepdims: bool, **options: Any) -> Any:
-        return gates.chain(_kept(g, x, axis), local(x, _kept(out, x, axis), axis, **options))
+        return times(_kept(g, x, axis), local(x, _kept(out, x, axis), axis, **options))
 
     return row(name, symbol, kernel, [vjp])
 
@@ -90,7 +92,7 @@ def _centred(g: Any, p: Any, axis: Axes) -> Any:
     """g − p·Σg. A second round changes nothing in exact arithmetic, but where p rounds to 1
     it restores that element's tiny gradient from the others'."""
     for _ in range(2):
-        g = g - gates.chain(p, g.sum(axis, keepdims=True))
+        g = g - p * g.sum(axis, keepdims=True)
     return g
 
 
@@ -100,12 +102,13 @@ def _from_the_end(g: Any, axis: int) -> Any:
 
 # fmt: off
 SUM = row("sum", "Σ", _sum,
-          [lambda g, x, out, axis, keepdims: BROADCAST(_kept(g, x, axis), shape=x.shape)])
+          [lambda g, x, out, axis, keepdims: BROADCAST(_kept(g, x, axis), shape=x.shape)],
+          linear=True)
 MEAN = row("mean", "mean", _mean,
            [lambda g, x, out, axis, keepdims:
-            BROADCAST(_kept(g, x, axis) / _count(x, axis), shape=x.shape)])
-MAX = _reduction("max", "max", np.maximum.reduce, _winners)
-MIN = _reduction("min", "min", np.minimum.reduce, _winners)
+            BROADCAST(_kept(g, x, axis) / _count(x, axis), shape=x.shape)], linear=True)
+MAX = _reduction("max", "max", np.maximum.reduce, _winners, selects=True)
+MIN = _reduction("min", "min", np.minimum.reduce, _winners, selects=True)
 VAR = _reduction("var", "var", _var,
                  lambda x, out, axis, ddof:
                  (x - MEAN(x, axis=axis, keepdims=True)) / (_freedom(x, axis, ddof) / 2))
@@ -113,11 +116,12 @@ NORM = _reduction("norm", "‖ ‖", _norm, lambda x, out, axis: gates.chain(x, 
 LOGSUMEXP = _reduction("logsumexp", "logsumexp", _logsumexp,
                        lambda x, out, axis: SOFTMAX(x, axis=axis))
 SOFTMAX = row("softmax", "softmax", _softmax,
-              [lambda g, x, out, axis: _centred(gates.chain(g, out), out, axis)])
+              [lambda g, x, out, axis: _centred(g * out, out, axis)])
 LOG_SOFTMAX = row("log_softmax", "log softmax", _log_softmax,
                   [lambda g, x, out, axis: _centred(g, gates.exp(out), axis)])
 CUMSUM = row("cumsum", "cumsum", lambda x, axis: x.cumsum(axis),
-             [lambda g, x, out, axis: _from_the_end(_from_the_end(g, axis).cumsum(axis), axis)])
+             [lambda g, x, out, axis: _from_the_end(_from_the_end(g, axis).cumsum(axis), axis)],
+             linear=True)
 # fmt: on
 
 
@@ -156,8 +160,10 @@ def var(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) ->
 
 
 def std(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) -> Any:
-    """The square root of `var`."""
-    return gates.sqrt(var(x, axis, keepdims, ddof=ddof))
+    """The square root of `var`. Its gradient is zero where all the numbers are the same."""
+    x = as_operand(x)
+    length = over(NORM, x - mean(x, axis, True), axis, keepdims=bool(keepdims))
+    return gates.div(length, math.sqrt(_freedom(x, axes_of("std", x.shape, axis), ddof)))
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
@@ -179,7 +185,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         return (max if ord > 0 else min)(abs(x), axis, keepdims)
     if ord == 1:
         return sum(abs(x), axis, keepdims)
-    return sum(abs(x) ** ord, axis, keepdims) ** (1 / ord)
+    return gates.relu(sum(abs(x) ** ord, axis, keepdims)) ** (1 / ord)  # flat at zero
 
 
 def cumsum(x: Any, axis: int | None = None) -> Any:

@@ -41,18 +41,20 @@ def unbroadcast(gradient: Any, shape: tuple[int, ...]) -> Any:
 
 # fmt: off
 RESHAPE = row("reshape", "reshape", lambda x, shape: x.reshape(shape),
-              [lambda g, x, out, shape: g.reshape(x.shape)])
+              [lambda g, x, out, shape: g.reshape(x.shape)], linear=True)
 TRANSPOSE = row("transpose", "T", lambda x, axes: x.transpose(axes),
-                [lambda g, x, out, axes: g.transpose([axes.index(i) for i in range(len(axes))])])
+                [lambda g, x, out, axes: g.transpose([axes.index(i) for i in range(len(axes))])],
+                linear=True)
 BROADCAST = row("broadcast_to", "repeat", _spread,
-                [lambda g, x, out, shape: unbroadcast(g, x.shape)])
+                [lambda g, x, out, shape: unbroadcast(g, x.shape)], linear=True)
 CONCATENATE = row("concatenate", "concat", lambda *parts, axis, ends: np.concatenate(parts, axis),
-                  lambda i, g, parts, out, axis, ends: g[along(axis, slice(ends[i], ends[i + 1]))])
+                  lambda i, g, parts, out, axis, ends: g[along(axis, slice(ends[i], ends[i + 1]))],
+                  linear=True)
 PAD = row("pad", "pad", lambda x, widths: np.pad(x, widths) if widths else x,
           [lambda g, x, out, widths:
-           g[tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape))]])
+           g[tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape))]], linear=True)
 CAST = row("astype", "cast", lambda x, dtype: x.astype(dtype),
-           [lambda g, x, out, dtype: g])  # the engine casts every share to its input's dtype
+           [lambda g, x, out, dtype: g], linear=True)  # the engine casts every share back
 # fmt: on
 
 

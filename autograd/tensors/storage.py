@@ -1,130 +1,219 @@
 """A Tensor's `.data` and `.grad`: arrays that you may change, though the graph's never do.
 
-The graph and the backward pass share arrays freely and copy none. A copy is made only when
-one is handed out, and again if a gate reads it while you still hold it.
+It is copy-on-write. The graph and the backward pass share arrays freely and change none. A copy
+is made only when one is handed out, and again if a gate reads it while you still hold it.
+
+A slice, a transpose or a reshape is a view, as in NumPy: its `.data` is part of another Tensor's.
 """
 
 from __future__ import annotations
 
 import weakref
-from copy import copy
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ..gate import as_floats
-from ..node import Node
+from ..backward import NOTHING
+from ..kernels import has_nan
+from ..node import WEIGHT, Node
+from ..plumbing.coercion import as_floats
+from ..scope import current, leaves_the_graph
 from .indexing import Patches, add_at
 
-SHARED, PRIVATE, LENT = range(3)
-
-# glibc keeps freed memory up to twice the largest block that it has seen freed. Showing it one
-# large block, never touched, lets each training step reuse the last graph's pages: up to 2x.
-np.empty(31 << 20, np.uint8)
+SHARED, PRIVATE, HANDED_OUT = range(3)  # who else may hold the array in `_grad`
+VIEW = object()
 
 
 class Storage(Node):
     """The arrays of a Tensor."""
 
-    # `_loan` is None while the graph may share `_array`, and otherwise refers weakly to the
-    # view that `.data` handed out. `_grad` is None for all zeros.
-    __slots__ = ("_array", "_grad", "_grad_state", "_loan", "_outdated", "requires_grad")
+    # `_handed` is None while the graph may share `_array`. Otherwise it is a weak reference to
+    # the array that `.data` handed out, or VIEW. `_grad` is None for all zeros.
+    #
+    # `_origin` is None, or the Tensor that this one was picked from, with the operation and its
+    # options. A view also has `_whole`, the first Tensor in that line, and `_source`, the array
+    # that `_whole` had when `_array` was picked from it.
+    __slots__ = ("_array", "_grad_state", "_handed", "_origin", "_source", "_whole")
     _array: np.ndarray
-    _grad: Any
-    _loan: Any
+    _handed: Any
+    _origin: Any
+    _source: Any
+    _whole: Any
+
+    # .data
 
     @property
     def data(self) -> np.ndarray:
         """The numbers. Change them as you like: gradients keep to what the forward pass saw."""
-        if self._loan is None:
+        if current.get():
+            leaves_the_graph("data")
+        if self._handed is VIEW:
+            whole = self._whole.data
+            return _read_only_unless_part_of(whole, self._picked_from(whole))
+        if self._is_copy_of_a_weight():
+            return _read_only(self._array)
+        if self._handed is None:
             self._array = self._array.copy()
-        loan = self._loan and self._loan()
-        if loan is None:
-            loan = np.asarray(self._array.data)  # through a buffer, so its views keep it alive
-            self._loan = weakref.ref(loan)
-        return loan
+        array = self._handed and self._handed()
+        if array is None:
+            array = np.asarray(self._array.data)  # through a buffer, so its views keep it alive
+            self._handed = weakref.ref(array)
+        return array
 
     @data.setter
-    def data(self, data: Any) -> None:
-        if self._loan is None or data is not self._loan() or data is None:  # not `t.data -= ...`
+    def data(self, data: Any) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        leaves_the_graph("write")
+        if self._handed is VIEW or self._is_copy_of_a_weight():
+            _writable(self.data, ".data")[...] = self._same_shape(".data", data)
+        elif self._handed is None or data is None or data is not self._handed():
+            self._handed = None  # it is a new array, and not the end of `t.data -= ...`
             self.assign(self._same_shape(".data", data).copy())
 
     def assign(self, array: np.ndarray) -> None:
-        """Set `.data` with no copy and no check, to an array that nothing will change."""
-        self._array, self._loan = array, None
+        """Take the numbers of an array that nothing will change, with no check and no copy.
+
+        Whoever holds `.data` sees the new numbers, and can still write to them.
+        """
+        if self._handed is VIEW or self._origin is not None and self._is_copy_of_a_weight():
+            self.data = array
+        elif self._handed is not None and self._handed() is not None:
+            self._array[...] = array
+        else:
+            self._array, self._handed = array, None
         if self.gate is None:
             self.output = array
 
+    def overwrite(self, result: Any) -> None:
+        """Take the numbers of `result`, for `w -= step`."""
+        leaves_the_graph("write")
+        self.assign(self._same_shape(".data", result.frozen()).astype(self._array.dtype))
+
     def frozen(self) -> np.ndarray:
         """`.data` for reading only, as an array that never changes, and as a rule with no copy."""
-        if self._loan is not None and self._loan() is not None:
-            return self._array.copy()
-        self._loan = None
+        handed = self._handed
+        if handed is VIEW:
+            whole = self._whole
+            if whole._array is not self._source:
+                self._array = self._picked_from(whole._array).copy()
+                self._source = whole._array if whole._handed is None else None
+        elif handed is not None:
+            if handed() is not None:
+                return self._array.copy()
+            self._handed = None
         return self._array
 
+    def peek(self) -> np.ndarray:
+        """The numbers, for Python to read at once. It never copies more than a view."""
+        if current.get():
+            leaves_the_graph("data")
+        return self.frozen() if self._handed is VIEW else self._array
+
     def holds(self, numbers: Any) -> bool:
-        return self._array is numbers or np.array_equal(self._array, numbers, equal_nan=True)
+        """Whether `.data` is still what a gate saw."""
+        now = self.frozen() if self._handed is VIEW else self._array
+        return now is numbers or np.array_equal(now, numbers, equal_nan=True)
+
+    # Views
+
+    @property
+    def is_weight(self) -> bool:
+        return "weight" in self.marks or (self._handed is VIEW and "weight" in self._whole.marks)
+
+    def _is_copy_of_a_weight(self) -> bool:
+        """`W[[0, 2]]` is a copy, as in NumPy, so a write to it would never reach the weight."""
+        return self._origin is not None and self._handed is not VIEW and self._origin[0].is_weight
+
+    def _picked_from(self, whole: np.ndarray) -> np.ndarray:
+        """This view's part of an array that has the shape of `_whole`."""
+        steps, view = [], self
+        while view is not self._whole:
+            view, op, params = view._origin
+            steps.append((op, params))
+        for op, params in reversed(steps):
+            whole = op.kernel(whole, **params)
+        return whole
+
+    # .grad
 
     @property
     def grad(self) -> Any:
-        """The gradient, zeros at first; None for a constant. Assign 0 or None to clear it."""
+        """The gradient, zeros at first; None for a constant. Assign 0 or None to clear it.
+
+        A part such as `W[0]`, if no backward pass has gone through it, shows that part of `W.grad`.
+        """
+        if current.get():
+            leaves_the_graph("grad")
         if self._grad is None:
+            if self._origin is not None:
+                return self._part_of_the_gradient()
             if not self.requires_grad:
                 return None
             self._grad = np.zeros(self._array.shape, self._array.dtype)
         elif self._grad_state == SHARED:
             self._grad = np.array(self._grad, order="C")
-        self._grad_state = LENT
+        self._grad_state = HANDED_OUT
         return self._grad
 
     @grad.setter
     def grad(self, grad: Any) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
-        if grad is None or (type(grad) in (int, float) and grad == 0):
+        if self._origin is not None and self._grad is None and (part := self.grad) is not None:
+            _writable(part, ".grad")[...] = self._as_gradient(0.0 if grad is None else grad)
+        elif grad is None or (type(grad) in (int, float) and grad == 0):
             self._grad = None
         elif grad is not self._grad:
-            full = np.full(self._array.shape, grad) if np.ndim(grad) == 0 else grad
-            self._grad = self._same_shape(".grad", full).astype(self._array.dtype)
-            self._grad_state = PRIVATE
+            self._grad, self._grad_state = self._as_gradient(grad), PRIVATE
+
+    def _part_of_the_gradient(self) -> Any:
+        if self._handed is VIEW:
+            whole = self._whole.grad
+            part = None if whole is None else self._picked_from(whole)
+        else:
+            tensor, op, params = self._origin
+            whole = tensor.grad
+            part = None if whole is None else op.kernel(whole, **params)
+        return None if part is None else _read_only_unless_part_of(whole, part)
+
+    def _as_gradient(self, grad: Any) -> np.ndarray:
+        full = np.full(self._array.shape, grad) if np.ndim(grad) == 0 else grad
+        return self._same_shape(".grad", full).astype(self._array.dtype)
 
     def frozen_grad(self) -> Any:
         """`.grad` for reading at once, with no copy; None if nothing came since it was cleared."""
         return self._grad
 
     def receive(self, total: Any) -> None:
-        so_far = None if self.gate else self._grad
-        if so_far is None and type(total) is np.ndarray:
-            self._grad, self._grad_state = total, SHARED
-        else:
-            self._add(so_far, total)
+        """An inner node's `.grad` starts afresh. A leaf adds to what earlier passes left it."""
+        if self.gate is not None:
+            self._grad = total if type(total) is np.ndarray else self.settle(total)
+            self._grad_state = SHARED
+        elif self.requires_grad:
+            if "weight" not in self.marks:
+                self.marks |= WEIGHT
+            if self._grad is None and type(total) is np.ndarray:
+                self._grad, self._grad_state = total, SHARED
+            elif total is not NOTHING:
+                self.add_to_grad(total)
 
     @np.errstate(all="ignore")
-    def _add(self, so_far: Any, total: Any) -> None:
-        if type(total) is Patches and so_far is not None and self._grad_state == PRIVATE:
-            add_at(so_far, total.keys, total.parts)  # a look-up in a large table stays cheap
-            if total.dense is not None:
-                so_far += total.dense
-        elif total is None:
-            self._grad = so_far
-        elif so_far is None:
-            self._grad_state = PRIVATE if type(total) is Patches else SHARED
-            self._grad = self.settle(total)
+    def add_to_grad(self, share: Any) -> None:
+        so_far = self._grad
+        if so_far is None:
+            self._grad_state = PRIVATE if type(share) is Patches else SHARED
+            self._grad = self.settle(share)
+        elif self._grad_state == SHARED:
+            self._grad, self._grad_state = np.asarray(so_far + self.settle(share)), PRIVATE
+        elif type(share) is Patches:  # a look-up in a large table stays cheap
+            add_at(so_far, share.keys, share.parts)
+            if share.dense is not None:
+                so_far += share.dense
         else:
-            self._grad, self._grad_state = np.asarray(so_far + self.settle(total)), PRIVATE
+            so_far += self.settle(share)
 
-    def outdate(self) -> None:
-        """Note that `w -= step` has made a new Tensor to take the place of this leaf.
-
-        If that happens twice after its `.grad` was read, the first new Tensor was lost.
-        """
-        if self._grad is None or self._grad_state != LENT:
-            return
-        self._outdated = not getattr(self, "_outdated", False)
-        if not self._outdated:
-            raise RuntimeError(
-                "`w -= ...` makes a new Tensor, and this one was left as it was by the last such "
-                "step, as happens in `for w in weights`. To train, write `w.data -= 0.1 * w.grad`. "
-                "To compute, write `y = w - ...`"
-            )
+    def has_nan(self, total: Any) -> bool:
+        if type(total) is np.ndarray:
+            return has_nan(total)
+        parts = [*total.parts, total.dense] if type(total) is Patches else [total]
+        return any(part is not None and has_nan(np.asarray(part)) for part in parts)
 
     def _same_shape(self, what: str, numbers: Any) -> np.ndarray:
         if isinstance(numbers, Node):
@@ -140,8 +229,22 @@ class Storage(Node):
             )
         return array
 
-    def __getstate__(self) -> Any:
-        attributes, slots = cast(Any, super().__getstate__())
-        grad = self._grad if self._grad_state == SHARED else copy(self._grad)
-        arrays = {"_array": self.frozen(), "_loan": None, "_grad": grad, "_grad_state": SHARED}
-        return attributes, slots | arrays
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _read_only_unless_part_of(whole: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """NumPy copies where it cannot make a view, and a write to the copy would be lost."""
+    return part if not part.size or np.may_share_memory(whole, part) else _read_only(part)
+
+
+def _writable(array: np.ndarray, what: str) -> np.ndarray:
+    if not array.flags.writeable:
+        raise ValueError(
+            f"this Tensor is a copy of part of another, so a write to its {what} would be lost. "
+            f"Write to the whole, as in `W{what}[rows] = ...`; Tensor(x.data) makes a free copy"
+        )
+    return array

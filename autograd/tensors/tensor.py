@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from .. import backward, gates, value
-from ..gate import Gate, as_float, as_floats
-from ..kernels import QUIET, chain_array
-from ..node import Node, not_a_label
-from ..scope import OFF, current, is_recording
+from ..backward import NOTHING
+from ..gate import Gate
+from ..kernels import QUIET
+from ..node import FROM_NO_GRAD, NO_MARKS, Node, are_two_parameters
+from ..plumbing.coercion import as_float, as_floats, not_a_label
+from ..plumbing.masked import Masked, through
+from ..scope import active_group, current, is_recording, tracing
 from ..value import Value
+from . import masks
 from .indexing import INDEX, Patches
 from .methods import Methods
-from .op import Op, as_operand
+from .op import STACK, Op, as_operand, records_ops
 from .products import MATMUL, matmul
-from .shapes import RESHAPE, unbroadcast
-from .storage import SHARED, Storage
+from .shapes import RESHAPE, TRANSPOSE, unbroadcast
+from .storage import SHARED, VIEW, Storage
 
 _NO_PARAMS = Node.params
+_PICKERS = frozenset({INDEX, RESHAPE, TRANSPOSE})
 
 
 def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable[[Any, Any], Any]:
@@ -35,10 +42,6 @@ def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable
     return operator
 
 
-def _method(gate: Gate) -> Callable[[Any], Any]:
-    return lambda self: record(gate, (self,), _NO_PARAMS)
-
-
 class Tensor(Methods, Storage):
     """An array that records what is computed from it: float64, unless given float32.
 
@@ -49,10 +52,8 @@ class Tensor(Methods, Storage):
            [10., 20.]])
     """
 
-    # `_frozen` has the places of the inputs that needed no gradient when the gate ran.
-    __slots__ = ("_frozen", "inputs", "params", "seen")
-    inputs: Any
-    seen: Any
+    # `_a` has the inputs, and `_frozen` the places of those that needed no gradient at the time.
+    __slots__ = ("_frozen", "_given", "params", "seen")
     rank = 2
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
@@ -61,10 +62,12 @@ class Tensor(Methods, Storage):
         made = as_operand(data)
         if getattr(made, "requires_grad", False) and requires_grad and is_recording():
             # Given nodes, it is a gate that keeps their gradients: the stack of a list, or a copy.
-            if isinstance(data, Node):
-                made = record(gates.identity, (data,), _NO_PARAMS)
+            if isinstance(data, Node) or made.gate is not STACK or tracing():
+                made = record(gates.identity, (made,), _NO_PARAMS)
             self._become(made.output, made.gate, made.inputs, made.seen, made.params)
-            self._frozen = made._frozen
+            self._frozen, self.group = made._frozen, made.group
+            if tracer := tracing():
+                tracer.record(self, self.gate, self.inputs, self.seen, self.params)
         else:
             numbers = made.data if isinstance(made, Node) else made
             self._become(np.array(numbers, order="C"), None, (), (), _NO_PARAMS)
@@ -72,40 +75,129 @@ class Tensor(Methods, Storage):
 
     def _become(self, output: Any, gate: Any, inputs: Any, seen: Any, params: Any) -> None:
         self._array = self.output = output
-        self.gate, self.inputs, self.seen, self.params = gate, inputs, seen, params
-        self.group = gate and current.get()
-        self.label, self.requires_grad = "", gate is not None
-        self._loan = self._grad = None
-        self._grad_state = SHARED
+        self.gate, self._a = gate, inputs
+        self.seen, self.params = seen, params
+        self.label, self.marks, self.requires_grad = "", NO_MARKS, gate is not None
+        self._handed = self._origin = self._grad = self._given = self.group = None
+        self._frozen, self._grad_state = (), SHARED
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """The node on each of the gate's inputs."""
+        return self._a
+
+    def given(self, index: int) -> Any:
+        """The very array that was passed as input `index`, if it was one and is still alive."""
+        reference = self._given and self._given.get(index)
+        return reference() if reference else None
 
     def apply(self, gate: Gate | Op, operands: Sequence[Any], **params: Any) -> Any:
         return record(gate, operands, params)
 
-    def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
-        gate, operands, output = self.gate, self.seen, self.output
-        seen = operands[index]
-        if index in self._frozen:  # thawed since, but not all of its uses were recorded
-            return np.zeros_like(seen)
-        if create_graph:
-            operands, output = self.operands()
+    def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
+        """The chain rule: send each input its share of the upstream gradient, to be added up."""
+        if type(upstream) is not np.ndarray:
+            upstream = gradient[self] = self.gather(upstream)
+        for index, operand in enumerate(self._a):
+            so_far = gradient.get(operand)
+            if so_far is not None and operand.requires_grad:
+                share = self.plain_share(index, upstream)
+                if share is not None:
+                    gradient[operand] = share if so_far is NOTHING else so_far + share
+
+    def plain_share(self, index: int, upstream: np.ndarray) -> Any:
+        """What goes back along input wire `index`, in plain arithmetic. None is nothing."""
+        if index in self._frozen:  # it had requires_grad=False in the forward pass
+            return None
+        gate, seen = self.gate, self.seen
         if isinstance(gate, Op):
-            share = gate.vjp(index, upstream, operands, output, self.params)
+            share = gate.vjp(index, upstream, seen, self.output, self.params)
         else:
-            local = gate.local(index, operands, output)
-            if type(local) is float and local == 1.0:
-                share = upstream
+            local = gate.local(index, seen, self.output)
+            if type(local) is not float:
+                share = upstream * local
+            elif local or gate.switch(index, seen, local, self.has_constant) != 0:
+                share = upstream if local == 1.0 else upstream * local
             else:
-                share = (gates.chain if create_graph else chain_array)(upstream, local)
-        if type(share) is not np.ndarray:
-            if type(share) is Patches:
+                return None
+        like = seen[index]
+        if type(share) is type(like) is np.ndarray and share.shape == like.shape:
+            if share.dtype is like.dtype and like.ndim:
                 return share
-            share = np.float64(share) if type(share) is float else share
-        if self.inputs[index].rank == 1:  # a Value
+        return self._fitted(index, share)
+
+    def _fitted(self, index: int, share: Any) -> Any:
+        """A share in the shape and type of input `index`."""
+        if type(share) is Patches:
+            return share
+        if type(share) is float:
+            share = np.float64(share)
+        if self._a[index].rank == 1:  # a Value
             share = unbroadcast(share, ())
             return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
-        if share.shape != seen.shape:
-            share = unbroadcast(share, seen.shape)
-        return share if share.dtype == seen.dtype else share.astype(seen.dtype)
+        like = self.seen[index]
+        share = unbroadcast(share, like.shape)
+        return share if share.dtype == like.dtype else share.astype(like.dtype)
+
+    def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
+        if index in self._frozen or not self._a[index].requires_grad:
+            return None
+        operands, output = self.operands() if create_graph else (self.seen, self.output)
+        if isinstance(self.gate, Op):
+            share = self._masked_vjp(index, upstream, operands, output)
+        else:
+            share = through(self.gate, index, operands, output, upstream, self.has_constant)
+        if share is None:
+            return None
+        taken = share.taken
+        if taken is not True and type(taken) is not Patches:
+            taken = 1.0 * ((taken if tracing() else _numbers(taken)) != 0)
+            if not isinstance(taken, Node) and not np.any(taken):
+                return None
+            if not isinstance(self.gate, Op):
+                taken = taken * np.ones(self.shape, self.dtype)
+            taken = self._fitted(index, taken)
+        return Masked(self._fitted(index, share.gradient), True if type(taken) is float else taken)
+
+    def _masked_vjp(self, index: int, upstream: Masked, operands: Any, output: Any) -> Masked:
+        op, g, taken = self.gate, upstream.gradient, upstream.taken
+
+        def rule(g: Any, operands: Any, output: Any) -> Any:
+            """A Tensor for `g` tells the rules of products to let its zeros be exact."""
+            if op.linear or isinstance(g, Node):
+                return op.vjp(index, g, operands, output, self.params)
+            try:
+                return op.vjp(index, constant(g), operands, output, self.params)
+            except (TypeError, AttributeError):  # a user's rule that takes only bare arrays
+                return op.vjp(index, g, operands, output, self.params)
+
+        def bare_rule(*numbers: Any) -> Any:
+            return _numbers(rule(*numbers))
+
+        share = rule(g, operands, output)
+        if type(share) is Patches or (op.linear and taken is not True):
+            mask = np.ones(self.shape, self.dtype) if taken is True else taken
+            return Masked(_if_recorded(share), op.vjp(index, mask, self.seen, None, self.params))
+        if op.linear or tracing():
+            return Masked(_if_recorded(share))
+        lost = masks.undefined(bare_rule, self, index, _numbers(g), taken)
+        if (lost := lost & np.isfinite(_numbers(share))).any():
+            share = share + np.where(lost, np.nan, 0.0)
+        numbers = _numbers(share)
+        if numbers.all() and np.isfinite(numbers).all():
+            return Masked(_if_recorded(share))
+        reached = masks.reached(bare_rule, self, index, taken)
+        share = share if reached.all() else gates.where(reached, share, 0.0)
+        return Masked(_if_recorded(share), reached)
+
+    def gather_masked(self, total: Masked) -> Masked:
+        taken = total.taken
+        if taken is not True:
+            taken = taken.total() if type(taken) is Patches else taken
+            if not (isinstance(taken, Node) and tracing()):
+                taken = _numbers(taken) != 0
+                taken = True if taken.all() else np.asarray(taken, self.dtype)
+        return Masked(self.gather(total.gradient), taken)
 
     def backward(self, upstream: Any = None) -> None:
         """Add the gradient of this node to every leaf's `.grad`, and set each inner node's.
@@ -115,6 +207,7 @@ class Tensor(Methods, Storage):
         backward.backward(self, upstream)
 
     def gather(self, total: Any) -> Any:
+        """The sum of this node's shares as one array, or as one Tensor if any is a node."""
         if type(total) is np.ndarray:
             return total
         if type(total) is Patches:
@@ -122,11 +215,13 @@ class Tensor(Methods, Storage):
         return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
 
     def settle(self, total: Any, create_graph: bool = False) -> Any:
+        """The same as a gradient to hand out: an array, or with `create_graph` a node."""
         if type(total) is np.ndarray and not create_graph:
             return total
-        total = np.zeros(self.shape, self.dtype) if total is None else self.gather(total)
+        nothing = total is None or total is NOTHING
+        total = np.zeros(self.shape, self.dtype) if nothing else self.gather(total)
         if isinstance(total, Node):
-            return total if create_graph else total.data
+            return total if create_graph else total.frozen()
         return Tensor(total) if create_graph else total
 
     def seed(self, upstream: Any = None) -> Any:
@@ -152,31 +247,81 @@ class Tensor(Methods, Storage):
 
     def detach(self) -> Tensor:
         """The same numbers as a constant, which sends no gradient back."""
-        tensor = constant(self.frozen())
-        tensor.label = self.label
-        return tensor
+        return self._detached(constant(self.frozen()))
 
     def to_value(self) -> Value:
         """The one number of this Tensor as a Value, which sends its gradient back here."""
-        number = self.item()
-        return value.record(
-            gates.identity, number, (self.reshape(()) if self.ndim else self,), (number,)
-        )
+        number = self.frozen().item() if self.size == 1 else self.item()
+        lone = self.reshape(()) if self.ndim else self
+        return value.record(gates.identity, number, (lone,), (number,))
 
     def __repr__(self) -> str:
-        numbers = np.array2string(self._array, separator=", ", prefix="Tensor(")
-        notes = [f"shape={self.shape}"] * (not 0 < self.size <= np.get_printoptions()["threshold"])
-        notes += [f"dtype={self.dtype}"] * (self.dtype != np.float64)
-        notes += [f"label={self.label!r}"] * bool(self.label)
-        notes += ["requires_grad=False"] * (not self.requires_grad)
-        return f"Tensor({', '.join([numbers, *notes])})"
+        if tracing():
+            return f"Tensor(traced, shape={self.shape})"
+        notes = [np.array2string(self.peek(), separator=", ", prefix="Tensor(")]
+        if not 0 < self.size <= np.get_printoptions()["threshold"]:
+            notes.append(f"shape={self.shape}")
+        if self.dtype != np.float64:
+            notes.append(f"dtype={self.dtype}")
+        if self.label:
+            notes.append(f"label={self.label!r}")
+        if not self.requires_grad:
+            notes.append("requires_grad=False")
+        return f"Tensor({', '.join(notes)})"
+
+    def __eq__(self, other: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        if are_two_parameters(self, other):
+            return _compare_parameters(gates.equal, self, other)
+        return Node.__eq__(self, other)
+
+    __hash__ = object.__hash__
+
+    def __getstate__(self) -> dict[str, Any]:
+        grad = self._grad if self._grad_state == SHARED else copy(self._grad)
+        own = {"grad": grad, "params": dict(self.params), "frozen": sorted(self._frozen)}
+        return super().__getstate__() | own
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._become(state["data"], None, (), state["seen"], state["params"])
+        self._frozen = set(state["frozen"]) or ()
 
     __add__, __radd__ = _operator(gates.add), _operator(gates.add, reflected=True)
     __sub__, __rsub__ = _operator(gates.sub), _operator(gates.sub, reflected=True)
     __mul__, __rmul__ = _operator(gates.mul), _operator(gates.mul, reflected=True)
     __truediv__, __pow__ = _operator(gates.div), _operator(gates.power)
     __matmul__, __rmatmul__ = _operator(MATMUL, matmul), _operator(MATMUL, matmul, reflected=True)
-    __neg__, relu, tanh = _method(gates.neg), _method(gates.relu), _method(gates.tanh)
+
+
+class _Matches(np.ndarray):
+    """`p == q` for two parameters. It is false to `if` and `in`, since `p` is not `q`."""
+
+    whole = False  # what is picked or computed from it is an ordinary array again
+
+    def __bool__(self) -> bool:
+        return not self.whole and super().__bool__()
+
+    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
+        return array[()] if scalar else array.view(np.ndarray)
+
+
+def _compare_parameters(gate: Gate, p: Tensor, q: Any) -> Any:
+    try:
+        matches = np.asarray(gate.on_arrays(p.peek(), q.frozen())).view(_Matches)
+    except ValueError:  # their shapes differ
+        return np.False_
+    matches.whole = True
+    return matches
+
+
+def _numbers(x: Any) -> np.ndarray:
+    return np.asarray(x.frozen() if isinstance(x, Node) else x)
+
+
+def _if_recorded(share: Any) -> Any:
+    """A Tensor that has no graph behind it as its bare numbers."""
+    if type(share) is Patches:
+        share.parts = [*map(_if_recorded, share.parts)]
+    return share.frozen() if isinstance(share, Tensor) and not share.requires_grad else share
 
 
 def constant(array: np.ndarray) -> Tensor:
@@ -191,16 +336,26 @@ def as_tensor(node: Any) -> Tensor:
     return node if isinstance(node, Tensor) else RESHAPE(node, shape=())
 
 
+@records_ops
 def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any:
     """The forward pass through one gate or operation."""
     inputs: list[Any] = []
     seen: list[Any] = []
     tracked = False
     frozen: Any = ()
+    given: Any = None
     for x in operands:
         if isinstance(x, Tensor):
-            numbers = x._array if x._loan is None or gate is INDEX else x.frozen()
+            handed = x._handed  # a look-up copies only the part that it reads, in `_note_origin`
+            numbers = (
+                x._array if handed is None or gate is INDEX and handed is not VIEW else x.frozen()
+            )
+        elif type(x) is float and type(gate) is Gate:
+            x, numbers = None, x
         else:
+            if type(x) is np.ndarray:
+                given = given or {}
+                given[len(inputs)] = weakref.ref(x)
             x, numbers = _other_operand(x, gate, operands)
         if x is not None:
             if x.requires_grad:
@@ -217,16 +372,39 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
             output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
     except (ValueError, IndexError) as error:
         raise _misfit(gate, seen, error) from None
+    group = current.get() and active_group()
     if type(output) is not np.ndarray or output.dtype.kind != "f":
         if gate in gates.COMPARISONS:
-            return output
+            tracer = group and group.tracer
+            return tracer.record(output, gate, inputs, seen, params) if tracer else output
         output = as_floats(output)
-    if not tracked or current.get() is OFF:
-        return constant(output)
     node = object.__new__(Tensor)
-    node._become(output, gate, tuple(inputs), tuple(seen), params)
-    node._frozen = frozen
+    if tracked and (group is None or group.recording):
+        node._become(output, gate, tuple(inputs), tuple(seen), params)
+        node.group, node._frozen, node._given = group, frozen, given
+    else:
+        node._become(output, None, (), (), _NO_PARAMS)
+        if tracked or any(x is not None and "no_grad" in x.marks for x in inputs):
+            node.marks = FROM_NO_GRAD
+    if gate in _PICKERS and isinstance(inputs[0], Tensor):
+        _note_origin(node, inputs[0], gate, params)
+    if group is not None and group.tracer is not None:
+        return group.tracer.record(node, gate, inputs, seen, params)
     return node
+
+
+def _note_origin(part: Tensor, tensor: Tensor, op: Op, params: Mapping[str, Any]) -> None:
+    """Make a slice, a transpose or a reshape a view. An index that holds arrays gives a copy."""
+    if op is INDEX:
+        if np.ndarray in map(type, params["key"]):
+            if tensor.gate is None or tensor._handed is VIEW:
+                part._origin = tensor, op, params
+            return
+        if tensor._handed is not None and tensor._handed is not VIEW:
+            part._array = part.output = part.output.copy()
+    whole = tensor._whole if tensor._handed is VIEW else tensor
+    part._origin, part._handed, part._whole = (tensor, op, params), VIEW, whole
+    part._source = whole._array if whole._handed is None else None
 
 
 def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | None, Any]:
@@ -236,7 +414,7 @@ def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | N
     if type(x) is np.ndarray and x.dtype.kind in "biuf":
         node, numbers = None, x
     elif isinstance(x, (float, int, np.integer, np.floating, Value)):
-        node, number = (x, x.data) if isinstance(x, Value) else (None, as_float(x))
+        node, number = (x, x._data) if isinstance(x, Value) else (None, as_float(x))
         return node, np.asarray(number) if isinstance(gate, Op) else number
     else:
         numbers = as_operand(x)
@@ -259,6 +437,7 @@ def _misfit(gate: Any, seen: Sequence[Any], error: Exception) -> Exception:
         )
     elif isinstance(gate, Gate) and "broadcast" in reason:
         reason = "counting from the last axis, sizes must be equal or 1"
+    noun = "shapes" if len(shapes) > 1 else "shape"
     return (IndexError if isinstance(error, IndexError) else ValueError)(
-        f"{gate.name} cannot take shape{'s' * (len(shapes) > 1)} {' and '.join(shapes)}: {reason}"
+        f"{gate.name} cannot take {noun} {' and '.join(shapes)}: {reason}"
     )

@@ -8,15 +8,15 @@ or given Values or Tensors, the results stay nodes and can be differentiated in 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from .. import gates
-from ..gate import is_collection
+from ..backward import topological_order
 from ..node import Node
-from ..scope import is_recording, recording
+from ..plumbing.coercion import is_collection
+from ..scope import in_transform, is_recording, leaves_the_graph, run_in_transform
 from ..tensors import jacobians
 from ..tensors.op import as_operand
 from ..tensors.shapes import reshape, stack
@@ -29,8 +29,6 @@ from .trees import flatten, map_tree, refill
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]
 
-_inside: ContextVar[bool] = ContextVar("inside a transform", default=False)
-
 
 def as_variable(x: Any, keep_graph: bool = False) -> Node:
     """A new node with the numbers of `x`: a Value for a number, a Tensor for an array."""
@@ -39,8 +37,14 @@ def as_variable(x: Any, keep_graph: bool = False) -> Node:
     if isinstance(x, Node):
         if keep_graph and x.requires_grad:
             return gates.identity(x)
-        x = x.data
+        x = _numbers(x)
     return Tensor(x) if isinstance(x, np.ndarray) or is_collection(x) else Value(x)
+
+
+def _numbers(node: Node) -> Any:
+    """A node's numbers, in an array of the caller's own."""
+    leaves_the_graph("data")
+    return node.frozen().copy() if isinstance(node, Tensor) else node.frozen()
 
 
 def _holds_nodes(x: Any) -> bool:
@@ -61,25 +65,20 @@ class _Call:
         if len({i % len(args) for i in places}) < len(places):
             raise ValueError(f"argnums={argnums} names an argument twice")
         given = flatten([args[i] for i in places]).values()
-        self.nested = is_recording() and (_inside.get() or any(map(_holds_nodes, given)))
-        args = list(args)
-        token = _inside.set(True)
-        try:
-            with recording():
-                for i in places:
-                    args[i] = map_tree(lambda path, x: as_variable(x, self.nested), args[i])
-                chosen = (
-                    args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in places)
-                )
-                self.variables = list(flatten(chosen).values())
-                self.chosen = refill(chosen, self.variables)  # `f` may change its containers
-                self.result = map_tree(_as_output, f(*args, **kwargs))
-        finally:
-            _inside.reset(token)
+        self.nested = is_recording() and (in_transform() or any(map(_holds_nodes, given)))
+        run_in_transform(self._run, f, list(args), kwargs, argnums, places)
+
+    def _run(self, f: Function, args: list[Any], kwargs: Any, argnums: Any, places: Any) -> None:
+        for i in places:
+            args[i] = map_tree(lambda path, x: as_variable(x, self.nested), args[i])
+        chosen = args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in places)
+        self.variables = list(flatten(chosen).values())
+        self.chosen = refill(chosen, self.variables)  # `f` may change its containers
+        self.result = map_tree(_as_output, f(*args, **kwargs))
 
     def gradients(self, output: Node) -> list[Any]:
         """The gradient of `output` at each variable."""
-        if not (output.gate or output in set(self.variables)):
+        if not (output.requires_grad and (output.gate or output in set(self.variables))):
             return [x.settle(None, self.nested) for x in self.variables]
         return gradients(output, self.variables, self.nested)
 
@@ -88,7 +87,7 @@ class _Call:
         if isinstance(x, Node):
             if self.nested:
                 return x
-            x = x.data
+            x = _numbers(x)
         return float(x) if np.ndim(x) == 0 else x
 
 
@@ -146,7 +145,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         def of(path: str, output: Any) -> Any:
             if output.shape == ():
                 return refill(call.chosen, call.gradients(output))
-            order = downstream(call.variables, output)
+            order = downstream(call.variables, topological_order(output), call.nested)
             if not call.nested and (fast := jacobians.blocks(order, call.variables)):
                 return refill(call.chosen, fast)
             seeds = (_one_hot(output, i) for i in range(output.size))
@@ -197,10 +196,9 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     # The tangents go in as a last argument, so that they too become this call's variables.
     args = (*primals, [moves[path] for path in points])
     call = _Call(lambda *args: f(*args[:-1]), args, {}, tuple(range(len(args))))
-    directions = [x if call.nested else x.data for x in call.variables[len(points) :]]
-    tangent = dict(zip(call.variables, directions))
+    directions = [x if call.nested else x.frozen() for x in call.variables[len(points) :]]
     outputs = list(flatten(call.result).values())
-    forward.tangents(outputs, tangent, call.nested)
-    moved = [call.plain(y.settle(tangent.get(y), call.nested)) for y in outputs]
+    found = forward.tangents(outputs, dict(zip(call.variables, directions)), call.nested)
+    moved = [call.plain(y.settle(tangent, call.nested)) for y, tangent in zip(outputs, found)]
     moved = [np.array(x) if isinstance(x, np.ndarray) else x for x in moved]
     return refill(call.result, map(call.plain, outputs)), refill(call.result, moved)

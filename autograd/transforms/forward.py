@@ -6,79 +6,137 @@ tangent of every output, as one backward pass gives the gradient at every input.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .. import gates
-from ..backward import sweep
-from ..node import Node, topological_order
-from ..scope import recording
-from ..tensors.op import OPS, STACK, Op, as_operand
-from ..tensors.shapes import CONCATENATE, broadcast_to
+from ..backward import topological_order
+from ..node import Node
+from ..plumbing.masked import Masked, as_seed, masked_sweep, through
+from ..scope import recording, tracing
+from ..tensors.op import Op, as_operand
+from ..tensors.products import EINSUM, MATMUL
+from ..tensors.shapes import broadcast_to
 from ..tensors.tensor import Tensor, as_tensor
 from ..value import Value
 
-_LINEAR = {"index", "sum", "mean", "cumsum", "reshape", "transpose", "broadcast_to", "pad"}
-"""A linear operation is its own derivative: it moves a tangent as it moves the numbers."""
-
 
 @np.errstate(all="ignore")
-def tangents(outputs: Iterable[Node], tangent: dict[Any, Any], create_graph: bool) -> None:
-    """Extend `tangent`, which holds the inputs' tangents, to every node that they move."""
-    done = set(tangent)
+def tangents(outputs: list[Node], start: dict[Any, Any], create_graph: bool) -> list[Any]:
+    """The tangent of each output, given those of the inputs. None for one that does not move.
+
+    As in the backward pass, plain arithmetic comes first, and masks only if it leaves a NaN.
+    """
+    order: dict[Any, None] = dict.fromkeys(start)
     for output in outputs:
-        order = [] if output in done else topological_order(output, skip=done)
-        done.update(order)
-        for node in order:
-            total = _moved(node, tangent, create_graph)
-            if total is not None:
-                tangent[node] = _shaped(node, total)
+        if output not in order:
+            order.update(dict.fromkeys(topological_order(output, skip=order)))
+    inner = [node for node in order if node.gate is not None and node not in start]
+    if not create_graph:
+        plain = dict(start)
+        for node in inner:
+            _move(node, plain)
+        found = [plain.get(y) for y in outputs]
+        if not any(t is not None and y.has_nan(t) for y, t in zip(outputs, found)):
+            return found
+    masked = {x: seed for x, tangent in start.items() if (seed := as_seed(tangent))}
+    for node in inner:
+        _move_masked(node, masked, create_graph)
+    return [masked[y].gradient if y in masked else None for y in outputs]
 
 
-def _moved(node: Any, tangent: dict[Any, Any], create_graph: bool) -> Any:
-    """The tangent of `node`, from those of its inputs; None if none of them moves."""
-    moving = [index for index, operand in enumerate(node.inputs) if operand in tangent]
-    if moving and node.gate in (STACK, CONCATENATE):  # all at once, or n parts would cost n × n
-        parts = [tangent.get(x, np.zeros_like(seen)) for x, seen in zip(node.inputs, node.seen)]
-        return node.gate(*map(as_operand, parts), **node.params)
+def _move(node: Any, tangent: dict[Any, Any]) -> None:
+    """Add the tangent of `node` to those of its inputs, if any of them moves."""
+    gate, inputs, seen = node.gate, node.inputs, node.seen
     total = None
-    for index in moving:
-        part = _push(node, index, tangent[node.inputs[index]], create_graph)
-        if part is not None:
-            total = part if total is None else total + part
-    return total
+    if isinstance(gate, Op) and gate.linear:
+        if len(inputs) == 1 and inputs[0] in tangent:
+            total = gate.kernel(np.asarray(tangent[inputs[0]]), **node.params)
+        elif any(x in tangent for x in inputs):
+            total = gate.kernel(*_with_zeros(node, tangent), **node.params)
+    else:
+        for index, operand in enumerate(inputs):
+            moved = tangent.get(operand)
+            if moved is None:
+                continue
+            if gate is MATMUL or gate is EINSUM:  # the product rule
+                factors = (*seen[:index], np.asarray(moved), *seen[index + 1 :])
+                part = gate.kernel(*factors, **(node.params | {"chain": False}))
+            elif isinstance(gate, Op):
+                part = _transposed(node, index, Masked(np.asarray(moved)), seen, node.output, False)
+                part = part and part.gradient
+            else:
+                local = gate.local(index, seen, node.output)
+                if node.rank == 1 and not (local or node.takes(index)):
+                    continue
+                part = moved if type(local) is float and local == 1.0 else moved * local
+            if part is not None:
+                total = part if total is None else total + part
+    if total is not None:
+        tangent[node] = _shaped(node, total)
 
 
-def _push(node: Any, index: int, tangent: Any, create_graph: bool) -> Any:
-    """What the tangent on one input wire adds to the tangent of `node`."""
-    if isinstance(node, Value):  # for one number, the two directions are the same product
-        return node.share(index, _shaped(node, tangent), create_graph)
-    operands, output = node.operands() if create_graph else (node.seen, node.output)
-    if isinstance(tangent, Value):
-        tangent = as_tensor(tangent)
-    if not isinstance(node.gate, Op):
-        return gates.chain(tangent, node.gate.local(index, operands, output))
-    if node.gate.name in _LINEAR and node.gate is OPS[node.gate.name]:
-        return node.gate(as_operand(tangent), **node.params)
-    # Any other Op's rule is the linear map u ↦ Jᵀu, so its own backward pass is t ↦ Jt.
+def _move_masked(node: Any, tangent: dict[Any, Masked], create_graph: bool) -> None:
+    """The same, where an element that does not move stays still whatever it is multiplied by."""
+    gate = node.gate
+    moving = {i: tangent[x] for i, x in enumerate(node.inputs) if x in tangent}
+    if not moving:
+        return
+    if isinstance(gate, Op) and gate.linear:
+        numbers = {node.inputs[i]: moved.gradient for i, moved in moving.items()}
+        masks = {node.inputs[i]: _mask(moved, node.seen[i]) for i, moved in moving.items()}
+        parts = [Masked(*[gate(*_with_zeros(node, x), **node.params) for x in (numbers, masks)])]
+    else:
+        operands, output = node.operands() if create_graph else (node.seen, node.output)
+        parts = [
+            _transposed(node, i, moved, *node.operands(), create_graph)
+            if isinstance(gate, Op)
+            else through(gate, i, operands, output, moved, node.has_constant)
+            for i, moved in moving.items()
+        ]
+    for part in filter(None, parts):
+        taken = part.taken if part.taken is True else _shaped(node, 1.0 * (part.taken != 0))
+        if type(taken) is float and not taken:
+            continue
+        part = node.gather_masked(Masked(_shaped(node, part.gradient), taken))
+        tangent[node] = tangent[node] + part if node in tangent else part
+
+
+def _mask(tangent: Masked, like: Any) -> Any:
+    taken = tangent.taken
+    if taken is not True and isinstance(taken, Node):
+        taken = 1.0 * (taken != 0) if tracing() else taken.frozen() != 0
+    return taken * np.ones(np.shape(like))
+
+
+def _with_zeros(node: Any, tangent: dict[Any, Any]) -> list[Any]:
+    """The tangents of all the inputs at once, or joining n parts would cost n × n."""
+    pairs = zip(node.inputs, node.seen)
+    return [as_operand(tangent[x]) if x in tangent else np.zeros_like(seen) for x, seen in pairs]
+
+
+def _transposed(
+    node: Any, index: int, tangent: Masked, operands: Any, output: Any, create_graph: bool
+) -> Masked | None:
+    """An Op's rule is the linear map u ↦ Jᵀu, so the rule's own backward pass is t ↦ Jt."""
     with recording():
-        u = Tensor(np.broadcast_to(node.dtype.type(0), node.shape))
+        u = Tensor(np.zeros(node.shape, node.dtype))
         pulled = u.gather(node.gate.vjp(index, u, operands, output, node.params))
-        if not isinstance(pulled, Node):
+        if not (isinstance(pulled, Node) and pulled.requires_grad):
             return None
-        order = topological_order(pulled, skip={node, *node.inputs} if create_graph else ())
-        return sweep([n for n in order if n.requires_grad], tangent, create_graph).get(u)
+        order = topological_order(pulled, skip={node, *node.inputs})
+        return masked_sweep(order, tangent, create_graph).get(u)
 
 
 def _shaped(node: Any, tangent: Any) -> Any:
     """`tangent` as a number or Value for a Value, and with a Tensor's shape for a Tensor."""
-    if isinstance(node, Value):
+    if node.rank == 1:
         if isinstance(tangent, Tensor):
             return tangent.to_value()
         return tangent if isinstance(tangent, Value) else float(tangent)
-    tangent = as_operand(node.gather(tangent))
-    if tangent.shape != node.shape:
-        tangent = broadcast_to(tangent, node.shape)
-    return tangent if tangent.dtype == node.dtype else tangent.astype(node.dtype)
+    like = node.output
+    if type(tangent) is not np.ndarray:
+        tangent = as_tensor(tangent) if isinstance(tangent, Node) else node.gather(tangent)
+    if tangent.shape != like.shape:
+        tangent = broadcast_to(tangent, like.shape)
+    return tangent if tangent.dtype == like.dtype else tangent.astype(like.dtype)

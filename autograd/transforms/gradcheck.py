@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..gate import as_floats
-from ..node import Node, topological_order
+from ..backward import topological_order
+from ..node import Node
+from ..plumbing.coercion import as_floats
 from ..scope import no_grad, recording
 from ..tensors.shapes import concatenate
 from .derivatives import Function, as_variable, jacobian

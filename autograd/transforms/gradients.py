@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import fastpath, gates
-from ..backward import sweep
-from ..node import Node, topological_order
+from .. import gates
+from ..backward import find_gradients, topological_order
+from ..node import WEIGHT, Node
+from ..plumbing.masked import as_seed, masked_sweep
 from ..scope import recording
 
 
@@ -36,35 +37,42 @@ def gradients(
             )
     if not all(node.requires_grad for node in inputs):
         raise ValueError("an input has requires_grad=False, so nothing was recorded for it")
-    upstream = output.seed(upstream)
-    if isinstance(upstream, Node) and not create_graph:
-        upstream = upstream.data
-    found = None if create_graph else fastpath.sweep(output, upstream)
-    if found is not None:
-        return [found[node] if node in found else node.settle(None) for node in inputs]
-
-    order = downstream(inputs, output)
+    for node in inputs:
+        if node.gate is None:
+            node.marks |= WEIGHT
+    forward = topological_order(output)
+    if not create_graph:
+        found = pull(downstream(inputs, forward), inputs, output.bare_seed(upstream), False)
+        return [np.array(x) if isinstance(x, np.ndarray) else x for x in found]
     with recording():
-        results = pull(order, inputs, upstream, create_graph)
-        if not create_graph:
-            return [np.array(x) if isinstance(x, np.ndarray) else x for x in results]
+        found = pull(downstream(inputs, forward, True), inputs, output.seed(upstream), True)
         # The gradient of x * y at x is y; hand back a node of its own, not y itself.
-        forward = set(topological_order(output))
-        return [gates.identity(node) if node in forward else node for node in results]
+        older = set(forward)
+        return [gates.identity(node) if node in older else node for node in found]
 
 
 def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: bool) -> list[Any]:
     """One pass over `order`, as `downstream` gives it, for the gradients at `inputs`."""
-    found = sweep(order, upstream, create_graph) if order else {}
+    found: dict[Any, Any] = {}
+    if order and create_graph:
+        masked = masked_sweep(order, as_seed(upstream), True)
+        found = {node: total.gradient for node in inputs if (total := masked.get(node))}
+    elif order:
+        found = find_gradients(order, upstream, watched=set(inputs).intersection(order))
     return [node.settle(found.get(node), create_graph) for node in inputs]
 
 
-def downstream(inputs: Iterable[Node], output: Node) -> list[Node]:
-    """The nodes on a path from one of `inputs` to `output`, in topological order."""
+def downstream(inputs: Iterable[Node], order: list[Node], strict: bool = False) -> list[Node]:
+    """Those of `order` that depend on one of `inputs`; none if its last node does not.
+
+    Unless `strict`, all Values are kept: going through one is cheaper than asking about it.
+    """
+    if not strict and all(node.rank == 1 for node in order):
+        return order
     reached = set(inputs)
-    order = []
-    for node in topological_order(output):
-        if node in reached or not reached.isdisjoint(node.inputs):
+    for node in order:
+        if not reached.isdisjoint(node.inputs):
             reached.add(node)
-            order.append(node)
-    return order
+    if order[-1] not in reached:
+        return []
+    return [node for node in order if node in reached or (node.rank == 1 and not strict)]

@@ -1,0 +1,63 @@
+"""What `w -= step` and its relatives do.
+
+On most nodes they make a new node and rebind the name, as they do on floats. On a weight that
+would leave the model as it was. So there they change the weight in place under `no_grad()`, and
+raise outside it. The exception is a sum in a forward pass, `total = bias; total += w * x`, which
+always makes a new node.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ..scope import NoGrad, active_group, is_recording
+
+
+def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any, Any], Any]:
+    def update(node: Any, other: Any) -> Any:
+        if not node.is_weight or (symbol == "+" and _is_forward_sum(node, other)):
+            result = compute(node, other)
+            if node.gate is None and node.requires_grad and not is_recording():
+                _pass_on(node, result)
+            return result
+        if is_recording():
+            raise RuntimeError(
+                f"`w {symbol}= ...` on a weight or a parameter would make a new node and leave the "
+                f"weight as it was. To train, write `w.data {symbol}= ...` (as in `w.data -= 0.1 * "
+                "w.grad`) or put the line inside `with ag.no_grad():`. To compute, write "
+                f"`y = w {symbol} ...`"
+            )
+        node.overwrite(compute(node, other))
+        return node
+
+    return update
+
+
+def _pass_on(leaf: Any, result: Any) -> None:
+    """A leaf that is scaled or moved before its first gradient can still learn afterwards."""
+    if isinstance(result, InPlace):
+        result.label, result.requires_grad = leaf.label, True  # pyright: ignore
+
+
+def _is_forward_sum(weight: Any, other: Any) -> bool:
+    """Whether `weight += other` starts a sum, as against taking a step of training."""
+    group = active_group()
+    if group is not None and group.kind:  # inside a module's call
+        return True
+    if weight.is_parameter or not isinstance(other, InPlace):
+        return False
+    if type(group) is NoGrad and group.read_a_gradient:
+        raise RuntimeError(
+            "`w += node` under no_grad() could change the weight or start a sum. To train, write "
+            "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
+        )
+    return True
+
+
+class InPlace:
+    __slots__ = ()
+    __iadd__, __isub__ = _in_place(operator.add, "+"), _in_place(operator.sub, "-")
+    __imul__, __itruediv__ = _in_place(operator.mul, "*"), _in_place(operator.truediv, "/")
+    __ipow__, __imatmul__ = _in_place(operator.pow, "**"), _in_place(operator.matmul, "@")
