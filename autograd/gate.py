@@ -81,7 +81,8 @@ class Gate(Record):
         if (leader := leader_of(operands)) is not None:
             return leader.apply(self, operands)
         if not any([type(x) is np.ndarray or is_collection(x) for x in operands]):
-            return self.on_floats(*map(as_float, operands))
+            output = self.on_floats(*map(as_float, operands))
+            return np.float64(output) if np.float64 in map(type, operands) else output
         return self.on_collections(operands)
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:

@@ -7,6 +7,8 @@ Backward, `backward.py` visits each node in turn and calls `send_back`, which is
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter, is_not
 from typing import Any
 
 from . import backward, gates
@@ -240,7 +242,7 @@ def record(
     node.gate, node._a, node._b = gate, a, b
     node._x, node._y = x, y
     if type(a) is tuple:
-        node.requires_grad = _any_requires_grad(a)
+        node.requires_grad = any(map(_requires_grad, filter(_is_node, a)))
     else:
         node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
     node.group = group = current.get() and active_group()
@@ -253,11 +255,5 @@ def record(
     return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
 
 
-def _any_requires_grad(inputs: tuple[Any, ...]) -> bool:
-    for operand in inputs:
-        if operand is not None and operand.requires_grad:
-            return True
-    return False
-
-
 _blank = object.__new__
+_is_node, _requires_grad = partial(is_not, None), attrgetter("requires_grad")

@@ -78,7 +78,7 @@ SCATTER = row("scatter", "scatter",
 
 
 def index(x: Any, key: Any) -> Any:
-    """`x[key]`, for every kind of key that NumPy takes, and for Values and Tensors of whole numbers.
+    """`x[key]`, for every key that NumPy takes, and for Values and Tensors of whole numbers.
 
     >>> x = Tensor([5, 6, 7])
     >>> x[[2, 2, 2, 0]].sum().backward()

@@ -200,7 +200,9 @@ class Storage(Node):
         if so_far is None:
             self._grad_state = PRIVATE if type(share) is Patches else SHARED
             self._grad = self.settle(share)
-        elif self._grad_state == SHARED:
+        elif self._grad_state != PRIVATE:
+            if self._grad_state == HANDED_OUT:  # it is the last pass's now: a write would be lost
+                so_far.flags.writeable = False
             self._grad, self._grad_state = np.asarray(so_far + self.settle(share)), PRIVATE
         elif type(share) is Patches:  # a look-up in a large table stays cheap
             add_at(so_far, share.keys, share.parts)

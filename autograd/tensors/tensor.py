@@ -121,9 +121,9 @@ class Tensor(Methods, Storage):
             else:
                 return None
         like = seen[index]
-        if type(share) is type(like) is np.ndarray and share.shape == like.shape:
-            if share.dtype is like.dtype and like.ndim:
-                return share
+        fits = type(share) is type(like) is np.ndarray and share.dtype is like.dtype
+        if fits and share.shape == like.shape != ():
+            return share
         return self._fitted(index, share)
 
     def _fitted(self, index: int, share: Any) -> Any:
@@ -346,10 +346,9 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
     given: Any = None
     for x in operands:
         if isinstance(x, Tensor):
-            handed = x._handed  # a look-up copies only the part that it reads, in `_note_origin`
-            numbers = (
-                x._array if handed is None or gate is INDEX and handed is not VIEW else x.frozen()
-            )
+            numbers = x._array
+            if x._handed is not None and (gate is not INDEX or x._handed is VIEW):
+                numbers = x.frozen()  # a look-up copies only what it reads, in `_note_origin`
         elif type(x) is float and type(gate) is Gate:
             x, numbers = None, x
         else:
