@@ -37,7 +37,7 @@ mul = row("mul", "×", operator.mul, np.multiply,
           lambda x, y, out: x, factors=(1, 0))
 div = row("div", "÷", operator.truediv, np.divide,
           lambda x, y, out: 1.0 / y,
-          lambda x, y, out: -out / y, factors=(None, 0))
+          lambda x, y, out: -out / y)
 power = row("pow", "^", math.pow, kernels.power_array,
             lambda x, y, out: chain(y, x ** (y - 1.0)),
             lambda x, y, out: chain(out, log_base(x)), factors=(1, None))

@@ -91,4 +91,4 @@ def chain_array(x: Any, y: Any) -> Any:
 def has_nan(array: Any) -> bool:
     """One pass and no temporary array: a sum of squares is NaN only if a term is."""
     flat = array.ravel("K")
-    return math.isnan(flat.dot(flat))
+    return math.isnan(np.vdot(flat, flat))  # unlike `dot`, it does not warn of an overflow

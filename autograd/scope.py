@@ -79,7 +79,7 @@ class NoGrad(Group):
         self.recording = self.read_a_gradient = False
 
 
-OFF = None
+OFF = object()
 
 
 def is_recording() -> bool:

@@ -30,9 +30,13 @@ EXACT = {
     "chain": lambda x, y: x * y, "identity": lambda x: x, "sign": mp.sign,
     "sech2": lambda x: mp.sech(x) ** 2, "normal_cdf": mp.ncdf, "normal_pdf": mp.npdf,
     "log_base": mp.log, "shift": lambda x: x,
+    "tan": mp.tan, "arcsin": mp.asin, "arccos": mp.acos, "arctan": mp.atan, "sinh": mp.sinh,
+    "cosh": mp.cosh, "expm1": mp.expm1, "log1p": mp.log1p, "log2": lambda x: mp.log(x, 2),
+    "log10": mp.log10, "logaddexp": lambda x, y: mp.log(mp.exp(x) + mp.exp(y)),
 }
 # fmt: on
-POSITIVE = {"pow", "log", "sqrt", "log_base"}
+POSITIVE = {"pow", "log", "sqrt", "log_base", "log1p", "log2", "log10"}
+WITHIN_ONE = {"arcsin", "arccos"}
 DIFFERENTIABLE = [name for name, gate in GATES.items() if gate not in gates.COMPARISONS]
 
 
@@ -56,6 +60,7 @@ def test_value_and_two_derivatives_match_mpmath(name, numbers):
     gate = GATES[name]
     point = numbers[: len(gate.derivatives)]
     point[0] = abs(point[0]) if name in POSITIVE else point[0]
+    point[0] = point[0] / 25.1 if name in WITHIN_ONE else point[0]
     assume(len(set(point)) == len(point))
 
     def close(*by):

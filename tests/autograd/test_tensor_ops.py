@@ -13,7 +13,7 @@ from hypothesis.extra import numpy as hnp
 
 from gradwire import autograd as ag
 from gradwire.autograd import Tensor, gates
-from gradwire.autograd.node import topological_order
+from gradwire.autograd.backward import topological_order
 
 
 def shapes(min_dims=0, min_side=0):
@@ -79,6 +79,9 @@ CASES = {
         for name, gate in ag.GATES.items()
         if gate not in gates.COMPARISONS
     },
+    "arcsin": broadcasting(lambda x: np.arcsin(x * 0.4), 1),
+    "arccos": broadcasting(lambda x: np.arccos(x * 0.4), 1),
+    "tan": broadcasting(lambda x: np.tan(x * 0.5), 1),
     "matmul": broadcasting(np.matmul, 2, np.matmul.signature),
     "matmul, batch by matrix": fixed(np.matmul, (2, 3, 2), (2, 4)),
     "dot": fixed(np.dot, (2, 3), (3,)),
