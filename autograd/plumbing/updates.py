@@ -23,11 +23,12 @@ def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any,
                 _pass_on(node, result)
             return result
         if is_recording():
+            w = "p" if node.is_parameter else "w"
             raise RuntimeError(
-                f"`w {symbol}= ...` on a weight or a parameter would make a new node and leave the "
-                f"weight as it was. To train, write `w.data {symbol}= ...` (as in `w.data -= 0.1 * "
-                "w.grad`) or put the line inside `with ag.no_grad():`. To compute, write "
-                f"`y = w {symbol} ...`"
+                f"`{w} {symbol}= ...` on a weight or parameter would make a new node and leave the "
+                f"model as it was. To train, write `{w}.data {symbol}= ...` (as in `{w}.data -= "
+                f"0.1 * {w}.grad`) or put the line inside `with ag.no_grad():`. To compute, write "
+                f"`y = {w} {symbol} ...`"
             )
         node.overwrite(compute(node, other))
         return node
