@@ -11,13 +11,12 @@ import numpy as np
 
 from .. import autograd as ag
 from ..autograd import Node, Tensor, Value
-from ..autograd.scope import is_recording
+from ..autograd.scope import in_transform, is_recording
 from ..autograd.tensors.op import as_operand
-from ..autograd.transforms.derivatives import _inside
 from .data import as_rows, in_order
 from .layers.basic import Linear
 from .module import Module
-from .operands import elements, nodes_in, numbers_of
+from .operands import as_value_array, elements, nodes_in, numbers_of
 
 ROWS = 1024  # examples at a time, which bounds the memory
 
@@ -75,7 +74,7 @@ def predict(model: Module, X: Any) -> Any:
     (3,)
     """
     rows = for_model(model, as_rows(in_order(X, model._columns), "X"))
-    if not (_inside.get() and is_recording()):
+    if not (in_transform() and is_recording()):
         return Predictor(model)(rows)
     with modes_kept(model.modules()):
         model.eval()
@@ -90,9 +89,7 @@ def with_nodes(model: Module, X: Any, shape: tuple[int, ...]) -> Any:
     X = elements(X).reshape(shape)
     if not is_scalar(model):
         return as_operand(X)
-    if isinstance(X, Tensor):
-        return np.array([x.to_value() for x in X.reshape(-1)], object).reshape(shape)
-    return X
+    return as_value_array(X) if isinstance(X, Tensor) else X
 
 
 class Predictor:

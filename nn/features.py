@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..autograd import Gate, Node, Tensor, Value
-from ..autograd.node import topological_order
+from ..autograd.backward import topological_order
 from .evaluation import with_nodes
 from .module import Module
 from .operands import flattened, nodes_in
@@ -78,7 +78,7 @@ def _was_a_choice(node: Node) -> bool:
     """Whether the gate depends on a draw or a comparison, which the graph keeps only as numbers."""
     if node.branched or (node.group is not None and node.group.kind == "Dropout"):
         return True
-    if any(getattr(x, "cut", "") for x in node.inputs):
+    if any(x is not None and x.cut for x in node.inputs):
         return True
     bare = [numbers for x, numbers in zip(node.inputs, node.seen) if x is None]
     return isinstance(node.gate, Gate) and any(

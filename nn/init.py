@@ -1,4 +1,4 @@
-"""Starting weights. Each function fills a Tensor, its `.data` or a list of Values."""
+"""Starting weights. Each function fills a Tensor, its `.data`, a slice, or a list of Values."""
 
 from __future__ import annotations
 
@@ -33,10 +33,13 @@ def _numbers(weights: Any) -> np.ndarray:
             f"nn.init fills weights such as layer.weight, got {type(weights).__name__}; "
             "a layer made with bias=False has None for its bias"
         )
-    if weights.gate is not None:
+    whole: Any = weights
+    while origin := getattr(whole, "_origin", None):  # a slice or a transpose writes through
+        whole = origin[0]
+    if whole.gate is not None:
         raise ValueError(
-            f"this came out of a {weights.gate.name} gate, so filling it would leave the weights "
-            "as they are; for a part of them, pass a slice of their .data, as in bias.data[:4]"
+            f"this came out of a {whole.gate.name} gate, so filling it would leave the weights "
+            "as they are; pass the weights themselves, or a slice of them"
         )
     return np.asarray(read(weights))
 

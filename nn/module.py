@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..autograd import Node, Value
-from ..autograd.scope import OFF, Group, current
+from ..autograd.plumbing import pickles
+from ..autograd.scope import Group, current, tracing
 from .parameter import adopt, read, zero_grad
 from .state import places, restore
 from .summary import summary
@@ -25,13 +26,11 @@ def _grouped(method: Any = None) -> Callable[..., Any]:
     """A `__call__` that runs `method`, or else `forward`, in the module's group."""
 
     def grouped(self: Module, *inputs: Any, **options: Any) -> Any:
-        if not self._used:
+        if not self._used and not tracing():
             self._start_using()
         elif self._watched and self._edited():
             self._follow_edits()
         call = self.forward if method is None else method.__get__(self)
-        if current.get() is OFF:
-            return call(*inputs, **options)
         kind = type(self).__name__
         token = current.set(Group(self._name or kind, kind))
         try:
@@ -87,6 +86,10 @@ class Module(ModuleTree):
         if not vars(self) and (built := _built.get()) is not None:
             built.append(self)
         super().__setattr__(key, held)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle names the class as `gradwire.nn` exports it, whatever file it is in."""
+        return *pickles.blank(self), self.__getstate__()
 
     def apply(self, fn: Callable[[Module], Any]) -> Self:
         """Call `fn` on each module inside and then on this one, as to set starting weights."""

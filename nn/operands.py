@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import autograd as ag
 from ..autograd import Node, Tensor, Value
-from ..autograd.gate import as_floats
+from ..autograd.plumbing.coercion import as_floats
+from ..autograd.scope import leaves_the_graph, tracing
 from ..autograd.tensors.op import as_operand
 
 
@@ -34,12 +36,19 @@ def nodes_in(data: Any) -> list[Node]:
     return [cell for cell in flattened(data) if isinstance(cell, Node)]
 
 
+def as_value_array(tensor: Tensor) -> Any:
+    """Each of a Tensor's numbers as a Value, which sends its gradient back there."""
+    return np.array([x.to_value() for x in tensor.reshape(-1)], object).reshape(tensor.shape)[()]
+
+
 def shape_of(x: Any) -> tuple[int, ...]:
     return getattr(x, "shape", ())
 
 
 def numbers_of(x: Any) -> np.ndarray:
-    """The bare numbers, for checking them. The compiler lets this look through."""
+    """The bare numbers. `ag.jit` refuses this for a node, so ask `is_traced` first."""
+    if is_traced(x):
+        leaves_the_graph("data")
     if isinstance(x, Tensor):
         return x.frozen()
     if isinstance(x, Value) or x.dtype == object:
@@ -48,13 +57,22 @@ def numbers_of(x: Any) -> np.ndarray:
     return x
 
 
+def is_traced(x: Any) -> bool:
+    """Whether `x` holds nodes whose numbers `ag.jit` has made up, and so decide nothing."""
+    return bool(tracing() and nodes_in(x))
+
+
 def is_scalar_graph(x: Any) -> bool:
     """Whether this, from `elements`, is made of Values."""
     return isinstance(x, Value) or x.dtype == object
 
 
-def indices(name: str, given: Any, count: int, remedy: str, exempt: Any = None) -> np.ndarray:
+def indices(name: str, given: Any, count: int, remedy: str, exempt: Any = None) -> Any:
     """`given` as whole numbers from 0 to `count` − 1, or equal to `exempt`."""
+    if is_traced(given):  # the kernel refuses an index past the end, so send negative ones there
+        given = as_operand(given)
+        negative = given < 0 if exempt is None else ag.where(given == exempt, 0.0, given < 0)
+        return ag.where(negative, count, given)
     whole = type(given) is np.ndarray and given.dtype.kind in "iu"
     array = given if whole else numbers_of(elements(given))
     if whole and array.size and array.min() >= 0 and array.max() < count:

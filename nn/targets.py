@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..autograd import Gate, Node, Tensor
-from ..autograd.node import topological_order
+from ..autograd.backward import topological_order
 from ..autograd.scope import recording
 from .evaluation import with_batch_axis
 

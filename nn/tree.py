@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..autograd import Node, Tensor, Value
-from ..autograd.node import topological_order
+from ..autograd.backward import topological_order
 from .parameter import adopt, read, write
 
 _NUMBERS = (float, int, np.floating, np.integer)
@@ -110,7 +110,7 @@ class ModuleTree:
         if self._took_numbers(key, held):
             return
         parts = _unpack(key, held)
-        if any(isinstance(part, Node) and not _is_weight(part) for _, part in parts):
+        if any(isinstance(part, Node) and not adopt(part) for _, part in parts):
             methods = _running_methods(self)
             if "__init__" in methods or not (methods or self._used):
                 self._review(parts, surely_weights="__init__" in methods)
@@ -133,15 +133,15 @@ class ModuleTree:
         """Put plain numbers into the Values that `key` holds. Refuse what would displace them."""
         old = vars(self).get(key)
         weights = [part for _, part in _unpack(key, old)]
-        if new is None or not weights or not all(map(_is_weight, weights)):
+        if new is None or not weights or not all(map(adopt, weights)):
             return False
         after = [part for _, part in _unpack(key, new)]
         if isinstance(old, Tensor):
-            lost = not _is_weight(new)
+            lost = not adopt(new)
         elif not self._finds_parameters:
             return False
         elif after:
-            lost = all(isinstance(part, Node) and not _is_weight(part) for part in after)
+            lost = all(isinstance(part, Node) and not adopt(part) for part in after)
         else:
             numbers = np.array(new, object).ravel()
             lost = len(numbers) > 0 and all(isinstance(x, _NUMBERS) for x in numbers)
@@ -157,8 +157,8 @@ class ModuleTree:
         for path, part in parts if self._finds_parameters else ():
             if not isinstance(part, Node):
                 continue
-            if _made_under_no_grad(part):
-                part.requires_grad, part.cut = True, ""
+            if part.cut == "no_grad":
+                part.requires_grad, part.marks = True, frozenset()
             elif part.gate is not None and (surely_weights or not self._computed(part)):
                 raise TypeError(
                     f"{type(self).__name__}'s `{path}` came out of a {part.gate.name} gate, so "
@@ -202,7 +202,7 @@ class ModuleTree:
             (path, holder, tuple(_items(holder)))
             for key, held in (self._attributes().items() if self._finds_parameters else ())
             for path, holder in _holders(key, held)
-            if not isinstance(holder, tuple) and any(map(_is_weight, _items(holder)))
+            if not isinstance(holder, tuple) and any(map(adopt, _items(holder)))
         ]
         if _identities(watched) != _identities(self._watched):
             self._watched = tuple(watched)
@@ -268,21 +268,13 @@ def _give_names(path: str, part: Any) -> None:
         part.label = part.label or path
 
 
-def _made_under_no_grad(node: Node) -> bool:
-    return getattr(node, "cut", "") == "no_grad"
-
-
-def _is_weight(part: Any) -> bool:
-    return isinstance(part, Node) and not _made_under_no_grad(part) and adopt(part)
-
-
 def _is_constant(part: Any) -> bool:
-    return isinstance(part, Node) and part.gate is None and not _is_weight(part)
+    return isinstance(part, Node) and part.gate is None and not adopt(part)
 
 
 def _is_update(statement: str, old: Any, new: Any) -> bool:
     """Whether `new`, found in the place of the weight `old`, is new numbers for it."""
-    if not _is_weight(old) or _is_weight(new) or not isinstance(new, (Node, np.ndarray, *_NUMBERS)):
+    if not adopt(old) or adopt(new) or not isinstance(new, (Node, np.ndarray, *_NUMBERS)):
         return False
     sources = topological_order(new) if isinstance(new, Node) else []
     from_others = any(x.gate is None and x.requires_grad and x is not old for x in sources[:-1])

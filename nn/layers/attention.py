@@ -13,7 +13,7 @@ from ... import autograd as ag
 from ...autograd import Tensor
 from .. import init
 from ..module import Module
-from ..operands import numbers_of
+from ..operands import is_traced, numbers_of
 from ..parameter import Parameter
 from .affine import AFFINE
 from .basic import Dropout, Linear, dropout
@@ -22,8 +22,11 @@ from .building import as_input, misfit, sizes
 
 def _additive(mask: Any, true_attends: bool) -> Any:
     """A mask as what to add to the scores: −inf where attention is barred."""
+    if getattr(mask, "is_mask", False):  # booleans, while `ag.jit` traces
+        return ag.where(mask, 0.0, -np.inf) if true_attends else ag.where(mask, -np.inf, 0.0)
     if isinstance(mask, Tensor):
-        if type(mask) is Tensor and np.array_equal(np.unique(mask.frozen()), [0, 1]):
+        known = not (mask.is_parameter or is_traced(mask))
+        if known and np.array_equal(np.unique(mask.frozen()), [0, 1]):
             raise TypeError(
                 "a Tensor holds floats, so this mask of zeros and ones would be added to the "
                 "scores and hide nothing; pass it as an array of booleans, mask.data.astype(bool)"
@@ -55,8 +58,11 @@ def _weights(query: Any, key: Any, masks: list[Any], is_causal: bool, scale: flo
         weights = scores.softmax(-1)
     else:
         mask = reduce(operator.add, masks).astype(scores.dtype)
-        blind = np.isneginf(np.atleast_1d(numbers_of(mask))).all(-1, keepdims=True)
-        if blind.any():  # a query that may see no key gets zeros, not 0/0
+        if traced := is_traced(mask):
+            blind = mask.reshape(mask.shape or (1,)).max(-1, keepdims=True) == -np.inf
+        else:
+            blind = np.isneginf(np.atleast_1d(numbers_of(mask))).all(-1, keepdims=True)
+        if traced or blind.any():  # a query that may see no key gets zeros, not 0/0
             weights = (scores + ag.where(blind, 0.0, mask)).softmax(-1) * ~blind
         else:
             weights = (scores + mask).softmax(-1)

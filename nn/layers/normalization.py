@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
+from ...autograd.scope import tracing
 from ..module import Module
 from ..parameter import Parameter
 from .building import as_input, misfit, sizes
@@ -49,6 +50,11 @@ class BatchNorm1d(Module):
 
     def forward(self, x: Any) -> Any:
         x, features = as_input(x), self.num_features
+        if self.training and tracing():
+            raise TypeError(
+                "ag.jit compiles one example at a time, and BatchNorm1d in training mixes the "
+                "rows of a batch: use LayerNorm, call model.eval(), or train without jit"
+            )
         if x.ndim not in (2, 3) or x.shape[1] != features:
             raise misfit(self, x, f"(N, {features}) or (N, {features}, L)")
 

@@ -47,10 +47,11 @@ def _unfold(x: np.ndarray, windows: Windows, fill: float = 0.0) -> np.ndarray:
     shape, inside = windows.border(x.shape[2:])
     padded = pixels = np.ascontiguousarray(x.transpose(*range(1, x.ndim), 0))
     if shape != x.shape[2:]:
-        padded = np.full((channels, *shape, batch), fill, x.dtype)
+        padded = np.full_like(x, fill, order="C", shape=(channels, *shape, batch))
         padded[:, *inside] = pixels
     taps = list(windows.taps(x.shape[2:]))
-    cells = np.empty((channels, len(taps), *windows.places(tuple(image)), batch), x.dtype)
+        places = windows.places(tuple(image))
+    cells = np.empty_like(x, order="C", shape=(channels, len(taps), *places, batch))
     for cell, tap in enumerate(taps):
         cells[:, cell] = padded[:, *tap]
     return cells

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd import Tensor, gates
+from ...autograd import Node, Tensor, gates
 from ...autograd.tensors.op import as_operand
-from ..operands import elements, indices, is_scalar_graph, numbers_of, shape_of
+from ..operands import (
+    as_value_array,
+    elements,
+    indices,
+    is_scalar_graph,
+    is_traced,
+    numbers_of,
+    shape_of,
+)
 from .fused import CROSS_ENTROPY
 from .reduction import boxed, check_fractions, reduced, weighted
 
@@ -26,7 +33,7 @@ def _scores(name: str, input: Any) -> Any:
     return scores if scores.ndim < 3 else scores.transpose(0, *range(2, scores.ndim), 1)
 
 
-def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> np.ndarray:
+def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> Any:
     count = scores.shape[-1]
     if (shape := shape_of(elements(target))) != scores.shape[:-1]:
         given = (scores.shape[0], count, *scores.shape[1:-1]) if scores.ndim > 1 else (count,)
@@ -39,15 +46,18 @@ def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> n
     return indices("a class", target, count, remedy, ignore_index)
 
 
-def _chosen(scores: Any, target: Any, classes: np.ndarray) -> Any:
-    """Each row's score for its class. Targets that are Values choose inside the circuit."""
-    target = elements(target) if not isinstance(target, np.ndarray) else target
-    if not is_scalar_graph(target):
-        return scores[(*np.indices(classes.shape, sparse=True), classes)]
-    chosen: Any = math.nan
-    for k in range(scores.shape[-1]):
-        chosen = ag.where(gates.equal(target, k), scores[..., k][()], chosen)
-    return chosen
+def _chosen(scores: Any, classes: Any) -> Any:
+    """Each row's score for its class. While `ag.jit` traces, the classes are nodes."""
+    if isinstance(classes, Node) and not isinstance(scores, Tensor):
+        rows, picks = scores.reshape(-1, scores.shape[-1]).tolist(), classes.reshape(-1)
+        chosen = [ag.take(row, picks[i].to_value()) for i, row in enumerate(rows)]
+        return np.array(chosen, object).reshape(classes.shape)[()]
+    return scores[(*np.indices(classes.shape, sparse=True), classes)]
+
+
+def _beside(scores: Any, x: Any) -> Any:
+    """A traced Tensor as Values, if the scores are Values."""
+    return as_value_array(x) if isinstance(x, Tensor) and is_scalar_graph(scores) else x
 
 
 def _class_weights(weight: Any, count: int) -> Any:
@@ -65,14 +75,14 @@ def _nll(
             f"{name}'s weighted mean of one example divides its weight out again, so the weights "
             "would do nothing; pass reduction='sum'"
         )
-    if some := is_scalar_graph(labels := elements(target)):  # decided in the circuit, for ag.jit
-        ignored = gates.equal(labels, ignore)
-    else:
-        ignored = classes == ignore
-        classes = np.where(ignored, 0, classes) if (some := ignored.any()) else classes
-    losses, count = -_chosen(log_p, target, classes), None
+    ignored = classes == ignore
+    if isinstance(classes, Node):  # decided in the kernel, for each row
+        some, classes, ignored = True, ag.where(ignored, 0.0, classes), _beside(log_p, ignored)
+    elif some := ignored.any():
+        classes = np.where(ignored, 0, classes)
+    losses, count = -_chosen(log_p, classes), None
     if weight is not None:
-        weights = _chosen(np.broadcast_to(weight, log_p.shape), target, classes)
+        weights = _beside(log_p, _chosen(np.broadcast_to(weight, log_p.shape), classes))
         losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
     elif some:
         count = ag.where(ignored, 0.0, 1.0)
@@ -148,7 +158,7 @@ def cross_entropy(
     check_fractions(name, "one-hot targets", p, f"class numbers need shape {scores.shape[:-1]}")
     if count == 1:
         raise ValueError("softmax of one score is always 1: use binary_cross_entropy_with_logits")
-    if not is_scalar_graph(p) and (abs(numbers_of(p).sum(-1) - 1) > 0.02).any():
+    if not is_traced(p) and (abs(numbers_of(p).sum(-1) - 1) > 0.02).any():
         raise ValueError(
             "each row of one-hot targets must add up to 1; for yes-or-no labels, or several "
             "labels at once, use binary_cross_entropy_with_logits"
@@ -169,8 +179,7 @@ def multi_margin_loss(
     """
     scores = _scores("multi_margin_loss", input)
     classes, count = _classes("multi_margin_loss", scores, target), scores.shape[-1]
-    right = elements(_chosen(scores, target, classes))
+    right = elements(_chosen(scores, classes))
     gaps = ag.relu(margin - (right[..., None] if scores.ndim > 1 else right) + scores)
-    labels = elements(target) if is_scalar_graph(elements(target)) else classes
-    wrong = gates.not_equal(np.arange(count), np.array(labels)[..., None])
+    wrong = _beside(scores, classes[..., None] != np.arange(count))
     return reduced((gaps * wrong).sum(-1) / count, reduction)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ... import autograd as ag
 from ...autograd import gates
-from ..operands import is_scalar_graph, numbers_of
+from ..operands import is_traced, numbers_of
 from .reduction import alike, boxed, check_fractions, reduced, weighted
 
 
@@ -40,8 +42,8 @@ def hinge_loss(input: Any, target: Any, margin: float = 1.0, *, reduction: str =
     1.25
     """
     input, target = alike("hinge_loss", input, target)
-    labels = numbers_of(target)  # the compiler stands Values of 0 in for the real targets
-    if not is_scalar_graph(target) and (wrong := abs(labels) != 1).any():
+    labels = np.ones(0) if is_traced(target) else numbers_of(target)
+    if (wrong := abs(labels) != 1).any():
         raise ValueError(
             f"hinge_loss takes targets of -1 and +1, got {labels[wrong][0]:g}; "
             "for labels 0 and 1, pass 2 * y - 1"

@@ -11,7 +11,8 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor, gates
-from ..operands import elements, numbers_of, shape_of
+from ...autograd.scope import tracing
+from ..operands import elements, is_traced, numbers_of, shape_of
 
 P = ParamSpec("P")
 
@@ -49,12 +50,17 @@ def reduced(losses: Any, reduction: str, count: Any = None) -> Any:
     if count is None and reduction == "mean" and isinstance(losses, Tensor) and losses.ndim:
         return losses.mean()
     total = losses.sum() if shape_of(losses) else losses
-    count = math.prod(shape_of(losses)) if count is None else count
+    if count is None:
+        count = math.prod(shape_of(losses))
+    elif reduction == "mean" and (tracer := tracing()):  # it depends on the targets of all rows
+        count = tracer.over_batch(count)
     one = isinstance(count, (int, float)) and count == 1
     return total if reduction == "sum" or one else gates.div(total, count)
 
 
 def check_fractions(name: str, what: str, x: Any, remedy: str) -> None:
+    if is_traced(x):
+        return
     numbers = numbers_of(x)
     outside = (numbers < 0) | (numbers > 1)
     if outside.any():

@@ -78,6 +78,15 @@ def test_a_parameter_made_of_nodes_is_a_leaf():
     assert weight.tolist() == [0.5, 1.0]
 
 
+@pytest.mark.parametrize("scope", [nullcontext, ag.no_grad])
+def test_init_writes_through_a_slice_or_a_transpose(scope):
+    cell = nn.LSTMCell(1, 1)
+    with scope():
+        nn.init.zeros_(cell.weight_ih.T)
+        nn.init.constant_(cell.weight_ih[2:4], 1)
+    assert cell.weight_ih.tolist() == [[0], [0], [1], [1]]
+
+
 def test_init_fills_data_and_slices_of_it():
     cell = nn.LSTMCell(1, 1)
     nn.init.zeros_(cell.bias_ih.data)
@@ -88,8 +97,8 @@ def test_init_fills_data_and_slices_of_it():
 @pytest.mark.parametrize(
     ("code", "remedy"),
     [
-        ("nn.init.ones_(layer.bias[:1])", r"bias\.data\["),
-        ("nn.init.xavier_normal_(layer.weight.T)", "leave the weights"),
+        ("nn.init.ones_(layer.bias[[0]])", "would be lost"),
+        ("nn.init.xavier_normal_((2 * layer.weight).T)", "leave the weights"),
         ("nn.init.zeros_(layer)", "layer.weight"),
         ("nn.init.zeros_(None)", "bias=False"),
         ("nn.optim.SGD(layer.parameters)", "brackets"),

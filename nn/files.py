@@ -1,3 +1,0 @@
-"""Moved to atomic.py."""
-
-from .atomic import atomic_write as atomic_write
