@@ -50,7 +50,7 @@ def _unfold(x: np.ndarray, windows: Windows, fill: float = 0.0) -> np.ndarray:
         padded = np.full_like(x, fill, order="C", shape=(channels, *shape, batch))
         padded[:, *inside] = pixels
     taps = list(windows.taps(x.shape[2:]))
-        places = windows.places(tuple(image))
+    places = windows.places(tuple(image))
     cells = np.empty_like(x, order="C", shape=(channels, len(taps), *places, batch))
     for cell, tap in enumerate(taps):
         cells[:, cell] = padded[:, *tap]
