@@ -41,7 +41,8 @@ from .scope import Group as group
 from .scope import no_grad
 from .tensors.op import OPS, Op
 from .tensors.products import einsum, matmul, outer
-from .tensors.reductions import cumsum, mean, norm, std, var
+from .tensors.rearranging import diag, flatten, flip, repeat, roll, tile, trace, tril, triu
+from .tensors.reductions import cumsum, mean, norm, prod, std, var
 from .tensors.reductions import max as max
 from .tensors.reductions import min as min
 from .tensors.reductions import sum as sum
@@ -69,15 +70,15 @@ _provide_old_names(gate=_gate, value=_value)
 # `max`, `min` and `sum` are left out, so that `import *` does not hide Python's own.
 # fmt: off
 __all__ = [
-    "GATES", "OPS", "Gate", "GradientError", "Node", "Op", "Tensor", "Value",
-    "broadcast_to", "clip", "concatenate", "cos", "cumsum", "dot", "einsum", "exp", "expand_dims",
-    "gelu", "grad", "gradcheck", "gradients", "group", "hessian", "jacobian", "jvp", "leaky_relu",
-    "log", "log_softmax", "logsumexp", "matmul", "maximum", "mean", "minimum", "no_grad", "norm",
-    "outer", "pad", "relu", "reshape", "sigmoid", "sin", "softmax", "softplus", "softsign",
-    "split", "sqrt", "squeeze", "stack", "std", "swapaxes", "tanh", "transpose", "value_and_grad",
-    "var", "where",
-    "arccos", "arcsin", "arctan", "cosh", "expm1", "log1p", "log2", "log10", "logaddexp", "sinh",
-    "take", "tan",
+    "GATES", "OPS", "Gate", "GradientError", "Node", "Op", "Tensor", "Value", "arccos", "arcsin",
+    "arctan", "broadcast_to", "clip", "concatenate", "cos", "cosh", "cumsum", "diag", "dot",
+    "einsum", "exp", "expand_dims", "expm1", "flatten", "flip", "gelu", "grad", "gradcheck",
+    "gradients", "group", "hessian", "jacobian", "jvp", "leaky_relu", "log", "log1p", "log2",
+    "log10", "log_softmax", "logaddexp", "logsumexp", "matmul", "maximum", "mean", "minimum",
+    "no_grad", "norm", "outer", "pad", "prod", "relu", "repeat", "reshape", "roll", "sigmoid",
+    "sin", "sinh", "softmax", "softplus", "softsign", "split", "sqrt", "squeeze", "stack", "std",
+    "swapaxes", "take", "tan", "tanh", "tile", "trace", "transpose", "tril", "triu",
+    "value_and_grad", "var", "where",
 ]
 # fmt: on
 

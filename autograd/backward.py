@@ -29,8 +29,13 @@ _storing = threading.Lock()  # threads that share a leaf must add to its `.grad`
 def backward(output: Any, upstream: Any = None) -> None:
     """Add to each leaf's `.grad`, and replace that of each inner node."""
     gradient = find_gradients(topological_order(output), output.bare_seed(upstream))
+    store(gradient.items())
+
+
+def store(totals: Iterable[tuple[Any, Any]]) -> None:
+    """Hand each node the gradient that a pass found for it."""
     with _storing:
-        for node, total in gradient.items():
+        for node, total in totals:
             node.receive(total)
 
 

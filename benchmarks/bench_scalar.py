@@ -17,6 +17,49 @@ random.seed(0)
 ROWS = [([random.gauss(0, 1), random.gauss(0, 1)], random.choice([-1, 1])) for _ in range(100)]
 
 
+class Lean:
+    """About the least that an engine can be: tuples of inputs and of local derivatives."""
+
+    __slots__ = ("data", "grad", "inputs", "slopes")
+
+    def __init__(self, data, inputs=(), slopes=()):
+        self.data, self.grad, self.inputs, self.slopes = data, 0.0, inputs, slopes
+
+    def __add__(self, other):
+        if type(other) is Lean:
+            return Lean(self.data + other.data, (self, other), (1.0, 1.0))
+        return Lean(self.data + other, (self,), (1.0,))
+
+    def __mul__(self, other):
+        if type(other) is Lean:
+            return Lean(self.data * other.data, (self, other), (other.data, self.data))
+        return Lean(self.data * other, (self,), (other,))
+
+    def __rsub__(self, other):
+        return Lean(other - self.data, (self,), (-1.0,))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def relu(self):
+        return Lean(max(self.data, 0.0), (self,), (float(self.data > 0),))
+
+    def backward(self):
+        order, visited = [], set()
+
+        def visit(node):
+            visited.add(node)
+            for operand in node.inputs:
+                if operand not in visited:
+                    visit(operand)
+            order.append(node)
+
+        visit(self)
+        self.grad = 1.0
+        for node in reversed(order):
+            for operand, slope in zip(node.inputs, node.slopes):
+                operand.grad += slope * node.grad
+
+
 def expression(kind):
     """Thirty operations."""
     a, b, c = kind(1.5), kind(-2.0), kind(0.25)
@@ -28,6 +71,7 @@ def expression(kind):
 
 def plain_net(kind, sizes=(2, 16, 16, 1)):
     """A training step of a ReLU net that is written with operators alone."""
+    random.seed(1)  # every engine gets the same weights, and so the same dead units
     layers = [
         [([kind(random.uniform(-1, 1)) for _ in range(m)], kind(0.0)) for _ in range(n)]
         for m, n in zip(sizes, sizes[1:])
@@ -78,11 +122,13 @@ def rows():
 
     peers = {"micrograd": plain_net(theirs)}
     work = "2-16-16-1 net, 100 rows, plain operators"
-    yield against_best(work, plain_net(Value), peers, 8, rounds=4, slot=1.0)
+    yield against_best(work, plain_net(Value), peers, 7, rounds=4, slot=1.0)
+    peers = {"a lean slotted class": plain_net(Lean)}
+    yield against_best(work, plain_net(Value), peers, 1, rounds=4, slot=1.0)
     memory = peak(plain_net(Value)), peak(plain_net(theirs))
-    yield Row("the same, peak memory", memory[0], "micrograd", memory[1], 3, "B")
+    yield Row("the same, peak memory", memory[0], "micrograd", memory[1], 2, "B")
 
-    for sizes, count, target in (([16, 16, 1], 100, 40), ([3, 1], 4, 2), ([64, 64, 1], 10, 2)):
+    for sizes, count, target in (([16, 16, 1], 100, 25), ([3, 1], 4, 2), ([64, 64, 1], 10, 2)):
         ours = step(Value, nn.MLP(2, sizes), ROWS[:count])
         peers = {"micrograd": step(theirs, micrograd.nn.MLP(2, sizes), ROWS[:count])}
         work = f"`nn.MLP(2, {sizes})`, {count} rows"

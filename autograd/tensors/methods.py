@@ -9,7 +9,7 @@ import numpy as np
 
 from ..node import Node
 from ..scope import is_recording, leaves_the_graph
-from . import indexing, products, reductions, shapes
+from . import indexing, products, rearranging, reductions, shapes
 
 
 def _absent(instead: str) -> property:
@@ -57,12 +57,15 @@ class Methods:
 
     reshape, transpose, swapaxes = shapes.reshape, shapes.transpose, shapes.swapaxes
     squeeze, expand_dims, broadcast_to = shapes.squeeze, shapes.expand_dims, shapes.broadcast_to
-    ravel, flatten, astype = shapes.ravel, shapes.ravel, shapes.astype
+    ravel, flatten, astype = shapes.ravel, rearranging.flatten, shapes.astype
+    repeat, tile, flip = rearranging.repeat_method, rearranging.tile, rearranging.flip
+    roll, diag, trace = rearranging.roll, rearranging.diag, rearranging.trace
+    tril, triu = rearranging.tril, rearranging.triu
     split, pad, dot = shapes.split, shapes.pad, products.dot
     sum, mean, var, std = reductions.sum, reductions.mean, reductions.var, reductions.std
     max, min, norm, cumsum = reductions.max, reductions.min, reductions.norm, reductions.cumsum
     softmax, log_softmax = reductions.softmax, reductions.log_softmax
-    logsumexp = reductions.logsumexp
+    logsumexp, prod = reductions.logsumexp, reductions.prod
     __getitem__ = indexing.index
 
     view, unsqueeze = _absent(".reshape(...)"), _absent(".expand_dims(axis)")
@@ -160,9 +163,13 @@ _ARRAY_FUNCTIONS = {
     },
     **{
         getattr(np, name): _keywords_only(getattr(reductions, name))
-        for name in "sum mean max min var std cumsum".split()
+        for name in "sum prod mean max min var std cumsum".split()
     },
     **{getattr(np, name): getattr(products, name) for name in "matmul dot outer einsum".split()},
+    **{
+        getattr(np, name): getattr(rearranging, name)
+        for name in "repeat tile flip roll diag trace tril triu".split()
+    },
     np.reshape: lambda a, shape: shapes.reshape(a, shape),
     np.amax: _keywords_only(reductions.max),
     np.amin: _keywords_only(reductions.min),

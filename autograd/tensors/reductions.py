@@ -1,4 +1,4 @@
-"""Operations along an axis: sums, extremes, spreads and softmax."""
+"""Operations along an axis: sums, products, extremes, spreads and softmax."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from .. import gates
 from ..gate import Rule
 from .op import Op, along, as_operand, axes_of, row
-from .shapes import BROADCAST, ravel
+from .shapes import BROADCAST, concatenate, ravel
 
 Axes = tuple[int, ...]
 
@@ -68,6 +68,26 @@ def _winners(x: Any, out: Any, axis: Axes) -> Any:
     return chosen / np.maximum(chosen.sum(axis, keepdims=True), 1)
 
 
+def _product_of_the_others(x: Any, out: Any, axis: Axes) -> Any:
+    """For each element, the product without it. `out / x` would be wrong at a zero."""
+    order = [*axis, *[i for i in range(x.ndim) if i not in axis]]
+    moved = x.transpose(order) if x.ndim > 1 else x
+    others = _others(moved.reshape((_count(x, axis), out.size))).reshape(moved.shape)
+    return others.transpose([order.index(i) for i in range(x.ndim)]) if x.ndim > 1 else others
+
+
+def _others(rows: Any) -> Any:
+    """Pair the rows off: a row's answer is its partner, times the product of the other pairs."""
+    count, half = len(rows), (len(rows) + 1) // 2
+    if count < 2:
+        return np.ones(rows.shape, rows.dtype)
+    first, second = rows[:half], rows[half:]
+    if count % 2:
+        second = concatenate([second, np.ones((1, rows.shape[1]), rows.dtype)])
+    rest = _others(first * second)
+    return concatenate([second * rest, first * rest])[:count]
+
+
 def _shift(x: Any, axis: Axes) -> Any:
     return gates.shift.on_arrays(np.maximum.reduce(x, axis, keepdims=True, initial=-np.inf))
 
@@ -109,6 +129,7 @@ MEAN = row("mean", "mean", _mean,
             BROADCAST(_kept(g, x, axis) / _count(x, axis), shape=x.shape)], linear=True)
 MAX = _reduction("max", "max", np.maximum.reduce, _winners, selects=True)
 MIN = _reduction("min", "min", np.minimum.reduce, _winners, selects=True)
+PROD = _reduction("prod", "Π", np.multiply.reduce, _product_of_the_others)
 VAR = _reduction("var", "var", _var,
                  lambda x, out, axis, ddof:
                  (x - MEAN(x, axis=axis, keepdims=True)) / (_freedom(x, axis, ddof) / 2))
@@ -146,6 +167,7 @@ def _function(op: Op, doc: str) -> Callable[..., Any]:
 
 sum = _function(SUM, "The sum")
 mean = _function(MEAN, "The mean")
+prod = _function(PROD, "The product")
 max = _function(MAX, "The largest, with ties sharing the gradient,")
 min = _function(MIN, "The smallest, with ties sharing the gradient,")
 

@@ -88,6 +88,25 @@ CASES = {
     "outer": fixed(np.outer, (2,), (3,)),
     "sum": reducing(np.sum, 0),
     **{f.__name__: reducing(f) for f in (np.mean, np.max, np.min, np.var)},
+    "prod": reducing(np.prod, 0),
+    "repeat": on_axis(lambda x, axis: np.repeat(x, 2, axis)),
+    "repeat unevenly": fixed(lambda x: np.repeat(x, [2, 0, 1, 3]), (2, 2)),
+    "tile": with_option(np.tile, lambda s: st.sampled_from([2, (1, 2), (2, 1, 1, 1), 0])),
+    "flip": with_option(np.flip, lambda s: st.none() | hnp.valid_tuple_axes(len(s))),
+    "roll": on_axis(lambda x, axis: np.roll(x, -4, axis)),
+    "roll of all": fixed(lambda x: np.roll(x, 1) * np.roll(x, (1, 2), (0, 1)), (2, 3)),
+    **{
+        f"{f.__name__} {shape} {k}": fixed(lambda x, f=f, k=k: f(x, k), shape)
+        for k in (-3, 0, 1)
+        for f, shape in [
+            (np.diag, (2,)),
+            (np.diag, (2, 3)),
+            (np.trace, (3, 2, 2)),
+            (np.tril, (2, 3)),
+            (np.triu, (2, 2, 3)),
+        ]
+    },
+    "trace of the last two": fixed(lambda x: np.trace(x, 1, -1, -2), (2, 3, 2)),
     "std": fixed(lambda x: np.std(x, axis=1, ddof=1), (2, 3)),
     "norm": on_axis(np.linalg.norm),
     "norm of all": fixed(np.linalg.norm, (2, 3)),
