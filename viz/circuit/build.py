@@ -1,24 +1,31 @@
-"""From graph to circuit: wires, gates and branches, with folded gates drawn as one."""
+"""From trace to circuit: wires, gates and branches, with folded gates drawn as one."""
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..traces.operations import ADD, DOT, MUL, SUM, Operation
+from ..traces.operations import DOT
+from ..traces.summary import total
 from ..traces.trace import Trace, TracedGroup, TracedWire
+from .bundles import bundle_name, joined
 from .circuit import Box, Branch, Circuit, CircuitGate, Wire, total_share
+from .dots import open_dot
 from .folds import Fold
 from .inscriptions import detail_of, is_drawn, symbol_of
 from .ordering import home, in_order, operand_order
+from .part import Part
+from .remarks import remarks_of
+from .trouble import starts_trouble
+from .vectors import split_name
 
 MOST_APART = 4  # more wires than this between two folds travel as one bundle
 
-Reading = tuple[TracedWire, int]  # a node, and which of its operands
+Operand = tuple[TracedWire, int]  # a gate's output, and which of the gate's operands
+Port = tuple[CircuitGate, int]
 
 
 def build(trace: Trace) -> Circuit:
@@ -29,46 +36,63 @@ def build(trace: Trace) -> Circuit:
     >>> wire.name, wire.gradient, [branch.share for branch in wire.branches]
     ('x', 6.0, [3.0, 3.0])
     """
-    return assemble(trace, {})
+    return assemble(Part(trace), {})
 
 
-@np.errstate(all="ignore")
-def assemble(trace: Trace, folds: Mapping[TracedWire, Fold]) -> Circuit:
-    """The circuit in which the nodes of each fold are one gate."""
-    circuit = _Builder(trace, folds, in_runs=False).circuit()
-    return circuit or _Builder(trace, folds, in_runs=True).circuit()  # pyright: ignore
+def assemble(part: Part, folds: Mapping[TracedWire, Fold]) -> Circuit:
+    """The circuit in which the gates of each fold are one.
+
+    A wire that leaves a group and comes back cannot run left to right. Then each unbroken run of
+    a group's gates becomes a box, or a fold, of its own.
+    """
+    circuit = overlaid(part, folds, {}) or _Builder(part, folds, {}, in_runs=True).circuit()
+    assert circuit is not None
+    return circuit
+
+
+def overlaid(
+    part: Part, folds: Mapping[TracedWire, Fold], twins: Mapping[TracedGroup, TracedGroup]
+) -> Circuit | None:
+    """The same with twin groups in one box, or None if a wire would have to run backward."""
+    return _Builder(part, folds, Counter(twins.values()), in_runs=False).circuit()
 
 
 class _Builder:
-    """A wire that leaves a group and comes back cannot run left to right. `in_runs` mends that:
-    each unbroken run of a group's gates becomes a box, or a fold, of its own."""
+    """A *source* is what a gate reads: a wire of the trace, or the Operand of a bare array."""
 
-    def __init__(self, trace: Trace, folds: Mapping[TracedWire, Fold], in_runs: bool) -> None:
-        self.trace, self.folds, self.in_runs = trace, folds, in_runs
+    def __init__(
+        self,
+        part: Part,
+        folds: Mapping[TracedWire, Fold],
+        calls: Mapping[TracedGroup, int],
+        in_runs: bool,
+    ) -> None:
+        self.part, self.trace, self.folds = part, part.trace, folds
+        self.calls, self.in_runs = calls, in_runs
         self.boxes: list[Box] = []
         self.box_of: dict[TracedGroup | None, Box | None] = {None: None}
+        self.box_of[part.group and part.group.parent] = None
         self.gates: list[CircuitGate] = []
         self.driver: dict[Any, CircuitGate] = {}
-        self.readings: dict[Any, dict[tuple[CircuitGate, int], list[Reading]]] = {}
+        self.readings: dict[Any, dict[Port, list[Operand]]] = defaultdict(dict)
         self.read_inside: set[Any] = set()  # by the fold that made them
         self.ids: dict[Any, str] = {}
+        self.remarked: list[TracedWire] = []
 
+    @np.errstate(all="ignore")
     def circuit(self) -> Circuit | None:
         self.walk()
-        root = self.trace.root
-        self.readings.setdefault(root, {})
         wires = [self.wire(sources) for sources in self.bundles()]
         for gate in self.gates:  # what goes on to another closed group leaves last
             if gate.kind == "repeat":
                 gate.outputs.sort(key=lambda wire: any(b.gate.path for b in wire.branches))
         for gate in self.gates:
-            gate.inputs.sort(key=operand_order)
-            if gate.traced is None:
-                for index, branch in enumerate(gate.inputs):
-                    branch.index = index
-            for branch in gate.inputs:
+            if len(gate.inputs) > 1:
+                gate.inputs.sort(key=operand_order)
+            for index, branch in enumerate(gate.inputs):
+                branch.index = index if gate.traced is None else branch.index
                 branch.id = f"b{gate.id[1:]}-{branch.index}"
-            gate.trouble = _trouble(gate)
+            gate.trouble = self.trace.numbers and starts_trouble(gate)
         ordered = in_order(self.gates)
         if ordered is None:
             return None
@@ -77,62 +101,88 @@ class _Builder:
             listed |= dict.fromkeys([*(branch.wire for branch in gate.inputs), *gate.outputs])
         place = {gate: at for at, gate in enumerate(ordered)}
         for wire in wires:
-            wire.branches.sort(key=lambda branch: (place[branch.gate], branch.index))
-            wire.box = wire.gate.box if wire.gate else home(wire)
-        output = next(wire for wire in wires if wire.traced is root)
-        circuit = Circuit([*listed] or wires, ordered, self.boxes, output, [*self.trace.notes])
-        circuit.forward_from, circuit.numbers = self.trace.forward_from, self.trace.numbers
+            if len(wire.branches) > 1:
+                wire.branches.sort(key=lambda branch: (place[branch.gate], branch.index))
+            wire.box = wire.gate.box if wire.gate else home(wire) if self.boxes else None
+        for traced in self.remarked:
+            if traced in self.driver:
+                self.driver[traced].marked = True
+        trace = self.trace
+        output = next(wire for wire in wires if wire.traced is trace.root)
+        circuit = Circuit([*listed] or wires, ordered, self.boxes, output, [*trace.notes])
+        circuit.remarks = remarks_of(self.remarked, wires)
+        circuit.forward_from, circuit.numbers = trace.forward_from, trace.numbers
         return circuit
 
     def walk(self) -> None:
-        """Make the gates, and note each reading of a node by a gate other than its own."""
+        """Make the gates, and note each reading of a wire by a gate other than its own."""
         folded: dict[Fold, CircuitGate] = {}
-        folds, driver, readings = self.folds, self.driver, self.readings
-        for at, node in enumerate(self.trace.order):
-            if node.gate is None:
+        part, driver, readings, inside = self.part, self.driver, self.readings, self.read_inside
+        folds, beyond = self.with_results(), set(part.beyond)
+        for at, traced in zip(part.places, part.order):
+            if traced.remark or traced.cut:
+                self.remarked.append(traced)
+            if traced.gate is None:
                 continue
-            fold = folds.get(node)
+            fold = folds.get(traced)
+            gate = folded.get(fold) if fold else None
+            if gate is None and self.in_runs:
+                folded.clear()
             if fold is None:
-                if self.in_runs:
-                    folded.clear()
-                self.add_gates(str(at), node)
+                self.add_gates(str(at), traced)
                 continue
-            gate = folded.get(fold)
             if gate is None:
-                if self.in_runs:
-                    folded.clear()
-                gate = folded[fold] = CircuitGate(
-                    f"g{at}f", fold.symbol, None, self.box(fold.group)
-                )
-                gate.kind, gate.detail = fold.kind, fold.detail
-                gate.path = self.trace.path(fold.closed)
-                self.gates.append(gate)
-            driver[node] = gate
-            for index, operand in enumerate(node.inputs):
-                if driver.get(operand) is gate:
-                    self.read_inside.add(operand)
-                elif operand is not None:
-                    port = gate, fold.port(node, index)
-                    readings.setdefault(operand, {}).setdefault(port, []).append((node, index))
-        for at, node in enumerate(self.trace.order):
-            if node in readings or node is self.trace.root:
-                self.ids[node] = str(at)
+                gate = folded[fold] = self.add_fold(f"g{at}f", fold)
+            driver[traced] = gate
+            for index, operand in enumerate(traced.inputs):
+                source = driver.get(operand)
+                if source is gate:
+                    inside.add(operand)
+                elif operand is None or (source is None and traced in beyond):
+                    continue
+                elif source or not _is_private(operand, traced, fold):
+                    port = gate, fold.port(traced, index)
+                    readings[operand].setdefault(port, []).append((traced, index))
+        readings.setdefault(part.root, {})
+        if part.group is None:
+            self.ids |= {x: str(at) for at, x in enumerate(part.order) if x in readings}
+        else:
+            places = self.trace.places
+            self.ids |= {x: str(places[x]) for x in readings if x in places}
 
-    def add_gates(self, id: str, node: TracedWire) -> None:
-        box = self.box(node.group)
-        parts = _open_dot(node) if node.gate is DOT else [node]
+    def with_results(self) -> Mapping[TracedWire, Fold]:
+        """The folds, and one more for each gate in none that has several results."""
+        more: dict[TracedWire, Fold] = {}
+        for traced in self.part.order if len(self.folds) < len(self.part.order) else ():
+            first = traced.first_result
+            if first and first.gate and traced not in self.folds and first not in self.folds:
+                fold = Fold("split", symbol_of(first), first.group, detail_of(first), ordered=True)
+                more[traced] = more.setdefault(first, fold)
+        return {**self.folds, **more} if more else self.folds
+
+    def add_fold(self, id: str, fold: Fold) -> CircuitGate:
+        gate = CircuitGate(id, fold.symbol, None, self.box(fold.group))
+        gate.kind, gate.detail, gate.path = fold.kind, fold.detail, self.trace.path(fold.closed)
+        gate.sort = fold.sort
+        self.gates.append(gate)
+        return gate
+
+    def add_gates(self, id: str, traced: TracedWire) -> None:
+        box, forward_mode = self.box(traced.group), self.trace.forward_from is not None
+        parts = open_dot(traced, forward_mode) if traced.gate is DOT else [traced]
         for number, part in enumerate(parts):
             last = part is parts[-1]
-            gate = CircuitGate(f"g{id}" if last else f"g{id}p{number}", symbol_of(part), part, box)
+            symbol = symbol_of(part, self.trace.numbers)
+            gate = CircuitGate(f"g{id}" if last else f"g{id}p{number}", symbol, part, box)
             gate.detail = detail_of(part)
             self.gates.append(gate)
-            self.driver[node if last else part] = gate
-            if part is not node:
+            self.driver[traced if last else part] = gate
+            if part is not traced:
                 self.ids[part] = gate.id[1:]
             for index, operand in enumerate(part.inputs):
-                if is_drawn(part, index):
+                if operand is not None or is_drawn(part, index):
                     source = (part, index) if operand is None else operand
-                    self.readings.setdefault(source, {})[gate, index] = [(part, index)]
+                    self.readings[source][gate, index] = [(part, index)]
 
     def box(self, group: TracedGroup | None) -> Box | None:
         unknown = []
@@ -145,118 +195,113 @@ class _Builder:
             self.box_of = {group: kept for group, kept in self.box_of.items() if kept in alive}
         for inner in reversed(unknown):
             box = Box(f"x{len(self.boxes)}", inner.name, self.trace.path(inner), box, inner.kind)
+            box.is_step = inner.is_step
+            if inner in self.calls and self.calls[inner] != self.calls.get(inner.parent):
+                box.calls = self.calls[inner]
             self.box_of[inner] = box
             self.boxes.append(box)
         return box
 
-    def bundles(self) -> Iterable[list[Any]]:
-        """The nodes that each wire stands for: one, or many that run between the same folds."""
+    def bundles(self) -> Iterator[list[Any]]:
+        """The sources that each wire stands for: one, or many that run between the same folds."""
         alike: dict[Any, list[Any]] = defaultdict(list)
         for source, readers in self.readings.items():
+            if not readers or any(reader.traced is not None for reader, _ in readers):
+                alike[id(source)].append(source)
+                continue
             gate = self.driver.get(source)
-            alone = not readers or any(reader.traced is not None for reader, _ in readers)
-            held_in, bracket, _ = getattr(source, "name", "").partition("[")
-            trained = _is_trained(source)
-            key = gate, trained or (not gate and bracket and held_in), frozenset(readers)
-            alike[id(source) if alone else key].append(source)
+            held_in, place = ("", ()) if gate or source.trained else split_name(source.name)
+            kind = source.trained, source.gradient is None, held_in if place else ""
+            alike[gate, kind, frozenset(readers)].append(source)
         for sources in alike.values():
-            gate = self.driver.get(sources[0])
-            most = MOST_APART + (_is_trained(sources[0]) and len(self.readings[sources[0]]) == 1)
-            if len(sources) > most or (gate and gate.kind == "repeat"):
+            first, gate = sources[0], self.driver.get(sources[0])
+            if len(sources) == 1:
+                yield sources
+                continue
+            most = MOST_APART + (first.trained and len(self.readings[first]) == 1)
+            recorded = self.trace.lists and self.part.vectors.find(sources)
+            if len(sources) > most or recorded or (gate and gate.kind == "repeat"):
                 yield sources
             else:
                 yield from ([source] for source in sources)
 
     def wire(self, sources: list[Any]) -> Wire:
-        first = sources[0]
-        node = first if isinstance(first, TracedWire) and len(sources) == 1 else None
-        gate, readers = self.driver.get(first), self.readings[first]
-        gradient = _joined([getattr(source, "gradient", None) for source in sources])
-        wire = Wire("", self.name(sources), self.value(sources), gradient, node, gate)
-        wire.count, wire.trained = len(sources), _is_trained(first)
-        wire.members = [source for source in sources if isinstance(source, TracedWire)]
-        wire.partial = not self.trace.stored and not self.read_inside.isdisjoint(sources)
-        if gate:
-            gate.outputs.append(wire)
-        for reader, index in readers:
-            branch = Branch("", wire, reader, index, wire.value, gradient)
-            branch.readings = [self.readings[source][reader, index] for source in sources]
+        wire, shape = self.trunk(sources)
+        sources = wire.members or sources
+        first, readers = sources[0], self.readings[sources[0]]
+        summed = not self.trace.stored and self.trace.forward_from is None
+        wire.partial = summed and self.is_partial(sources)
+        if wire.gate:
+            wire.gate.outputs.append(wire)
+        for port in readers:
+            reader, index = port
+            branch = Branch("", wire, reader, index, wire.value, wire.gradient)
+            branch.readings = [self.readings[source][port] for source in sources]
             if reader.traced is not None:
                 branch.value, branch.local = reader.traced.seen[index], reader.traced.local(index)
-            if reader.traced is not None or len(readers) > 1 or self.trace.stored or wire.partial:
-                branch.share = _joined([self.share(source, reader, index) for source in sources])
+                branch.share = reader.traced.share(index)
+            elif len(readers) > 1 or wire.partial or not summed:
+                branch.share = joined(list(map(_share, branch.readings)), shape)
             wire.branches.append(branch)
             reader.inputs.append(branch)
         if wire.partial:
-            wire.gradient = total_share(wire.branches)
+            wire.gradient, wire.theirs = total_share(wire.branches), None
         if first in self.ids:
             wire.id = f"w{self.ids[first]}"
         else:  # a constant is known by its first reader
             wire.id = f"w{wire.branches[0].gate.id[1:]}c{len(wire.branches[0].gate.inputs)}"
         return wire
 
-    def value(self, sources: list[Any]) -> Any:
+    def trunk(self, sources: list[Any]) -> tuple[Wire, tuple[int, ...]]:
+        """A wire with no branches yet, and its shape if it is one of the user's lists."""
+        first, shape = sources[0], ()
+        if not isinstance(first, TracedWire):
+            return Wire("", "", self.value(first), None, None), shape
+        if len(sources) == 1:
+            wire = Wire("", first.name, self.value(first), first.gradient, first)
+            wire.theirs, wire.cut = first.theirs, bool(first.cut)
+        else:
+            vector = None if first.is_array else self.part.vectors.find(sources)
+            if vector:
+                sources, shape = list(vector.members), vector.shape
+            name = vector.name if vector else bundle_name(sources)
+            value = joined(list(map(self.value, sources)), shape)
+            wire = Wire("", name, value, joined([x.gradient for x in sources], shape), None)
+            if any(x.theirs is not None for x in sources):
+                stored = [x.gradient if x.theirs is None else x.theirs for x in sources]
+                wire.theirs = joined(stored, shape)
+        wire.gate, wire.trained, wire.is_list = self.driver.get(first), first.trained, bool(shape)
+        wire.count, wire.members = len(sources), sources
+        return wire, shape
+
+    def value(self, source: Any) -> Any:
         """What the first reader saw, since a leaf's `.data` may have changed before or after."""
-        values = []
-        for source in sources:
-            first = next(iter(self.readings[source].values()), None)
-            if first is not None:
-                values.append(first[0][0].seen[first[0][1]])
-            else:
-                values.append(source.value)
-        return _joined(values)
+        for (reader, index), *_ in self.readings[source].values():
+            return reader.seen[index]
+        return source.value
 
-    def share(self, source: Any, reader: CircuitGate, index: int) -> Any:
-        readings = self.readings[source][reader, index]
-        shares = [node.share(at) for node, at in readings]
-        return None if shares[0] is None else sum(shares[1:], shares[0])
-
-    def name(self, sources: list[Any]) -> str:
-        names = [x.name if isinstance(x, TracedWire) else "" for x in sources]
-        if len(set(names)) == 1:
-            return names[0]
-        if _is_trained(sources[0]) and not os.path.commonprefix(names):
-            return "parameters"
-        return os.path.commonprefix(names).partition("[")[0].rstrip("0123456789_. ")
+    def is_partial(self, sources: list[Any]) -> bool:
+        if not self.read_inside.isdisjoint(sources):
+            return True
+        if self.part.group is None or sources[0] in self.driver:
+            return False
+        readers, shown = self.trace.readers, self.readings
+        return any(len(readers.get(x, ())) > sum(map(len, shown[x].values())) for x in sources)
 
 
-def _is_trained(source: Any) -> bool:
-    return isinstance(source, TracedWire) and source.trained
+def _share(operands: list[Operand]) -> Any:
+    """What some readings of one wire send back to it, together."""
+    shares = [reader.share(index) for reader, index in operands]
+    return shares[0] if len(shares) == 1 else total([x for x in shares if x is not None] or [None])
 
 
-def _open_dot(dot: TracedWire) -> list[TracedWire]:
-    """A wire for each product of a dot gate, and last for their sum."""
-
-    def make(gate: Operation, operands: Sequence[tuple[Any, Any, Any]]) -> TracedWire:
-        inputs, seen, shares = zip(*operands)
-        return TracedWire("", gate.rule(*seen), dot.gradient, gate, inputs, seen, shares)
-
-    shares = dot.shares or [None] * len(dot.inputs)
-    weights, values, terms = DOT.rule.split(list(zip(dot.inputs, dot.seen, shares)))
-    products = [make(MUL, pair) for pair in zip(weights, values)]
-    terms = [*((product, product.value, dot.gradient) for product in products), *terms]
-    if len(terms) == 1 and products:
-        return products
-    return [*products, make(ADD if len(terms) == 2 else SUM, terms)]
-
-
-def _joined(numbers: list[Any]) -> Any:
-    if len(numbers) == 1 or any(x is None for x in numbers):
-        return numbers[0] if len(numbers) == 1 else None
-    if all(type(x) is float for x in numbers):
-        return np.array(numbers)
-    return np.concatenate([np.ravel(x) for x in numbers])
-
-
-def _trouble(gate: CircuitGate) -> bool:
-    def worst(numbers: Iterable[Any]) -> int:
-        """0 if all are finite, 1 with an inf, 2 with a nan."""
-        doubtful = (x for x in numbers if x is not None and not (type(x) is float and x - x == 0))
-        bad = [x for x in doubtful if not np.isfinite(x).all()]
-        return bool(bad) + any(np.isnan(x).any() for x in bad)
-
-    entering = worst([b.value for b in gate.inputs] if gate.traced is None else gate.traced.seen)
-    if worst(wire.value for wire in gate.outputs) > entering:
-        return True
-    upstream = max(entering, worst(wire.gradient for wire in gate.outputs))
-    return not upstream and worst(branch.share for branch in gate.inputs) > 0
+def _is_private(leaf: TracedWire, reader: TracedWire, fold: Fold) -> bool:
+    """Whether an input is a constant that a closed group made or owns, such as a mask."""
+    if leaf.requires_grad or leaf.trained or leaf.gate or leaf.cut or fold.closed is None:
+        return False
+    group = reader.group
+    while group is not None and group is not fold.group:
+        if group is leaf.group:
+            return True
+        group = group.parent
+    return False

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from ..traces.summary import total
 from ..traces.trace import TracedWire
 
 
@@ -24,11 +23,12 @@ class Box:
     path: str
     parent: Box | None
     kind: str = ""  # of a module or a loss; a user's own group has none
+    is_step: bool = False  # one time step of a recurrent net
+    calls: int = 1  # how many calls of one function are laid over each other here
 
     @property
-    def is_step(self) -> bool:
-        """Whether this is one time step of a recurrent net."""
-        return self.name.startswith("step") or self.kind.endswith("Cell")
+    def title(self) -> str:
+        return f"{self.name}, {self.calls:,} times" if self.calls > 1 else self.name
 
     def lineage(self) -> list[Box]:
         """The boxes around this one, outermost first, and then itself."""
@@ -51,9 +51,10 @@ class Wire:
 
     Many folded wires travel as one bundle: `count` says how many, the numbers are arrays, and
     `traced` is None. `members` lists all that the wire stands for, in the order of those arrays.
+    The arrays are flat, unless the bundle `is_list`: a vector or matrix of the user's own.
 
-    A wire is `partial` if the fold that drives it also reads it. Its gradient is then what comes
-    back into the fold from outside, so that it is still the sum of its branches' shares.
+    A wire is `partial` if gates that are not shown read it too, as the fold that drives it may.
+    Its gradient is then what comes back along the branches that are shown: their shares' sum.
     """
 
     id: str
@@ -68,6 +69,9 @@ class Wire:
     trained: bool = False  # a parameter of a module
     members: list[TracedWire] = field(default_factory=list)
     partial: bool = False
+    is_list: bool = False
+    theirs: Any = None  # the gradient that a student's engine stored, where that is wrong
+    cut: bool = False  # no gradient goes back from here, as after `.detach()`
 
     @property
     def forks(self) -> bool:
@@ -79,8 +83,8 @@ class Branch:
     """`wire` as operand `index` of `gate`, and the `share` of its gradient that comes back there.
 
     `local` is the gate's local derivative, or None where that is not one number. `readings`
-    has, for each of the wire's nodes, the operands whose shares are summed here: each is a node
-    and an index.
+    has, for each of the wire's members, the operands whose shares are summed here: each is a
+    gate's output and an index.
     """
 
     id: str
@@ -92,12 +96,16 @@ class Branch:
     local: float | None = None
     readings: list[list[tuple[TracedWire, int]]] = field(default_factory=list)
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether it leads only to gates that send no gradient back."""
+        readers = (reader for readings in self.readings for reader, _ in readings)
+        return self.share is None and all(reader.gradient is None or reader.cut for reader in readers)
+
 
 def total_share(branches: Sequence[Branch]) -> Any:
     """The sum of the branches' shares, or None where they have none."""
-    shares = [branch.share for branch in branches]
-    with np.errstate(all="ignore"):
-        return None if any(share is None for share in shares) else sum(shares[1:], shares[0])
+    return total([branch.share for branch in branches if not branch.is_cut] or [None])
 
 
 @dataclass(eq=False, repr=False)
@@ -106,7 +114,7 @@ class CircuitGate:
 
     `traced` is its output in the Trace: `traced.gate` is the operation, and `traced.seen[i]` is
     operand i, a constant unless one of `inputs` has that index. The × and + that a dot gate opens
-    into have wires made for the purpose. A fold has no node; its `kind` is "group", "repeat",
+    into have wires made for the purpose. A fold has no `traced`; its `kind` is "group", "repeat",
     "sum", "split" or "rest", and `detail` says what it holds.
     """
 
@@ -119,6 +127,8 @@ class CircuitGate:
     kind: str = "gate"
     detail: str = ""
     path: str = ""  # of a closed group
+    sort: str = ""  # the same for closed groups that are alike, such as "LSTMCell"
+    marked: bool = False  # one of the circuit's remarks is about this gate, or about one inside it
     trouble: bool = False  # an inf or a nan is born here, going forward or back
 
     @property
@@ -133,7 +143,8 @@ class CircuitGate:
 
 @dataclass(eq=False, repr=False)
 class Circuit:
-    """Wires and gates, each after those it depends on. `notes` say what was folded.
+    """Wires and gates, each after those it depends on. `notes` say what was folded, and
+    `remarks` what is wrong.
 
     A `brief` circuit is so large that its picture shows each tensor as a range.
     """
@@ -143,6 +154,7 @@ class Circuit:
     boxes: list[Box]
     output: Wire
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     brief: bool = False
     forward_from: TracedWire | None = None  # as in the Trace
     numbers: bool = True  # as in the Trace

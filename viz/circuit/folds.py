@@ -1,11 +1,16 @@
-"""A Fold: gates that are drawn as one."""
+"""Folds: gates that are drawn as one."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..traces.operations import DOT
 from ..traces.trace import TracedGroup, TracedWire
+from .part import Part
+
+BEYOND = "the rest"  # written on the fold that stands for all that follows the group in view
 
 
 @dataclass(eq=False)
@@ -18,9 +23,43 @@ class Fold:
     detail: str = ""
     closed: TracedGroup | None = None
     ordered: bool = False  # whether its gates' first operands stay apart from their second
+    calls: int = 1  # how many closed groups it stands for
+    matrices: frozenset[Any] = frozenset()  # the matrices of scalar weights that it reads
 
-    def port(self, node: TracedWire, index: int) -> int:
-        """Which of the fold's inputs an operand of one of its nodes counts as."""
+    @property
+    def sort(self) -> str:
+        """The same for closed groups that are alike, such as "step" for "step 3"."""
+        group = self.closed
+        return group.kind or group.name.rstrip("0123456789 #=") if group else ""
+
+    def port(self, wire: TracedWire, index: int) -> int:
+        """Which of the fold's inputs an operand of one of its gates counts as."""
         if not self.ordered:
             return 0
-        return index // (len(node.inputs) // 2 or 1) if node.gate is DOT else index
+        return index // (len(wire.inputs) // 2 or 1) if wire.gate is DOT else index
+
+
+Folds = dict[TracedWire, Fold]
+
+
+def close_groups(
+    part: Part, closed: set[TracedGroup], twins: Mapping[TracedGroup, TracedGroup]
+) -> Folds:
+    """A fold for each outermost group of `closed`, which a group shares with its twin."""
+    shut: dict[TracedGroup | None, Fold] = {}
+    for group in part.groups:
+        twin = twins.get(group, group)
+        if group.parent in shut:
+            shut[group] = shut[group.parent]
+        elif twin in shut:
+            shut[group] = shut[twin]
+            shut[group].calls += 1
+        elif group in closed:
+            around = group.parent and twins.get(group.parent, group.parent)
+            shut[group] = Fold("group", group.name, around, closed=group)
+            if part.trace.lists:
+                shut[group].matrices = part.vectors.matrices_of(group)
+    folds = dict.fromkeys(part.beyond, Fold("rest", "⋯", None, BEYOND))
+    if shut:
+        folds |= {wire: shut[wire.group] for wire in part.order if wire.group in shut and wire.gate}
+    return folds

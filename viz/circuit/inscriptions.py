@@ -7,37 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from ..traces.numbers import MINUS, constant
+from ..traces.numbers import MINUS, constant, size
 from ..traces.operations import ADD, DIV, POWER, SUB, SUM
 from ..traces.trace import TracedWire
 
 RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
-def is_drawn(node: TracedWire, index: int) -> bool:
+def is_drawn(wire: TracedWire, index: int) -> bool:
     """Whether an operand gets a wire. Only a bare number does not: it goes in the symbol."""
-    return node.inputs[index] is not None or np.size(node.seen[index]) != 1
+    return wire.inputs[index] is not None or size(wire.seen[index]) != 1
 
 
-def symbol_of(node: TracedWire) -> str:
-    """The text on the gate that made `node`.
+def symbol_of(wire: TracedWire, numbers: bool = True) -> str:
+    """The text on the gate that made `wire`. Without `numbers`, a named constant is its name.
 
     >>> x = Value(3.0)
     >>> ys = x + 1, 1 - x, 1 / x, x**2, x * x, ag.maximum(0, x)
     >>> [symbol_of(viz.trace(y).root) for y in ys]
     ['+1', '1−x', '1/x', 'x²', '×', 'max(0,x)']
     """
-    assert node.gate is not None
-    if node.gate.slices and "key" in node.params:
-        key = node.params["key"]
+    assert wire.gate is not None
+    if wire.gate.slices and "key" in wire.params:
+        key = wire.params["key"]
         return f"[{', '.join(map(subscript, key if isinstance(key, tuple) else (key,)))}]".replace(
             "-", MINUS
         )
     constants = [
-        None if operand is not None or np.size(seen) != 1 else constant(np.ravel(seen)[0])
-        for operand, seen in zip(node.inputs, node.seen)
+        None if operand is not None or size(seen) != 1 else constant(seen if type(seen) is float else np.ravel(seen)[0])
+        for operand, seen in zip(wire.inputs, wire.seen)
     ]
-    return spell(node.gate, constants)
+    if not numbers and wire.constant_names:
+        constants = [name or text for name, text in zip(wire.constant_names, constants)]
+    return spell(wire.gate, constants)
 
 
 def subscript(key: Any) -> str:
@@ -50,11 +52,13 @@ def subscript(key: Any) -> str:
     return "…" if key is Ellipsis else str(key)
 
 
-def detail_of(node: TracedWire) -> str:
+def detail_of(wire: TracedWire) -> str:
     """The axis that a gate works along, where its input has several to choose from."""
-    axis = node.params.get("axis")
-    axes = () if axis is None else np.atleast_1d(axis)
-    if not 0 < len(axes) < np.ndim(node.seen[0]):
+    axis = wire.params.get("axis")
+    if axis is None:
+        return ""
+    axes = np.atleast_1d(axis)
+    if not 0 < len(axes) < np.ndim(wire.seen[0]):
         return ""
     return f"ax{'i' if len(axes) == 1 else 'e'}s {','.join(map(str, axes))}"
 

@@ -26,9 +26,13 @@ def home(leaf: Wire) -> Box | None:
 
     What a module is called with comes from outside it.
     """
+    member = leaf.members[0] if leaf.members else None
+    if member and member.gate:  # it was made outside the group that is shown
+        return None
     boxes = list(dict.fromkeys(branch.gate.box for branch in leaf.branches))
     box = reduce(Box.around, boxes) if len(boxes) == 1 or (boxes and leaf.trained) else None
-    while box and box.kind and not leaf.trained and leaf.members and leaf.members[0].requires_grad:
+    is_argument = member and not leaf.trained and (member.requires_grad or member.name)
+    while box and box.kind and is_argument:
         box = box.parent
     return box
 

@@ -1,149 +1,112 @@
 """Folding what has no group of its own: repeats, long sums, and all that is far from the output.
 
-Each function takes the folds made so far and gives coarser ones. A *unit* is a fold, or a gate's
-node that is in none.
+Each function takes the folds made so far and gives coarser ones.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
-from itertools import chain
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..traces.numbers import constant
 from ..traces.operations import ADD, DOT
-from ..traces.trace import Trace, TracedGroup, TracedWire
-from .folds import Fold
+from ..traces.summary import extremes
+from ..traces.trace import TracedGroup, TracedWire
+from .folds import Fold, Folds
 from .inscriptions import spell
+from .part import Part
+from .units import Units, between
 
 MOST_UNITS = 200_000  # in which repeats are looked for
 MOST_SORTS = 2_000  # of unlike units; what lies behind that many is never shown
 FEWEST = 5  # copies that make a repeat
 SHORTEST = 4  # steps that are worth hiding
 WIDE = 8  # inputs of a gate that can still be told apart
-NEAR_STEPS = 11  # gates in a row that a cut keeps; a bulky one counts twice
-
-Folds = dict[TracedWire, Fold]
+NEAR_STEPS = 11  # gates in a row that `keep_nearest` keeps; a bulky one counts twice
 
 
-class _Units:
-    def __init__(self, trace: Trace, folds: Folds) -> None:
-        self.folds, self.last = folds, folds.get(trace.root, trace.root)
-        self.loose = [node for node in trace.order if node.gate and node not in folds]
-        self.fed: dict[Fold, dict[Any, None]] = {fold: {} for fold in dict.fromkeys(folds.values())}
-        for node, fold in folds.items():
-            for operand in node.inputs:
-                if operand is not None and operand.gate and folds.get(operand) is not fold:
-                    self.fed[fold][folds.get(operand, operand)] = None
-        read = chain.from_iterable(map(attrgetter("inputs"), self.loose))
-        self.readers = Counter(map(lambda x: folds.get(x, x), read) if folds else read)  # noqa: C417
-        self.readers.update(chain.from_iterable(self.fed.values()))
-
-    def sources(self, unit: Any) -> list[tuple[int, Any]]:
-        """The units that `unit` reads, each with the operand that it is."""
-        if isinstance(unit, Fold):
-            return [(0, source) for source in self.fed[unit]]
-        operands = enumerate(unit.inputs)
-        return [(at, self.folds.get(x, x)) for at, x in operands if x is not None and x.gate]
-
-    def backwards(self) -> Iterator[Any]:
-        """The units, nearest the output first, each after all that read it."""
-        queue, met = deque([self.last]), Counter()
-        while queue:
-            yield (unit := queue.popleft())
-            for _, source in self.sources(unit):
-                met[source] += 1
-                if met[source] == self.readers[source] and source is not self.last:
-                    queue.append(source)
-
-    def merged(self, into: dict[Any, Fold]) -> Folds:
-        folds = {node: into.get(fold, fold) for node, fold in self.folds.items()}
-        return folds | {unit: fold for unit, fold in into.items() if isinstance(unit, TracedWire)}
-
-
-def fold_splits(trace: Trace, folds: Folds) -> Folds:
+def fold_splits(part: Part, folds: Folds) -> Folds:
     """Several slices of one tensor are one gate, rather than a fork whose shares are mostly 0."""
     slices: dict[Any, list[TracedWire]] = defaultdict(list)
-    for node in trace.order:
-        if node.gate and node.gate.slices and node not in folds:
-            slices[node.inputs[0], node.group].append(node)
-    slices = {key: nodes for key, nodes in slices.items() if len(nodes) >= 3}
-    readers = Counter(x for node in trace.order for x in node.inputs) if slices else {}
-    for (whole, group), nodes in slices.items():
-        fused = whole.gate and whole.gate.linear_layer and whole.group is group
-        if fused and readers[whole] == len(nodes):  # all of a recurrent cell's Wx + b at once
-            folds |= dict.fromkeys([whole, *nodes], Fold("split", whole.gate.symbol, group))
+    for wire in part.order:
+        if wire.gate and wire.gate.slices and wire not in folds:
+            slices[wire.inputs[0], wire.group].append(wire)
+    more: Folds = {}
+    for (whole, group), wires in slices.items():
+        if len(wires) < 3:
+            continue
+        fused = whole and whole.gate and whole.gate.linear_layer and whole.group is group
+        if fused and len(part.trace.readers[whole]) == len(wires):  # a recurrent cell's Wx + b
+            more |= dict.fromkeys([whole, *wires], Fold("split", whole.gate.symbol, group))
         else:
-            folds |= dict.fromkeys(nodes, Fold("split", "split", group))
-    return folds
+            more |= dict.fromkeys(wires, Fold("split", "split", group))
+    return folds | more if more else folds
 
 
 def fold_repeats(
-    trace: Trace, folds: Folds, opened: set[TracedGroup], ends: int, mixed: bool
+    part: Part,
+    folds: Folds,
+    opened: set[TracedGroup],
+    ends: int,
+    mixed: bool,
+    twins: Mapping[Any, TracedGroup],
 ) -> Folds:
     """Fold long runs of like groups but for `ends` at each end, then like gates side by side."""
-    if len(trace.order) - len(folds) > MOST_UNITS:
+    if len(part.order) - len(folds) > MOST_UNITS:
         return folds
-    units = _Units(trace, folds)
+    units = Units(part, folds)
     alike: dict[Any, set[Fold]] = defaultdict(set)
     for fold in units.fed:
         if fold.group not in opened:
-            alike[fold.group, (mixed and fold.closed is not None) or _sort_of(fold)].add(fold)
+            alike[fold.group, (mixed and fold.closed is not None) or sort_of(fold)].add(fold)
     for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
         middle = _middle(units, run, ends) if len(run) >= 2 * ends + SHORTEST else None
         if middle:
-            units = _Units(trace, units.merged(middle))
-    return units.merged(_side_by_side(units, opened))
+            units = Units(part, units.merged(middle))
+    fewest = 2 if part.trace.lists else FEWEST  # a list of two is still a vector
+    return units.merged(_side_by_side(units, opened, twins, fewest))
 
 
-def _sort_of(unit: Any) -> Any:
-    if isinstance(unit, Fold):
-        group = unit.closed
-        return group.kind or group.name.rstrip("0123456789 #=") if group else unit
-    constants = tuple(x is None for x in unit.inputs) if len(unit.inputs) <= WIDE else ()
-    return unit.gate, constants
+def sort_of(unit: Any) -> tuple[Any, Any]:
+    """Equal for units that do the same."""
+    if type(unit) is Fold:
+        return unit.sort if unit.closed else unit, unit.matrices
+    inputs = unit.inputs
+    has_constants = None in inputs and len(inputs) <= WIDE
+    return unit.gate, tuple([x is None for x in inputs]) if has_constants else ()
 
 
-def _middle(units: _Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
+def _middle(units: Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
     """One fold for the inner steps of a chain of like groups, and what lies between them."""
-    order = list(units.backwards())[::-1]
+    reads = units.forwards()
     step: dict[Any, int] = {}
-    for unit in order:
-        step[unit] = max((step.get(x, 0) for _, x in units.sources(unit)), default=0) + (
-            unit in run
-        )
+    for unit, sources in reads.items():
+        step[unit] = max((step.get(x, 0) for x in sources), default=0) + (unit in run)
     steps = max(step.values())
-    inner = [unit for unit in order if unit in run and ends < step[unit] <= steps - ends]
     if steps < 2 * ends + SHORTEST:
         return {}
-    after, before = set(inner), set(inner)
-    for unit in order:
-        if any(source in after for _, source in units.sources(unit)):
-            after.add(unit)
-    for unit in reversed(order):
-        if unit in before:
-            before.update(source for _, source in units.sources(unit))
+    inner = [unit for unit in reads if unit in run and ends < step[unit] <= steps - ends]
     # A step that is open stays so, and parts those before it from those after it.
-    group, part, parts = inner[0].group, {}, defaultdict(list)
-    for unit in (unit for unit in order if unit in before and unit in after):
-        inside = unit.group is not group
-        sources = [
-            part[x] + (x.group is not unit.group) for _, x in units.sources(unit) if x in part
-        ]
-        part[unit] = max(sources, default=0)
-        parts[part[unit]] += [] if inside else [unit]
+    stretch: dict[Any, int] = {}
+    stretches: dict[int, list[Any]] = defaultdict(list)
+    for unit in between(reads, inner):
+        earlier = [stretch[x] + (x.group is not unit.group) for x in reads[unit] if x in stretch]
+        stretch[unit] = max(earlier, default=0)
+        if unit.group is inner[0].group:
+            stretches[stretch[unit]].append(unit)
     into: dict[Any, Fold] = {}
-    for members in parts.values():
+    for members in stretches.values():
         copies = [unit for unit in members if unit in run]
-        into |= dict.fromkeys(members, _many(copies)) if len(copies) > 1 else {}
+        into |= dict.fromkeys(members, many(copies)) if len(copies) > 1 else {}
     return into
 
 
-def _side_by_side(units: _Units, opened: set[TracedGroup]) -> dict[Any, Fold]:
+def _side_by_side(
+    units: Units, opened: set[TracedGroup], twins: Mapping[Any, TracedGroup], fewest: int
+) -> dict[Any, Fold]:
     """Two units are alike if they do the same and are read by like units in the same way.
 
     A chain of + counts as one sum, whose terms are all read in the same way.
@@ -153,40 +116,53 @@ def _side_by_side(units: _Units, opened: set[TracedGroup]) -> dict[Any, Fold]:
     copies: dict[int, list[Any]] = defaultdict(list)
     links: dict[int, list[Any]] = defaultdict(list)  # the other + gates of each sum
     joins: dict[Any, int] = {}
-    for unit in units.backwards():
+    for unit, sources in units.backwards():
         if len(numbers) > MOST_SORTS:
             break
+        group, adds = unit.group, unit in joins or _adds(unit)
         if unit in joins:
             number = joins[unit]
             links[number].append(unit)
         else:
-            key = _sort_of(unit), unit.group, frozenset(read_by.pop(unit, ()))
-            number = numbers.setdefault(id(unit) if unit.group in opened else key, len(numbers))
+            sort = ADD if adds else sort_of(unit)
+            key = sort, twins.get(group, group), frozenset(read_by.pop(unit, ()))
+            number = numbers.setdefault(id(unit) if group in opened else key, len(numbers))
             copies[number].append(unit)
-        adds = _adds(unit)
-        for at, source in units.sources(unit):
-            read_by[source].add((number, 0 if adds or _wide(unit) else at))
-            chained = adds and _adds(source) and source.group is unit.group
-            if chained and units.readers[source] == 1 and unit.group not in opened:
+        unordered = adds or _wide(unit)
+        for at, source in sources:
+            chained = adds and source.group is group and units.readers[source] == 1
+            if chained and _adds(source) and group not in opened:
                 joins[source] = number
+            else:
+                read_by[source].add((number, 0 if unordered else at))
 
     into: dict[Any, Fold] = {}
     for number, members in copies.items():
         first, more = members[0], links[number]
-        if len(members) >= FEWEST:
-            into |= dict.fromkeys(members + more, _many(members[::-1], summed=bool(more)))
-        elif len(more) + 2 >= FEWEST:
+        if len(members) >= fewest:
+            made = dict.fromkeys(members + more, many(members[::-1], summed=bool(more)))
+        elif len(more) + 2 >= FEWEST or (more and first.group in twins):
             terms = sum(x is not None for unit in members + more for x in unit.inputs) - len(more)
-            into |= dict.fromkeys(members + more, Fold("sum", "Σ", first.group, f"{terms:,} terms"))
+            made = dict.fromkeys(members + more, Fold("sum", "Σ", first.group, f"{terms:,} terms"))
+        elif first.group in twins and type(first) is not Fold:
+            made = {first: many(members)}
         elif first.group not in opened:
-            into |= {unit: _one_wide(unit) for unit in members if _wide(unit)}
+            made = {unit: _one_wide(unit) for unit in members if _wide(unit)}
+        else:
+            continue
+        for fold in set(made.values()):
+            fold.group = twins.get(fold.group, fold.group)
+        into |= made
     return into
 
 
 def _adds(unit: Any) -> bool:
-    if isinstance(unit, Fold) or unit.gate is not ADD:
+    """Whether this is a + of two wires, or the 0 + x that `sum` begins with."""
+    if type(unit) is Fold or unit.gate is not ADD:
         return False
-    return not any([np.any(unit.seen[at]) for at, x in enumerate(unit.inputs) if x is None])
+    if None not in unit.inputs:
+        return True
+    return not any(np.any(extremes(seen)) for x, seen in zip(unit.inputs, unit.seen) if x is None)
 
 
 def _wide(unit: Any) -> bool:
@@ -195,18 +171,20 @@ def _wide(unit: Any) -> bool:
     return len(unit.inputs) >= (FEWEST if unit.gate.joins else WIDE + 1)
 
 
-def _one_wide(node: TracedWire) -> Fold:
-    if node.gate is DOT:
-        return Fold("sum", "Σwx", node.group, f"{len(node.inputs) // 2:,} terms", ordered=True)
-    return Fold("sum", node.gate.symbol, node.group, f"{len(node.inputs):,} inputs")
+def _one_wide(wire: TracedWire) -> Fold:
+    if wire.gate is DOT:
+        return Fold("sum", "Σwx", wire.group, f"{len(wire.inputs) // 2:,} terms", ordered=True)
+    return Fold("sum", wire.gate.symbol, wire.group, f"{len(wire.inputs):,} inputs")
 
 
-def _many(members: list[Any], summed: bool = False) -> Fold:
-    first, count = members[0], f"{len(members):,} times"
-    if len({_sort_of(unit) for unit in members}) > 1:
-        name = f"{first.symbol}…{members[-1].symbol}"
-        return Fold("repeat", name, first.group, f"{len(members):,} groups", first.closed)
+def many(members: list[Any], summed: bool = False) -> Fold:
+    """One fold for like units, with their count."""
+    first, count = members[0], f"{len(members):,} times" if len(members) > 1 else ""
     if isinstance(first, Fold):
+        if len({fold.sort for fold in members}) > 1:
+            name = f"{first.symbol}…{members[-1].symbol}"
+            return Fold("repeat", name, first.group, f"{len(members):,} groups", first.closed)
+        count = f"{sum(fold.calls for fold in members):,} times"
         names = sorted({fold.symbol for fold in members}, key=lambda name: (len(name), name))
         stem = names[0].rstrip("0123456789")
         name = f"{names[0]}…{names[-1].removeprefix(stem)}" if len(names) > 1 else names[0]
@@ -214,33 +192,40 @@ def _many(members: list[Any], summed: bool = False) -> Fold:
         return Fold("repeat", name, first.group, count, closed)
     if summed or _wide(first):
         return Fold("repeat", "Σ" if summed else _one_wide(first).symbol, first.group, count)
-    constants = []
-    for at, operand in enumerate(first.inputs):
-        seen = (
-            {x for node in members for x in np.ravel(node.seen[at])[:2]} if operand is None else {}
-        )
-        constants.append(None if not seen else constant(*seen) if len(seen) == 1 else "c")
-    return Fold("repeat", spell(first.gate, constants), first.group, count, ordered=True)
+    constants = [None if x else _constant_of(members, at) for at, x in enumerate(first.inputs)]
+    symbol = first.gate.symbol if _adds(first) else spell(first.gate, constants)
+    return Fold("repeat", symbol, first.group, count, ordered=True)
 
 
-def cut(trace: Trace, folds: Folds, opened: set[TracedGroup], most: int) -> Folds:
+def _constant_of(gates: list[TracedWire], index: int) -> str:
+    """The number that all have as one operand, or "c" if each has its own."""
+    seen: set[float] = set()
+    for wire in gates:
+        number = wire.seen[index]
+        seen.update([number] if type(number) is float else np.ravel(extremes(number))[:2])
+        if len(seen) > 1:
+            return "c"
+    return constant(*seen) if seen else "c"
+
+
+def keep_nearest(part: Part, folds: Folds, opened: set[TracedGroup], most: int) -> Folds:
     """Keep the `most` gates nearest the output, and those in opened groups. Fold the rest."""
-    units = _Units(trace, folds)
+    units = Units(part, folds)
     near: dict[Any, None] = {}
     steps, gates_kept = {units.last: 1}, 0
-    for unit in units.backwards():
+    for unit, sources in units.backwards():
         wide = _wide(unit)
         gates_kept += 1 if wide or isinstance(unit, Fold) else 1 + len(unit.inputs) // 3
         if gates_kept > most or steps[unit] > NEAR_STEPS:
             break
         near[unit] = None
         bulky = isinstance(unit, Fold) or unit.is_array
-        steps |= {source: steps[unit] + 1 + bulky for _, source in units.sources(unit)}
+        steps |= {source: steps[unit] + 1 + bulky for _, source in sources}
     if opened:
         near |= dict.fromkeys(unit for unit in [*units.loose, *units.fed] if unit.group in opened)
     rest = Fold("rest", "⋯", None)
     coarser = dict.fromkeys(units.loose, rest)
-    coarser |= {node: fold if fold in near else rest for node, fold in folds.items()}
+    coarser |= {wire: fold if fold in near else rest for wire, fold in folds.items()}
     for unit in near:
         if _wide(unit) and unit.group not in opened:
             coarser[unit] = _one_wide(unit)

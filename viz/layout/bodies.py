@@ -15,7 +15,7 @@ from .faces import Stubs, face
 from .grid import GAP, Cell
 from .labels import Block, Label, Look, share_label, stacked, wire_label, words
 from .picture import Text
-from .straight import in_port_order, is_state, is_step, level_input, says_nothing_new
+from .straight import in_port_order, is_state, is_unrolled, level_input, says_nothing_new
 
 RADIUS = 17.0
 TALLEST = 600.0  # of a card's row of inputs
@@ -68,7 +68,7 @@ def share_is_inside(branch: Branch, look: Look) -> bool:
     if not (look.brief and wire.forks and wire.name) or branch.share is None:
         return False
     unique = [other.wire.name for other in gate.inputs].count(wire.name) == 1
-    return unique and is_step(gate) and is_state(wire) and not says_nothing_new(branch)
+    return unique and is_unrolled(gate) and is_state(wire) and not says_nothing_new(branch)
 
 
 def _round(body: Body, look: Look) -> Cell:
@@ -90,7 +90,7 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
         assert isinstance(name, Text)
         body.text = Block(body.text.height - 6, body.text.width, [replace(name, upright=False)])
     ins, outs = _ports(body.inputs, look), _spread(body.labels)
-    if ins and is_step(gate):  # the state runs straight through
+    if ins and is_unrolled(gate):  # the state runs straight through
         state = [y for y, wire in zip(outs, gate.outputs) if is_state(wire)] or outs
         if len(ins) >= len(state):
             more = [y - ins[len(state) - 1] + state[-1] for y in ins[len(state) :]]
@@ -100,7 +100,7 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     body.length, breadth = look.turn(body.text.width + 18, body.text.height + 14)
     body.breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     play = (13 - body.breadth / 2, body.breadth / 2 - 13) if gate.kind == "split" else None
-    return Cell("gate", body, ins=ins, outs=outs, play=play, spine=is_step(gate))
+    return Cell("gate", body, ins=ins, outs=outs, play=play, spine=is_unrolled(gate))
 
 
 def _is_slab(gate: CircuitGate) -> bool:

@@ -16,25 +16,30 @@ MARGIN = 12.0
 MOST_SPOKEN = 40  # wires in the description
 
 
-def caption(picture: Picture, circuit: Circuit, look: Look) -> None:
-    """Add them to `picture`, which grows to hold them."""
+def captioned(drawn: Picture, circuit: Circuit, look: Look) -> Picture:
+    """The picture, grown to hold them."""
+    picture = replace(drawn, shapes=[*drawn.shapes])
+    for remark in circuit.remarks:
+        _note(picture, remark, "remark")
     tapped = list(taps(circuit))
-    if tapped:
-        summed = ": each gradient is the sum of the shares that bear its name"
-        _note(picture, f"Shared weights{summed * (tapped[0].gradient is not None)}.")
+    if tapped and circuit.numbers:
+        has_shares = any(branch.share is not None for branch in tapped[0].branches)
+        summed = ": each gradient is the sum of the shares that bear its name" if has_shares else ""
+        _note(picture, f"Shared weights{summed}.")
         _totals(picture, tapped, replace(look.of(circuit), direction="LR"))
     for note in circuit.notes:
         _note(picture, note)
     picture.width = math.ceil(picture.width)
-    picture.height = math.ceil(picture.height + 6 * bool(circuit.notes))
+    picture.height = math.ceil(picture.height + 6 * bool(circuit.notes or circuit.remarks))
     name = printable(circuit.output.name)
     picture.title = f"Circuit of {name}" if name else "Circuit"
     picture.description = printable(_describe(circuit, look))
+    return picture
 
 
-def _note(picture: Picture, note: str) -> None:
+def _note(picture: Picture, note: str, role: str = "note") -> None:
     for line in textwrap.wrap(printable(note), max(int(picture.width / 6.4), 72)):
-        picture.shapes.append(Text("note", "", line, MARGIN, picture.height + 4, SMALL, "start"))
+        picture.shapes.append(Text(role, "", line, MARGIN, picture.height + 4, SMALL, "start"))
         picture.width = max(picture.width, text_width(line, SMALL) + 2 * MARGIN)
         picture.height += 17
 
@@ -67,8 +72,11 @@ def _describe(circuit: Circuit, look: Look) -> str:
         if wire.gate:
             inputs = ", ".join(called[branch.wire] for branch in wire.gate.inputs[:MOST_SPOKEN])
             source = f"gate {wire.gate.symbol} of {inputs}"
-        said = f"{called[wire]} is {source}: value {numbers.summary(wire.value, look.precision)}"
-        if wire.gradient is not None:
-            said += f", gradient {numbers.summary(wire.gradient, look.precision)}"
+        said = f"{called[wire]} is {source}"
+        if circuit.numbers:
+            said += f": value {numbers.summary(wire.value, look.precision)}"
+        if circuit.numbers and wire.gradient is not None:
+            kind = "derivative" if circuit.forward_from else "gradient"
+            said += f", {kind} {numbers.summary(wire.gradient, look.precision)}"
         sentences.append(f"{said}.")
-    return " ".join([*sentences, *circuit.notes])
+    return " ".join([*sentences, *circuit.remarks, *circuit.notes])

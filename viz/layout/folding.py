@@ -1,72 +1,105 @@
-"""From a graph to the circuit that is shown: the groups that the user opens and closes, the folds
+"""From a trace to the circuit that is shown: the groups that the user opens and closes, the folds
 that the rest needs, and a note of what was folded."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from ..circuit.build import assemble
 from ..circuit.circuit import Circuit
-from ..circuit.folds import Fold
+from ..circuit.folds import BEYOND, Fold, Folds, close_groups
+from ..circuit.part import Part
 from ..traces.trace import Trace, TracedGroup, TracedWire
-from .choosing import Plan, choose, close_groups, count_gates, folds_for
+from .choosing import choose
 from .levels import Level
+from .plans import Planner, count_gates
 
 LIMIT, MOST_WIRES = 2_000, 8_000  # gates in one picture, and wires into its closed groups
 
 Groups = bool | str | TracedGroup | Iterable[str | TracedGroup]
 
 
-def fold(trace: Trace, open: Groups = False, close: Groups = False) -> Circuit:
+def fold(
+    trace: Trace,
+    open: Groups = False,
+    close: Groups = False,
+    inside: str | TracedGroup | None = None,
+) -> Circuit:
     """The circuit that `draw` shows, for the same options.
 
-    >>> out = nn.MLP(2, [16, 16, 1])([1.0, -2.0])
-    >>> [gate.symbol for gate in fold(viz.trace(out), close="Layer").gates]
+    >>> trace = viz.trace(nn.MLP(2, [16, 16, 1])([1.0, -2.0]))
+    >>> [gate.symbol for gate in fold(trace, close="Layer").gates]
     ['layer 1', 'layer 2', 'layer 3']
+    >>> [gate.symbol for gate in fold(trace, inside="layer 1/neuron 2").gates]
+    ['×', '×', '+', 'relu', '⋯']
     """
-    return fit(trace, open, close)[0]
+    return fit(trace, open, close, inside)[0]
 
 
-def fit(trace: Trace, open: Groups, close: Groups) -> tuple[Circuit, Level | None]:
+def fit(
+    trace: Trace, open: Groups, close: Groups, inside: str | TracedGroup | None = None
+) -> tuple[Circuit, Level | None]:
     """The circuit to show, and its layout with the default look if choosing it took one."""
-    opened, closed = _select(trace, open), _select(trace, close)
+    part = Part(trace, _first(trace, inside))
+    opened, closed = _select(part, open), _select(part, close)
     if open is True:
-        folds = close_groups(trace, Plan(0), opened - closed, closed)
-    else:
-        plan, circuit, level = choose(trace, closed)
-        if not opened:
-            return _noted(circuit, trace, closed), level
-        folds = folds_for(trace, plan, opened - closed, closed)
-    if count_gates(trace, folds, LIMIT) > LIMIT or _too_many_wires(folds):
-        example = next((trace.path(group) for group in trace.groups if group in opened), None)
-        other = f", or open one group, as in {example!r}" if example else ""
+        folds = close_groups(part, closed, {})
+        _check_size(part, folds, opened)
+        return _noted(assemble(part, folds), part, closed), None
+    unopened, planner = Planner(part, set(), closed), Planner(part, opened, closed)
+    plan, circuit, level, _ = choose(unopened, overlays=planner.treats_twins_alike)
+    if not opened:
+        return _noted(circuit, part, closed), level
+    folds = planner.folds(plan)
+    _check_size(part, folds, opened)
+    wider = planner.circuit(plan, folds)
+    if wider is None:  # what was hidden in the opened calls runs from one to the next
+        folds = planner.folds(choose(unopened, overlays=False).plan)
+        _check_size(part, folds, opened)
+        wider = assemble(part, folds)
+    return _noted(wider, part, closed), None
+
+
+def _check_size(part: Part, folds: Folds, opened: set[TracedGroup]) -> None:
+    if count_gates(part, folds, LIMIT) > LIMIT or _too_many_wires(folds):
+        example = next((part.trace.path(group) for group in part.groups if group in opened), None)
+        other = f", or look at one group, as with inside={example!r}" if example else ""
         raise ValueError(
             f"that opens more than the {LIMIT:,} gates or {MOST_WIRES:,} wires that one picture "
             f"can hold; leave out open= and the graph folds by itself{other}"
         )
-    return _noted(assemble(trace, folds), trace, closed), None
 
 
 def _too_many_wires(folds: Mapping[TracedWire, Fold]) -> bool:
     pairs = set()
-    for node, fold in folds.items():
-        pairs.update((folds.get(x, x), fold) for x in node.inputs if x is not None and x.gate)
+    for wire, fold in folds.items():
+        pairs.update((folds.get(x, x), fold) for x in wire.inputs if x is not None and x.gate)
         if len(pairs) > MOST_WIRES + LIMIT:  # each fold is also paired with itself
             return True
     return sum(source is not fold for source, fold in pairs) > MOST_WIRES
 
 
-def _select(trace: Trace, wanted: Groups) -> set[TracedGroup]:
+def _first(trace: Trace, wanted: str | TracedGroup | None) -> TracedGroup | None:
+    """The group to look inside: of several that match, the first."""
+    if wanted is None or (isinstance(wanted, TracedGroup) and wanted in trace.groups):
+        return wanted
+    matches = _select(Part(trace), [wanted])
+    return next(group for group in trace.groups if group in matches)
+
+
+def _select(part: Part, wanted: Groups) -> set[TracedGroup]:
+    trace = part.trace
     if isinstance(wanted, bool) or wanted is None:
-        return set(trace.groups) if wanted else set()
+        return set(part.groups) if wanted else set()
     found: set[TracedGroup] = set()
     for one in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
         if not isinstance(one, (str, TracedGroup)):
             raise TypeError(f'a group is picked by its name, as in "layer 1"; got {one!r}')
-        matches = {group for group in trace.groups if _matches(trace, group, one)}
+        matches = {group for group in part.groups if _matches(trace, group, one)}
         if not matches:
-            known = {name: None for g in trace.groups for name in (g.name, g.kind) if name}
+            known = {name: None for g in part.groups for name in (g.name, g.kind) if name}
             near = difflib.get_close_matches(str(one), known, 6, cutoff=0)
             remedy = f"try {', '.join(map(repr, near))}" if near else "make one with ag.group(name)"
             raise ValueError(f"this graph has no group {one!r}; {remedy}")
@@ -88,29 +121,41 @@ def _matches(trace: Trace, group: TracedGroup | None, wanted: str | TracedGroup)
     return group is wanted
 
 
-def _noted(circuit: Circuit, trace: Trace, closed: set[TracedGroup]) -> Circuit:
-    """Say what was folded without being asked for."""
-    asked = {trace.path(group) for group in closed}
+def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
+    """The circuit, with notes on what was folded without being asked for."""
+    asked, notes = {part.trace.path(group) for group in closed}, [*circuit.notes]
     folded = [gate for gate in circuit.gates if gate.traced is None and gate.path not in asked]
     folded = [gate for gate in folded if gate.kind != "split"]
-    names = [
-        f"{gate.symbol} ({gate.detail})" if gate.detail else gate.symbol
+    names = {
+        f"{gate.symbol} ({gate.detail})" if gate.detail else gate.symbol: None
         for gate in folded
         if gate.kind != "rest"
-    ]
-    names = list(dict.fromkeys(names))
+    }
     if names:
-        more = f" and {len(names) - 8} more" * (len(names) > 8)
-        path = next((gate.path for gate in folded if gate.path), "")
-        circuit.notes.append(f"Folded to fit: {', '.join(names[:8])}{more}.")
-        circuit.notes += [f'To look inside, pass open="{path}".'] if path else []
-    partial = [w.name or "an output" for w in circuit.wires if w.partial and w.gradient is not None]
-    if partial:
-        circuit.notes.append(
-            f"Also read inside its fold: {', '.join([*dict.fromkeys(partial)][:4])}. "
-            "The gradient shown is the part that comes from outside."
-        )
-    if any(gate.kind == "rest" for gate in folded):
-        hint = " To see it all, pass open=True." * (count_gates(trace, {}, LIMIT) <= LIMIT)
-        circuit.notes.append(f"Only the part nearest the output is shown; ⋯ is the rest.{hint}")
-    return circuit
+        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+        notes.append(f"Folded to fit: {', '.join([*names][:8])}{more}.")
+        cards = sorted((x for x in folded if x.path), key=lambda gate: gate.kind != "repeat")
+        notes += [f'To look inside, pass open="{gate.path}".' for gate in cards[:1]]
+    notes += _partial_notes(circuit)
+    if any(gate.kind == "rest" and gate.detail != BEYOND for gate in folded):
+        hint = " To see it all, pass open=True." if count_gates(part, {}, LIMIT) <= LIMIT else ""
+        notes.append(f"Only the part nearest the output is shown; ⋯ is the rest.{hint}")
+    return replace(circuit, notes=notes)
+
+
+def _partial_notes(circuit: Circuit) -> list[str]:
+    """Where a wire shows only a part of its gradient, say which part."""
+    partial = [wire for wire in circuit.wires if wire.partial and wire.gradient is not None]
+    notes: dict[str, None] = {}
+    for wire in partial:
+        if wire.gate:
+            maker = "the folded part" if wire.gate.kind == "rest" else wire.gate.symbol
+            what = f"{wire.name} as well as passing it on" if wire.name else "what it passes on, too"
+            said = f"{maker} uses {what}. That wire shows only the gradient from the gates after it."
+            notes[f"Inside, {said}"] = None
+    listed = list(notes)[:2]
+    if len(notes) > 2:
+        listed.append(f"The same holds for {len(notes) - 2} more.")
+    if any(wire.gate is None for wire in partial):
+        listed.append("Each input shows only the part of its gradient that comes through this box.")
+    return listed

@@ -11,11 +11,14 @@ import numpy as np
 from ..circuit.circuit import Branch, Circuit, Wire, total_share
 from ..circuit.inscriptions import symbol_of
 from ..traces import numbers
-from .picture import Rect, Shape, Text, printable, text_width
+from ..traces.summary import Summary
+from .picture import Line, Point, Rect, Shape, Text, printable, text_width
 
 SIZE, ELEMENT, SMALL = 14.0, 13.0, 12.0  # of fonts
 MOST_NUMBERS = 4  # rows or columns of a tensor that is shown as numbers
 MOST_SHADES = 512  # elements of one shown as a heat map
+FAINTEST = 1e-12  # a heat map takes smaller numbers than this for rounding error
+CUT = 22.0  # the room for the mark on a cut wire
 
 
 @dataclass(frozen=True)
@@ -102,25 +105,54 @@ def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
 
 def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     """The numbers on the trunk of a wire."""
-    name = words("name", wire.id, wire.name if named else "")
-    if wire.gate and wire.gate.kind == "split" and wire.traced is not None and not wire.name:
-        name = words("shape", wire.id, symbol_of(wire.traced), SMALL)
-    things = "values" if numbers.size(wire.value) == wire.count else "tensors"
-    size = f"{wire.count:,} {things}" if wire.count > 1 else ""
-    if wire.count > 1 and wire.trained:
-        size = f"{numbers.size(wire.value):,} parameters"
+    name, size = words("name", wire.id, wire.name if named else ""), _size_of(wire)
+    if wire.gate and wire.gate.kind == "split" and wire.traced and not wire.name:
+        is_slice = wire.traced.gate and wire.traced.gate.slices
+        name = words("shape", wire.id, symbol_of(wire.traced) if is_slice else "", SMALL)
+    if wire.count > 1 and wire.trained and not wire.is_list:
         name = words("name", wire.id, wire.name.removesuffix("parameters").rstrip("/"))
-    if wire.count == 1 and numbers.size(wire.value) != 1:
-        size = numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else ""
-        size = size or f"({numbers.size(wire.value)},)"
-    if not look.numbers:
-        if not look.blanks:
-            return _around(name, words("shape", wire.id, size, SMALL), look, least=14)
-        size = ""
-    caption = beside(name, words("shape", wire.id, size, SMALL))
-    value = _numbers("value", wire.id, wire.value, look, wire.count)
-    gradient = _numbers("gradient", wire.id, wire.gradient, look, wire.count)
-    return _captioned(caption, value, gradient, look, may_share_line=not size)
+    if not (look.numbers or look.blanks):
+        label = _around(name, words("shape", wire.id, size, SMALL), look, least=14)
+    else:
+        size = size if look.numbers else ""
+        caption = beside(name, words("shape", wire.id, size, SMALL))
+        value = _numbers("value", wire.id, wire.value, look, wire)
+        gradient = _numbers("gradient", wire.id, wire.gradient, look, wire)
+        if wire.theirs is not None and look.numbers:
+            gradient = stacked(gradient, _theirs(wire, look))
+        label = _captioned(caption, value, gradient, look, may_share_line=not size)
+    return _cut(label, wire.id, look) if wire.cut else label
+
+
+def _size_of(wire: Wire) -> str:
+    count = numbers.size(wire.value)
+    if wire.count == 1 or wire.is_list:
+        if count == 1:
+            return ""
+        return numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else f"({count},)"
+    if wire.trained:
+        return f"{count:,} parameters"
+    return f"{wire.count:,} {'values' if count == wire.count else 'tensors'}"
+
+
+def _theirs(wire: Wire, look: Look) -> Block:
+    """A student's own gradient, with enough decimals to differ from the right one."""
+    right, digits = 0.0 if wire.gradient is None else wire.gradient, range(look.precision, 9)
+    telling = (n for n in digits if numbers.summary(wire.theirs, n) != numbers.summary(right, n))
+    text = numbers.summary(wire.theirs, next(telling, look.precision))
+    return words("theirs", wire.id, f".grad {text}")
+
+
+def _cut(label: Label, of: str, look: Look) -> Label:
+    """The label after a gap in its wire, between two slanting strokes."""
+    x = -label.length / 2 + 3
+    gap = Rect("gap", of, *look.turn(x - 4, -4), *look.turn(8, 8))
+    strokes: list[tuple[Point, ...]] = [
+        (look.turn(x + side - 3, 9), look.turn(x + side + 3, -9)) for side in (-4, 4)
+    ]
+    shapes = [shape.moved(*look.turn(CUT / 2, 0)) for shape in label.shapes]
+    marks = [gap, Line("cut", of, strokes, 2.2)]
+    return Label(label.length + CUT, max(label.before, 11), max(label.after, 11), shapes + marks)
 
 
 def _captioned(
@@ -144,8 +176,8 @@ def share_label(
     one = valued and look.numbers and numbers.size(first.value) == 1
     if name is None:
         name = wire.name if not one or (first.gate.traced is None and wire.trained) else ""
-    value = _numbers("value", of, first.value, look) if one else Block()
-    share = _numbers("gradient", of, total_share(branches), look, wire.count)
+    value = _numbers("value", of, first.value, look, wire) if one else Block()
+    share = _numbers("gradient", of, total_share(branches), look, wire)
     label = _captioned(words("shape", of, name, SMALL), value, share, look, may_share_line=one)
     for shape in label.shapes:
         shape.classes = ("share", *shape.classes)
@@ -173,7 +205,7 @@ def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Labe
     )
 
 
-def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Block:
+def _numbers(role: str, of: str, amount: Any, look: Look, wire: Wire) -> Block:
     """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
     if amount is None or not (look.numbers or look.blanks):
         return Block()
@@ -183,10 +215,13 @@ def _numbers(role: str, of: str, amount: Any, look: Look, count: int = 1) -> Blo
         text = numbers.summary(amount, look.precision)
         return words(role, of, text, room=text_width(look.reserve, SIZE))
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
+    # A page that changes the numbers of a bundle writes their range.
+    flat = wire.count > 1 and (not wire.is_list or bool(look.reserve))
+    if flat or look.brief or isinstance(amount, Summary) or not 0 < amount.size <= MOST_SHADES:
+        return span
     table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
     table = table.T if np.shape(amount)[-1] == 1 == len(table) else table  # 3×1×1 is a column
-    fits = table.ndim == 2 and 0 < table.size <= MOST_SHADES and max(table.shape) <= 32
-    if count > 1 or look.brief or not fits:
+    if table.ndim > 2 or max(table.shape) > 32:
         return span
     if max(table.shape) <= MOST_NUMBERS:
         return _table(role, of, table, look)
@@ -221,10 +256,10 @@ def _heat_map(role: str, of: str, table: np.ndarray) -> Block:
     side = max(min(10, 64 // rows, 80 // columns), 2)
     wide, high = max(side, 10 / columns), max(side, 10 / rows)  # a lone row is no hairline
     left, top = -columns * wide / 2, -rows * high / 2
-    largest = np.abs(table[np.isfinite(table)]).max(initial=0.0)
+    largest = np.abs(table[np.isfinite(table)]).max(initial=FAINTEST)
     block = Block(columns * wide, rows * high + 6)
     for (row, column), x in np.ndenumerate(table):
-        if x != 0:
+        if not abs(x) < FAINTEST:
             finite = np.isfinite(x)
             cell = Rect(role, of, left + column * wide, top + row * high, wide, high)
             cell.classes = ("element", *(["negative"] * int(x < 0) if finite else ["nonfinite"]))

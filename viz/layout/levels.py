@@ -6,6 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ..circuit.circuit import Box, Branch, Circuit, Wire
 from .bodies import gate_cell, name_on_top, share_is_inside
 from .grid import Cell, connect
@@ -145,6 +147,8 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
 def _shows_share(branch: Branch, look: Look) -> bool:
     if not (look.numbers or look.blanks):
         return False
+    if branch.share is None and branch.gate.traced is None and np.size(branch.value) > 1:
+        return False
     return branch.wire.forks and not (says_nothing_new(branch) or share_is_inside(branch, look))
 
 
@@ -170,7 +174,7 @@ def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look
 
 def _box(level: Level, look: Look) -> Cell:
     assert level.box is not None
-    title = words("title", level.box.id, level.box.name, SMALL)
+    title = words("title", level.box.id, level.box.title, SMALL)
     ins = [cell.y for cell in level.entries.values()]
     outs = [link.ends()[0] for link in level.columns[0][0].fed]
     before, after = TITLE + PADDING - level.top, PADDING + level.bottom

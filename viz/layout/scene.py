@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, Wire, total_share
+from ..traces.summary import extremes
 from . import wrapping
 from .bodies import Body
-from .captions import MARGIN, caption
+from .captions import MARGIN, captioned
 from .grid import Cell, Link
 from .labels import SMALL, Look
 from .levels import PADDING, TITLE, Level, Piece, lay_out
@@ -44,8 +45,7 @@ def picture(
     whole = Picture(width, height, shapes)
     if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole)):
         whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
-    caption(whole, circuit, look)
-    return whole
+    return captioned(whole, circuit, look)
 
 
 class _Scene:
@@ -114,7 +114,7 @@ class _Scene:
         frame.classes, frame.data = ("nested",) * (len(box.lineage()) % 2 == 0), {"path": box.path}
         across = self.look.direction == "LR"
         at = self.look.turn(x + 9, top + (TITLE + PADDING) / 2 + 1)
-        name = printable(box.name)
+        name = printable(box.title)
         self.boxes.append(frame)
         self.front.append(
             Text("title", box.id, name, *at, SMALL, "start" if across else "end", across)
@@ -127,7 +127,8 @@ class _Scene:
         outline = self.rect("gate", gate.id, x, y, body.length, body.breadth, cell.radius or 8)
         if gate.kind == "repeat":
             self.boxes += [replace(outline.moved(*turn(d, -d)), role="stack") for d in (6, 3)]
-        outline.classes = ("closed",) * (not cell.radius) + ("trouble",) * gate.trouble
+        traits = {"closed": not cell.radius, "marked": gate.marked, "trouble": gate.trouble}
+        outline.classes = tuple(name for name, holds in traits.items() if holds)
         outline.data = {"path": gate.path} if gate.path else {}
         (self.boxes if body.stubs else self.front).append(outline)
         self.front += body.text.at(*turn(x + body.length / 2, y))
@@ -226,4 +227,4 @@ def _size(wire: Wire, branches: tuple[Branch, ...]) -> float:
     gradient = wire.gradient if _is_trunk(branches) else total_share(branches)
     if gradient is None:
         return 0.0
-    return float(np.nan_to_num(np.abs(gradient), nan=0.0, posinf=math.inf).max(initial=0.0))
+    return float(np.nan_to_num(np.abs(extremes(gradient)), nan=0.0, posinf=math.inf).max(initial=0.0))

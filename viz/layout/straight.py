@@ -8,6 +8,7 @@ import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from ..traces.operations import ADD, MUL, named
+from ..traces.summary import extremes
 
 
 def in_port_order(gate: CircuitGate) -> list[Branch]:
@@ -15,7 +16,7 @@ def in_port_order(gate: CircuitGate) -> list[Branch]:
     if _is_affine(gate):  # recorded as (x, W, ...), but read as Wx + b
         paired = 2 * gate.traced.params.get("pairs", 1)  # pyright: ignore
         return sorted(gate.inputs, key=lambda b: b.index ^ 1 if b.index < paired else b.index)
-    if not is_step(gate):
+    if not is_unrolled(gate):
         return gate.inputs
     state = _state(gate)
     if state:
@@ -57,8 +58,8 @@ def cell_paths(circuit: Circuit) -> set[Branch]:
     return found
 
 
-def is_step(gate: CircuitGate) -> bool:
-    """Whether this is a closed time step: it has the same weights as the one before or after."""
+def is_unrolled(gate: CircuitGate) -> bool:
+    """Whether a closed group is in a row of like ones with the same weights, as time steps are."""
     return bool(gate.path) and (bool(_state(gate)) or any(map(is_state, gate.outputs)))
 
 
@@ -70,7 +71,8 @@ def is_state(wire: Wire) -> bool:
 def says_nothing_new(branch: Branch) -> bool:
     """Whether a state's branch into the next step has all the gradient that its trunk shows."""
     source, others = branch.wire.gate, (b for b in branch.wire.branches if b is not branch)
-    return bool(source and _alike(source, branch.gate)) and not any(np.any(b.share) for b in others)
+    in_line = source is not None and _alike(source, branch.gate)
+    return in_line and not any(np.any(extremes(other.share)) for other in others)
 
 
 def _state(gate: CircuitGate) -> list[Branch]:
@@ -80,20 +82,25 @@ def _state(gate: CircuitGate) -> list[Branch]:
 
 
 def _alike(first: CircuitGate, second: CircuitGate) -> bool:
-    if not (first.path and second.path):
+    if not (first.path and second.path) or first.sort != second.sort:
         return False
-    weights = {branch.wire for branch in first.inputs if branch.wire.gate is None}
+    weights = {branch.wire for branch in first.inputs if _is_weight(branch.wire)}
     return any(branch.wire in weights for branch in second.inputs)
+
+
+def _is_weight(wire: Wire) -> bool:
+    member = wire.members[0] if wire.members else None
+    return member is not None and member.gate is None and (member.trained or member.requires_grad)
 
 
 def _ends_step(wire: Wire) -> bool:
     in_step = wire.box and wire.box.is_step and wire.branches[-1].gate.box is not wire.box
-    return bool(wire.gate and (in_step or is_step(wire.gate)))
+    return bool(wire.gate and (in_step or is_unrolled(wire.gate)))
 
 
 def _way(branch: Branch) -> tuple[Any, int]:
-    node, index = branch.readings[0][0]
-    return node.gate, index
+    reader, index = branch.readings[0][0]
+    return reader.gate, index
 
 
 def _gated(gate: CircuitGate | None) -> Branch | None:

@@ -67,6 +67,7 @@ class TracedWire:
     remark: str = ""  # a sentence about this wire's gate, which a picture marks
     cut: str = ""  # the line of source that keeps the gradient from going back through this gate
     first_result: TracedWire | None = None
+    constant_names: Sequence[str] = ()  # for each operand, the variable that held a bare number
 
     @property
     def params(self) -> Mapping[str, Any]:

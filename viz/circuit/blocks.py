@@ -1,0 +1,89 @@
+"""Folding a deep model as its author would sketch it: one block, and how many times it repeats."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..traces.trace import TracedGroup
+from .folds import Fold, Folds
+from .part import Part
+from .repeats import many
+from .units import Units, between
+
+FEWEST_BLOCKS = 3  # that are folded, as long as they have layers inside
+FEWEST_LAYERS = 6  # in a row that repeats, such as three times Linear and ReLU
+LONGEST = 6  # layers in the stretch that repeats
+
+
+def fold_blocks(part: Part, folds: Folds, layers_too: bool) -> Folds:
+    """Fold closed groups that follow each other and differ only in the values of their weights."""
+    outer = {group.parent for group in part.groups}
+    closed = [x for x in dict.fromkeys(folds.values()) if x.closed and not x.closed.is_step]
+    kinds = Counter((x.group, x.sort) for x in closed if layers_too or x.closed in outer)
+    if max(kinds.values(), default=0) < (2 if layers_too else FEWEST_BLOCKS):
+        return folds
+    weights = _weights(part, folds)
+    if not weights:
+        return folds
+    units = Units(part, folds)
+    reads, depth = units.forwards(), {}
+    rows: dict[TracedGroup | None, list[Fold]] = defaultdict(list)
+    for unit, sources in reads.items():
+        depth[unit] = 1 + max((depth.get(x, 0) for x in sources), default=0)
+        if type(unit) is Fold and unit.closed and not unit.closed.is_step:
+            rows[unit.group].append(unit)
+    into: dict[Any, Fold] = {}
+    for row in rows.values():
+        row.sort(key=depth.__getitem__)
+        builds = [(x.sort, sorted(weights.get(x, {}).values())) for x in row]
+        for start, period, times in _repeating(builds, LONGEST if layers_too else 1):
+            run = row[start : start + period * times]
+            of_blocks = period == 1 and run[0].closed in outer and times >= FEWEST_BLOCKS
+            held = [weight for fold in run for weight in weights.get(fold, ())]
+            in_series = all(depth[a] < depth[b] for a, b in pairwise(run))
+            worth = of_blocks or (layers_too and len(run) >= FEWEST_LAYERS)
+            if worth and in_series and held and len(held) == len(set(held)):
+                members = between(reads, run)
+                if all(unit.group is run[0].group and unit not in into for unit in members):
+                    into |= dict.fromkeys(members, _repeat(run, period))
+    return units.merged(into)
+
+
+def _weights(part: Part, folds: Folds) -> dict[Fold, dict[Any, tuple[int, ...]]]:
+    """The shape of each tensor, or matrix of scalars, that each fold is trained in."""
+    found: dict[Fold, dict[Any, tuple[int, ...]]] = defaultdict(dict)
+    for fold in set(folds.values()):
+        if fold.matrices:
+            found[fold] = dict.fromkeys(fold.matrices, ())
+    for wire, fold in folds.items():
+        if type(wire.value) is not float:
+            found[fold] |= {x: np.shape(x.value) for x in wire.inputs if x and x.trained}
+    return found if any(found.values()) else {}
+
+
+def _repeating(items: list[Any], longest: int) -> Iterator[tuple[int, int, int]]:
+    """Where a stretch that repeats starts, how long it is, and how many times it comes."""
+    start = 0
+    while start < len(items):
+        period, times = 1, 1
+        for length in range(1, longest + 1):
+            stretch, count = items[start : start + length], 1
+            while items[start + count * length : start + (count + 1) * length] == stretch:
+                count += 1
+            if count > 1 and count * length > period * times:
+                period, times = length, count
+        if times > 1:
+            yield start, period, times
+        start += period * times
+
+
+def _repeat(run: list[Fold], period: int) -> Fold:
+    if period == 1:
+        return many(run)
+    name = ", ".join(fold.sort for fold in run[:period])
+    return Fold("repeat", name, run[0].group, f"{len(run) // period:,} times", run[0].closed)
