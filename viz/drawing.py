@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from .circuit.build import assemble
-from .layout.choosing import count_gates
+from .circuit.build import build
+from .circuit.part import Part
 from .layout.folding import Groups, fit
 from .layout.labels import Look
+from .layout.plans import count_gates
 from .layout.scene import picture
 from .paint.diagram import Diagram
 from .readers.roots import read
@@ -30,6 +31,7 @@ def draw(
     direction: str = "LR",
     open: Groups = False,
     close: Groups = False,
+    inside: Any = None,
     theme: str = "auto",
     upstream: Any = None,
     names: Mapping[Any, str] | None = None,
@@ -42,7 +44,8 @@ def draw(
     - `precision` counts decimals. `local` adds the local derivative at each input of a gate.
       `widths` makes a wire the thicker the larger its gradient. `direction` is "LR" or "TB".
     - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
-      keeps a wide picture in one row.
+      keeps a wide picture in one row. `inside` shows one group alone, or the gates in a group
+      that made one value.
     - `theme` is "auto", "light" or "dark". `ax` is a matplotlib Axes to paint into.
     - `names` stands in for the caller's variables, which name the nodes that have no label.
 
@@ -53,7 +56,8 @@ def draw(
     """
     look = Look(precision, direction, local, widths)
     reading = read(root, gradients=gradients, upstream=upstream, names=names)
-    circuit, level = fit(reading.trace, reading.picked(open), reading.picked(close))
+    opened, closed = reading.picked(open), reading.picked(close)
+    circuit, level = fit(reading.trace, opened, closed, reading.inside(inside))
     drawn = picture(circuit, look, level if look == Look() else None, wrap=open is not True)
     diagram = Diagram(circuit, drawn, theme, look)
     if ax is not None:
@@ -75,12 +79,12 @@ def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Di
 
     look, reading = Look(precision=4, direction=rankdir), read(root, gradients="stored")
     data = {wire: node.data for node, wire in reading.wires.items()}
-    if count_gates(reading.trace, {}, DOT_LIMIT) > DOT_LIMIT:
+    if count_gates(Part(reading.trace), {}, DOT_LIMIT) > DOT_LIMIT:
         raise ValueError(
             f"draw_dot shows every node, and takes at most {DOT_LIMIT:,} gates; "
             "use viz.draw, which folds a large graph"
         )
-    circuit = assemble(reading.trace, {})
+    circuit = build(reading.trace)
     circuit.boxes = []
     for part in [*circuit.wires, *circuit.gates]:
         part.box = None

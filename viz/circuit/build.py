@@ -70,8 +70,7 @@ class _Builder:
         self.part, self.trace, self.folds = part, part.trace, folds
         self.calls, self.in_runs = calls, in_runs
         self.boxes: list[Box] = []
-        self.box_of: dict[TracedGroup | None, Box | None] = {None: None}
-        self.box_of[part.group and part.group.parent] = None
+        self.box_of: dict[TracedGroup | None, Box | None] = {None: None, part.around: None}
         self.gates: list[CircuitGate] = []
         self.driver: dict[Any, CircuitGate] = {}
         self.readings: dict[Any, dict[Port, list[Operand]]] = defaultdict(dict)
@@ -144,7 +143,7 @@ class _Builder:
                     port = gate, fold.port(traced, index)
                     readings[operand].setdefault(port, []).append((traced, index))
         readings.setdefault(part.root, {})
-        if part.group is None:
+        if part.is_whole:
             self.ids |= {x: str(at) for at, x in enumerate(part.order) if x in readings}
         else:
             places = self.trace.places
@@ -283,7 +282,7 @@ class _Builder:
     def is_partial(self, sources: list[Any]) -> bool:
         if not self.read_inside.isdisjoint(sources):
             return True
-        if self.part.group is None or sources[0] in self.driver:
+        if self.part.is_whole or sources[0] in self.driver:
             return False
         readers, shown = self.trace.readers, self.readings
         return any(len(readers.get(x, ())) > sum(map(len, shown[x].values())) for x in sources)

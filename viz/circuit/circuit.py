@@ -100,7 +100,9 @@ class Branch:
     def is_cut(self) -> bool:
         """Whether it leads only to gates that send no gradient back."""
         readers = (reader for readings in self.readings for reader, _ in readings)
-        return self.share is None and all(reader.gradient is None or reader.cut for reader in readers)
+        return self.share is None and all(
+            reader.gradient is None or reader.cut for reader in readers
+        )
 
 
 def total_share(branches: Sequence[Branch]) -> Any:

@@ -34,7 +34,9 @@ def symbol_of(wire: TracedWire, numbers: bool = True) -> str:
             "-", MINUS
         )
     constants = [
-        None if operand is not None or size(seen) != 1 else constant(seen if type(seen) is float else np.ravel(seen)[0])
+        None
+        if operand is not None or size(seen) != 1
+        else constant(seen if type(seen) is float else np.ravel(seen)[0])
         for operand, seen in zip(wire.inputs, wire.seen)
     ]
     if not numbers and wire.constant_names:

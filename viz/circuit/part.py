@@ -1,4 +1,4 @@
-"""The Part of a trace that one picture shows: all of it, or the inside of one group."""
+"""The Part of a trace that one picture shows: all of it, or some of its gates."""
 
 from __future__ import annotations
 
@@ -11,30 +11,38 @@ from .vectors import Vectors
 
 _VECTORS: WeakKeyDictionary[Trace, Vectors] = WeakKeyDictionary()
 
+Inside = TracedGroup | TracedWire | Sequence[TracedWire] | None
+
 
 class Part:
     """`order` has the wires to show, and `places` their indices in the whole trace.
 
-    Inside a group, `entering` has what gates outside it made for it. `beyond` has the gates
-    outside that read its results, and the root: they are shown as one, from which the gradient
-    comes. `groups` has the depth of each inner group, counted from this one.
+    What is `inside` may be a group; or some gates, by their outputs; or one wire, for the gates of
+    its group that made it. Then `entering` has what other gates made for them. `beyond` has the
+    gates that read their results, and the root: these are shown as one, from which the gradient
+    comes. `around` is the innermost group that gets no box, and `groups` has the depth of each
+    group that may be closed.
     """
 
-    def __init__(self, trace: Trace, group: TracedGroup | None = None) -> None:
-        self.trace, self.group, self.root = trace, group, trace.root
+    def __init__(self, trace: Trace, inside: Inside = None) -> None:
+        self.trace, self.root, self.is_whole = trace, trace.root, inside is None
         self.order = trace.order
         self.places: Sequence[int] = range(len(trace.order))
         self.entering: set[TracedWire] = set()
         self.beyond: list[TracedWire] = []
-        if group is None:
+        self.around: TracedGroup | None = None
+        if inside is None:
             self.groups = trace.groups
             return
-        inside = trace.made_in[group]
-        if not inside:
-            raise ValueError(f"{trace.path(group)!r} holds no gate that the output depends on")
-        depths, depth = Trace(inside).groups, trace.groups[group]
-        self.groups = {inner: at - depth - 1 for inner, at in depths.items() if at > depth}
-        self.order, self.beyond = _with_readers(trace, inside)
+        gates = _gates(trace, inside)
+        if not gates:
+            raise ValueError("there is no gate inside that; pick a group, or a gate's output")
+        depths = Trace(gates).groups
+        group = inside if isinstance(inside, TracedGroup) else _holding(gates)
+        self.around = group if isinstance(inside, Sequence) else group and group.parent
+        top = depths[group] if group else -1
+        self.groups = {inner: depth - top - 1 for inner, depth in depths.items() if depth > top}
+        self.order, self.beyond = _with_readers(trace, gates)
         self.places = [trace.places[wire] for wire in self.order]
         read = {x for wire in self.order for x in wire.inputs if x is not None and x.gate}
         self.entering = read.difference(self.order)
@@ -47,10 +55,36 @@ class Part:
         return _VECTORS[self.trace]
 
 
+def _gates(
+    trace: Trace, inside: TracedGroup | TracedWire | Sequence[TracedWire]
+) -> list[TracedWire]:
+    if isinstance(inside, TracedGroup):
+        return trace.made_in[inside]
+    if not isinstance(inside, TracedWire):
+        return [wire for wire in inside if wire.gate]
+    candidates, needed = trace.made_in[inside.group] if inside.group else trace.order, {inside}
+    for wire in reversed(candidates):
+        if wire in needed:
+            needed.update(x for x in wire.inputs if x is not None)
+    return [wire for wire in candidates if wire in needed and wire.gate]
+
+
+def _holding(wires: list[TracedWire]) -> TracedGroup | None:
+    """The innermost group that holds all of `wires`."""
+    lineages = []
+    for group in {wire.group for wire in wires}:
+        lineages.append([])
+        while group is not None:
+            lineages[-1].append(group)
+            group = group.parent
+    shared = [same[0] for same in zip(*map(reversed, lineages)) if len(set(same)) == 1]
+    return shared[-1] if shared else None
+
+
 def _with_readers(
     trace: Trace, inside: list[TracedWire]
 ) -> tuple[list[TracedWire], list[TracedWire]]:
-    """A group's wires followed by those beyond it, and then the latter alone."""
+    """The gates `inside` followed by those beyond it, and then the latter alone."""
     places, held = trace.places, set(inside)
     readers = {reader for wire in inside for reader in trace.readers[wire]} - held
     if not _comes_back(trace, readers, held, places[inside[-1]]):

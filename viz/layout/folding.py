@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..circuit.build import assemble
 from ..circuit.circuit import Circuit
 from ..circuit.folds import BEYOND, Fold, Folds, close_groups
-from ..circuit.part import Part
+from ..circuit.part import Inside, Part
 from ..traces.trace import Trace, TracedGroup, TracedWire
 from .choosing import choose
 from .levels import Level
@@ -25,7 +25,7 @@ def fold(
     trace: Trace,
     open: Groups = False,
     close: Groups = False,
-    inside: str | TracedGroup | None = None,
+    inside: str | Inside = None,
 ) -> Circuit:
     """The circuit that `draw` shows, for the same options.
 
@@ -39,10 +39,10 @@ def fold(
 
 
 def fit(
-    trace: Trace, open: Groups, close: Groups, inside: str | TracedGroup | None = None
+    trace: Trace, open: Groups, close: Groups, inside: str | Inside = None
 ) -> tuple[Circuit, Level | None]:
     """The circuit to show, and its layout with the default look if choosing it took one."""
-    part = Part(trace, _first(trace, inside))
+    part = Part(trace, _first(trace, inside) if isinstance(inside, str) else inside)
     opened, closed = _select(part, open), _select(part, close)
     if open is True:
         folds = close_groups(part, closed, {})
@@ -81,10 +81,8 @@ def _too_many_wires(folds: Mapping[TracedWire, Fold]) -> bool:
     return sum(source is not fold for source, fold in pairs) > MOST_WIRES
 
 
-def _first(trace: Trace, wanted: str | TracedGroup | None) -> TracedGroup | None:
+def _first(trace: Trace, wanted: str) -> TracedGroup:
     """The group to look inside: of several that match, the first."""
-    if wanted is None or (isinstance(wanted, TracedGroup) and wanted in trace.groups):
-        return wanted
     matches = _select(Part(trace), [wanted])
     return next(group for group in trace.groups if group in matches)
 
@@ -150,12 +148,18 @@ def _partial_notes(circuit: Circuit) -> list[str]:
     for wire in partial:
         if wire.gate:
             maker = "the folded part" if wire.gate.kind == "rest" else wire.gate.symbol
-            what = f"{wire.name} as well as passing it on" if wire.name else "what it passes on, too"
-            said = f"{maker} uses {what}. That wire shows only the gradient from the gates after it."
+            what = (
+                f"{wire.name} as well as passing it on" if wire.name else "what it passes on, too"
+            )
+            said = (
+                f"{maker} uses {what}. That wire shows only the gradient from the gates after it."
+            )
             notes[f"Inside, {said}"] = None
     listed = list(notes)[:2]
     if len(notes) > 2:
         listed.append(f"The same holds for {len(notes) - 2} more.")
     if any(wire.gate is None for wire in partial):
-        listed.append("Each input shows only the part of its gradient that comes through this box.")
+        listed.append(
+            "Each input shows only the part of its gradient that comes through the gates shown."
+        )
     return listed

@@ -227,4 +227,6 @@ def _size(wire: Wire, branches: tuple[Branch, ...]) -> float:
     gradient = wire.gradient if _is_trunk(branches) else total_share(branches)
     if gradient is None:
         return 0.0
-    return float(np.nan_to_num(np.abs(extremes(gradient)), nan=0.0, posinf=math.inf).max(initial=0.0))
+    return float(
+        np.nan_to_num(np.abs(extremes(gradient)), nan=0.0, posinf=math.inf).max(initial=0.0)
+    )

@@ -28,6 +28,20 @@ class Reading:
         hashed = (wire for held, wire in self.wires.items() if held is node)
         return self.by_id.get(id(node)) or next(hashed, None)
 
+    def inside(self, wanted: Any) -> str | TracedGroup | TracedWire | None:
+        """What `inside=` was given: a group's name or path, a group, or a node."""
+        if wanted is None or isinstance(wanted, str):
+            return wanted
+        group = next((group for held, group in self.groups.items() if held is wanted), wanted)
+        if isinstance(group, TracedGroup) and group in self.trace.groups:
+            return group
+        wire = self.wire_of(wanted)
+        if wire is None:
+            raise ValueError(
+                'inside= takes one group, as in "layer 1", or one value that the output depends on'
+            )
+        return wire
+
     def picked(self, wanted: Any) -> Any:
         """What `open=` or `close=` was given, with each `ag.group` as the Trace has it."""
         if isinstance(wanted, Iterable) and not isinstance(wanted, str):
