@@ -12,7 +12,9 @@ from .layout.labels import Look
 from .layout.plans import count_gates
 from .layout.scene import picture
 from .paint.diagram import Diagram
+from .readers.reading import Reading
 from .readers.roots import read
+from .traces.trace import Trace
 
 if TYPE_CHECKING:
     import graphviz
@@ -68,7 +70,8 @@ def draw(
 def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Digraph:
     """micrograd's picture: a `graphviz.Digraph` of the stored `.data` and `.grad`.
 
-    It shows itself in a notebook and `.render()`s with no `dot` program installed.
+    It shows itself in a notebook and `.render()`s. Where Graphviz is not installed, it does so
+    as `viz.draw` would, with the same numbers.
 
     >>> y = Value(3.0) ** 2
     >>> y.backward()
@@ -78,18 +81,29 @@ def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Di
     from .paint.digraph import to_dot
 
     look, reading = Look(precision=4, direction=rankdir), read(root, gradients="stored")
-    data = {wire: node.data for node, wire in reading.wires.items()}
     if count_gates(Part(reading.trace), {}, DOT_LIMIT) > DOT_LIMIT:
         raise ValueError(
             f"draw_dot shows every node, and takes at most {DOT_LIMIT:,} gates; "
             "use viz.draw, which folds a large graph"
         )
-    circuit = build(reading.trace)
-    circuit.boxes = []
-    for part in [*circuit.wires, *circuit.gates]:
-        part.box = None
-    for wire in circuit.wires:
-        wire.value = data.get(wire.traced, wire.value)
-    for branch in circuit.branches:
-        branch.share = None
-    return to_dot(circuit, look, format)
+    circuit = build(_as_stored(reading))
+
+    def paint(format: str) -> bytes | None:
+        drawn = picture(circuit, look)
+        if format in ("png", "pdf"):
+            from .paint.canvas import to_bytes
+
+            return to_bytes(drawn, format, "light")
+        return Diagram(circuit, drawn, "light", look).svg.encode() if format == "svg" else None
+
+    return to_dot(circuit, look, format, paint)
+
+
+def _as_stored(reading: Reading) -> Trace:
+    """The trace with no groups and no shares, and with each `.data` as it is now."""
+    now = {wire: node.frozen() for node, wire in reversed([*reading.wires.items()])}
+    trace = reading.trace.changed(group=None, shares=())
+    for wire, copy in zip(reading.trace.order, trace.order):
+        copy.value = now.get(wire, wire.value)
+        copy.seen = tuple(x.value if x else seen for x, seen in zip(copy.inputs, copy.seen))
+    return trace

@@ -83,7 +83,7 @@ def test_an_output_that_its_closed_group_also_reads():
     diagram = viz.draw(f, close=True)
     gradients = {wire.name: wire.gradient for wire in diagram.circuit.wires}
     assert gradients == {"x": 10 * 6 + 1 * 27, "square": 10, "cube": 1, "f": 1}
-    assert "Also read inside its fold: square" in texts(diagram, "note")[0]
+    assert "both uses square as well as passing it on" in texts(diagram, "note")[0]
 
 
 def test_gradients_are_right_before_backward_and_after_two():

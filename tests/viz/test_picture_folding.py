@@ -165,9 +165,10 @@ def test_layers_are_named():
 def test_a_deep_net_of_unlike_layers_keeps_its_ends():
     kinds = [nn.ReLU(), nn.LayerNorm(6), nn.Tanh(), nn.Linear(6, 6), nn.BatchNorm1d(6), nn.GELU()]
     more = [nn.Linear(6, 6), nn.Sigmoid(), nn.LayerNorm(6), nn.ReLU(), nn.Linear(6, 6), nn.Tanh()]
-    diagram = viz.draw(nn.Sequential(nn.Linear(6, 6), *kinds, *more)(np.eye(6)).sum())
-    assert {"Linear 0", "Tanh 3…LayerNorm 9", "Tanh 12"} <= set(texts(diagram, "symbol"))
-    assert "7 groups" in texts(diagram, "detail")
+    wider = [layer for n in range(6, 16) for layer in (nn.Linear(n, n + 1), nn.Tanh())]
+    diagram = viz.draw(nn.Sequential(nn.Linear(6, 6), *kinds, *more, *wider)(np.eye(6)).sum())
+    assert {"Linear 0", "Tanh 3…Linear 29", "Tanh 32"} <= set(texts(diagram, "symbol"))
+    assert "27 groups" in texts(diagram, "detail")
 
 
 @pytest.mark.parametrize("seed", range(6))
