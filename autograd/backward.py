@@ -1,8 +1,8 @@
 """The backward pass: the chain rule, applied from the output to the leaves.
 
-1. List the nodes so that each comes after its inputs (`topological_order`).
+1. List the nodes so that each comes after its inputs (`empty_gradients`).
 2. Go through the list backwards, sending each node's gradient on to its inputs (`sweep`).
-3. Store the results in `.grad` (`backward`).
+3. Store the results in `.grad` (`store`).
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ _storing = threading.Lock()  # threads that share a leaf must add to its `.grad`
 
 def backward(output: Any, upstream: Any = None) -> None:
     """Add to each leaf's `.grad`, and replace that of each inner node."""
-    gradient = find_gradients(topological_order(output), output.bare_seed(upstream))
+    gradient = empty_gradients(output)
+    find_gradients(gradient, output.bare_seed(upstream))
     store(gradient.items())
 
 
@@ -40,64 +41,71 @@ def store(totals: Iterable[tuple[Any, Any]]) -> None:
 
 
 def topological_order(root: Any, skip: Container[Any] = ()) -> list[Any]:
-    """Every node that `root` was made from, each after its inputs, in the order of the formula.
+    """Every node that `root` was made from, each after its inputs, in the order of the formula."""
+    return list(empty_gradients(root, skip))
+
+
+def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
+    """NOTHING for each node behind `root`. A dict keeps its order, and this one's is topological.
 
     A stack stands in for recursion, so that a graph may be as deep as memory allows.
     """
-    listed: dict[Any, None] = {None: None}  # a dict keeps its order; None is any bare number
+    listed: dict[Any, Any] = {None: None}  # None stands for any bare number
     waiting: list[Any] = [None]
     node = root
     while node is not None:
         a = node._a
-        if type(a) is tuple:  # any number of inputs
+        if type(a) is tuple:  # a gate with any number of inputs
             missing = [*filterfalse(listed.__contains__, a)]
-            if skip:
-                missing = [operand for operand in missing if operand not in skip]
-            if missing:
+            if missing and (missing := [x for x in missing if x not in skip]):
                 waiting.append(node)
                 waiting += reversed(missing)
-            else:
-                listed[node] = None
-            node = waiting.pop()
+                node = waiting.pop()
+                continue
         elif a not in listed and a not in skip:
             waiting.append(node)
             node = a
+            continue
         elif (b := node._b) not in listed and b not in skip:
             waiting.append(node)
             node = b
-        else:
-            listed[node] = None
-            node = waiting.pop()
+            continue
+        listed[node] = NOTHING
+        node = waiting.pop()
     del listed[None]
-    return list(listed)
+    return listed
 
 
 @np.errstate(all="ignore")
-def sweep(order: list[Any], upstream: Any) -> dict[Any, Any]:
-    """The gradient at each node of `order`, given the gradient `upstream` at the last one.
+def sweep(gradient: dict[Any, Any], upstream: Any) -> list[Any]:
+    """Fill in `gradient`, given the gradient `upstream` at its last node, and list the leaves.
 
     Going backwards means that every gate that reads a node has sent its share before the
     node's own turn comes, so the node's gradient is complete when it is passed on.
     """
-    gradient: dict[Any, Any] = dict.fromkeys(order, NOTHING)
-    gradient[order[-1]] = upstream
+    gradient[next(reversed(gradient))] = upstream
+    leaves = []
     for node, total in reversed(gradient.items()):
-        if total is not NOTHING and node.gate is not None:
+        if total is NOTHING:
+            continue
+        if node.gate is None:
+            leaves.append(node)
+        else:
             node.send_back(total, gradient)
-    return gradient
+    return leaves
 
 
-def find_gradients(order: list[Any], upstream: Any, watched: Iterable[Any] = ()) -> dict[Any, Any]:
+def find_gradients(gradient: dict[Any, Any], upstream: Any, watched: Iterable[Any] = ()) -> Any:
     """`sweep`, and a second look if a NaN came out at a leaf, or at the `watched` nodes.
 
     `sweep` skips a branch that was not taken, but cannot skip part of an array, where 0 × inf
     may then leave a NaN. That is rare, so only then does a slower pass follow each element.
     """
-    gradient = sweep(order, NOTHING if type(upstream) is float and not upstream else upstream)
-    watched = watched or [node for node in order if node.gate is None]
-    if any(node.has_nan(gradient[node]) for node in watched) and any(n.rank > 1 for n in order):
-        found = masked_sweep(order, as_seed(upstream))
-        return {node: NOTHING if total is None else total.gradient for node, total in found.items()}
+    leaves = sweep(gradient, NOTHING if type(upstream) is float and not upstream else upstream)
+    nan = any(node.has_nan(gradient[node]) for node in watched or leaves)
+    if nan and any(node.rank > 1 for node in gradient):  # there are Tensors among them
+        for node, total in masked_sweep(gradient, as_seed(upstream)).items():
+            gradient[node] = NOTHING if total is None else total.gradient
     return gradient
 
 
@@ -108,8 +116,8 @@ def all_gradients(output: Any, upstream: Any = None) -> dict[Any, Any]:
     >>> list(all_gradients(x * x).values())
     [6.0, 1.0]
     """
-    order = topological_order(output)
-    return settled(find_gradients(order, output.bare_seed(upstream), watched=order))
+    gradient = empty_gradients(output)
+    return settled(find_gradients(gradient, output.bare_seed(upstream), watched=gradient))
 
 
 def settled(gradient: dict[Any, Any]) -> dict[Any, Any]:

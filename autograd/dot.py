@@ -9,12 +9,20 @@ from typing import Any
 from .gate import Gate
 
 
+def weighted_sum(numbers: Sequence[Any]) -> Any:
+    """The output of a dot gate, from the numbers on its inputs."""
+    n = len(numbers) // 2
+    products = map(operator.mul, numbers, numbers[n : 2 * n])
+    total = sum(products, next(products, 0.0))
+    return total + numbers[-1] if len(numbers) > 2 * n else total
+
+
 class Dot(Gate):
     """w₀x₀ + w₁x₁ + ... + b. Its inputs are the n weights, the n values, then the bias if any."""
 
     def __init__(self) -> None:
         self.name, self.symbol, self.array, self.derivatives = "dot", "Σ", None, ()
-        self.forward = lambda *numbers: self.weigh(*self.split(numbers))
+        self.forward = lambda *numbers: weighted_sum(numbers)
         self.declare(self.forward)
 
     @staticmethod
@@ -22,11 +30,6 @@ class Dot(Gate):
         """The weights, the values, and a sequence with the bias or nothing."""
         n = len(inputs) // 2
         return inputs[:n], inputs[n : 2 * n], inputs[2 * n :]
-
-    @staticmethod
-    def weigh(weights: Sequence[Any], values: Sequence[Any], bias: Sequence[Any]) -> Any:
-        products = map(operator.mul, weights, values)
-        return sum(bias, sum(products, next(products, 0.0)))
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
         """Each factor's local derivative is its partner, and the bias's is 1."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import gates
-from .dot import DOT
+from .dot import DOT, weighted_sum
 from .node import Node
 from .plumbing.coercion import as_float, is_collection
 from .plumbing.dispatch import Interpreter
@@ -41,7 +41,7 @@ def dot(a: Any, b: Any, bias: Any = None) -> Any:
         seen = tuple([x._data if isinstance(x, Value) else as_float(x) for x in operands])
         if not any(x is not None for x in inputs):
             return DOT(*seen)
-    return record(DOT, DOT.forward(*seen), inputs, seen) if operands else 0.0
+    return record(DOT, weighted_sum(seen), inputs, seen) if operands else 0.0
 
 
 def take(items: Any, index: Any) -> Any:

@@ -40,7 +40,7 @@ div = row("div", "÷", operator.truediv, np.divide,
           lambda x, y, out: -out / y)
 power = row("pow", "^", math.pow, kernels.power_array,
             lambda x, y, out: chain(y, x ** (y - 1.0)),
-            lambda x, y, out: chain(out, log_base(x)), factors=(1, None))
+            lambda x, y, out: chain(out, log_base(x)), factors=(1, 0))
 neg = row("neg", "×−1", operator.neg, np.negative,
           lambda x, out: -1.0)
 absolute = row("abs", "abs", abs, np.absolute,

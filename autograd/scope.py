@@ -79,9 +79,6 @@ class NoGrad(Group):
         self.recording = self.read_a_gradient = False
 
 
-OFF = object()
-
-
 def is_recording() -> bool:
     """False inside `no_grad()`."""
     group = current.get()

@@ -1,14 +1,12 @@
 """Value: one number that remembers the gate and the inputs that made it.
 
-Forward, `a * b` calls `binary`, which computes the product and has `record` make its node.
+Forward, `a * b` computes the product and has `record` make a node for it.
 Backward, `backward.py` visits each node in turn and calls `send_back`, which is the chain rule.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
-from operator import attrgetter, is_not
 from typing import Any
 
 from . import backward, gates
@@ -64,13 +62,22 @@ class Value(Number):
     # The forward pass
 
     def __add__(self, other: Any) -> Any:
-        return binary(gates.add, self, other)
+        if type(other) is not Value:
+            return binary(gates.add, self, other)
+        x, y = self._data, other._data
+        return record(gates.add, x + y, self, x, other, y)
 
     def __sub__(self, other: Any) -> Any:
-        return binary(gates.sub, self, other)
+        if type(other) is not Value:
+            return binary(gates.sub, self, other)
+        x, y = self._data, other._data
+        return record(gates.sub, x - y, self, x, other, y)
 
     def __mul__(self, other: Any) -> Any:
-        return binary(gates.mul, self, other)
+        if type(other) is not Value:
+            return binary(gates.mul, self, other)
+        x, y = self._data, other._data
+        return record(gates.mul, x * y, self, x, other, y)
 
     def __truediv__(self, other: Any) -> Any:
         return binary(gates.div, self, other)
@@ -103,8 +110,14 @@ class Value(Number):
     def __rpow__(self, other: Any) -> Any:
         return binary(gates.power, other, self)
 
+    def relu(self) -> Any:
+        return unary(gates.relu, self)
+
+    def tanh(self) -> Any:
+        return unary(gates.tanh, self)
+
     def apply(self, gate: Gate, operands: Sequence[Any]) -> Any:
-        """Any other gate: `x.tanh()`, `ag.maximum(x, y)`, `x > 0` and `np.exp(x)` all come here."""
+        """Any other gate: `x.exp()`, `ag.maximum(x, y)`, `x > 0` and `np.exp(x)` all come here."""
         if len(operands) == 1:
             return unary(gate, self)
         if any(map(is_collection, operands)):
@@ -143,20 +156,21 @@ class Value(Number):
         a, b = self._a, self._b
         if type(a) is tuple:
             return self._send_back_to_many(upstream, gradient)
-        x, y, out, rules = self._x, self._y, self.output, self.gate.derivatives
+        gate, x, y, out = self.gate, self._x, self._y, self.output
+        rules = gate.derivatives
         if a is not None:
             try:
                 local = float(rules[0](x, out)) if y is None else rules[0](x, y, out)
             except (ArithmeticError, TypeError):  # such as 1/0, for which `local` gives inf
                 local = self.local(0)
-            if local or self.takes(0):
+            if local or not _not_taken(gate, b, y):
                 gradient[a] += local * upstream
         if b is not None:
             try:
                 local = rules[1](x, y, out)
             except (ArithmeticError, TypeError):
                 local = self.local(1)
-            if local or self.takes(1):
+            if local or not _not_taken(gate, a, x):
                 gradient[b] += local * upstream
 
     def _send_back_to_many(self, upstream: float, gradient: dict[Any, Any]) -> None:
@@ -208,13 +222,23 @@ class Condition(Truth, Value):
     __slots__ = ()
 
 
+def _not_taken(gate: Gate, other: Value | None, number: Any) -> Any:
+    """Whether a local derivative of 0 marks a branch not taken, given the gate's other input."""
+    return gate.selects or (number == 0.0 and gate.factors and is_constant(other))
+
+
 def unary(gate: Gate, a: Value) -> Any:
     """The forward pass through a gate with one input."""
-    return record(gate, gate.on_floats(a._data), a, a._data)
+    x = a._data
+    try:
+        output = float(gate.forward(x))
+    except (ArithmeticError, ValueError, TypeError):  # Python raises for log(0), where we want −inf
+        output = gate.on_floats(x)
+    return record(gate, output, a, x)
 
 
 def binary(gate: Gate, a: Any, b: Any) -> Any:
-    """The forward pass through an operator. One of the two operands may be a bare number."""
+    """The forward pass through an operator, one of whose operands may be a bare number."""
     if not isinstance(b, Value):
         if not isinstance(b, (float, int)):
             return gate(a, b)  # a Tensor, an array, or a mistake: the gate sorts it out
@@ -242,7 +266,11 @@ def record(
     node.gate, node._a, node._b = gate, a, b
     node._x, node._y = x, y
     if type(a) is tuple:
-        node.requires_grad = any(map(_requires_grad, filter(_is_node, a)))
+        node.requires_grad = False
+        for operand in a:
+            if operand is not None and operand.requires_grad:
+                node.requires_grad = True
+                break
     else:
         node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
     node.group = group = current.get() and active_group()
@@ -256,4 +284,3 @@ def record(
 
 
 _blank = object.__new__
-_is_node, _requires_grad = partial(is_not, None), attrgetter("requires_grad")

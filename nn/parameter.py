@@ -93,12 +93,3 @@ def write(place: Any, numbers: Any) -> None:
 def zero_grad(parameters: Iterable[Any]) -> None:
     for parameter in parameters:
         parameter.grad = 0.0
-
-
-class _Marked(type):
-    def __instancecheck__(cls, node: Any) -> bool:
-        return getattr(node, "is_parameter", False)
-
-
-class InPlace(metaclass=_Marked):
-    """Use `node.is_parameter`."""

@@ -35,8 +35,8 @@ class Neuron(Module):
         self.nonlin = nonlin and activation is not None
 
     def forward(self, x: Any) -> Any:
-        x = _listed(x)
-        if x and is_collection(x[0]):
+        x = x if type(x) is list else _listed(x)
+        if x and type(x[0]) is not Value and is_collection(x[0]):
             raise _not_one_example(f"{len(x)} rows")
         if len(x) != len(self.w):
             raise ValueError(f"a neuron with {len(self.w)} weights got {len(x)} inputs")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import NOTHING, find_gradients, settled, topological_order
+from ..backward import NOTHING, empty_gradients, find_gradients, settled
 from .masked import as_seed, masked_sweep
 
 
@@ -22,13 +22,14 @@ class Pass:
     """
 
     def __init__(self, root: Any, upstream: Any = None) -> None:
-        self._order, self._seed = topological_order(root), root.bare_seed(upstream)
-        self._totals = find_gradients(self._order, self._seed, watched=self._order)
+        self._totals, self._seed = empty_gradients(root), root.bare_seed(upstream)
+        find_gradients(self._totals, self._seed, watched=self._totals)
+        self.order = self._order = list(self._totals)
         self.gradients: dict[Any, Any] = settled(self._totals)
 
     @cached_property
     def _masked(self) -> dict[Any, Any]:
-        return masked_sweep(self._order, as_seed(self._seed))
+        return masked_sweep(self._totals, as_seed(self._seed))
 
     def share(self, node: Any, index: int) -> Any:
         """What goes back along input wire `index` of `node`, in the shape of that input."""

@@ -75,7 +75,8 @@ def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
     for start in range(0, output.size, width):
         count = min(width, output.size - start)
         seeds = np.eye(output.size, count, -start, output.dtype).reshape(*output.shape, count)
-        found: Any = sweep(list(wide.values()), seeds)
+        found: Any = dict.fromkeys(wide.values(), NOTHING)
+        sweep(found, seeds)
         for x, result in zip(inputs, results):
             if (total := found.get(wide.get(x), NOTHING)) is not NOTHING:
                 result[start : start + count] = np.moveaxis(x.gather(total), -1, 0)

@@ -202,6 +202,3 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     moved = [call.plain(y.settle(tangent, call.nested)) for y, tangent in zip(outputs, found)]
     moved = [np.array(x) if isinstance(x, np.ndarray) else x for x in moved]
     return refill(call.result, map(call.plain, outputs)), refill(call.result, moved)
-
-
-from ..scope import _transforming as _inside  # noqa: E402, F401

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import gates
-from ..backward import find_gradients, topological_order
+from ..backward import NOTHING, find_gradients, topological_order
 from ..node import WEIGHT, Node
 from ..plumbing.masked import as_seed, masked_sweep
 from ..scope import recording
@@ -58,7 +58,8 @@ def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: boo
         masked = masked_sweep(order, as_seed(upstream), True)
         found = {node: total.gradient for node in inputs if (total := masked.get(node))}
     elif order:
-        found = find_gradients(order, upstream, watched=set(inputs).intersection(order))
+        found = dict.fromkeys(order, NOTHING)
+        find_gradients(found, upstream, watched=[node for node in inputs if node in found])
     return [node.settle(found.get(node), create_graph) for node in inputs]
 
 
