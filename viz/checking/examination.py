@@ -89,7 +89,7 @@ class Examination:
 
     def _examine(self, ops: list[str]) -> None:
         self.sound += ops
-        stages = self._values, self._twins, self._alone, self._in_a_row, self._forks, self._numbers
+        stages = self._values, self._alone, self._twins, self._in_a_row, self._forks, self._numbers
         for stage in stages:
             tested = [op for op in ops if op in self.sound]
             slips = list(stage(tested))
