@@ -13,11 +13,13 @@ from .. import autograd as ag
 from ..autograd import Node, Tensor, Value
 from ..autograd.scope import in_transform, is_recording
 from ..autograd.tensors.op import as_operand
+from .column import by_columns, is_ours
 from .data import as_rows, in_order
 from .layers.basic import Linear
 from .module import Module
 from .operands import as_value_array, elements, nodes_in, numbers_of
 
+FEW = 16  # up to this many examples, a scalar model is faster one row at a time
 ROWS = 1024  # examples at a time, which bounds the memory
 
 
@@ -101,6 +103,8 @@ class Predictor:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         with modes_kept(self.modules), ag.no_grad():
             self.model.eval()
+            if self.scalar and len(X) > FEW and is_ours(self.modules, X):
+                return by_columns(self.model, X)
             if self.scalar:
                 return np.array([self.output(as_values(row)) for row in X.tolist()])
             parts = np.array_split(X, math.ceil(len(X) / ROWS))  # even, so that none is one row

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
+from functools import lru_cache
 from operator import is_not
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from ..autograd import Node, Tensor, Value
 from ..autograd.backward import topological_order
 from .parameter import adopt, read, write
 
+_BOOKKEEPING = frozenset({"_name", "_buffers", "_columns", "_used", "_constants", "_watched"})
+Pairs = list[tuple[str, Any]]
 _NUMBERS = (float, int, np.floating, np.integer)
 
 
@@ -68,20 +71,22 @@ class ModuleTree:
 
     def _attributes(self) -> dict[str, Any]:
         """Those of the instance, and then those that the user's classes declare."""
-        found = {key: held for key, held in vars(self).items() if key not in vars(ModuleTree)}
-        for cls in type(self).__mro__[:-1]:
-            if not cls.__module__.startswith("gradwire."):
-                for key, held in vars(cls).items():
-                    if not key.startswith("__"):
-                        found.setdefault(key, held)
+        found = {key: held for key, held in vars(self).items() if key not in _BOOKKEEPING}
+        for cls in _users_classes(type(self)):
+            for key, held in vars(cls).items():
+                if not key.startswith("__"):
+                    found.setdefault(key, held)
         return found
 
-    def _parts(self) -> list[tuple[str, Any]]:
-        return [part for key, held in self._attributes().items() for part in _unpack(key, held)]
+    def _contents(self) -> tuple[Pairs, Pairs]:
+        """The modules and nodes in the attributes, and the lists and dicts that hold them."""
+        return _unpack(self._attributes().items())
 
-    def _own_parameters(self) -> list[tuple[str, Any]]:
-        self._follow_edits()
-        parts = self._parts()
+    def _parts(self) -> Pairs:
+        return self._contents()[0]
+
+    def _own_parameters(self) -> Pairs:
+        parts = self._follow_edits()
         if not self._used:
             self._review(parts, surely_weights=False)
         return [(path, part) for path, part in parts if adopt(part)]
@@ -105,11 +110,11 @@ class ModuleTree:
 
     def __setattr__(self, key: str, held: Any) -> None:
         """Name what is stored after the attribute, and let no parameter drop out of training."""
-        if key in vars(ModuleTree):  # the bookkeeping above
+        if key in _BOOKKEEPING:
             return super().__setattr__(key, held)
         if self._took_numbers(key, held):
             return
-        parts = _unpack(key, held)
+        parts, holders = _unpack([(key, held)])
         if any(isinstance(part, Node) and not adopt(part) for _, part in parts):
             methods = _running_methods(self)
             if "__init__" in methods or not (methods or self._used):
@@ -121,7 +126,7 @@ class ModuleTree:
         super().__setattr__(key, held)
         for path, part in parts:
             _give_names(path, part)
-        if self._watched or (parts and parts[0][1] is not held):
+        if holders or any(path.partition(".")[0] == key for path, *_ in self._watched):
             self._follow_edits()
 
     def _start_using(self) -> None:
@@ -132,10 +137,10 @@ class ModuleTree:
     def _took_numbers(self, key: str, new: Any) -> bool:
         """Put plain numbers into the Values that `key` holds. Refuse what would displace them."""
         old = vars(self).get(key)
-        weights = [part for _, part in _unpack(key, old)]
+        weights = [part for _, part in _unpack([(key, old)])[0]]
         if new is None or not weights or not all(map(adopt, weights)):
             return False
-        after = [part for _, part in _unpack(key, new)]
+        after = [part for _, part in _unpack([(key, new)])[0]]
         if isinstance(old, Tensor):
             lost = not adopt(new)
         elif not self._finds_parameters:
@@ -154,9 +159,8 @@ class ModuleTree:
 
     def _review(self, parts: list[tuple[str, Any]], surely_weights: bool) -> None:
         """Decide on the nodes that the module is built with: weight, constant or mistake."""
+        parts = [(path, part) for path, part in parts if isinstance(part, Node) and not adopt(part)]
         for path, part in parts if self._finds_parameters else ():
-            if not isinstance(part, Node):
-                continue
             if part.cut == "no_grad":
                 part.requires_grad, part.marks = True, frozenset()
             elif part.gate is not None and (surely_weights or not self._computed(part)):
@@ -185,10 +189,11 @@ class ModuleTree:
                 return True
         return False
 
-    def _follow_edits(self) -> None:
+    def _follow_edits(self) -> Pairs:
         """Make `w[0] = w[0] - 0.1` a change to the weight's numbers, so that it is still trained.
 
         A plain list cannot tell us of an assignment, so it is compared with what it last held.
+        Gives the module's parts as they are afterwards.
         """
         for path, holder, items in self._watched if self._edited() else ():
             entries = _entries(holder)
@@ -198,59 +203,64 @@ class ModuleTree:
                         numbers = np.array(read(new) if isinstance(new, Node) else new)
                         write(old, float(numbers) if isinstance(old, Value) else numbers)
                         _put(holder, key, old)
+        parts, holders = self._contents()
         watched = [
-            (path, holder, tuple(_items(holder)))
-            for key, held in (self._attributes().items() if self._finds_parameters else ())
-            for path, holder in _holders(key, held)
-            if not isinstance(holder, tuple) and any(map(adopt, _items(holder)))
+            (path, holder, items)
+            for path, holder in (holders if self._finds_parameters else ())
+            if not isinstance(holder, tuple) and any(map(adopt, items := _items(holder)))
         ]
         if _identities(watched) != _identities(self._watched):
             self._watched = tuple(watched)
+        return parts
 
 
 def join(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
 
 
-def _entries(held: Any) -> list[tuple[Any, Any]]:
-    """The keys and items of a list, dict, namespace or array of objects. Others have none."""
-    if held is None or isinstance(held, (float, int, str, Node, ModuleTree, type)):
-        return []
-    if isinstance(held, (list, tuple, deque)):
-        return list(enumerate(held))
-    if isinstance(held, np.ndarray):
-        return list(np.ndenumerate(held)) if held.dtype == object else []
-    if isinstance(held, Mapping):
-        return list(held.items())
-    if isinstance(held, SimpleNamespace) or is_dataclass(held):
-        return list(getattr(held, "__dict__", {}).items())
-    return []
+@lru_cache(256)
+def _users_classes(kind: type) -> list[type]:
+    return [cls for cls in kind.__mro__[:-1] if not cls.__module__.startswith("gradwire.")]
 
 
-def _items(holder: Any) -> list[Any]:
-    return [item for _, item in _entries(holder)]
+@lru_cache(256)
+def _is_holder(kind: type) -> bool:
+    holders = (list, tuple, deque, np.ndarray, Mapping, SimpleNamespace)
+    return issubclass(kind, holders) or is_dataclass(kind)
+
+
+def _entries(holder: Any) -> list[tuple[Any, Any]]:
+    """The keys and items of a list, dict, namespace, dataclass or array of objects."""
+    if isinstance(holder, (list, tuple, deque)):
+        return list(enumerate(holder))
+    if isinstance(holder, np.ndarray):
+        return list(enumerate(holder)) if holder.dtype == object and holder.ndim else []
+    fields = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
+    return list(fields.items())
+
+
+def _items(holder: Any) -> tuple[Any, ...]:
+    return tuple(holder if type(holder) is list else [item for _, item in _entries(holder)])
 
 
 def _put(holder: Any, key: Any, item: Any) -> None:
     (holder if hasattr(holder, "__setitem__") else vars(holder))[key] = item
 
 
-def _walk(path: str, held: Any, above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
-    """`held` and everything inside it but plain numbers and text, each with its path."""
-    yield path, held
-    for key, part in () if id(held) in above else _entries(held):
-        if not isinstance(part, (float, int, str)):
-            key = ".".join(map(str, key)) if isinstance(held, np.ndarray) else key
-            yield from _walk(f"{path}.{key}", part, (*above, id(held)))
-
-
-def _unpack(path: str, held: Any) -> list[tuple[str, Any]]:
-    """The modules and nodes in an attribute."""
-    return [pair for pair in _walk(path, held) if isinstance(pair[1], (ModuleTree, Node))]
-
-
-def _holders(path: str, held: Any) -> Iterable[tuple[str, Any]]:
-    return [pair for pair in _walk(path, held) if not isinstance(pair[1], (ModuleTree, Node))]
+def _unpack(
+    entries: Iterable[tuple[Any, Any]], prefix: str = "", above: tuple[int, ...] = ()
+) -> tuple[Pairs, Pairs]:
+    """The modules and nodes among these items and inside them, and their holders, with paths."""
+    parts, holders = [], []
+    for key, item in entries:
+        if isinstance(item, (ModuleTree, Node)):
+            parts.append((f"{prefix}{key}", item))
+        elif _is_holder(type(item)) and id(item) not in above:
+            path = f"{prefix}{key}"
+            inner, inner_holders = _unpack(_entries(item), f"{path}.", (*above, id(item)))
+            parts += inner
+            holders += [(path, item), *inner_holders] if inner else []
+    return parts, holders
 
 
 def _identities(watched: Iterable[tuple[str, Any, tuple[Any, ...]]]) -> list[Any]:
