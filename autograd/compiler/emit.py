@@ -3,140 +3,115 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
 
-from .ir import DOUBLE, INTEGER, POINTER, VOID, Function, Register, Type, Variable, module
-from .machine import entry_point
+from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir, vector_of
+from .memory import ARGUMENTS, FIRST_ROW, ROWS_LEFT, MemoryPlan
 from .passes import AFTER, BEFORE, ROWS
-from .schedule import ARGUMENTS, FIRST_ROW, ROWS_LEFT, Schedule
-from .steps import StepWriter, Table
+from .routines import StepWriter, TableReader
 
 
-def emit(schedule: Schedule, careful: bool) -> str:
-    """The module's text. Its entry points take NumPy arrays and ints.
+def emit(plan: MemoryPlan) -> str:
+    """The module's text. Python puts the inputs in memory, and calls these functions:
 
-    - `whole(memory, theta, gradient, rows, data)` does everything and returns the loss.
-    - `parts(memory, theta, ledger, rows, part_size, data)` works on parts of the batch until
-      none is left, beside other threads. The ledger has a count of the parts taken, then the
-      totals of each part.
-    - `finish(memory, gradient, rows)` goes on from the added totals and returns the loss.
+    - `whole(memory, rows, *data)` does everything. It leaves the outputs in memory and returns the
+      loss, or NaN if any output is NaN or an index was out of range.
+    - `parts(memory, ledger, rows, part_size, *data)` works on parts of the batch until none is
+      left, beside other threads. The ledger has a count of the parts taken, then the totals of
+      each part.
+    - `finish(memory, rows)` goes on from the added totals, and ends as `whole` does.
     """
-    steps = [StepWriter(schedule, code, careful).function for code in schedule.code]
-    writer = _Writer(schedule, careful)
-    loops = [_run(steps), writer.start(), writer.rows(), writer.end()]
-    return module([*steps, *loops, writer.whole(), writer.parts(), writer.finish()])
+    writer = _ModuleWriter(plan)
+    for code in plan.code:
+        StepWriter(writer.module, plan, code)
+    for write in (writer.run, writer.start, writer.rows, writer.finish, writer.whole, writer.parts):
+        write()
+    return str(writer.module)
 
 
-@contextmanager
-def _unlocked(function: Function) -> Iterator[None]:
-    """Other Python threads may run meanwhile."""
-    state = function.call(POINTER, "PyEval_SaveThread")
-    yield
-    function.call(VOID, "PyEval_RestoreThread", state)
+class _ModuleWriter:
+    def __init__(self, plan: MemoryPlan) -> None:
+        self.plan, self.module = plan, ir.Module()
+        self.data = [POINTER] * len(plan.schedule.program.widths)
+        self.vector = vector_of(DOUBLE, 4)
 
+    def run_phase(self, memory: Operand, phase: int) -> None:
+        memory.function.call(VOID, "run", memory, memory.at(self.plan.starts[phase]))
 
-def _return(number: Register) -> Function:
-    return number.function.finish(number.function.call(POINTER, "PyFloat_FromDouble", number))
+    def each_total(
+        self, memory: Operand, target: Operand, change: Callable[[Operand], Operand]
+    ) -> None:
+        """`target[k] = change(totals[k])`"""
+        if self.plan.totals_size:
+            totals = memory.at(self.plan.totals)
+            with memory.function.loop(0, self.plan.totals_size, 8 * self.vector.count) as offset:
+                target.at(offset).store(change(totals.at(offset).load(self.vector)))
 
+    def run(self) -> None:
+        """`run(memory, cursor)`: the steps of one phase."""
+        function = Procedure(self.module, "run", VOID, POINTER, POINTER)
+        memory, table = function.arguments[0], TableReader(function.arguments[1])
+        with function.until_zero(table.next) as number:
+            for index in function.switch(number, range(1, len(self.plan.code) + 1)):
+                table.cursor.set(function.call(POINTER, f"step{index}", memory, table.cursor.get()))
+        function.finish()
 
-def _copy(target: Register, source: Register, size: int) -> None:
-    function = target.function
-    size_and_flag = function.constant(INTEGER, size), function.constant(Type("i1"), 0)
-    function.call(VOID, "llvm.memcpy.p0.p0.i64", target, source, *size_and_flag)
-
-
-def _run(steps: list[Function]) -> Function:
-    """`run(memory, cursor)`: the steps of one phase."""
-    function = Function("run", POINTER, POINTER)
-    memory, table = function.arguments[0], Table(function.arguments[1])
-    with function.until_zero(table.next) as number:
-        for index in function.switch(number, range(1, len(steps) + 1)):
-            table.cursor.set(function.call(POINTER, f"step{index}", memory, table.cursor.get()))
-    return function.finish()
-
-
-class _Writer:
-    def __init__(self, schedule: Schedule, careful: bool) -> None:
-        self.schedule, self.careful = schedule, careful
-        self.data = [POINTER] * len(schedule.program.widths)
-
-    def run(self, memory: Register, phase: int) -> None:
-        memory.function.call(VOID, "run", memory, memory.at(self.schedule.starts[phase]))
-
-    def each_total(self, memory: Register, change: Callable[[Register], Register]) -> None:
-        schedule, vector = self.schedule, Type("double", self.schedule.lanes)
-        if schedule.means:
-            with memory.function.loop(0, schedule.totals_size, 8 * vector.lanes) as offset:
-                address = memory.at(offset + schedule.totals)
-                address.store(change(address.load(vector)))
-
-    def start(self) -> Function:
-        function = Function("start", POINTER, POINTER, *self.data)
-        memory, theta, *data = function.arguments
-        _copy(memory.at(self.schedule.inputs), theta, 8 * self.schedule.program.inputs)
+    def start(self) -> None:
+        function = Procedure(self.module, "start", VOID, POINTER, *self.data)
+        memory, *data = function.arguments
         for index, array in enumerate(data):
             memory.at(ARGUMENTS + 8 * index).store(array)
-        self.run(memory, BEFORE)
-        return function.finish()
+        self.run_phase(memory, BEFORE)
+        function.finish()
 
-    def rows(self) -> Function:
+    def rows(self) -> None:
         """`rows(memory, first, stop)`: the totals become what these rows add to each mean."""
-        function = Function("rows", POINTER, INTEGER, INTEGER)
+        function = Procedure(self.module, "rows", VOID, POINTER, INTEGER, INTEGER)
         memory, first, stop = function.arguments
-        self.each_total(memory, lambda total: total.like(0.0))
-        if self.schedule.means:
-            with function.loop(first, stop, self.schedule.block) as row:
+        if self.plan.totals_size:
+            self.each_total(memory, memory.at(self.plan.totals), lambda total: total.like(-0.0))
+            with function.loop(first, stop, self.plan.schedule.block) as row:
                 memory.at(FIRST_ROW).store(row)
                 memory.at(ROWS_LEFT).store(stop - row)
-                self.run(memory, ROWS)
-        return function.finish()
+                self.run_phase(memory, ROWS)
+        function.finish()
 
-    def end(self) -> Function:
-        """A NaN in the gradient makes the loss NaN, unless the code was careful."""
-        function, schedule = Function("end", POINTER, POINTER, INTEGER), self.schedule
-        memory, gradient, rows = function.arguments
-        rows = rows.cast("double", "sitofp").spread(schedule.lanes)
-        self.each_total(memory, lambda total: total / rows)
-        self.run(memory, AFTER)
-        table = Table(memory.at(schedule.outputs))
-        loss = Variable(memory.at(table.next()).load())
-        if wanted := len(schedule.program.outputs) - 1:
-            with function.loop(0, 8 * wanted, 8) as offset:
-                slope = memory.at(table.next()).load() + 0.0  # never -0.0
-                gradient.at(offset).store(slope)
-                if not self.careful:
-                    with function.when(slope.differs(slope)):
-                        loss.set(slope.like(math.nan))
-        return function.finish(loss.get())
+    def finish(self) -> None:
+        function, plan = Procedure(self.module, "finish", DOUBLE, POINTER, INTEGER), self.plan
+        memory, rows = function.arguments
+        rows = rows.cast(DOUBLE, "sitofp").spread(self.vector.count)
+        self.each_total(memory, memory.at(plan.totals), lambda total: total / rows)
+        self.run_phase(memory, AFTER)
+        table, results = TableReader(memory.at(plan.outputs)), memory.at(plan.results)
+        failed = Variable(function.constant(ir.IntType(1), 0))
+        with function.loop(0, 8 * len(plan.schedule.program.outputs), 8) as offset:
+            number = memory.at(table.next()).load() + 0.0  # never -0.0
+            results.at(offset).store(number)
+            failed.set(failed.get() | number.differs(number))
+        out_of_range = results.at(8).load() > 0.0
+        function.finish((failed.get() | out_of_range).choose(math.nan, results.load()))
 
-    def whole(self) -> Function:
-        function, arguments = entry_point("whole", POINTER, POINTER, POINTER, INTEGER, self.data)
-        memory, theta, gradient, rows, *data = arguments
-        with _unlocked(function) if data else nullcontext():
-            function.call(VOID, "start", memory, theta, *data)
-            function.call(VOID, "rows", memory, rows.like(0), rows)
-            loss = function.call(DOUBLE, "end", memory, gradient, rows)
-        return _return(loss)
+    def whole(self) -> None:
+        function = Procedure(self.module, "whole", DOUBLE, POINTER, INTEGER, *self.data)
+        memory, rows, *data = function.arguments
+        function.call(VOID, "start", memory, *data)
+        function.call(VOID, "rows", memory, rows.like(0), rows)
+        function.finish(function.call(DOUBLE, "finish", memory, rows))
 
-    def parts(self) -> Function:
-        parameters = POINTER, POINTER, POINTER, INTEGER, INTEGER, self.data
-        function, (memory, theta, ledger, rows, size, *data) = entry_point("parts", *parameters)
+    def parts(self) -> None:
+        parameters = POINTER, POINTER, INTEGER, INTEGER, *self.data
+        function = Procedure(self.module, "parts", DOUBLE, *parameters)
+        memory, ledger, rows, size, *data = function.arguments
 
-        def take() -> Register:
-            """The number of the next part, counting from 1, or 0 if none is left."""
-            part = function.let(INTEGER, f"atomicrmw add {ledger}, i64 1 monotonic")
+        def next_part() -> Operand:
+            """Its number, counting from 1, or 0 if none is left."""
+            part = function.let("atomic_rmw", "add", ledger, rows.like(1), "monotonic")
             return (part * size < rows).choose(part + 1, 0)
 
-        with _unlocked(function):
-            function.call(VOID, "start", memory, theta, *data)
-            with function.until_zero(take) as number:
-                first, stop = (number - 1) * size, number * size
-                function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows))
-                line = ledger.at(8 + (number - 1) * self.schedule.totals_size)
-                _copy(line, memory.at(self.schedule.totals), self.schedule.totals_size)
-        return _return(function.constant(DOUBLE, 0.0))
-
-    def finish(self) -> Function:
-        function, arguments = entry_point("finish", POINTER, POINTER, INTEGER)
-        return _return(function.call(DOUBLE, "end", *arguments))
+        function.call(VOID, "start", memory, *data)
+        with function.until_zero(next_part) as number:
+            first, stop = (number - 1) * size, number * size
+            function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows))
+            line = ledger.at(8 + (number - 1) * self.plan.totals_size)
+            self.each_total(memory, line, lambda total: total)
+        function.finish(function.constant(DOUBLE, 0.0))

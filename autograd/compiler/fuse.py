@@ -1,87 +1,91 @@
-"""Drop the operations that no output needs, and turn long sums of products into one each.
+"""Drop the operations that no output needs, and turn long sums into dot products.
 
-Nearly all of a network, forward and backward, is such sums. As one loop over a table they take
-no time to compile. The terms keep their order, so the sum keeps its bits.
+Nearly all of a network is sums of products. As one operation each, they are quick to
+differentiate and to compile. A sum of Values keeps the order of its terms, and so its bits.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from .passes import LEAVES, ROWS, Passes
-
-SUMS = ("sum", "mean")
-
-
-class Work(NamedTuple):
-    """An operation. The operands of a sum or a mean are pairs, which `product` multiplies."""
-
-    name: str
-    operands: tuple[int, ...]
-    product: str = ""
+from .. import gates
+from .program import Operation
+from .tape import LEAVES, Tape, halves
 
 
-def fuse(program: Passes) -> dict[int, Work]:
-    """The work that is left, by position, each piece after its operands."""
-    operations, phases = program.operations, program.phases
-    readers = Counter(program.outputs)
-    for position in reversed(range(len(operations))):
-        name, operands = operations[position]
-        if position in readers and name not in LEAVES:
-            for operand in operands:
-                readers[operand] += 1
+@dataclass
+class _Chain:
+    """((a + b) + c) + d, as pairs of factors. A term that is not a product has a factor of 1."""
 
-    def terms(position: int) -> list[int]:
-        """((a + b) + c) + d as [a, b, c, d], as far as nothing else reads the partial sums."""
-        found, phase = [], phases[position]
-        while operations[position][0] == "add" and phases[position] == phase:
-            if found and readers[position] > 1:
-                break
-            position, term = operations[position][1]
-            if operations[position][0] != "add":
-                position, term = term, position
-            found.append(term)
-        return [position, *reversed(found)]
+    left: list[int]
+    right: list[int]
+    products: int = 0
 
-    def as_sum(name: str, position: int) -> Work | None:
-        found, phase = terms(position), phases[position]
-        kinds = [operations[x][0] if phases[x] == phase else "" for x in found]
-        product = "share" if name == "mean" or "share" in kinds else "mul"
-        if name == "sum" and len(found) < (3 if kinds.count(product) > 1 else 8):
-            return None
-        pairs = [
-            operations[x][1] if kind == product else (program.one, x)
-            for x, kind in zip(found, kinds)
-        ]
-        if name == "mean":  # a tile shares second factors, so a widely read input goes there
-            pairs = [(y, x) if readers[x] >= 8 and x != program.one else (x, y) for x, y in pairs]
-            pairs = [(spread(x), spread(y)) for x, y in pairs]
-        elif phase == ROWS:  # either every pair is a weight and a row's number, or none is
-            pairs = [(y, x) if phases[x] == ROWS else (x, y) for x, y in pairs]
-            weighted = all(phases[x] != ROWS for x, _ in pairs)
-            pairs = [(y, x) if x == program.one and phases[y] != ROWS else (x, y) for x, y in pairs]
-            pairs = [(x if weighted else spread(x), spread(y)) for x, y in pairs]
-        return Work(name, tuple([x for pair in pairs for x in pair]), product)
 
-    def spread(position: int) -> int:
-        if phases[position] == ROWS:
-            return position
-        needed.add(position)
-        spreads[position] = program.write("spread", (position,))
-        return spreads[position]
+def needed(operations: list[Operation], outputs: Iterable[int]) -> tuple[list[int], Counter[int]]:
+    """The positions that the outputs depend on, in order, and how many times each is read."""
+    readers, found = Counter(outputs), set(outputs)
+    read: list[int] = []
+    for position in range(max(found), -1, -1):
+        if position in found:
+            head, operands = operations[position]
+            if head not in LEAVES:
+                found.update(operands)
+                read += operands
+    readers.update(read)
+    return sorted(found), readers
 
-    needed = set(program.outputs)
-    spreads: dict[int, int] = {}
-    work: dict[int, Work] = {}
-    for position in reversed(range(len(operations))):
-        if position in needed:
-            name, operands = operations[position]
-            if position in spreads:
-                work[spreads[position]] = Work("spread", (position,))
-            piece = None
-            if name in ("add", "mean"):
-                piece = as_sum("sum", position) if name == "add" else as_sum(name, operands[0])
-            work[position] = piece or Work(name, () if name in LEAVES else operands)
-            needed.update(work[position].operands)
-    return dict(reversed(work.items()))
+
+def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]]:
+    """The operations that are left, by position; and the positions that differ from row to row."""
+    operations = list(tape.operations)
+    positions, readers = needed(operations, outputs)
+    in_rows: set[int] = set()
+    chains: dict[int, _Chain] = {}
+
+    def is_product(term: int, total: int) -> bool:
+        """Whether this term's factors can go straight into the sum."""
+        alone = readers[term] == 1 and (term in in_rows) == (total in in_rows)
+        return alone and operations[term][0] in (gates.mul, "array dot")
+
+    def extend(chain: _Chain, term: int, total: int) -> _Chain:
+        if is_product(term, total):
+            left, right = halves(operations[term][1])
+            chain.products += len(left)
+        else:
+            left, right = (tape.one,), (term,)
+        if total in in_rows and in_rows.isdisjoint(right):  # keep the weights on the left
+            left, right = right, left
+        chain.left += left
+        chain.right += right
+        return chain
+
+    for position in positions:
+        head, operands = operations[position]
+        if head in LEAVES or head == "over batch":
+            if head == "column":
+                in_rows.add(position)
+            continue
+        if not in_rows.isdisjoint(operands):
+            in_rows.add(position)
+        if head is not gates.add:
+            continue
+        first, term = operands
+        if term in chains and first not in chains:
+            first, term = term, first
+        alone = readers[first] == 1 and (first in in_rows) == (position in in_rows)
+        chain = chains.get(first) if alone else None
+        # The sums of a layer run fastest if all have the same right factors, so a term that
+        # each has for itself, as in `layer(x) + x`, is left outside.
+        if term in in_rows and not is_product(term, position):
+            if chain.products if chain else is_product(first, position):
+                continue
+        chain = chains.pop(first) if chain else extend(_Chain([], []), first, position)
+        chains[position] = extend(chain, term, position)
+
+    for position, chain in chains.items():
+        if len(chain.left) >= (3 if chain.products > 1 else 8):
+            operations[position] = "dot", (*chain.left, *chain.right)
+    return {x: operations[x] for x in needed(operations, outputs)[0]}, in_rows

@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from ctypes import addressof, c_char
 
 import numpy as np
 
 from . import machine
 from .emit import emit
+from .memory import MemoryPlan
 from .passes import Passes
 from .schedule import Schedule
 
@@ -18,7 +21,9 @@ from .schedule import Schedule
 # depend on nothing but the circuit and the number of rows, so neither do the bits of the result.
 PART_COST, MAX_PARTS = 500_000, 32
 
-_empty = np.empty
+
+class OutOfRange(IndexError):
+    """Some row looked an item up by a number that is not one of its indices."""
 
 
 def cores() -> int:
@@ -26,87 +31,114 @@ def cores() -> int:
 
 
 @functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since threads do not survive a fork."""
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
     return ThreadPoolExecutor(MAX_PARTS, "gradwire jit")
 
 
-class _Entries:
-    def __init__(self, schedule: Schedule, careful: bool) -> None:
-        code, self.careful = machine.compile_text(emit(schedule, careful)), careful
-        self.whole, self.parts, self.finish = map(code.builtin, ("whole", "parts", "finish"))
+def _address(array: np.ndarray) -> int:
+    try:
+        return addressof(c_char.from_buffer(array))  # three times as fast as the line below
+    except (TypeError, ValueError):  # it is read-only, or empty
+        return array.ctypes.data
+
+
+class _Workspace:
+    """The memory of one running call, with views of the parts that Python reads and writes."""
+
+    def __init__(self, plan: MemoryPlan, blank: np.ndarray) -> None:
+        room = np.empty(blank.size + 64, np.uint8)
+        memory = room[-_address(room) % 64 :][: blank.size]
+        memory[:] = blank
+        self.address, program = _address(memory), plan.schedule.program
+        self.inputs = np.frombuffer(memory, np.float64, program.inputs, plan.inputs)
+        self.totals = np.frombuffer(memory, np.float64, plan.totals_size // 8, plan.totals)
+        self.results = np.frombuffer(memory, np.float64, len(program.outputs), plan.results)
+        self.gradient = self.results[2:]
+
+
+class _Executable:
+    """One program's machine code, and the memories that calls of it take turns with."""
+
+    def __init__(self, program: Passes, lanes: int) -> None:
+        self.careful, self.plan = program.careful, MemoryPlan(Schedule(program, lanes))
+        self.code, self.blank = machine.compile_text(emit(self.plan)), self.plan.blank()
+        self.whole = self.code.function("whole", 2 + len(program.widths))
+        self.parts = self.code.function("parts", 4 + len(program.widths))
+        self.finish = self.code.function("finish", 2)
+        self.idle: list[_Workspace] = []
+
+    def workspace(self, inputs: np.ndarray) -> _Workspace:
+        try:
+            space = self.idle.pop()
+        except IndexError:
+            space = _Workspace(self.plan, self.blank)
+        space.inputs[...] = inputs
+        return space
 
 
 class Native:
-    """A compiled program. The arrays that `run` is given must be of exactly the traced form."""
+    """Runs `program(careful=False)`, and after a NaN `program(careful=True)`.
 
-    def __init__(self, program: Passes) -> None:
-        self.schedule = schedule = Schedule(program, machine.host()[2])
-        self.wanted = len(program.outputs) - 1
+    The arrays that `run` is given must be of exactly the traced form.
+    """
+
+    def __init__(self, program: Callable[[bool], Passes], lanes: int) -> None:
+        self._program, self._first = program, _Executable(program(False), lanes)
+        self.schedule = schedule = self._first.plan.schedule
+        self.batch_means = schedule.program.batch_means
         self.part_rows = max(PART_COST // max(schedule.cost, 1), 4 * schedule.block)
         self.many_rows = 4 * self.part_rows  # fewer are done before another thread wakes
-        self._blank = schedule.memory()
-        self._idle: list[np.ndarray] = []  # memories: each running call has one to itself
-        self._code = _Entries(schedule, careful=False)
 
     @functools.cached_property
-    def _careful(self) -> _Entries:
-        return _Entries(self.schedule, careful=True)
-
-    def _memory(self) -> np.ndarray:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            room = np.empty(self._blank.size + 64, np.uint8)
-            memory = room[-room.ctypes.data % 64 :][: self._blank.size]
-            memory[:] = self._blank
-            return memory
+    def _careful(self) -> _Executable:
+        return _Executable(self._program(True), self.schedule.lanes)
 
     def run(
-        self, theta: np.ndarray, rows: int, data: list[np.ndarray], code: _Entries | None = None
+        self, inputs: np.ndarray, rows: int, data: list[np.ndarray], careful: bool = False
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
-        code, memory, gradient = code or self._code, self._memory(), _empty(self.wanted)
+        code = self._careful if careful else self._first
+        space = code.workspace(inputs)
         if rows < self.many_rows:
-            loss = code.whole(memory, theta, gradient, rows, data)
+            loss = code.whole(space.address, rows, *map(_address, data))
         else:
-            self._share_out(code, memory, theta, rows, data)
-            loss = code.finish(memory, gradient, rows)
-        self._idle.append(memory)
-        if loss != loss and not code.careful:
-            # It may have been zero times inf. Wherever it was not, both give the same bits.
-            loss, gradient = self.run(theta, rows, data, self._careful)
-            if loss == loss:
-                self._code = self._careful
-        return loss, gradient
+            self._share_out(code, space, rows, data)
+            loss = code.finish(space.address, rows)
+        gradient = space.gradient.copy()
+        if loss == loss:
+            code.idle.append(space)
+            if careful:  # it was needed, and it gives the same bits where it is not
+                self._first = code
+            return loss, gradient
+        loss, out_of_range = space.results[:2].tolist()
+        code.idle.append(space)
+        if out_of_range:
+            raise OutOfRange
+        return (loss, gradient) if code.careful else self.run(inputs, rows, data, careful=True)
 
     def _share_out(
-        self,
-        code: _Entries,
-        memory: np.ndarray,
-        theta: np.ndarray,
-        rows: int,
-        data: list[np.ndarray],
+        self, code: _Executable, space: _Workspace, rows: int, data: list[np.ndarray]
     ) -> None:
         """Go through the rows on every core, and add the totals of the parts in their order."""
-        schedule = self.schedule
         size = max(self.part_rows, -(-rows // MAX_PARTS))
-        size += -size % schedule.block
-        parts, means = -(-rows // size), schedule.totals_size // 8
-        ledger = np.zeros(1 + parts * means)
+        size += -size % self.schedule.block
+        parts, totals = -(-rows // size), len(space.totals)
+        ledger = np.zeros(1 + parts * totals)
+
+        def work(own: _Workspace) -> None:
+            code.parts(own.address, _address(ledger), rows, size, *map(_address, data))
 
         def assist() -> None:
-            own = self._memory()
-            code.parts(own, theta, ledger, rows, size, data)
-            self._idle.append(own)
+            work(own := code.workspace(space.inputs))
+            code.idle.append(own)
 
         # Once the main thread has ended, pools take no more work.
         threads = min(cores(), parts) if threading.main_thread().is_alive() else 1
-        helpers = [_helpers(os.getpid()).submit(assist) for _ in range(threads - 1)]
-        code.parts(memory, theta, ledger, rows, size, data)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        totals = memory[schedule.totals :][: 8 * means].view(np.float64)
+        futures = [_pool(os.getpid()).submit(assist) for _ in range(threads - 1)]
+        work(space)
+        for future in futures:
+            if not future.cancel():
+                future.result()
         with np.errstate(all="ignore"):
-            np.add.reduce(ledger[1:].reshape(parts, means), out=totals)
+            np.add.reduce(ledger[1:].reshape(parts, totals), out=space.totals, initial=-0.0)

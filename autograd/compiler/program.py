@@ -1,7 +1,6 @@
 """A computation written down as a numbered list of operations, none of them repeated.
 
-The compiler turns such a list into machine code, and a live walkthrough runs one in the browser.
-Both get the backward pass in the same way: they call each gate's own derivatives on Expressions,
+To get a gate's derivative into such a list, the compiler calls the gate's own rule on Expressions,
 which write down what is done to them.
 """
 
@@ -22,13 +21,7 @@ class Program:
     - `(gate, positions)` applies a Gate to the results of earlier operations.
     - `("constant", text)` is the number `constants[position]`. The text is that number in hex,
       so that nan equals nan and 0.0 differs from -0.0.
-    - `("share", (local, upstream))` is the chain rule's product. A gradient of -0.0 means that
-      nothing was sent: a share of it is -0.0 again, even if `local` is inf or nan. Any other
-      share is `local * upstream + 0.0`, which is never -0.0. Ordinary addition then does the
-      right thing at a fork, since a sum is -0.0 only if all of its terms are.
-    - `("route", (local, upstream))` is a share that is also -0.0 where `local` is 0. It is how a
-      gate such as `where` sends nothing into the branch that it did not take.
-    - Any other name is for the user of the list to define, such as `("input", 3)`.
+    - Subclasses define operations of other names.
     """
 
     def __init__(self) -> None:
@@ -60,20 +53,6 @@ class Program:
     def follow(self, rule: Callable[..., Any], *operands: int) -> int:
         """Write down what `rule` does to these operands, and give the position of its result."""
         return self.find(rule(*[Expression(self, x) for x in operands]))
-
-    def local(self, gate: Gate, index: int, operands: Sequence[int], output: int) -> int:
-        """The position of the gate's local derivative with respect to `operands[index]`."""
-        inputs = [Expression(self, x) for x in operands]
-        return self.find(gate.local(index, inputs, Expression(self, output)))
-
-    def share(self, gate: Gate, local: int, upstream: int) -> int:
-        """The position of what the gate sends back along a wire with this local derivative."""
-        number = self.constants.get(local)
-        if number == 1.0:
-            return upstream
-        if number == 0.0:
-            return self.constant(-0.0)
-        return self.write("route" if getattr(gate, "routes", False) else "share", (local, upstream))
 
 
 class Expression(Operators):

@@ -1,203 +1,173 @@
-"""Put the work in order, and give each number a place in memory.
+"""Put the operations in order, and group them into steps.
 
-The rows go through a block at a time. Cheap operations are fused into *stages*: straight-line
-code that keeps its numbers in registers. Everything else is a *routine*, compiled once however
-often it is used, which reads the places of its operands from a table.
+The rows go through a block at a time. A step is one of two things:
+
+- a `Straight` run of cheap operations, written out one by one, with its numbers in registers;
+- a `Routine`, which loops over many operations of one kind and reads the addresses of their
+  operands from a table. It is compiled once however often it is used.
 """
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from typing import NamedTuple
 
-import numpy as np
-
-from .formulas import COSTLY
-from .fuse import SUMS, Work, fuse
+from .formulas import CHEAP, COSTLY
+from .fuse import needed
 from .passes import AFTER, BEFORE, ROWS, Passes
+from .tape import LEAVES
 
 # LLVM takes more than linear time over straight-line code, so a phase with more cheap operations
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
 MAX_STRAIGHT = 600
 
-# Memory starts with these integers, then a pointer into each argument.
-FIRST_ROW, ROWS_LEFT, ARGUMENTS = 0, 8, 16
+TOTALS = ("mean", "scatter")  # added up while the rows go through, and ready after them
 
 
 class Routine(NamedTuple):
+    """It works on a tile of `tile` × `groups` operations at a time, which share their loads."""
+
     name: str
-    phase: int
-    in_rows: tuple[bool, ...]  # for each operand: a number for each row, or one for all?
-    product: str = ""
-    tile: int = 1  # how many sums or columns it handles side by side
+    in_rows: bool
+    operands_in_rows: tuple[bool, ...]
+    tile: int = 1
+    groups: int = 1
 
 
-class Stage(NamedTuple):
-    phase: int
+class Straight(NamedTuple):
+    in_rows: bool
     positions: tuple[int, ...]
 
 
-Step = tuple[Routine | Stage, list[int]]
+Task = tuple[Routine | Straight, list[int]]
 
 
 class Schedule:
-    """`places` and `starts` are in bytes from the start of `memory()`.
-
-    For each step the table has the number of its piece of `code`; then, for a routine, how many
-    tiles it runs and a line of places for each. A 0 ends a phase.
-    """
+    """`phases` has the steps of each phase, as code and the positions that it computes."""
 
     def __init__(self, program: Passes, lanes: int) -> None:
-        self.program, self.work = program, fuse(program)
-        self.lanes, self.block = lanes, max(4 * lanes, 16)
-        self.tile = lanes // 2  # as many sums over a block as fit in the registers
-        self.code: dict[Routine | Stage, int] = {}
-        phases = [self._order(phase) for phase in (BEFORE, ROWS, AFTER)]
-        self.means = [x for _, group in phases[ROWS] for x in group if self.work[x].name == "mean"]
-        self._place(phases)
-        self.table: list[int] = []
-        self.starts = [self._tabulate(steps) for steps in phases]
-        self.outputs = self.size + 4 * len(self.table)
-        self.table += [self.places[x] for x in program.outputs]
-        self.cost = sum(  # of one row, in multiplications
-            20 if self.work[x].name in COSTLY else 1 + len(self.work[x].operands) // 2
-            for _, positions in phases[ROWS]
-            for x in positions
-        )
+        self.program, self.lanes = program, lanes
+        self.block = max(4 * lanes, 16) if lanes > 1 else 1
+        positions, self.readers = needed(program.operations, program.outputs)
+        self.names = {x: program.operations[x][0] for x in positions}
+        self.operands = {
+            x: () if name in LEAVES else program.operations[x][1] for x, name in self.names.items()
+        }
+        by_phase: list[list[int]] = [[], [], []]
+        for x, name in self.names.items():
+            if name not in ("input", "constant", "item"):
+                by_phase[ROWS if name in TOTALS else program.phases[x]].append(x)
+        self.phases = [self._order(by_phase[x], x == ROWS) for x in (BEFORE, ROWS, AFTER)]
+        self.cost = sum(map(self._cost, by_phase[ROWS]))  # of one row, in multiplications
 
     def in_rows(self, position: int) -> bool:
         return self.program.phases[position] == ROWS
 
-    def _order(self, phase: int) -> list[Step]:
-        """Routines run as early as they can, many at a time; cheap work waits until it is read."""
-        mine = {
-            x: piece
-            for x, piece in self.work.items()
-            if phase == (ROWS if piece.name == "mean" else self.program.phases[x])
-            and piece.name not in ("input", "constant")
-        }
-        tabled = {*COSTLY, *SUMS, "column", "live"}
-        cheap = {x: rank for rank, x in enumerate(mine) if mine[x].name not in tabled}
-        if len(cheap) > MAX_STRAIGHT:
-            cheap = {}
-        depth: dict[int, int] = {}
+    def _cost(self, position: int) -> int:
+        name = self.names[position]
+        if name in ("dot", "shares", *TOTALS):
+            return len(self.operands[self.operands[position][0]])
+        return 20 if name in COSTLY else 0 if name == "vector" else 2
+
+    def _order(self, positions: list[int], in_rows: bool) -> list[Task]:
+        """Routines run level by level, many operations at a time; the rest waits until read."""
+        names, operands = self.names, self.operands
+        cheap = {x for x in positions if names[x] in CHEAP}
+        waiting = {x for x in positions if names[x] == "vector"}
+        waiting |= cheap if len(cheap) <= MAX_STRAIGHT else set()
         levels: dict[int, dict[Routine, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for x, piece in mine.items():
-            depth[x] = max([depth.get(y, 0) for y in piece.operands], default=0) + (x not in cheap)
-            if x not in cheap:
-                levels[depth[x]][self._routine(piece, phase)].append(x)
+        for x, level in self._levels(positions, waiting).items():
+            if x not in waiting:
+                levels[level][self._routine(x, in_rows)].append(x)
 
-        def stage(needed: list[int]) -> list[Step]:
-            found = {}
-            while needed:
-                if (x := needed.pop()) in cheap:
-                    found[cheap.pop(x)] = x
-                    needed += mine[x].operands
-            positions = [found[rank] for rank in sorted(found)]
-            return [(Stage(phase, tuple(positions)), positions)] if positions else []
+        def straight(read: list[int]) -> list[Task]:
+            found = []
+            while read:
+                if (x := read.pop()) in waiting:
+                    waiting.remove(x)
+                    found.append(x)
+                    read += waiting.intersection(operands[x])
+            found = sorted(cheap.intersection(found))
+            return [(Straight(in_rows, tuple(found)), found)] if found else []
 
-        steps: list[Step] = []
+        steps: list[Task] = []
         for _, level in sorted(levels.items()):
-            steps += stage([y for group in level.values() for x in group for y in mine[x].operands])
+            steps += straight([y for group in level.values() for x in group for y in operands[x]])
             for routine, group in level.items():
-                steps += self._tiled(routine, group)
-        return steps + stage(list(cheap))
+                steps += [step for step in self._tiled(routine, group) if step[1]]
+        return steps + straight(list(waiting))
 
-    def _tiled(self, routine: Routine, positions: list[int]) -> list[Step]:
-        """Sums with factors in common, and neighbouring columns, share their loads in a tile."""
-        if routine.name not in (*SUMS, "column") or routine.phase != ROWS:
-            return [(routine, positions)]
-        alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    def _levels(self, positions: list[int], waiting: set[int]) -> dict[int, int]:
+        """How many routines, one after another, must run before each operation is done.
+
+        Sums and means then run as early as they can, so that those of one layer stay together.
+        Other work runs as late as it can, so that its result is still in the cache when read.
+        """
+        operands, level = self.operands, dict.fromkeys(self.names, 0)
         for x in positions:
-            if routine.name == "column":
+            level[x] = max(map(level.__getitem__, operands[x]), default=0) + (x not in waiting)
+        latest: dict[int, int] = {}
+        for x in reversed(positions):
+            if self.names[x] not in ("dot", "shares", "column", *TOTALS):
+                level[x] = latest.get(x, level[x])
+            before = level[x] - (x not in waiting)
+            for y in operands[x]:
+                if latest.get(y, before) >= before:
+                    latest[y] = before
+        return {x: level[x] for x in positions}
+
+    def _routine(self, position: int, in_rows: bool) -> Routine:
+        name, operands = self.names[position], self.operands[position]
+        if name == "dot":  # a tile shares its second vector, so that should be widely read
+            order = sorted(operands, key=lambda x: (self.in_rows(x), self.readers[x]))
+            operands = self.operands[position] = tuple(order)
+        return Routine(name, in_rows, tuple(map(self.in_rows, operands)))
+
+    def _tiled(self, routine: Routine, positions: list[int]) -> list[Task]:
+        """Sums with a vector in common, and neighbouring columns, share their loads in a tile."""
+        if routine.name == "mean":
+            return self._tiled_means(routine, positions)
+        alike: dict[object, list[int]] = defaultdict(list)
+        if routine.name == "column":
+            tile = max(self.lanes // 2, 1)
+            for x in positions:
                 argument, column = self.program.operations[x][1]
-                alike[argument, column // self.tile].append(x)
-            else:
-                alike[self.work[x].operands[1::2]].append(x)
+                alike[argument, column // tile].append(x)
+        elif routine.name in ("dot", "shares"):
+            # As many sums as fit in the registers, for a whole block each.
+            tile = self.lanes // 2 if routine.in_rows and self.lanes > 1 else 4
+            for x in positions:
+                alike[self.operands[x][1]].append(x)
+        else:
+            return [(routine, positions)]
         tiled, single = [], []
         for group in alike.values():
-            end = len(group) - len(group) % self.tile
+            end = len(group) - len(group) % tile
             tiled += group[:end]
             single += group[end:]
-        steps = [(routine._replace(tile=self.tile), tiled), (routine, single)]
-        return [(code, group) for code, group in steps if group]
+        return [(routine._replace(tile=tile), tiled), (routine, single)]
 
-    def _routine(self, piece: Work, phase: int) -> Routine:
-        operands = piece.operands[:2] if piece.name in SUMS else piece.operands
-        in_rows = tuple(map(self.in_rows, operands))
-        return Routine(piece.name, ROWS if phase == ROWS else BEFORE, in_rows, piece.product)
-
-    def _reserve(self, size: int) -> int:
-        """The place of `size` more bytes, aligned for a vector if they can hold one."""
-        place = self.size + -self.size % (64 if size > 8 else 8)
-        self.size = place + size
-        return place
-
-    def _place(self, phases: list[list[Step]]) -> None:
-        """A row's number gives up its place after its last reader, to keep the cache warm."""
-        self.size = ARGUMENTS + 8 * len(self.program.widths)
-        self.inputs = self._reserve(8 * self.program.inputs)
-        self.totals_size = 64 * math.ceil(len(self.means) / 8)  # in whole vectors
-        self.totals = self._reserve(self.totals_size)
-        self.places = {x: self.totals + 8 * k for k, x in enumerate(self.means)}
-        for x, piece in self.work.items():
-            if piece.name == "input":
-                self.places[x] = self.inputs + 8 * self.program.operations[x][1]
-            elif piece.name == "constant":
-                self.places[x] = self._reserve(8)
-
-        steps = [positions for phase in phases for _, positions in phase]
-        last_read = {
-            y: step
-            for step, positions in enumerate(steps)
-            for x in positions
-            for y in self.work[x].operands
-        } | dict.fromkeys(self.program.outputs, len(steps))
-        free: list[int] = []
-        expiring: dict[int, list[int]] = defaultdict(list)
-        for step, positions in enumerate(steps):
-            for x in positions:
-                if x in self.places or last_read[x] == step:
-                    continue
-                if self.in_rows(x):
-                    self.places[x] = free.pop() if free else self._reserve(8 * self.block)
-                    expiring[last_read[x]].append(self.places[x])
-                else:
-                    self.places[x] = self._reserve(8)
-            free += expiring.pop(step, ())
-
-    def _tabulate(self, steps: list[Step]) -> int:
-        start = self.size + 4 * len(self.table)
-        for code, positions in steps:
-            self.table.append(self.code.setdefault(code, len(self.code) + 1))
-            if isinstance(code, Routine):
-                self.table.append(len(positions) // code.tile)
-                for first in range(0, len(positions), code.tile):
-                    self.table += self._line(positions[first : first + code.tile])
-        self.table.append(0)
-        return start
-
-    def _line(self, positions: list[int]) -> list[int]:
-        """Where the results go, then what they are made from."""
-        name, operands, _ = self.work[positions[0]]
-        results = [self.places[x] for x in positions]
-        if name == "column":
-            argument, column = self.program.operations[positions[0]][1]
-            stride = 8 * self.program.widths[argument]
-            return [*results, ARGUMENTS + 8 * argument, stride, 8 * column]
-        if name not in SUMS:
-            return results + [self.places[x] for x in operands]
-        # The number of terms; then for each term the factor that the sums share, and their own.
-        terms = zip(operands[1::2], *[self.work[x].operands[::2] for x in positions])
-        return [*results, len(operands) // 2, *[self.places[x] for term in terms for x in term]]
-
-    def memory(self) -> np.ndarray:
-        """All that a call starts with: the constants in their places, then the table."""
-        memory = np.zeros(self.size + 4 * len(self.table), np.uint8)
-        memory[self.size :].view(np.int32)[:] = self.table
-        numbers = memory[: self.size].view(np.float64)
-        for position, number in self.program.constants.items():
-            if position in self.places:
-                numbers[self.places[position] // 8] = number
-        return memory
+    def _tiled_means(self, routine: Routine, positions: list[int]) -> list[Task]:
+        """A layer's means pair each of its inputs with each gradient: tiles of 4 inputs × 2."""
+        by_gradient: dict[int, dict[int, int]] = defaultdict(dict)
+        for x in positions:
+            factors, gradients = self.operands[x]
+            by_gradient[gradients][factors] = x
+        layers: dict[tuple[int, ...], list[list[int]]] = defaultdict(list)
+        for means in by_gradient.values():
+            factors = tuple(sorted(means))
+            layers[factors].append([means[x] for x in factors])
+        tiles: dict[Routine, list[int]] = defaultdict(list)
+        for factors, rows in layers.items():
+            tile, groups = 4 if len(factors) > 2 else 1, min(len(rows), 2)
+            # Where the tiles do not come out even, the last mean is computed more than once.
+            rows = [row + row[-1:] * (-len(row) % tile) for row in rows]
+            rows += rows[-1:] * (len(rows) % groups)
+            tiles[routine._replace(tile=tile, groups=groups)] += [
+                x
+                for first in range(0, len(rows), groups)
+                for column in range(0, len(factors), tile)
+                for row in rows[first : first + groups]
+                for x in row[column : column + tile]
+            ]
+        return list(tiles.items())

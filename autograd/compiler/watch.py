@@ -1,189 +1,340 @@
-"""Notice when a Python variable that the function reads has changed since it was traced.
+"""Notice when anything that a function reads has changed since it was traced.
 
-In a notebook, `alpha = 0.1` or `model = nn.MLP(...)` is run again all the time. The kernel then
-traces the function anew, and does not answer for the old one.
+In a notebook, `alpha = 0.1` or `model = nn.MLP(...)` is run again all the time. A Watch walks from
+the function through everything that it can reach, and remembers what it found there. It goes only
+into kinds of object whose whole state it can see. If it meets any other, it is *blind*, and always
+answers that something may have changed.
 """
 
 from __future__ import annotations
 
-import array
+import builtins
 import dis
 import functools
 import pickle
 import random
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from operator import contains, getitem, is_
 from types import (
-    BuiltinMethodType,
+    BuiltinFunctionType,
     CodeType,
     FunctionType,
     MemberDescriptorType,
+    MethodDescriptorType,
     MethodType,
     ModuleType,
+    SimpleNamespace,
+    WrapperDescriptorType,
 )
 from typing import Any
 
 import numpy as np
 
+from ..gate import GATES
 from ..node import Node
-from .checks import Checks
+from ..tensors.tensor import Tensor
+from ..value import Value
 
-_LIBRARIES = {"gradwire", *sys.stdlib_module_names}
-_PLAIN = (Node, int, float, str, type(None), np.generic, np.ufunc)  # nothing inside to watch
+# fmt: off
+_FIXED = {
+    int, float, bool, complex, str, bytes, range, slice, object, type(None), type(...), np.ufunc,
+    type(np.r_), type(np.c_), type(np.s_),
+    MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType,
+}
+_DICTS = {dict, OrderedDict, defaultdict, Counter}
+_COLLECTIONS = {list, set, deque, bytearray, *_DICTS}
+_SEEN_THROUGH = {*_FIXED, *_COLLECTIONS, tuple, frozenset, SimpleNamespace}  # as base classes
+
+# The libraries whose functions compute from their arguments alone, and the exceptions.
+_PURE = {
+    "gradwire", "numpy", "builtins", "math", "cmath", "operator", "functools", "itertools",
+    "collections", "contextlib", "statistics", "typing", "abc", "enum", "heapq", "bisect", "random",
+}
+_IMPURE = {
+    "open", "input", "eval", "exec", "globals", "locals", "__import__", "attrgetter",
+    "methodcaller", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap",
+    "datetime64", "default_rng", "seed", "Random", "SystemRandom", "getstate", "get_state",
+}
+# fmt: on
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "__dict__"}  # code with these may read them all
-_SPECIAL = (
-    "call getitem getattr iter next len contains bool float enter exit neg "
-    "add radd sub rsub mul rmul truediv rtruediv pow rpow matmul rmatmul wrapped"
-)
-_UNNAMED = {"forward", "fget", *(f"__{name}__" for name in _SPECIAL.split())}  # read unasked
+_ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "dir", "__dict__", "__getattribute__"}
+_CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 
 
 class Watch:
-    """All that the function reaches: its variables, their items, and the attributes it names.
+    """`changed()` says whether the function might now do something else than it did.
 
-    It follows the user's own functions and classes, and looks all through gradwire's models.
-    `changed()` says whether anything there is not as it was.
+    `blind` names the first thing that could not be seen into, or is "".
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.names, known = set(_UNNAMED), 0
+        self.names, known = {"forward"}, 0  # the attributes that the user's code mentions
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
-            self.checks = Checks()
-            self.copies: list[tuple[Any, Any]] = []
-            self.kinds: set[type] = set()
-            self.generators: list[Any] = [random, np.random]
-            self.reached, opened = [function], set()
-            for held in self.reached:
-                if not isinstance(held, _PLAIN) and id(held) not in opened:
-                    opened.add(id(held))
-                    self.reached += self._open(held)
-        moved, copies = self.checks.compile(), self.copies
-        self.changed: Callable[[], bool] = moved
-        if copies:
-            self.changed = lambda: moved() or any(_contents(held) != old for held, old in copies)
+            self._walk(function)
+        self._items = [*self._present()]
+        self._lengths = [*map(len, self._collections)]
+        self._keys = [*chain(*self._namespaces)]
+        self._bytes = [*map(_contents, self._arrays)]
+
+    def _present(self) -> Iterator[Any]:
+        return chain(
+            map(getitem, *self._entries), map(getattr, *self._attributes), *self._collections
+        )
+
+    def changed(self) -> bool:
+        return bool(self.blind) or self.differs()
+
+    def differs(self) -> bool:
+        """Whether anything that can be seen is not as it was. The loops all run in C."""
+        try:
+            return not (
+                all(map(is_, self._present(), self._items))
+                and [*map(len, self._collections)] == self._lengths
+                and [*chain(*self._namespaces)] == self._keys
+                and not any(map(contains, *self._absent))
+                and [*map(_contents, self._arrays)] == self._bytes
+            )
+        except (LookupError, AttributeError, ValueError):  # it has been deleted
+            return True
 
     def draws(self) -> bytes:
         """The state of every random number generator within the function's reach."""
-        return pickle.dumps([_state(generator) for generator in self.generators])
+        return pickle.dumps([_state(generator) for generator in self._generators])
+
+    def _walk(self, function: Callable[..., Any]) -> None:
+        self.blind = ""
+        self._collections: list[Any] = []  # their items must stay the same objects
+        self._namespaces: list[Mapping[str, Any]] = []  # they must gain and lose no name
+        self._arrays: list[np.ndarray] = []
+        self._generators: list[Any] = [random, np.random]
+        self._classes: set[type] = set()
+        # Each of these is a list of owners beside a list of names.
+        self._entries, self._attributes, self._absent = ([], []), ([], []), ([], [])
+        reached, opened = [function, *self._open_class(Value), *self._open_class(Tensor)], set()
+        for held in reached:
+            if type(held) not in _FIXED and id(held) not in opened:
+                opened.add(id(held))
+                reached += self._open(held)
+
+    def _lose_sight(self, of: str) -> None:
+        self.blind = self.blind or of
+
+    def _entry(self, namespace: Mapping[str, Any], name: str) -> Any:
+        owners, names = self._entries if name in namespace else self._absent
+        owners.append(namespace)
+        names.append(name)
+        return namespace.get(name)
+
+    def _attribute(self, owner: Any, name: str) -> Any:
+        try:
+            found = getattr(owner, name)
+        except (AttributeError, ValueError):
+            return self._lose_sight(f"a variable or a slot that has no value yet ({name})")
+        self._attributes[0].append(owner)
+        self._attributes[1].append(name)
+        return found
+
+    def _named(self, names: Iterable[str]) -> list[str]:
+        """Those of these attributes that the user's code could read."""
+        return [*names] if self.names & _ANY_ATTRIBUTE else [x for x in names if x in self.names]
 
     def _open(self, held: Any) -> Iterator[Any]:
         """Watch what this object holds, and give that back to be opened in turn."""
-        if isinstance(held, FunctionType):
+        kind = type(held)
+        if isinstance(held, Node) and _package(kind.__module__) == "gradwire":
+            for name in self.names & {"label", "requires_grad"}:  # its numbers are not baked in
+                self._attribute(held, name)
+        elif kind is FunctionType:
             yield from self._open_function(held)
-        elif isinstance(held, MethodType):
+        elif kind is MethodType:
             yield from (held.__func__, held.__self__)
-        elif isinstance(held, BuiltinMethodType):  # such as table.get
-            yield held.__self__
-        elif isinstance(held, functools.partial):
+        elif kind in (staticmethod, classmethod):
+            yield held.__func__
+        elif kind is property:
+            yield held.fget
+        elif kind is functools.cached_property:
+            yield held.func
+        elif kind is functools.partial:
             yield from (held.func, held.args, held.keywords)
+        elif kind is ModuleType:
+            yield from self._open_module(held)
+        elif kind in _GENERATORS:
+            self._generators.append(held)
+        elif kind is np.ndarray:
+            self._arrays.append(held)
+            yield from held.flat if held.dtype == object else ()
         elif isinstance(held, type):
-            if not _is_library_class(held):  # the function may make one
-                self.names |= {"__init__", "__post_init__"}
-            yield from self._open_classes(held)
-        elif isinstance(held, _GENERATORS):
-            self.generators.append(held)
-        elif not (isinstance(held, ModuleType) and _in_library(vars(held))):
-            yield from self._open_items(held)
-            if type(held) not in (list, tuple, dict, np.ndarray):
-                yield from self._open_attributes(held)
+            if _package(held.__module__):
+                self._check_pure(held.__module__, held.__name__)
+            else:  # the function may make one
+                self.names |= _CONSTRUCTORS
+            yield from self._open_class(held)
+        elif kind is BuiltinFunctionType and not isinstance(held.__self__, ModuleType | None):
+            yield held.__self__  # a method, such as table.get
+        elif kind is BuiltinFunctionType or kind is type(np.sum) or _is_cython_function(held):
+            yield from self._open_library_function(held)
+        elif not isinstance(held, (np.number, np.bool_, np.dtype)):
+            if GATES.get(getattr(held, "name", "") if _is_ours(kind) else "") is not held:
+                yield from self._open_object(held)
 
-    def _open_items(self, held: Any) -> Iterator[Any]:
-        if isinstance(held, dict):
-            self.checks.of_dict(held)
-            yield from (*held, *held.values())
-        elif isinstance(held, list):
-            self.checks.of_list(held)
-        elif _is_array(held) or isinstance(held, (set, deque)):
-            self.copies.append((held, _contents(held)))
-        if isinstance(held, (list, tuple, set, frozenset, deque)):
-            yield from held
-        elif isinstance(held, np.ndarray) and held.dtype == object:
-            yield from held.flat
+    def _check_pure(self, module: str | None, name: str) -> None:
+        makes_generator = str(module).startswith("numpy.random") and name[:1].isupper()
+        if _package(module) not in _PURE or name in _IMPURE or makes_generator:
+            self._lose_sight(f"{module}.{name}".removeprefix("builtins."))
 
-    def _open_attributes(self, held: Any) -> Iterator[Any]:
-        yield from self._open_classes(type(held))
-        if _is_array(held):  # its contents are compared, and its attributes may be caches
-            return
-        own: dict[str, Any] = getattr(held, "__dict__", {})
+    def _open_library_function(self, function: Any) -> Iterator[Any]:
+        self._check_pure(function.__module__, function.__name__)
+        if function.__name__ in _ANY_ATTRIBUTE:
+            self.names.add(function.__name__)
+        yield getattr(function, "__self__", None) if _is_cython_function(function) else None
+
+    def _open_module(self, module: ModuleType) -> Iterator[Any]:
+        package, variables = _package(module.__name__), vars(module)
+        if package and (package not in _PURE or self.names & {"vars", "__dict__"}):
+            self._lose_sight(f"the module {module.__name__}")
+        elif package:
+            for name in self.names & variables.keys():
+                if name in _IMPURE:
+                    self._lose_sight(f"{module.__name__}.{name}")
+                yield self._entry(variables, name)
+            if "getattr" in self.names:
+                self._lose_sight(f"getattr() beside the module {module.__name__}")
+        else:
+            self._namespaces.append(variables)
+            names = [*self._named(variables), *{"__getattr__"} & variables.keys()]
+            yield from (self._entry(variables, name) for name in names)
+
+    def _open_object(self, held: Any) -> Iterator[Any]:
         kinds = type(held).__mro__
-        ours = any(str(kind.__module__).startswith("gradwire.") for kind in kinds)
-        if (ours and callable(held)) or self.names & _ANY_ATTRIBUTE:
-            yield own  # library code may read any part of a model or a gate
-            own = {}
-        stored = set(own)  # with the slots, and the class's defaults that it could come to hide
+        for kind in kinds:
+            package = _package(kind.__module__)
+            if package not in ("", "gradwire", "abc", "typing", "enum"):
+                if kind not in _SEEN_THROUGH:
+                    return self._lose_sight(f"a {kind.__module__}.{kind.__name__}")
+        if isinstance(held, tuple(_COLLECTIONS)):
+            self._collections.append(held)
+        if isinstance(held, dict):
+            self._collections.append(dict.values(held))
+            yield from (*dict.values(held), getattr(held, "default_factory", None))
+        if isinstance(held, (*_COLLECTIONS, tuple, frozenset)):
+            yield from held
+        if kinds[0] in _SEEN_THROUGH and kinds[0] is not SimpleNamespace:
+            return
+        self._attribute(held, "__class__")
+        yield from self._open_class(kinds[0])
+        ours = any(map(_is_ours, kinds)) and not isinstance(held, Node)  # we may read any part
         for kind in kinds[:-1]:
-            for name in self.names & vars(kind).keys():
-                found = vars(kind)[name]
-                if isinstance(found, MemberDescriptorType) or not hasattr(found, "__get__"):
-                    stored.add(name)
-        for name in sorted(stored & self.names):
-            yield self.checks.of_attribute(held, name)
+            slots = [x for x, slot in vars(kind).items() if type(slot) is MemberDescriptorType]
+            for name in slots if ours else self._named(slots):
+                yield self._attribute(held, name) if name != "__dict__" else None
+        if hasattr(held, "__dict__"):
+            self._namespaces.append(variables := self._attribute(held, "__dict__"))
+            if ours:
+                self._collections.append(variables.values())
+                yield from variables.values()
+            else:
+                yield from (self._entry(variables, name) for name in self._named(variables))
 
-    def _open_classes(self, last: type) -> Iterator[Any]:
+    def _open_class(self, last: type) -> Iterator[Any]:
         for kind in last.__mro__:
-            if kind not in self.kinds and not _is_library_class(kind):
-                for name in sorted(self.names & vars(kind).keys()):
-                    yield self.checks.of_attribute(kind, name)
-            self.kinds.add(kind)
+            package, variables = _package(kind.__module__), vars(kind)
+            if kind in self._classes or package not in ("", "gradwire"):
+                continue
+            self._classes.add(kind)
+            if package:  # a student may have given one of our classes a method
+                names = [x for x in variables if x == "forward" or _is_users(variables[x])]
+            else:
+                self._namespaces.append(variables)
+                # Python calls __add__ and the like without their being named, and we may read
+                # whatever a subclass of one of our classes overrides.
+                inherited = {x for base in kind.__mro__ if _is_ours(base) for x in vars(base)}
+                names = [
+                    x
+                    for x, found in variables.items()
+                    if (_is_special(x, found, self.names) if x[:2] == "__" else x in inherited)
+                ]
+                names += [x for x in self._named(variables) if x[:2] != "__" and x != "_abc_impl"]
+                yield from self._open_class(type(kind)) if type(kind) is not type else ()
+            yield from (self._entry(variables, name) for name in names)
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
-        variables = function.__globals__
-        for cell in function.__closure__ or ():
-            yield self.checks.of_attribute(cell, "cell_contents")
-        if _in_library(variables):
+        code, variables = function.__code__, function.__globals__
+        for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+            if name != "__class__":  # which is there only for super()
+                yield self._attribute(cell, "cell_contents")
+        if not _is_users(function):
+            self._check_pure(variables["__name__"], function.__name__)
             return
-        self.checks.of_attribute(function, "__code__")  # IPython's autoreload swaps it
-        yield from (function.__defaults__, function.__kwdefaults__)
-        for name in sorted(self.names & vars(function).keys()):
-            yield self.checks.of_attribute(function, name)
-        codes, read = [function.__code__], set()
-        for code in codes:
-            codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-            for line in dis.get_instructions(code):
-                if line.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                    read.add(line.argval)
-                elif line.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"):
-                    self.names.add(line.argval)
-                elif line.opname == "IMPORT_NAME":
-                    yield sys.modules.get(line.argval)
-        self.names |= read & _ANY_ATTRIBUTE
-        self.checks.of_dict(variables, sorted(read))
-        yield from map(variables.get, sorted(read))
+        self._attribute(function, "__code__")  # IPython's autoreload swaps it
+        for name in ("__defaults__", "__kwdefaults__"):
+            yield self._attribute(function, name) if getattr(function, name) else None
+        yield from (self._entry(vars(function), name) for name in self._named(vars(function)))
+        read, attributes, imported = _mentions(code)
+        self.names |= attributes
+        yield from map(sys.modules.get, imported)
+        for name in read:
+            yield self._entry(variables, name)
+            if name not in variables:
+                yield getattr(builtins, name, None)
+                self.names |= _CONSTRUCTORS if name == "type" else set()
 
 
-def _is_array(held: Any) -> bool:
-    """NumPy's, the standard library's, or a table such as pandas has."""
-    return isinstance(held, (np.ndarray, array.array, bytearray)) or hasattr(type(held), "to_numpy")
+@functools.lru_cache(maxsize=1024)
+def _mentions(outer: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """The global variables, attributes and modules that this code and the code in it name."""
+    codes, read, attributes, imported = [outer], set(), set(), set()
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        for line in dis.get_instructions(code):
+            if line.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
+                read.add(line.argval)
+            elif line.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"):
+                attributes.add(line.argval)
+            elif line.opname == "MATCH_CLASS":
+                attributes.add("__getattribute__")
+            elif line.opname == "IMPORT_NAME":  # a relative import is not in sys.modules by name
+                imported.add(line.argval if line.argval in sys.modules else "importlib")
+    return read, attributes | (_CONSTRUCTORS if "__class__" in attributes else set()), imported
 
 
-def _contents(held: Any) -> Any:
-    """What equals itself for as long as the collection holds the same."""
-    if isinstance(held, (set, deque)):
-        return [*map(id, held)]
-    numbers = np.asarray(held)
-    if numbers.dtype == object and not isinstance(held, np.ndarray):  # made anew at each look
-        return repr(numbers.tolist())
-    return numbers.shape, numbers.tobytes()
+def _is_special(name: str, found: Any, named: set[str]) -> bool:
+    """Whether Python may call this double-underscore attribute of a class by itself."""
+    if name in _CONSTRUCTORS:
+        return name in named
+    return name != "__repr__" and (callable(found) or isinstance(found, (classmethod, property)))
 
 
-def _in_library(variables: dict[str, Any]) -> bool:
-    """Whether these are the global variables of an installed module, which nobody edits."""
-    package, file = (str(variables.get(name)) for name in ("__name__", "__file__"))
+def _contents(array: np.ndarray) -> tuple[Any, ...]:
+    return array.shape, array.dtype, array.tobytes()
+
+
+def _package(module: str | None) -> str:
+    """The installed package that a module is part of, or "" if the module is the user's own."""
+    package = str(module).partition(".")[0]
+    file = str(getattr(sys.modules.get(str(module)), "__file__", ""))
     installed = "site-packages" in file or "dist-packages" in file
-    return package != "__main__" and (installed or package.partition(".")[0] in _LIBRARIES)
+    if module is None or package in sys.stdlib_module_names:
+        return package.lstrip("_")
+    return package if package == "gradwire" or (installed and package != "__main__") else ""
 
 
-def _is_library_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return module is not None and _in_library(vars(module))
+def _is_ours(kind: type) -> bool:
+    return str(kind.__module__).startswith("gradwire.")
+
+
+def _is_users(found: Any) -> bool:
+    return type(found) is FunctionType and not _package(found.__globals__.get("__name__", ""))
+
+
+def _is_cython_function(held: Any) -> bool:
+    return type(held).__name__ == "cython_function_or_method"
 
 
 def _state(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
         return generator.bit_generator.state
-    if isinstance(generator, random.SystemRandom):
-        return None
     return generator.get_state() if hasattr(generator, "get_state") else generator.getstate()

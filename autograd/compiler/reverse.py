@@ -1,0 +1,187 @@
+"""The backward pass, written down: the engine's own loop, with operations in place of numbers.
+
+Dot products are differentiated a whole vector at a time. If y₁ = w₁·x and y₂ = w₂·x, then the
+gradient at xⱼ is (w₁ⱼ, w₂ⱼ)·(∂y₁, ∂y₂): one more dot product, with the weights transposed.
+
+The engine sends nothing into a branch that was not taken. The usual program sends 0 there, which
+is as good unless it meets an inf or a NaN, and then a result is NaN. So there is a second,
+*careful* program, in which -0.0 stands for "nothing":
+
+- `switched` makes a local derivative -0.0 where its wire is not taken, and never elsewhere;
+- a `share` is -0.0 if either factor is, and never otherwise;
+- a fork needs no care, since a sum is -0.0 only if all of its terms are.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import reduce
+from itertools import compress
+from typing import Any
+
+from .. import gates
+from ..gate import Gate
+from .passes import Passes, Positions, or_refuse
+from .program import Expression
+from .tape import DETACH, LEAVES, Tape, halves
+
+
+def differentiate(tape: Tape, loss: int, wanted: int, careful: bool) -> Passes:
+    """The program for the mean of `loss`, and its gradient at the first `wanted` input numbers."""
+    passes = Passes(tape, loss, careful)
+    passes.outputs += _Reverse(tape, passes, wanted).gradient
+    return passes
+
+
+class _Reverse:
+    """What the rows send to a number outside the loop over the rows is averaged there, so the
+    rest of the way back is gone once, and not once for each row.
+    """
+
+    def __init__(self, tape: Tape, passes: Passes, wanted: int) -> None:
+        self.passes, loss = passes, passes.loss
+        self.asked = self._asked(tape, wanted)
+        self.constant = self._constant(tape) if passes.careful else set()
+        # What has been sent to each position of the tape: sums that are ready to add, and pairs
+        # of a local derivative and an upstream gradient, by whether the rows sent them.
+        self.sums: dict[int, list[int]] = defaultdict(list)
+        self.pairs: dict[tuple[int, bool], list[tuple[int, int]]] = defaultdict(list)
+        # What has been sent to whole vectors waits under the last position in each.
+        self.waiting: dict[int, dict[tuple[Any, ...], list[Any]]] = defaultdict(dict)
+        self.transposed: dict[tuple[Positions, ...], list[Positions]] = {}
+
+        self.sums[loss].append(passes.write("live") if loss in passes.in_rows else passes.one)
+        self.gradient = [passes.zero] * wanted
+        for position, (head, operands) in reversed(passes.tape.items()):
+            for (share_out, *key), sent in self.waiting.pop(position, {}).items():
+                share_out(*key, *zip(*sent))
+            if position not in self.asked or (upstream := self._total(position)) is None:
+                continue
+            if head == "input":
+                self.gradient[int(tape.sources[operands])] = upstream
+            elif isinstance(head, Gate):
+                self._through_gate(position, head, operands, upstream)
+            elif head == "take":
+                self._through_take(position, operands[0], operands[1:], upstream)
+            else:
+                (left, right), from_rows = halves(operands), position in passes.in_rows
+                self._wait(self._through_dots, left, from_rows, (right, upstream))
+                self._wait(self._through_dots, right, from_rows, (left, upstream))
+
+    def _asked(self, tape: Tape, wanted: int) -> set[int]:
+        """The positions on the tape that depend on an input whose gradient is wanted."""
+        passes, asked = self.passes, set()
+        for position, (head, operands) in passes.tape.items():
+            if head in LEAVES:
+                source = tape.sources[operands] if head == "input" else None
+                if type(source) is int and source < wanted:
+                    asked.add(position)
+            elif head not in ("index", DETACH) and not asked.isdisjoint(operands):
+                if head == "over batch":
+                    raise TypeError(
+                        "jit=True cannot compile a loss whose class weights are being trained: "
+                        "pass them as an array, or train without jit"
+                    )
+                asked.add(position)
+        return asked
+
+    def _constant(self, tape: Tape) -> set[int]:
+        """The positions that need no gradient. A factor of 0 among these sends nothing."""
+        found = set(tape.frozen)
+        for position, (head, operands) in self.passes.tape.items():
+            if head in ("constant", "column", "index", DETACH) or head in gates.COMPARISONS:
+                found.add(position)
+            elif head not in LEAVES and found.issuperset(operands):
+                found.add(position)
+        return found
+
+    def _switched(self, local: int, switch: int | None) -> int:
+        passes = self.passes
+        if not passes.careful or (local in passes.constants and switch in (None, local)):
+            return local
+        return passes.write("switched", (local, passes.one if switch is None else switch))
+
+    def _factor(self, position: int) -> int:
+        """A dot product's factor, as the local derivative of the factor beside it."""
+        value = self.passes.values[position]
+        return self._switched(value, value if position in self.constant else None)
+
+    def _total(self, position: int) -> int | None:
+        """The gradient at a position, once all that read it have sent their shares."""
+        passes, sums = self.passes, self.sums.pop(position, [])
+        in_rows = position in passes.in_rows
+        if not in_rows and (pairs := self.pairs.pop((position, True), None)):
+            sums.append(passes.dot("mean", *zip(*pairs)))
+        pairs = self.pairs.pop((position, in_rows), ())
+        if len(pairs) > 3:
+            sums.append(passes.dot("shares", *zip(*pairs)))
+        else:
+            sums += [y if x == passes.one else passes.write("share", (x, y)) for x, y in pairs]
+        return reduce(lambda x, y: passes.write("add", (x, y)), sums) if sums else None
+
+    def _through_gate(self, position: int, gate: Gate, operands: Positions, upstream: int) -> None:
+        passes = self.passes
+        inputs = [Expression(passes, passes.values[x]) for x in operands]
+        output = Expression(passes, passes.values[position])
+
+        def local_derivative(index: int) -> int:
+            local = gate.local(index, inputs, output)
+            if passes.constants.get(found := passes.find(local)) == 0.0:
+                return passes.zero
+            if not passes.careful:
+                return found
+            switch = gate.switch(index, inputs, local, lambda k: operands[k] in self.constant)
+            return self._switched(found, None if switch is None else passes.find(switch))
+
+        for index, operand in enumerate(operands):
+            if operand in self.asked:
+                local = or_refuse(gate, "derivatives", local_derivative, index)
+                if local != passes.zero:
+                    self.pairs[operand, position in passes.in_rows].append((local, upstream))
+
+    def _wait(self, share_out: Any, vector: Positions, from_rows: bool, sent: Any) -> None:
+        if not self.asked.isdisjoint(vector):
+            self.waiting[max(vector)].setdefault((share_out, vector, from_rows), []).append(sent)
+
+    def _through_dots(
+        self, vector: Positions, from_rows: bool, partners: tuple[Positions, ...], sent: Positions
+    ) -> None:
+        """Share out the gradients `sent` by the dot products of `vector` with its `partners`."""
+        passes = self.passes
+        if (columns := self.transposed.get(partners)) is None:
+            factor = self._factor if passes.careful else passes.values.__getitem__
+            rows = [map(factor, partner) for partner in partners]
+            columns = self.transposed[partners] = list(zip(*rows))
+        for target, factors in zip(vector, columns):
+            if target not in self.asked:
+                continue
+            upstreams = sent
+            if passes.zero in factors:  # a factor that is the constant 0 sends nothing
+                kept = [x != passes.zero for x in factors]
+                factors, upstreams = tuple(compress(factors, kept)), tuple(compress(sent, kept))
+            averaged = from_rows and target not in passes.in_rows
+            if len(factors) > (0 if averaged else 1):
+                head = "mean" if averaged else "shares"
+                self.sums[target].append(passes.dot(head, factors, upstreams))
+            elif factors:
+                self.pairs[target, from_rows].append((factors[0], upstreams[0]))
+
+    def _through_take(self, position: int, index: int, items: Positions, upstream: int) -> None:
+        passes = self.passes
+        if index in passes.in_rows and passes.in_rows.isdisjoint(items):
+            self._wait(self._into_table, items, True, (passes.values[index], upstream))
+            return
+        for k, item in enumerate(items):
+            if item in self.asked:
+                taken = passes.apply(gates.equal, passes.values[index], passes.constant(float(k)))
+                local = self._switched(taken, taken)
+                self.pairs[item, position in passes.in_rows].append((local, upstream))
+
+    def _into_table(self, items: Positions, _: bool, indices: Positions, sent: Positions) -> None:
+        """Each row adds its gradient to the one item that it took, and touches no other."""
+        passes = self.passes
+        vectors = passes.vector(indices, True), passes.vector(sent, True)
+        scatter = passes.write("scatter", (*vectors, passes.constant(float(len(items)))))
+        for k, item in enumerate(items):
+            if item in self.asked:
+                self.sums[item].append(passes.write("item", (scatter, passes.constant(float(k)))))

@@ -1,0 +1,194 @@
+"""The machine code for each step of a schedule: straight-line code, or a loop over the table."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate, product
+from typing import Any
+
+from .builder import DOUBLE, INT32, INTEGER, POINTER, Operand, Procedure, Variable, vector_of
+from .formulas import FORMULAS, carries_nothing
+from .lanes import sum_each, transpose
+from .memory import FIRST_ROW, ROWS_LEFT, MemoryPlan
+from .schedule import Routine, Straight
+
+
+def table_entry(address: Operand) -> Operand:
+    return address.load(INT32).cast(INTEGER, "zext")
+
+
+class TableReader:
+    """Reads the table from left to right."""
+
+    def __init__(self, start: Operand) -> None:
+        self.cursor = Variable(start)
+
+    def next(self) -> Operand:
+        address = self.cursor.get()
+        self.cursor.set(address.at(4))
+        return table_entry(address)
+
+
+class StepWriter:
+    """Writes `step(memory, cursor)`, which returns the cursor for the next step."""
+
+    def __init__(self, module: Any, plan: MemoryPlan, code: Routine | Straight) -> None:
+        self.plan, schedule = plan, plan.schedule
+        self.careful = schedule.program.careful
+        self.function = Procedure(module, f"step{plan.code[code]}", POINTER, POINTER, POINTER)
+        self.memory, cursor = self.function.arguments
+        self.table = TableReader(cursor)
+        self.lanes, self.block = (schedule.lanes, schedule.block) if code.in_rows else (1, 1)
+        self.formulas = FORMULAS if self.careful else FORMULAS | {"share": operator.mul}
+        if isinstance(code, Straight):
+            self.straight(code)
+        else:
+            write = {
+                "column": self.column,
+                "live": self.live,
+                "dot": self.dot,
+                "shares": self.dot,
+                "mean": self.mean,
+                "take": self.take,
+                "scatter": self.scatter,
+            }.get(code.name, self.gate)
+            with self.function.loop(0, self.table.next()):
+                results = [self.next_address() for _ in range(code.tile * (code.name != "mean"))]
+                write(code, *results)
+        self.function.finish(self.table.cursor.get())
+
+    def next_address(self) -> Operand:
+        return self.memory.at(self.table.next())
+
+    @staticmethod
+    def read(address: Operand, in_rows: bool, offset: Operand | int, lanes: int) -> Operand:
+        if in_rows:
+            return address.at(offset).load(vector_of(DOUBLE, lanes))
+        return address.load().spread(lanes)
+
+    def straight(self, code: Straight) -> None:
+        schedule, places, known = self.plan.schedule, self.plan.places, {}
+        with self.function.loop(0, 8 * self.block, 8 * self.lanes) as offset:
+            for position in code.positions:
+                operands = schedule.operands[position]
+                for x in operands:
+                    if x not in known:
+                        address = self.memory.at(places[x])
+                        known[x] = self.read(address, schedule.in_rows(x), offset, self.lanes)
+                formula = self.formulas[schedule.names[position]]
+                known[position] = formula(*[known[x] for x in operands])
+                if position in places:
+                    self.memory.at(places[position]).at(offset).store(known[position])
+
+    def gate(self, routine: Routine, result: Operand) -> None:
+        """The whole block at once, so that the processor has work while one vector waits."""
+        operands = [
+            self.read(self.next_address(), in_rows, 0, self.block)
+            for in_rows in routine.operands_in_rows
+        ]
+        result.store(self.formulas[routine.name](*operands))
+
+    # Sums of products
+
+    @contextmanager
+    def terms(self, routine: Routine) -> Iterator[tuple[list[Operand], list[Operand]]]:
+        """A loop over the terms of a tile's sums: the addresses of the left and right factors."""
+        length = self.table.next()
+        vectors = [self.next_address() for _ in range(routine.tile + routine.groups)]
+        with self.function.loop(0, length, 4) as term:
+            factors = [self.memory.at(table_entry(vector.at(term))) for vector in vectors]
+            yield factors[: routine.tile], factors[routine.tile :]
+
+    def totals(self, count: int, lanes: int) -> list[Variable]:
+        """Adding anything to -0.0 leaves it as it is, which is not true of 0.0."""
+        start = self.function.constant(vector_of(DOUBLE, lanes), -0.0)
+        return [Variable(start) for _ in range(count)]
+
+    def add_share(self, total: Variable, local: Operand, upstream: Operand) -> None:
+        added = local.intrinsic("fmuladd", upstream, total.get())
+        if self.careful:
+            added = carries_nothing(local, upstream).choose(total.get(), added + 0.0)
+        total.set(added)
+
+    def dot(self, routine: Routine, *results: Operand) -> None:
+        """The forward pass rounds each product, as Python does. The backward pass need not."""
+        totals = self.totals(routine.tile, self.block)
+        left_in_rows, right_in_rows = routine.operands_in_rows
+        with self.terms(routine) as (left, (right,)):
+            shared = self.read(right, right_in_rows, 0, self.block)
+            for total, address in zip(totals, left):
+                own = self.read(address, left_in_rows, 0, self.block)
+                if routine.name == "dot":
+                    total.set(total.get() + own * shared)
+                else:
+                    self.add_share(total, own, shared)
+        for address, total in zip(results, totals):
+            address.store(total.get())
+
+    def mean(self, routine: Routine) -> None:
+        """Add up the shares of this block's rows, and add the sums to a tile's totals."""
+        first, totals = self.next_address(), self.totals(routine.tile * routine.groups, self.lanes)
+        with self.terms(routine) as sides:
+            for offset in range(0, 8 * self.block, 8 * self.lanes):
+                left, right = ([self.read(x, True, offset, self.lanes) for x in s] for s in sides)
+                for total, (upstream, local) in zip(totals, product(right, left)):
+                    self.add_share(total, local, upstream)
+        for k, sums in enumerate(sum_each([total.get() for total in totals])):
+            address = first.at(8 * k * sums.lanes)
+            address.store(address.load(sums.type) + sums)
+
+    # Look-ups
+
+    @staticmethod
+    def place(index: Operand) -> Operand:
+        """An index that was out of range is -1 by now, and reads item 0. The call then fails."""
+        return (index > 0.0).choose(index, 0.0).cast(INTEGER, "fptosi")
+
+    def take(self, routine: Routine, result: Operand) -> None:
+        indices, items = self.next_address(), self.next_address()
+        with self.function.loop(0, 8 * self.block, 8) as row:
+            item = self.memory.at(table_entry(items.at(self.place(indices.at(row).load()) * 4)))
+            result.at(row).store(self.read(item, routine.operands_in_rows[1], row, 1))
+
+    def scatter(self, routine: Routine, totals: Operand) -> None:
+        with self.terms(routine) as ((indices,), (gradients,)):
+            with self.function.loop(0, 8 * self.block, 8) as row:
+                total = totals.at(self.place(indices.at(row).load()) * 8)
+                total.store(total.load() + gradients.at(row).load())
+
+    # The rows
+
+    def column(self, routine: Routine, *results: Operand) -> None:
+        """Columns of this block's rows. The last row stands in for those past the end."""
+        argument, stride, column = self.next_address(), self.table.next(), self.table.next()
+        first, left = (self.memory.at(place).load(INTEGER) for place in (FIRST_ROW, ROWS_LEFT))
+        start, last = argument.load(POINTER).at(first * stride + column), (left - 1) * stride
+        size, kind = 8 * routine.tile, vector_of(DOUBLE, routine.tile)
+
+        def copy(cut_short: bool) -> None:
+            with self.function.loop(0, self.block, self.lanes) as row:
+                offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
+                if cut_short:
+                    offsets = [(offset < last).choose(offset, last) for offset in offsets]
+                else:  # the processor cannot foresee this order, so fetch from the next block
+                    ahead = start.at((stride + column) * self.block + row * size - column)
+                    for line in range(0, self.lanes * size, 64):
+                        ahead.at(line).prefetch()
+                rows = [start.at(offset).load(kind) for offset in offsets]
+                for result, vector in zip(results, transpose(rows)):
+                    result.at(row * 8).store(vector)
+
+        with self.function.when(left < self.block):
+            copy(cut_short=True)
+        with self.function.when(left >= self.block):
+            with self.function.when(stride > 8):
+                copy(cut_short=False)
+            with self.function.when(stride.equals(8)):
+                results[0].store(start.load(vector_of(DOUBLE, self.block)))
+
+    def live(self, _: Routine, result: Operand) -> None:
+        left = self.memory.at(ROWS_LEFT).load(INTEGER).cast(DOUBLE, "sitofp")
+        rows = self.function.pack([self.function.constant(DOUBLE, n) for n in range(self.block)])
+        result.store((rows < left.spread(self.block)).choose(1.0, -0.0))
