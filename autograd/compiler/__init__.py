@@ -1,15 +1,15 @@
-"""`ag.jit`: scalar code for one example becomes vector machine code for a batch.
+"""`ag.jit`: code for one example becomes vector machine code for a batch.
 
-The way through, one file a step:
+The way through, in order:
 
-- `trace` runs the function on Values and writes down its gates, under the eye of `guard`;
-- `program` adds the backward pass, from the gates' own derivatives;
-- `fuse` drops dead work and finds the sums of products, and `schedule` orders what is left;
-- `emit` spells the schedule in LLVM's language, with `steps`, `formulas` and `elementary`, on
-  top of `ir` and `lanes`;
-- `machine` compiles that, and `native` runs it;
-- `kernel` is what the user holds, `result` the Value that it returns, and `slots` their loops;
-- `watch` and `checks` tell the kernel when a variable has changed, so that it traces again.
+- `tracer` runs the function and writes its gates on a `tape`; `unroll` turns arrays into gates;
+- `fuse` finds the dot products, `passes` simplifies, and `reverse` adds the backward pass;
+- `schedule` orders the work, and `memory` gives each number a place;
+- `emit` writes that for LLVM, with `routines`, `formulas`, `elementary`, `lanes` and `builder`;
+- `machine` compiles it, and `native` runs it.
+
+`kernel` is what the user holds, and `result` the node that it returns. `watch` tells the kernel
+when a variable has changed, and `compilation` then decides whether to compile again.
 """
 
 from .kernel import Kernel, jit

@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import math
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ..gate import as_floats
 from ..node import Node
-from ..scope import is_recording
-from ..value import Value
-from .guard import check_size, guarded, not_scalar, standing
-from .machine import llvm
-from .native import Native
-from .passes import Passes
-from .result import as_value
-from .slots import loops
-from .trace import Shapes, Tape, trace
+from ..plumbing.coercion import as_floats
+from ..scope import is_recording, leaves_the_graph
+from .compilation import Compilation, no_collecting, raveled, trace
+from .native import OutOfRange
+from .result import as_tensor, as_value
+from .tape import check_size
+from .tracer import Shapes, arguments_for, call, record_tape
 from .watch import Watch
 
+_number = attrgetter("_data")
 _ARRAY, _FLOAT64 = np.ndarray, np.dtype(np.float64)
 
 
-def jit(fn: Callable[..., Any], params: Iterable[Value] = ()) -> Kernel:
+def jit(fn: Callable[..., Any], params: Iterable[Node] = ()) -> Kernel:
     """Compile `fn`, the loss of one example, together with its gradient at `params`.
 
-    Calling the kernel gives the mean over the rows of its arguments, as a Value. `fn` gets a
-    Value from each 1-D argument, and a list of Values from each 2-D argument.
+    Calling the kernel gives the mean over the rows of its arguments. `fn` gets a Value from each
+    1-D argument. A longer row is a list of Values, or a Tensor if any of `params` is one.
 
     >>> w = Value(1.0)
     >>> kernel = ag.jit(lambda x, y: (w * x - y) ** 2, [w])
@@ -42,51 +42,86 @@ def jit(fn: Callable[..., Any], params: Iterable[Value] = ()) -> Kernel:
 
 
 class Kernel:
-    """A function of one example, compiled at the first call with each width of row."""
+    """A function of one example, compiled at the first call with each shape of row.
 
-    def __init__(self, fn: Callable[..., Any], params: Iterable[Value] = ()) -> None:
+    With `batched`, `fn` is a function of a batch, and gets Tensors with a first axis of 1.
+    """
+
+    def __init__(
+        self, fn: Callable[..., Any], params: Iterable[Node] = (), batched: bool = False
+    ) -> None:
         if not callable(fn):
             raise TypeError(
                 f"ag.jit takes a function of one example, got {type(fn).__name__}: write "
                 "ag.jit(lambda x, y: (model(x) - y) ** 2, model.parameters())"
             )
-        self.fn, self.params = fn, _check_params(params)
-        self._traces: dict[Shapes, _Traced] = {}
-        llvm()
+        self.fn, self.params, self.batched = fn, _check_params(params), batched
+        self.size = sum(math.prod(param.shape) for param in self.params)
+        check_size(self.size)
+        self.doubt = ""  # why the function is traced again at each call, if it is
+        self._traces: dict[Shapes, tuple[Compilation, Watch]] = {}
 
-    def __call__(self, *data: Any) -> Value:
-        """The mean loss at the parameters' current numbers."""
-        traced, rows, arrays = self._prepare(data)
-        inputs = traced.inputs
-        wanted = len(inputs) if is_recording() else 0
-        native = traced.natives.get(wanted) or traced.compile(wanted)
-        theta, (read_data, _) = np.empty(len(inputs)), loops()
-        seen = read_data(inputs, theta)
-        return as_value(*native.run(theta, rows, arrays), inputs, seen, traced.all_leaves)
+    def __call__(self, *data: Any) -> Any:
+        """The mean loss at the parameters' present numbers: a Value, or a Tensor if any is one."""
+        compiled, rows, arrays = self._prepare(data)
+        inputs, wanted = compiled.inputs, compiled.size if is_recording() else 0
+        if compiled.has_tensors:
+            return as_tensor(*self._run(compiled, wanted, raveled(inputs), rows, arrays), inputs)
+        seen = tuple(map(_number, inputs))
+        numbers = np.frombuffer(struct.pack(f"{len(seen)}d", *seen))  # quicker than np.array
+        loss, gradient = self._run(compiled, wanted, numbers, rows, arrays)
+        return as_value(loss, gradient, inputs, seen, compiled.all_leaves)
 
     def value_and_grad(self, theta: Any, *data: Any) -> tuple[float, np.ndarray]:
         """The mean loss and its gradient with `theta` in place of the parameters, which it leaves.
+
+        `theta` has the numbers of the parameters, raveled and in order, and so has the gradient.
 
         >>> w = Value(0.0)
         >>> ag.jit(lambda x: (w - x) ** 2, [w]).value_and_grad([3.0], [0.0, 2.0])
         (5.0, array([4.]))
         """
-        theta, wanted = _as_array(theta), len(self.params)
+        theta, wanted = _as_array(theta), self.size
         if theta.ndim != 1 or len(theta) != wanted:
             raise ValueError(
-                f"theta needs shape ({wanted},), one number for each parameter, but has shape "
-                f"{theta.shape}: start from np.array([p.data for p in params])"
+                f"theta needs shape ({wanted},), for all the parameters' numbers, but has shape "
+                f"{theta.shape}: start from np.concatenate([np.ravel(p.data) for p in params])"
             )
-        traced, rows, arrays = self._prepare(data)
-        if len(traced.inputs) > wanted:
-            theta = np.concatenate([theta, [node._data for node in traced.inputs[wanted:]]])
-        return (traced.natives.get(wanted) or traced.compile(wanted)).run(theta, rows, arrays)
+        compiled, rows, arrays = self._prepare(data)
+        if compiled.size > wanted:
+            theta = np.concatenate([theta, raveled(compiled.inputs[len(self.params) :])])
+        return self._run(compiled, wanted, theta, rows, arrays)
 
-    def _prepare(self, data: Sequence[Any]) -> tuple[_Traced, int, list[np.ndarray]]:
+    def _run(
+        self, compiled: Compilation, wanted: int, numbers: Any, rows: int, arrays: list[np.ndarray]
+    ) -> tuple[float, np.ndarray]:
+        try:
+            return compiled.run(compiled.tape.output, wanted, numbers, rows, arrays)
+        except OutOfRange:
+            pass
+        first, stop = 0, rows  # halve the batch, to find the first row with a bad index
+        while stop - first > 1:
+            middle = (first + stop) // 2
+            try:
+                half = [array[first:middle] for array in arrays]
+                compiled.run(compiled.tape.output, wanted, numbers, middle - first, half)
+                first = middle
+            except OutOfRange:
+                stop = middle
+        self._explain_index([array[first] for array in arrays], first)
+
+    def _explain_index(self, row: list[np.ndarray], number: int) -> NoReturn:
+        """Machine code only notes that an index is bad. The plain function can say which."""
+        try:
+            call(self.fn, arguments_for(row, self.params, self.batched))
+        except (IndexError, ValueError) as error:
+            error.add_note(f"This is about row {number} of the kernel's arguments.")
+            raise
+        raise IndexError(f"row {number} looks an item up by a number that is not one of its indices")
+
+    def _prepare(self, data: Sequence[Any]) -> tuple[Compilation, int, list[np.ndarray]]:
         """The trace that fits the arguments, their number of rows, and them as plain arrays."""
-        for guard in standing:
-            if guard.here:
-                guard.refuse("a call of another kernel", "Call its plain function")
+        leaves_the_graph("kernel")
         arrays, shapes, rows = [], (), 1
         for argument in data:
             array = _as_array(argument)
@@ -100,69 +135,46 @@ class Kernel:
             rows = shape[0]
             arrays.append(array)
             shapes += (shape[1:],)
-        traced = self._traces.get(shapes)
-        if traced is None or traced.watch.changed():
-            with _no_collecting():
-                tape = trace(self.fn, self.params, shapes)
-                traced = self._traces[shapes] = _Traced(tape, Watch(self.fn))
-        return traced, rows, arrays
+        compiled, watch = self._traces.get(shapes, (None, None))
+        if compiled is None or watch is None or watch.changed():
+            compiled = self._trace(shapes, compiled)
+        return compiled, rows, arrays
+
+    def _trace(self, shapes: Shapes, known: Compilation | None) -> Compilation:
+        record = partial(record_tape, self.fn, self.params, shapes, self.batched)
+        with no_collecting():
+            compiled, watch = self._traces[shapes] = trace(self.fn, record, known)
+        if watch.blind:
+            self.doubt = f"it uses {watch.blind}, in which a change could not be seen"
+        else:
+            self.doubt = "it changes a variable or an attribute" if watch.differs() else ""
+        return compiled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self.fn, self.params)
+        return Kernel, (self.fn, self.params, self.batched)
 
     def __repr__(self) -> str:
         name = getattr(self.fn, "__name__", type(self.fn).__name__)
-        return f"<Kernel of {name} with {len(self.params)} parameters>"
+        doubt = f", traced again at each call because {self.doubt}" if self.doubt else ""
+        return f"<Kernel of {name} with {self.size} parameters{doubt}>"
 
 
-class _Traced:
-    """A tape, and its machine code by the number of its inputs whose gradient is wanted."""
-
-    def __init__(self, tape: Tape, watch: Watch) -> None:
-        self.tape, self.inputs, self.watch = tape, tuple(tape.inputs), watch
-        self.all_leaves = all(node.gate is None for node in tape.inputs)
-        self.natives: dict[int, Native] = {}
-
-    def compile(self, wanted: int) -> Native:
-        with _no_collecting():
-            with guarded():  # a user's gate has rules of its own, which may read a Value
-                program = Passes(self.tape, wanted)
-            return self.natives.setdefault(wanted, Native(program))
-
-
-@contextmanager
-def _no_collecting() -> Iterator[None]:
-    """Python's search for garbage would go through a large circuit again and again, in vain."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _check_params(params: Iterable[Value]) -> tuple[Value, ...]:
-    if isinstance(params, Node) and not isinstance(params, Value):
-        raise not_scalar(params)
+def _check_params(params: Iterable[Node]) -> tuple[Node, ...]:
     if isinstance(params, Node) or not isinstance(params, Iterable):
-        raise TypeError("params is a list of Values, such as [w, b] or model.parameters()")
+        raise TypeError("params is a list of Values or Tensors: [w, b], or model.parameters()")
     params = tuple(params)
-    check_size(len(params))
-    first: dict[Value, int] = {}
+    first: dict[Node, int] = {}
     for index, param in enumerate(params):
-        if isinstance(param, Node) and not isinstance(param, Value):
-            raise not_scalar(param)
-        if not isinstance(param, Value):
-            raise TypeError(f"params[{index}] is of type {type(param).__name__}, and not a Value")
+        if not isinstance(param, Node):
+            raise TypeError(f"params[{index}] is a {type(param).__name__}, not a Value or a Tensor")
         if param.gate is not None:
             raise ValueError(
                 f"params[{index}] is the output of a gate, so it cannot move by itself: pass the "
-                "Values that it was computed from, and compute it inside the function"
+                "leaves that it was computed from, and compute it inside the function"
             )
         if first.setdefault(param, index) != index:
             raise ValueError(
-                f"params[{first[param]}] and params[{index}] are the same Value, which theta could "
+                f"params[{first[param]}] and params[{index}] are the same node, which theta could "
                 "give two numbers: list it once, as list(dict.fromkeys(params)) does"
             )
     return params
@@ -177,6 +189,4 @@ def _as_array(numbers: Any) -> np.ndarray:
             f"a kernel takes plain numbers, and would drop the gradient of this "
             f"{type(numbers).__name__}: pass its .data, or use a Value inside the function"
         )
-    if np.ma.is_masked(numbers):
-        raise ValueError("a kernel cannot skip masked numbers: drop their rows, or use .filled(0)")
     return np.asarray(as_floats(numbers), _FLOAT64, order="C")

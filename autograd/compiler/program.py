@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from ..gate import Gate, as_float
+from ..gate import Gate
+from ..plumbing.coercion import as_float
 from ..operators import Operators
 
 Operation = tuple[Any, Any]

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import numpy as np
 
+from ..backward import store
 from ..gate import Gate, Rule
 from ..node import Node
+from ..tensors.op import Op
 from ..value import Value, record
-from .slots import loops
 
 
-def as_value(
-    loss: float,
-    gradient: np.ndarray,
-    inputs: tuple[Value, ...],
-    seen: tuple[float, ...],
-    all_leaves: bool,
-) -> Value:
-    node = record(Compiled(seen, loss, gradient), loss, inputs, seen)
-    if node.gate and all_leaves:
-        node.__class__ = Loss
-    return node
+def _refuse(what: str) -> NoReturn:
+    raise TypeError(
+        f"the result of a compiled kernel holds one loss and one gradient, and not {what}: "
+        "call the plain function, without ag.jit"
+    )
+
+
+def _first_order_only(output: Any) -> None:
+    if isinstance(output, Node):
+        _refuse("second derivatives, so create_graph=True cannot pass through it")
 
 
 class Compiled(Gate):
@@ -36,12 +37,11 @@ class Compiled(Gate):
 
     def forward(self, *operands: Any) -> float:  # pyright: ignore
         if not all(isinstance(x, float) for x in operands) or operands != self.seen:
-            self._refuse("its loss at other numbers")
+            _refuse("its loss at other numbers")
         return self.loss
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> float:
-        if isinstance(output, Node):
-            self._refuse("second derivatives, so create_graph=True cannot pass through it")
+        _first_order_only(output)
         return self.gradient.item(index)
 
     @property
@@ -51,24 +51,48 @@ class Compiled(Gate):
 
         return tuple(map(rule, range(len(self.gradient))))
 
-    def _refuse(self, what: str) -> NoReturn:
-        raise TypeError(
-            f"the result of a compiled kernel holds one loss and one gradient, and not {what}: "
-            "call the plain function, without ag.jit"
-        )
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self.seen, self.loss, self.gradient)
 
 
 class Loss(Value):
-    """A result whose inputs are all leaves: its backward pass needs no sorting, and is one loop."""
+    """A result whose inputs are all leaves: its backward pass needs no sorting."""
 
     __slots__ = ()
 
     def backward(self, upstream: Any = None) -> None:
-        if upstream is not None:
+        if upstream is not None or self.gate is None:
             return super().backward(upstream)
-        self.grad = 1.0
-        _, add_grads = loops()
-        add_grads(self._a, self.gate.gradient)
+        self.grad = self.bare_seed()
+        store(zip(self.inputs, self.gate.gradient.tolist()))
+
+
+def as_value(
+    loss: float,
+    gradient: np.ndarray,
+    inputs: tuple[Node, ...],
+    seen: tuple[float, ...],
+    all_leaves: bool,
+) -> Value:
+    kind = Loss if all_leaves else Value
+    node = record(Compiled(seen, loss, gradient), loss, inputs, seen, kind=kind)
+    return node if inputs else Value(loss)
+
+
+def _vjp(index: int, upstream: Any, _: Any, output: Any, loss: float, slopes: Any) -> Any:
+    _first_order_only(output)
+    return upstream * slopes[index]
+
+
+JIT = Op("jit", "jit", lambda *_, loss, slopes: np.asarray(loss), _vjp)
+"""The same as `Compiled`, where some of the inputs are Tensors."""
+
+
+def as_tensor(loss: float, gradient: np.ndarray, inputs: Sequence[Node]) -> Any:
+    return JIT(*inputs, loss=loss, slopes=unraveled(gradient, inputs) if len(gradient) else [])
+
+
+def unraveled(numbers: np.ndarray, nodes: Sequence[Any]) -> list[np.ndarray]:
+    """The numbers cut into one array for each node, of its shape."""
+    ends = list(accumulate(getattr(node, "size", 1) for node in nodes))
+    return [numbers[a:b].reshape(node.shape) for node, a, b in zip(nodes, [0, *ends], ends)]

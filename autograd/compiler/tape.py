@@ -17,6 +17,9 @@ LEAVES = {"input", "column", "constant", "live"}
 
 DETACH = Gate("detach", "detach", lambda x: x, derivatives=[lambda x, out: 0.0])
 
+REDIRECT = Gate("redirect", "", lambda x, y: x, derivatives=[lambda *_: 0.0, lambda *_: 1.0])
+"""It has the number of its first input, and sends its gradient to the second."""
+
 
 def check_size(operations: int) -> None:
     if operations > MAX_OPERATIONS:

@@ -16,7 +16,8 @@ import numpy as np
 from .. import gates
 from ..backward import topological_order
 from ..dot import DOT
-from ..gate import Gate, as_float, is_collection
+from ..gate import Gate
+from ..plumbing.coercion import as_float, is_collection
 from ..node import Node
 from ..scope import is_recording, recording, traced_by
 from ..tensors.op import Op, as_operand

@@ -17,10 +17,7 @@ from ..gate import Gate
 from ..operators import Operators
 from ..tensors.op import Op
 from .program import Expression
-from .tape import DETACH, Tape, check_size
-
-# It has the number of its first input, and sends its gradient to the second.
-_REDIRECT = Gate("redirect", "", lambda x, y: x, derivatives=[lambda *_: 0.0, lambda *_: 1.0])
+from .tape import DETACH, REDIRECT, Tape, check_size
 
 
 class Unrolled(np.ndarray):
@@ -111,7 +108,7 @@ def _extreme(gate: Gate, tape: Tape, line: list[int]) -> int:
     """The numbers that tie share the gradient equally, as a chain of `maximum` would not."""
     best = _fixed_extreme(gate, tape, line)
     won = [tape.apply(gates.equal, x, best) for x in line]
-    return tape.apply(_REDIRECT, best, tape.apply(gates.div, tape.dot(won, line), _sum(tape, won)))
+    return tape.apply(REDIRECT, best, tape.apply(gates.div, tape.dot(won, line), _sum(tape, won)))
 
 
 _REDUCTIONS = {
