@@ -41,7 +41,7 @@ from ..value import Value
 # fmt: off
 _FIXED = {
     int, float, bool, complex, str, bytes, range, slice, object, type(None), type(...), np.ufunc,
-    type(np.r_), type(np.c_), type(np.s_),
+    type(NotImplemented), type(np.r_), type(np.c_), type(np.s_),
     MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType,
 }
 _DICTS = {dict, OrderedDict, defaultdict, Counter}

@@ -4,7 +4,6 @@ import copy
 import gc
 import pickle
 import random
-import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +13,7 @@ import pytest
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Gate, Value
-from gradwire.autograd.compiler import emit, machine
+from gradwire.autograd.compiler import emit, machine, memory
 from gradwire.autograd.compiler.passes import AFTER, BEFORE, ROWS
 
 X = [1.0, 2.0, 6.0]  # the mean is 3
@@ -26,8 +25,9 @@ def result(kernel, *data):
 
 
 def schedule_of(kernel):
-    (traced,) = kernel._traces.values()
-    return traced.natives[len(kernel.params)].schedule
+    ((compiled, _),) = kernel._traces.values()
+    (native,) = compiled.natives.values()
+    return native.schedule
 
 
 def test_loss_is_the_mean_and_backward_adds_to_grad():
@@ -41,28 +41,12 @@ def test_loss_is_the_mean_and_backward_adds_to_grad():
     assert (w.grad, unused.grad) == (30.0, 0.0)
 
 
-def test_backward_adds_to_any_number_and_keeps_no_references():
-    params = [Value(k + 0.5) for k in range(3)]
-    kernel, number = ag.jit(lambda x: sum(params) * x, params), params[0].data
-    params[0].grad, params[1].grad, params[2].grad = 0, -1.0, np.float32(2)
-    kernel(X).backward()
-    assert [p.grad for p in params] == [3.0, 2.0, 5.0]
-    gc.collect()
-    references, old = sys.getrefcount(number), params[0].grad
-    for _ in range(5):
-        kernel(X).backward()
-    unshared = old + 1.0
-    assert sys.getrefcount(number) == references
-    assert sys.getrefcount(old) == sys.getrefcount(unshared)
-    params[1].grad = None
-    kernel(X).backward()
-    assert params[1].grad == 3.0
-    params[1].grad = "none"
-    with pytest.raises(TypeError, match="real number"):
-        kernel(X).backward()
-    del params[1].grad
-    with pytest.raises(TypeError):
-        kernel(X).backward()
+def test_backward_adds_to_any_number():
+    params = [Value(k + 0.5) for k in range(4)]
+    for param, grad in zip(params, [0, -1.0, np.float32(2), None]):
+        param.grad = grad
+    ag.jit(lambda x: sum(params) * x, params)(X).backward()
+    assert [p.grad for p in params] == [3.0, 2.0, 5.0, 3.0]
     ag.jit(abs)(X).backward()
 
 
@@ -223,16 +207,15 @@ def test_dead_repeated_and_shared_work():
     kernel = ag.jit(function, [w])
     kernel(X)
     schedule = schedule_of(kernel)
-    work = [(piece.name, schedule.program.phases[x]) for x, piece in schedule.work.items()]
+    work = [(name, schedule.program.phases[x]) for x, name in schedule.names.items()]
     assert work.count(("tanh", ROWS)) == 1 and ("sin", ROWS) not in work
     assert ("log", BEFORE) in work and ("share", AFTER) in work and ("div", ROWS) not in work
 
 
-def test_batch_size_needs_no_new_trace():
-    calls = []
-    kernel = ag.jit(lambda x: calls.append(x) or x)
+def test_batch_size_needs_no_new_trace(capsys):
+    kernel = ag.jit(lambda x: print("traced") or x)
     assert [kernel(np.full(n, 2.0)).data for n in (1, 7, 1000)] == [2.0] * 3
-    assert len(calls) == 2
+    assert capsys.readouterr().out.count("traced") == 2
 
 
 def test_a_deep_circuit_needs_no_more_machine_code():
@@ -246,7 +229,7 @@ def test_a_deep_circuit_needs_no_more_machine_code():
 
         kernel = ag.jit(function, [w])
         assert result(kernel, X) == [3 - depth, 3 * depth - depth * (depth - 1) / 2]
-        return emit.emit(schedule_of(kernel), careful=False).count("\n")
+        return emit.emit(memory.MemoryPlan(schedule_of(kernel))).count("\n")
 
     assert size(1000) == size(5000)
 

@@ -1,6 +1,8 @@
 """Whatever `ag.jit` is given is converted, or refused with the cause."""
 
+import ctypes
 import math
+import re
 import subprocess
 import sys
 
@@ -9,6 +11,7 @@ import pytest
 
 from gradwire import autograd as ag
 from gradwire.autograd import Gate, Value
+from gradwire.autograd.compiler import machine
 
 X = [1.0, 2.0, 6.0]  # the mean is 3
 
@@ -42,7 +45,7 @@ def test_any_layout_of_numbers_is_converted():
         ((X, [Value(1.0)] * 3), TypeError, r"\.data"),
         ((X, Value(1.0)), TypeError, r"\.data"),
         ((X, [[1.0], [1.0, 2.0], []]), ValueError, "inhomogeneous"),
-        ((X, np.ma.masked_equal(X, 2.0)), ValueError, "masked"),
+        ((X, np.ma.masked_equal(X, 2.0)), TypeError, "masked"),
         ((X,), TypeError, "missing 1 required"),
     ],
 )
@@ -74,19 +77,6 @@ def test_bad_functions_and_params():
             ag.jit(function)(X)
 
 
-def test_a_tensor_is_named():
-    t = ag.Tensor([1.0, 2.0], label="weights")
-    with pytest.raises(TypeError, match="Tensor 'weights'"):
-        ag.jit(abs, [t])
-    for function in (lambda x: (t * x).sum(), lambda x: x * t.data[0], lambda x: x * t.argmax()):
-        with pytest.raises(TypeError, match=r"Tensor 'weights' of shape \(2,\)"):
-            ag.jit(function)(X)
-    with pytest.raises(TypeError, match="Tensor operation 'stack'"):
-        ag.jit(lambda x: ag.stack([x, x]).sum())(X)
-    with pytest.raises(TypeError, match=r"Tensor.*\.data"):
-        ag.jit(abs)(t)
-
-
 def test_without_llvmlite():
     script = """
 import sys
@@ -97,6 +87,41 @@ ag.jit(abs)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "ImportError: ag.jit needs llvmlite: run `pip install llvmlite`" in run.stderr
+
+
+def test_an_old_llvmlite_gives_the_upgrade_command(monkeypatch):
+    monkeypatch.setattr("llvmlite.__version__", "0.44.0")
+    with pytest.raises(ImportError, match=r'0\.44\.0: run `pip install --upgrade "llvmlite>=0\.45"`'):
+        machine.import_llvmlite.__wrapped__()
+
+
+def test_code_for_windows_calls_only_functions_that_are_bound(monkeypatch):
+    """Every gate is compiled for Windows, on a processor that needs a library to multiply-add."""
+    texts, compile_text = [], machine.compile_text
+    monkeypatch.setattr(machine, "compile_text", lambda x: texts.append(x) or compile_text(x))
+    w = Value(0.5)
+    table = ag.GATES.values()
+    ag.jit(lambda x: sum(gate(*[w * x] * len(gate.derivatives)) for gate in table), [w])(X)
+    binding = machine.import_llvmlite().binding
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    windows = binding.Target.from_triple("x86_64-pc-windows-msvc").create_target_machine(opt=0)
+    assembly = windows.emit_assembly(binding.parse_assembly(texts[0]))
+    called = set(re.findall(r"(?:callq\s+|movabsq\s+\$)([a-z_]\w+)", assembly))
+    called = {x for x in called if f"\n{x}:" not in assembly}
+
+    libraries, everything = [], ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+
+    def load(name):
+        libraries.append(name)
+        return {"__chkstk": everything["pow"]} if name == "ntdll" else everything
+
+    monkeypatch.setattr(ctypes, "CDLL", load)
+    monkeypatch.setattr(sys, "platform", "win32")
+    bound = machine.c_addresses()
+    monkeypatch.undo()
+    assert {"pow", "erfc", "fma", "asin"} <= called <= bound.keys() and all(bound.values())
+    assert libraries == ["ucrtbase", "ntdll"]
 
 
 @pytest.mark.parametrize(

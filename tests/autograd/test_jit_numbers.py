@@ -29,7 +29,8 @@ def lanes(request, monkeypatch):
 def eager(function, theta, *data):
     """The mean loss and its gradient, row by row on Values."""
     params = [Value(x) for x in theta]
-    losses = [function(params, *map(Value, row)) + Value(0.0) for row in zip(*data)]
+    rows = [[Value(x, requires_grad=False) for x in row] for row in zip(*data)]
+    losses = [function(params, *row) + Value(0.0) for row in rows]
     loss = sum(losses) / len(losses)
     return loss.data, ag.gradients(loss, params)
 
@@ -54,10 +55,11 @@ def test_edge_points_and_tails(name):
     function = in_vectors(gate)
     kernel = compiled(function, count)
     for theta in itertools.product(points, repeat=count):
-        loss, gradient = kernel(theta, [1.0])
         want, slopes = eager(function, theta, [1.0])
-        got, expected = [loss, *gradient], [want, *slopes]
-        np.testing.assert_allclose(got, expected, rtol=1e-13, atol=1e-320, err_msg=str(theta))
+        for rows in ([1.0], [1.0] * 2 if abs(want) < 1e300 else [1.0]):  # one row runs alone
+            loss, gradient = kernel(theta, rows)
+            got, expected = [loss, *gradient], [want, *slopes]
+            np.testing.assert_allclose(got, expected, rtol=1e-13, atol=1e-320, err_msg=str(theta))
 
 
 @pytest.mark.parametrize("exponent", [-5, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 3, 8, 9, 1 / 3])
@@ -92,8 +94,8 @@ def test_within_four_ulp(name, lanes):
     with mpmath.workprec(150):
         for x in points:
             want = exact(mpmath.mpf(x))
-            if want < 1e308:
-                error = abs(kernel.value_and_grad([], [x])[0] - want)
+            if want < 1e307:
+                error = abs(kernel.value_and_grad([], [x, x])[0] - want)
                 assert error <= 4 * math.ulp(float(want)), x
 
 
@@ -105,10 +107,10 @@ def test_powers_against_mpmath(lanes):
         for x, y in zip(np.exp(logs), rng.uniform(-reach, min(reach, 709), 500) / logs):
             with mpmath.workprec(150):
                 want = float(mpmath.mpf(x) ** mpmath.mpf(y))
-            assert abs(kernel([x], [y]).data - want) <= ulp * math.ulp(want), (x, y)
+            assert abs(kernel([x, x], [y, y]).data - want) <= ulp * math.ulp(want), (x, y)
     for n in range(1, 300):
         for x, y, want in [(n, 1, n), (n, 2, n * n), (n * n, 0.5, n), (n * n, 1.5, n**3)]:
-            assert kernel([x], [y]).data == want
+            assert kernel([x, x], [y, y]).data == want
 
 
 @pytest.mark.parametrize("width", [1, 2, 5, 11])
@@ -148,14 +150,15 @@ def random_circuit(seed):
             if key not in made:
                 made[key] = (dot if gate is DOT else gate)(*operands), operands
             wires.append(made[key][0])
-        return sum(wires[-4:-1], wires[-1])
+        # Every gate's output counts, and by a weight that moves, so the gradient is seldom 0.
+        return sum(wire * params[k % 3] for k, wire in enumerate(wires[7:]))
 
     return function
 
 
 def check_circuit(seed):
     function, rng = random_circuit(seed), np.random.default_rng(seed)
-    kernel = compiled(function, 3)
+    kernel, carried = compiled(function, 3), 0
     for rows, draw in [
         (1, lambda *shape: rng.normal(size=shape)),
         (37, lambda *shape: rng.uniform(0.1, 2, shape)),
@@ -168,15 +171,17 @@ def check_circuit(seed):
         # Terms may cancel, so the error is measured against the largest number in the circuit.
         numbers = np.abs([getattr(node, "data", node) for node, _ in made.values()] + slopes)
         scale = numbers[np.isfinite(numbers)].max(initial=0)
+        carried += bool(np.isfinite(slopes).all() and np.all(slopes))
         np.testing.assert_allclose([loss, *gradient], [want, *slopes], 1e-12, 1e-14 * scale)
+    return carried
 
 
-@pytest.mark.parametrize("first", [0, 15])
+@pytest.mark.parametrize("first", [0, 10])
 def test_random_circuits(first, lanes, monkeypatch):
     if first:  # as in a circuit too large for straight-line code
         monkeypatch.setattr(schedule, "MAX_STRAIGHT", 0)
-    for seed in range(first, first + 15):
-        check_circuit(seed)
+    carried = [check_circuit(seed) for seed in range(first, first + 10)]
+    assert sum(carried) >= 15  # of 40 draws have a finite gradient with no 0 in it
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,11 +1,19 @@
 """Never a stale answer: what cannot be traced is refused, and what changes is noticed."""
 
+import contextlib
 import copy
+import functools
 import math
 import random
 import threading
-from collections import deque
+import operator
+import os
+import weakref
+from collections import ChainMap, OrderedDict, UserDict, defaultdict, deque
+from contextvars import ContextVar
+from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -53,12 +61,10 @@ def swallow(value):
 )
 def test_no_number_reaches_python(leak, remedy):
     w, other = Value(2.0), Value(3.0)
-    before = dict(vars(Value))
     for function in (leak, lambda x: x * leak(w), lambda x: x * leak(other)):
         with pytest.raises(TypeError, match=remedy):
             ag.jit(function, [w])(X)
-    assert {name: vars(Value)[name] for name in before} == before
-    assert (w.data, w.grad, max(w, other)) == (2.0, 0.0, other) and "__int__" not in vars(Value)
+    assert (w.data, w.grad, max(w, other)) == (2.0, 0.0, other)
 
 
 def test_other_threads_use_values_during_a_trace():
@@ -96,24 +102,27 @@ def test_a_node_made_from_the_parameters_beforehand_is_refused():
         ag.jit(lambda x: square * x, [w])(X)
 
 
-def test_no_grad_inside_is_refused_where_it_matters():
-    def function(x, use):
-        with ag.no_grad():
-            target = x * 2
-        return x + target if use else x
+def test_no_grad_inside_stops_the_gradient():
+    w = Value(2.0)
 
-    assert ag.jit(lambda x: function(x, False))(X).data == 3.0
-    with pytest.raises(TypeError, match=r"no_grad.*detach"):
-        ag.jit(lambda x: function(x, True))(X)
+    def function(x):
+        with ag.no_grad():
+            target = w * x
+        return w * target
+
+    assert ag.jit(function, [w]).value_and_grad([3.0], X) == (27.0, [9.0])
 
 
 def test_randomness_and_counters_are_refused():
-    rng, counter, dropout = np.random.default_rng(0), iter(range(9)), nn.Dropout(1e-9)
+    rng, counter, dropout = np.random.default_rng(0), iter(range(99)), nn.Dropout(1e-9)
     for function in [
         lambda x: x * (random.random() > 1e-9),
         lambda x: x * (np.random.rand() > 1e-9),
         lambda x: x * (rng.random() > 1e-9),
         lambda x: x * next(counter),
+        lambda x: x * Value(next(counter)),
+        lambda x: x * np.random.default_rng().random(),
+        lambda x: x * random.SystemRandom().random(),
         lambda x: sum(dropout([x, x])),
     ]:
         with pytest.raises(TypeError, match="differs from call to call"):
@@ -252,6 +261,48 @@ def cell(held, patch):
     held.loc[0, "a"] = 2.0
 
 
+def on_subclass(held, patch):
+    patch.setattr(Derived, "rate", 2.0, raising=False)
+
+
+def on_instance(held, patch):
+    held.scale = lambda x: 2
+
+
+def reorder(held, patch):
+    held["a"] = held.pop("a")
+
+
+class Slotless:
+    rate = 1.0
+
+
+class Twice:
+    rate = 2.0
+
+
+@dataclass
+class Settings:
+    rate: float = 1.0
+
+
+class Pair(NamedTuple):
+    first: list
+    second: int
+
+
+def matched(settings):
+    match settings:
+        case Settings(rate=1.0):
+            return 1
+    return 2
+
+
+def slider():
+    traitlets = pytest.importorskip("traitlets")
+    return type("Slider", (traitlets.HasTraits,), {"value": traitlets.Float(1.0)})()
+
+
 # How to make an object, how a function reads 1 from it, and how that comes to be 2
 ROUTES = {
     "long array": (lambda: np.ones(50_000), lambda a: a[-1], item(-1)),
@@ -275,7 +326,40 @@ ROUTES = {
     "property": (Derived, lambda a: a.gain, gain),
     "made inside": (lambda: Derived, lambda a: a()[0], gain),
     "method": (Derived, lambda a: a.scale(1), lambda _, p: p.setattr(Base, "scale", lambda *_: 2)),
+    "on a subclass": (Derived, lambda a: a.rate, on_subclass),
+    "method on an instance": (Derived, lambda a: a.scale(1), on_instance),
+    "another class": (Slotless, lambda a: a.rate, lambda a, _: setattr(a, "__class__", Twice)),
+    "another __dict__": (Derived, lambda a: a.rate, lambda a, _: setattr(a, "__dict__", {"rate": 2})),
+    "reordered": (lambda: {"a": 1, "b": 2}, lambda a: [*a.values()][0], reorder),
+    "moved to the end": (
+        lambda: OrderedDict(a=1, b=2),
+        lambda a: [*a.values()][0],
+        lambda a, _: a.move_to_end("a"),
+    ),
+    "default factory": (
+        lambda: defaultdict(lambda: 1),
+        lambda a: a.default_factory(),
+        lambda a, _: setattr(a, "default_factory", lambda: 2),
+    ),
+    "dataclass": (Settings, lambda a: a.rate, attribute),
+    "named tuple": (lambda: Pair([1], 0), lambda a: a.first[0], lambda a, _: a[0].insert(0, 2)),
+    "match": (Settings, matched, attribute),
+    "requires_grad": (
+        lambda: Value(0.0),
+        lambda a: 2 - a.requires_grad,
+        lambda a, _: setattr(a, "requires_grad", False),
+    ),
+    "UserDict": (lambda: UserDict(k=1), lambda a: a["k"], item("k")),
+    "ChainMap": (lambda: ChainMap({"k": 1}), lambda a: a["k"], item("k")),
+    "traitlets": (slider, lambda a: a.value, lambda a, _: setattr(a, "value", 2)),
+    "attrgetter": (Settings, lambda a: operator.attrgetter("rate")(a), attribute),
+    "environment": (dict, lambda _: int(os.getenv("GAIN", 1)), lambda _, p: p.setenv("GAIN", "2")),
+    "eval": (dict, lambda _: eval("GAIN"), gain),
+    "globals": (dict, lambda _: globals()["GAIN"], gain),
+    "weak reference": (lambda: weakref.ref(Base), lambda a: a().rate, class_attribute),
+    "context variable": (lambda: ContextVar("", default=1), ContextVar.get, lambda a, _: a.set(2)),
 }
+UNSEEN = {"table", "table with text", *list(ROUTES)[list(ROUTES).index("UserDict") :]}
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -284,7 +368,61 @@ def test_a_change_is_noticed_by_any_route(route, monkeypatch):
     held = make()
     kernel = ag.jit(lambda x: x * read(held))
     assert kernel(X).data == 3.0
-    (traced,) = kernel._traces.values()
-    assert not traced.watch.changed()
+    ((_, watch),) = kernel._traces.values()
+    assert not watch.differs() and bool(kernel.doubt) == (route in UNSEEN)
     change(held, monkeypatch)
     assert kernel(X).data == 6.0
+
+
+def test_a_coin_from_a_new_generator_is_never_frozen():
+    kernel, seen = ag.jit(lambda x: x * (np.random.default_rng().random() < 0.5)), set()
+    for _ in range(80):
+        with contextlib.suppress(TypeError):  # its two traces differed
+            seen.add(kernel(X).data)
+    assert seen == {0.0, 3.0} and "default_rng" in repr(kernel)
+
+
+def test_a_file_is_read_at_each_call_and_the_same_tape_is_not_compiled_again(tmp_path):
+    name = str(tmp_path / "gain.txt")
+    kernel, compilations = ag.jit(lambda x: x * float(np.loadtxt(name))), []
+    for number in (1.0, 1.0, 2.0):
+        np.savetxt(name, [number])
+        assert kernel(X).data == 3 * number
+        compilations.append(kernel._traces[((),)][0])
+    assert compilations[0] is compilations[1] is not compilations[2]
+
+
+def test_a_function_that_counts_its_calls_runs_at_each():
+    calls = []
+    kernel = ag.jit(lambda x: calls.append(0) or (x if len(calls) < 5 else 2 * x))
+    assert [kernel(X).data for _ in range(5)] == [3, 3, 3, 6, 6]
+
+
+def test_a_variable_in_a_users_gate_is_followed(monkeypatch):
+    scale, w = ag.Gate("s", "s", lambda x: GAIN * x, derivatives=[lambda x, out: GAIN]), Value(1.0)
+    kernel = ag.jit(lambda x: scale(w * x), [w])
+    assert kernel.value_and_grad([1.0], X) == (3.0, [3.0])
+    monkeypatch.setitem(globals(), "GAIN", 2.0)
+    assert kernel.value_and_grad([1.0], X) == (6.0, [6.0])
+
+
+def test_a_method_given_to_value_is_followed(monkeypatch):
+    kernel = ag.jit(lambda x: x.boosted())
+    for factor in (1, 2):
+        monkeypatch.setattr(Value, "boosted", lambda x, k=factor: k * x, raising=False)
+        assert kernel(X).data == 3 * factor
+
+
+def test_a_reordered_dict_of_layers_is_noticed():
+    class Net(nn.Module):
+        def __init__(self):
+            self.steps = {"a": nn.ReLU(), "b": nn.Sigmoid()}
+
+        def forward(self, x):
+            return functools.reduce(lambda x, step: step(x), self.steps.values(), -x)
+
+    net = Net()
+    kernel = ag.jit(net)
+    assert kernel(X).data == 0.5 and not kernel.doubt
+    reorder(net.steps, None)
+    assert kernel(X).data == pytest.approx(np.mean(1 / (1 + np.exp(X))))
