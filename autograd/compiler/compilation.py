@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import gc
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,7 @@ from .passes import Passes
 from .reverse import differentiate
 from .tape import DETACH, REDIRECT, Tape
 from .tracer import Tracer
-from .watch import Watch
+from .watch import Watch, code_that_runs
 
 
 class Compilation:
@@ -68,7 +69,9 @@ class Compilation:
             # One row alone would leave all but one lane of each vector idle.
             lanes = 1 if rows == 1 else machine.host()[2]
             with no_collecting():
-                native = self.natives[key] = Native(partial(_program, self.tape, loss, wanted), lanes)
+                native = self.natives[key] = Native(
+                    partial(_program, self.tape, loss, wanted), lanes
+                )
         if native.batch_means:
             means = [self.run(x, 0, numbers, rows, data)[0] for x in native.batch_means]
             numbers = np.concatenate([numbers, means])
@@ -88,12 +91,17 @@ def trace(
     The Watch dates from before the last run, so it shows if the function changes its own state.
     """
     watch = Watch(function)
-    draws, first = watch.draws(), record(0.0)
+    draws, look_closer = watch.draws(), watch.blind and sys.getprofile() is None
+    with code_that_runs() if look_closer else nullcontext() as ran:
+        first = record(0.0)
     same = watch.draws() == draws
+    if look_closer and not watch.differs():
+        watch = Watch(function, ran)
     # A user's gate has code of its own, which the tape does not show.
     if same and known and known.fits(first) and not known.has_users_gates():
         return known, watch
-    watch = Watch(function) if watch.differs() else watch  # the first run may have filled a cache
+    if watch.differs():  # the first run may only have filled a cache
+        watch = Watch(function, ran)
     compilation = Compilation(record(1.0), first)
     if not (same and compilation.fits(first)):
         raise TypeError(

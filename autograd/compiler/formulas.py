@@ -10,8 +10,8 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from .elementary import ROUNDER, decay, exp, from_library, growth, log, log1p, power, wave
 from .builder import INTEGER, Operand
+from .elementary import ROUNDER, decay, exp, from_library, growth, log, log1p, power, wave
 
 Formula = Callable[..., Operand]
 

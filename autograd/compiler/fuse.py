@@ -79,9 +79,9 @@ def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]
         chain = chains.get(first) if alone else None
         # The sums of a layer run fastest if all have the same right factors, so a term that
         # each has for itself, as in `layer(x) + x`, is left outside.
-        if term in in_rows and not is_product(term, position):
-            if chain.products if chain else is_product(first, position):
-                continue
+        has_products = chain.products if chain else is_product(first, position)
+        if has_products and term in in_rows and not is_product(term, position):
+            continue
         chain = chains.pop(first) if chain else extend(_Chain([], []), first, position)
         chains[position] = extend(chain, term, position)
 

@@ -117,7 +117,9 @@ class Kernel:
         except (IndexError, ValueError) as error:
             error.add_note(f"This is about row {number} of the kernel's arguments.")
             raise
-        raise IndexError(f"row {number} looks an item up by a number that is not one of its indices")
+        raise IndexError(
+            f"row {number} looks an item up by a number that is not one of its indices"
+        )
 
     def _prepare(self, data: Sequence[Any]) -> tuple[Compilation, int, list[np.ndarray]]:
         """The trace that fits the arguments, their number of rows, and them as plain arrays."""

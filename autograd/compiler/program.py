@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from ..gate import Gate
-from ..plumbing.coercion import as_float
 from ..operators import Operators
+from ..plumbing.coercion import as_float
 
 Operation = tuple[Any, Any]
 

@@ -89,9 +89,12 @@ class _Reverse:
         """The positions that need no gradient. A factor of 0 among these sends nothing."""
         found = set(tape.frozen)
         for position, (head, operands) in self.passes.tape.items():
-            if head in ("constant", "column", "index", DETACH) or head in gates.COMPARISONS:
-                found.add(position)
-            elif head not in LEAVES and found.issuperset(operands):
+            if (
+                head in ("constant", "column", "index", DETACH)
+                or head in gates.COMPARISONS
+                or head not in LEAVES
+                and found.issuperset(operands)
+            ):
                 found.add(position)
         return found
 

@@ -153,10 +153,12 @@ class StepWriter:
             result.at(row).store(self.read(item, routine.operands_in_rows[1], row, 1))
 
     def scatter(self, routine: Routine, totals: Operand) -> None:
-        with self.terms(routine) as ((indices,), (gradients,)):
-            with self.function.loop(0, 8 * self.block, 8) as row:
-                total = totals.at(self.place(indices.at(row).load()) * 8)
-                total.store(total.load() + gradients.at(row).load())
+        with (
+            self.terms(routine) as ((indices,), (gradients,)),
+            self.function.loop(0, 8 * self.block, 8) as row,
+        ):
+            total = totals.at(self.place(indices.at(row).load()) * 8)
+            total.store(total.load() + gradients.at(row).load())
 
     # The rows
 

@@ -17,8 +17,8 @@ from .. import gates
 from ..backward import topological_order
 from ..dot import DOT
 from ..gate import Gate
-from ..plumbing.coercion import as_float, is_collection
 from ..node import Node
+from ..plumbing.coercion import as_float, is_collection
 from ..scope import is_recording, recording, traced_by
 from ..tensors.op import Op, as_operand
 from ..tensors.tensor import Tensor

@@ -143,7 +143,9 @@ def _einsum(*factors: Unrolled, subscripts: str, **_: Any) -> Unrolled:
     letters = list(dict.fromkeys(output + "".join(terms)))
     aligned = []  # each factor with one axis for each letter
     for term, factor in zip(terms, factors):
-        lines = [[n if c == letter else 1 for letter in letters] for c, n in zip(term, factor.shape)]
+        lines = [
+            [n if c == letter else 1 for letter in letters] for c, n in zip(term, factor.shape)
+        ]
         key = tuple(np.arange(math.prod(shape)).reshape(shape) for shape in lines)
         aligned.append(wrap(tape, factor[key]))
     check_size(math.prod(np.broadcast_shapes(*[x.shape for x in aligned])))

@@ -14,8 +14,9 @@ import functools
 import pickle
 import random
 import sys
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from operator import contains, getitem, is_
 from types import (
@@ -33,20 +34,21 @@ from typing import Any
 
 import numpy as np
 
-from ..gate import GATES
+from ..gate import GATES, Gate
 from ..node import Node
 from ..tensors.tensor import Tensor
 from ..value import Value
 
 # fmt: off
 _FIXED = {
-    int, float, bool, complex, str, bytes, range, slice, object, type(None), type(...), np.ufunc,
-    type(NotImplemented), type(np.r_), type(np.c_), type(np.s_),
-    MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType,
+    int, float, bool, complex, str, bytes, range, slice, object, type(None), type(...),
+    type(NotImplemented), np.ufunc, np.errstate, type(np.r_), type(np.c_), type(np.s_),
+    MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType, type(namedtuple("_", "x").x),
 }
 _DICTS = {dict, OrderedDict, defaultdict, Counter}
 _COLLECTIONS = {list, set, deque, bytearray, *_DICTS}
 _SEEN_THROUGH = {*_FIXED, *_COLLECTIONS, tuple, frozenset, SimpleNamespace}  # as base classes
+_PLAIN_CLASSES = {"", "gradwire", "abc", "typing", "enum"}  # by package; "" is the user's own
 
 # The libraries whose functions compute from their arguments alone, and the exceptions.
 _PURE = {
@@ -67,10 +69,12 @@ _CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 class Watch:
     """`changed()` says whether the function might now do something else than it did.
 
-    `blind` names the first thing that could not be seen into, or is "".
+    `blind` names the first thing that could not be seen into, or is "". If `ran` has all the code
+    that the function runs, the other constructors are left out: they often draw random numbers.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], ran: set[CodeType] | None = None) -> None:
+        self.ran = ran
         self.names, known = {"forward"}, 0  # the attributes that the user's code mentions
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
@@ -177,9 +181,8 @@ class Watch:
             yield held.__self__  # a method, such as table.get
         elif kind is BuiltinFunctionType or kind is type(np.sum) or _is_cython_function(held):
             yield from self._open_library_function(held)
-        elif not isinstance(held, (np.number, np.bool_, np.dtype)):
-            if GATES.get(getattr(held, "name", "") if _is_ours(kind) else "") is not held:
-                yield from self._open_object(held)
+        elif not (isinstance(held, (np.number, np.bool_, np.dtype)) or _is_built_in_gate(held)):
+            yield from self._open_object(held)
 
     def _check_pure(self, module: str | None, name: str) -> None:
         makes_generator = str(module).startswith("numpy.random") and name[:1].isupper()
@@ -211,15 +214,15 @@ class Watch:
     def _open_object(self, held: Any) -> Iterator[Any]:
         kinds = type(held).__mro__
         for kind in kinds:
-            package = _package(kind.__module__)
-            if package not in ("", "gradwire", "abc", "typing", "enum"):
-                if kind not in _SEEN_THROUGH:
-                    return self._lose_sight(f"a {kind.__module__}.{kind.__name__}")
+            if kind not in _SEEN_THROUGH and _package(kind.__module__) not in _PLAIN_CLASSES:
+                return self._lose_sight(f"a {kind.__module__}.{kind.__name__}")
         if isinstance(held, tuple(_COLLECTIONS)):
             self._collections.append(held)
         if isinstance(held, dict):
             self._collections.append(dict.values(held))
-            yield from (*dict.values(held), getattr(held, "default_factory", None))
+            yield from dict.values(held)
+        if isinstance(held, defaultdict):
+            yield self._attribute(held, "default_factory")
         if isinstance(held, (*_COLLECTIONS, tuple, frozenset)):
             yield from held
         if kinds[0] in _SEEN_THROUGH and kinds[0] is not SimpleNamespace:
@@ -263,6 +266,8 @@ class Watch:
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
         code, variables = function.__code__, function.__globals__
+        if self.ran is not None and code.co_name in _CONSTRUCTORS and code not in self.ran:
+            return
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # which is there only for super()
                 yield self._attribute(cell, "cell_contents")
@@ -281,6 +286,17 @@ class Watch:
             if name not in variables:
                 yield getattr(builtins, name, None)
                 self.names |= _CONSTRUCTORS if name == "type" else set()
+
+
+@contextmanager
+def code_that_runs() -> Iterator[set[CodeType]]:
+    """The set fills with the code of each Python function that is called inside the block."""
+    ran: set[CodeType] = set()
+    sys.setprofile(lambda frame, *_: ran.add(frame.f_code))
+    try:
+        yield ran
+    finally:
+        sys.setprofile(None)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -324,6 +340,10 @@ def _package(module: str | None) -> str:
 
 def _is_ours(kind: type) -> bool:
     return str(kind.__module__).startswith("gradwire.")
+
+
+def _is_built_in_gate(held: Any) -> bool:
+    return type(held) is Gate and GATES.get(held.name) is held
 
 
 def _is_users(found: Any) -> bool:

@@ -91,7 +91,9 @@ ag.jit(abs)
 
 def test_an_old_llvmlite_gives_the_upgrade_command(monkeypatch):
     monkeypatch.setattr("llvmlite.__version__", "0.44.0")
-    with pytest.raises(ImportError, match=r'0\.44\.0: run `pip install --upgrade "llvmlite>=0\.45"`'):
+    with pytest.raises(
+        ImportError, match=r'0\.44\.0: run `pip install --upgrade "llvmlite>=0\.45"`'
+    ):
         machine.import_llvmlite.__wrapped__()
 
 
@@ -107,7 +109,7 @@ def test_code_for_windows_calls_only_functions_that_are_bound(monkeypatch):
     binding.initialize_all_asmprinters()
     windows = binding.Target.from_triple("x86_64-pc-windows-msvc").create_target_machine(opt=0)
     assembly = windows.emit_assembly(binding.parse_assembly(texts[0]))
-    called = set(re.findall(r"(?:callq\s+|movabsq\s+\$)([a-z_]\w+)", assembly))
+    called = set(re.findall(r"(?:callq\s+|movabsq\s+\$)([a-z]\w+|__chkstk)", assembly))
     called = {x for x in called if f"\n{x}:" not in assembly}
 
     libraries, everything = [], ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)

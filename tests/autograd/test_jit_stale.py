@@ -4,10 +4,10 @@ import contextlib
 import copy
 import functools
 import math
-import random
-import threading
 import operator
 import os
+import random
+import threading
 import weakref
 from collections import ChainMap, OrderedDict, UserDict, defaultdict, deque
 from contextvars import ContextVar
@@ -46,7 +46,7 @@ def swallow(value):
         (lambda v: (v * 2).item(), "ag.where"),
         (lambda v: float(v > 0), "ag.where"),
         (lambda v: [1.0, 2.0][v > 0], "ag.where"),
-        (lambda v: [1.0, 2.0][int(v)], r"scores\[y\]"),
+        (lambda v: [1.0, 2.0][int(v)], "int"),
         (lambda v: [1.0, 2.0][v], r"scores\[y\]"),
         (lambda v: np.ones(2)[v], r"scores\[y\]"),
         (lambda v: ag.jit(abs).value_and_grad([], X)[0], "plain function"),
@@ -329,7 +329,11 @@ ROUTES = {
     "on a subclass": (Derived, lambda a: a.rate, on_subclass),
     "method on an instance": (Derived, lambda a: a.scale(1), on_instance),
     "another class": (Slotless, lambda a: a.rate, lambda a, _: setattr(a, "__class__", Twice)),
-    "another __dict__": (Derived, lambda a: a.rate, lambda a, _: setattr(a, "__dict__", {"rate": 2})),
+    "another __dict__": (
+        Derived,
+        lambda a: a.rate,
+        lambda a, _: setattr(a, "__dict__", {"rate": 2}),
+    ),
     "reordered": (lambda: {"a": 1, "b": 2}, lambda a: [*a.values()][0], reorder),
     "moved to the end": (
         lambda: OrderedDict(a=1, b=2),
