@@ -39,7 +39,9 @@ def read_homemade(
             values[copy] = gate(*operands) if gate else Value(copy.fields.value)
             values[copy].label = copy.fields.label or names.get(id(copy.node), "")
     reading = read_nodes(values[order[-1]], {}, bool(gradients), upstream)
-    trace, wires = reading.trace, {copy: reading.wires[values[copy]] for copy in order}
+    trace = reading.trace
+    first = {reading.wires[values[copy]]: copy for copy in reversed(order)}  # `0 + x` has x's wire
+    wires = {copy: wire for wire, copy in reversed(first.items())}
     for copy, wire in wires.items():
         wire.group, wire.trained = None, id(copy.node) in weights and not copy.operands
         if copy in slopes:
