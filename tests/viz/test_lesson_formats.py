@@ -32,7 +32,7 @@ def awkward_circuit():
 
 def test_labels_stay_text():
     root, _ = awkward_circuit()
-    explanation = viz.explain(root)
+    explanation = viz.explain(root, open=True)
     assert all(f"ReLU({label})" in str(explanation) for label in LABELS[:16])
     assert "</script>" not in explanation.markdown and "<w>" not in explanation.markdown
     assert r"\text{50}\%\_\{\text{a}\}" in explanation._repr_markdown_()
@@ -43,7 +43,7 @@ def test_latex_compiles(program, tmp_path):
     W = ag.Tensor(np.ones((2, 3)), "W_%")
     tensors = (W.T @ W + ag.Tensor([1, 2, 3], "b"))[[0, 0], 1:].softmax().max()
     for name, document in enumerate(
-        [viz.explain(root), viz.paths(root, inputs[10]), viz.explain(tensors)]
+        [viz.explain(root, open=True), viz.paths(root, inputs[10]), viz.explain(tensors)]
     ):
         document.save(tmp_path / f"{name}.tex")
         command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", str(name)]

@@ -6,7 +6,7 @@ import pytest
 
 from gradwire import viz
 from gradwire.autograd import Value
-from gradwire.autograd.node import topological_order
+from gradwire.autograd.backward import topological_order
 
 
 def by_name(found, name):
@@ -50,8 +50,9 @@ def test_against_faulty_code(seed):
         found = viz.mistakes(root)
         code(root, found[name])
         for wire in found.circuit.wires:
-            assert found[name].numbers[wire.id] == wire.node.grad
-            assert (wire.id in found[name].wrong) == (wire.node.grad != wire.gradient)
+            left = topological_order(root)[int(wire.id[1:])].grad
+            assert found[name].numbers[wire.id] == left
+            assert (wire.id in found[name].wrong) == (left != wire.gradient)
 
     run("overwrite", lambda root, _: overwrite(root))
     run("order", lambda root, mistake: dive(root, 1 if "left" in mistake.story else -1))
@@ -75,7 +76,7 @@ def test_the_picture_marks_the_wrong_numbers(tmp_path):
     assert [text.text for text in texts if "wrong" in text.get("class")] == ["3.00"]
     assert {"7.00", "</svg>", "The right answer"} <= {text.text for text in texts}
     assert found.save(tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")
-    assert found._repr_html_().startswith("<img")
+    assert "<img" in found._repr_html_()
     assert found.circuit.inputs[0].gradient == 7
 
 

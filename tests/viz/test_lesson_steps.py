@@ -9,6 +9,7 @@ import pytest
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import GATES, Gate, Value
+from gradwire.autograd.backward import topological_order
 from gradwire.viz.lessons.symbols import evaluate, with_numbers
 
 
@@ -33,7 +34,7 @@ def assert_true(explanation):
         for line in step.lines:
             for side in (side for side in line.sides if not isinstance(side, str)):
                 number = evaluate(with_numbers(side, {}))
-                assert number == pytest.approx(line.result.number, abs=1e-12), str(line)
+                assert number == pytest.approx(line.result.number, abs=1e-12, nan_ok=True), line
 
 
 def test_the_first_worked_circuit():
@@ -131,7 +132,7 @@ def test_a_step_follows_its_numbers():
     explanation = viz.explain(viz.formula("max(x, y)", x=1, y=2))
     explanation.circuit.inputs[0].value = 7.0
     assert "x is larger" in str(explanation.steps[-1].sentence)
-    assert "[7 > 2]" in str(explanation.steps[-1].lines[0])
+    assert "max(7, 2)" in str(explanation.steps[1].lines[0])
 
 
 def test_a_fork_adds_its_branches():
@@ -214,13 +215,13 @@ def test_paths_are_the_largest_and_add_up(seed):
         operands = [(i, x) for i, x in enumerate(node.inputs) if x is not None]
         return [node.local(i) * p for i, x in operands for p in products(x, leaf)]
 
-    for wire in viz.explain(root).circuit.inputs:
-        expected = sorted(map(abs, products(root, wire.node)), reverse=True)
-        found = viz.paths(root, wire.node, limit=3)
+    for leaf in (node for node in topological_order(root) if node.gate is None):
+        expected = sorted(map(abs, products(root, leaf)), reverse=True)
+        found = viz.paths(root, leaf, limit=3)
         assert found.count == len(expected)
         assert [abs(route.product) for route in found.listed] == pytest.approx(expected[:3])
         total = sum(route.product for route in found.listed) + found.rest
-        assert total == pytest.approx(ag.gradients(root, [wire.node])[0], abs=1e-12)
+        assert total == pytest.approx(ag.gradients(root, [leaf])[0], abs=1e-12)
 
 
 def test_paths_are_counted_not_walked():
@@ -258,10 +259,11 @@ def test_a_network_steps_by_group_and_a_group_opens():
 
 def test_repeated_names_are_numbered_from_the_first_layer_on():
     model = nn.MLP(2, [2, 1])
-    wires = viz.explain(model([1.0, 2.0])).circuit.wires
-    names = {wire.node: wire.name for wire in wires}
     neurons = [neuron for layer in model.layers for neuron in layer.neurons]
-    assert [names[neuron.b] for neuron in neurons] == ["b", "b#2", "b#3"]
+    for number, neuron in enumerate(neurons):
+        neuron.b.data = 10.0 + number
+    names = {wire.value: wire.name for wire in viz.explain(model([1.0, 2.0])).circuit.wires}
+    assert [names[neuron.b.data] for neuron in neurons] == ["b", "b#2", "b#3"]
 
 
 def test_a_graph_that_was_cut_says_how_to_see_it_all():

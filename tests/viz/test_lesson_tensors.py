@@ -1,5 +1,7 @@
 """The matrix rules, with their shapes and the axes that a broadcast gradient is summed over."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -59,7 +61,7 @@ def test_a_matrix_shared_by_a_batch_and_a_value_that_scales():
     assert "A was broadcast from 3×4 to 5×3×4" in str(
         last_step(tensor("A", 3, 4) @ tensor("B", 5, 4, 2))
     )
-    assert lines(Value(2, "s") * tensor("A", 3, 4))[0].startswith("∂D/∂s = sum(dD ⊙ A) = ")
+    assert lines(Value(2, "s") * tensor("A", 3, 4))[0].startswith("∂L/∂s = sum(dD ⊙ A) = ")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_a_matrix_shared_by_a_batch_and_a_value_that_scales():
     ],
 )
 def test_rules(operation, rule):
-    assert lines(operation(tensor("X", 3, 4)))[0].split("   ")[0] == rule
+    assert lines(operation(tensor("X", 3, 4)))[0].split("   ")[0].split(" = [[")[0] == rule
 
 
 @pytest.mark.parametrize(
@@ -104,10 +106,10 @@ def test_a_linear_layer_and_its_loss_read_as_formulas():
     layer.weight.label, layer.bias.label = "W", "b"
     D = layer(tensor("X", 600, 4))
     assert str(last_step(D).title) == "D = X · Wᵀ + b"
-    assert lines(D)[1] == "dW = dDᵀ · X   (3×600)(600×4) → 3×4"
+    assert re.fullmatch(r"dW = dDᵀ · X = \[\[.*]]   \(3×600\)\(600×4\) → 3×4", lines(D)[1])
     assert [line.split(" = ")[1] for line in lines(layer(tensor("x", 4)))[::2]] == ["dD · W", "dD"]
     text = str(viz.explain(nn.cross_entropy(D, np.arange(600) % 3)))
-    assert "cross_entropy(D, classes)" in text and "(softmax(D, axis 1) − one_hot)/600" in text
+    assert "cross_entropy(D, labels)" in text and "(softmax(D, axis 1) − one-hot)/600" in text
 
 
 def test_users_operations():

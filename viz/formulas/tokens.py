@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
+
+from ..lessons.spelling import key as key
 
 MAX_LENGTH = 10_000
 
@@ -101,23 +102,3 @@ def _fraction(match: re.Match[str]) -> str:
     if match.string[: match.start()].rstrip()[-1:].isdigit():
         raise FormulaError(f"a number before {match[0]} is ambiguous; write it as a decimal")
     return f"({match[0]})"
-
-
-@lru_cache(maxsize=4096)
-def key(name: str) -> str:
-    """What all spellings of one name share.
-
-    >>> {key(name) for name in ["θ1", "theta_1", "θ₁", "θ_{1}", "θ[1]"]}
-    {'θ1'}
-    """
-    name = unicodedata.normalize("NFKC", name).replace("][", ",")
-    name = re.sub(r"[][{} ]", "", name)
-    name = re.sub(r"(?<=[^\d_])_(?=\d)", "", name)
-    return re.sub(r"^[a-zA-Z]+", lambda word: GREEK.get(word[0], word[0]), name)
-
-
-_GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
-)
-GREEK: dict[str, str] = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"))

@@ -7,47 +7,59 @@ from typing import Any
 from ..circuit.circuit import Circuit
 from ..layout.folding import LIMIT, Groups, fold
 from ..readers.roots import read
+from . import lines
+from .derivation import Derivation, symbolic
+from .evaluation_trace import evaluation_trace
 from .legend import legend
-from .matrices import size_of
-from .model import Equation, Sentence, quoted
-from .naming import Names, inputs_of
-from .steps import stages_of, steps_of
-from .symbols import Slot
+from .model import Sentence, quoted
+from .naming import Names, inputs_of, named
+from .options import viewed
+from .steps import finished, steps_of
 from .writing import Block, Document
 
 MOST_OPEN = 300  # wires; a larger graph steps by group
 
 
 class Explanation(Document):
-    """The `steps` of a `circuit`: text from `str()`, and also `.markdown`, `.latex` and `.save`."""
+    """The `steps` of a `circuit`: text from `str()`, and also `.markdown`, `.latex` and `.save`.
 
-    def __init__(self, circuit: Circuit, precision: int = 2) -> None:
+    With `table`, those give the two-column evaluation trace.
+    """
+
+    def __init__(self, circuit: Circuit, precision: int = 2, table: bool = False) -> None:
         if circuit.output.gradient is None:
             raise ValueError(f"there is no backward pass to explain. {' '.join(circuit.notes)}")
         super().__init__(precision)
-        self.circuit, self.steps = circuit, steps_of(circuit, brief=False)
-        forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
-        backward = [
+        self.circuit = circuit = named(circuit)
+        names, reverse = Names(circuit), circuit.forward_from is None
+        derivation = None if circuit.numbers else Derivation(circuit, names)
+        self.steps = steps_of(circuit, False, precision, derivation)
+        notes = [Block((), Sentence((quoted(note),))) for note in circuit.notes]
+        if table:
+            self.sections = {"": [*notes, evaluation_trace(circuit, names, derivation, precision)]}
+            return
+        first = [step for step in self.steps if step.kind in ("inputs", "forward")]
+        second = [
             Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
-            for step in self.steps[len(forward) :]
+            for step in self.steps[len(first) :]
         ]
-        worked = [line for step in forward[1:] for line in step.lines]
-        names = Names(circuit)
+        worked = [line for step in first[1:] for line in step.lines]
+        ends = inputs_of(circuit) if reverse else [circuit.output]
+        results = [lines.gradient(wire, names) for wire in ends if wire.gradient is not None]
         results = [
-            Equation("sum", slot, (names.gradient(wire), slot), size_of(wire))
-            for wire in inputs_of(circuit)
-            if (slot := Slot("gradient", wire)).number is not None
+            symbolic(x, derivation) if derivation else finished(x, precision) for x in results
         ]
         whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
-        opening = [Block(list(stages_of(circuit)))] if whole else []
-        opening += [Block((), Sentence((quoted(note),))) for note in circuit.notes]
+        opening = [Block(list(lines.stages_of(circuit))), *notes] if whole else notes
         if notation := " ".join(legend(circuit, self.steps, precision)):
             opening.append(Block((), Sentence((notation,))))
+        remarked = any(x.cut or x.remark for wire in circuit.inputs for x in wire.members)
+        inputs = Block(first[0].lines, first[0].sentence if remarked else None)
         self.sections = {
             "": opening,
-            "Forward pass": [Block(forward[0].lines), *([Block(worked)] if worked else [])],
-            "Backward pass": backward,
-            "Gradients": [Block(results)],
+            "Forward pass": [inputs, *([Block(worked)] if worked else [])],
+            "Backward pass" if reverse else "Derivatives, carried forward": second,
+            "Gradients" if reverse else "Result": [Block(results)],
         }
 
 
@@ -58,8 +70,17 @@ def explain(
     open: Groups = False,
     close: Groups = False,
     upstream: Any = None,
+    detail: str = "gates",
+    forward_from: Any = None,
+    numbers: bool = True,
+    table: bool = False,
 ) -> Explanation:
     """The chain rule at every wire behind `root`, in symbols and then in numbers.
+
+    - `detail="names"` steps from one named value to the next.
+    - `forward_from=x` gives forward mode: each wire's derivative with respect to `x`.
+    - `numbers=False` ends each line in a formula.
+    - `table=True` gives the evaluation trace: a row for each wire, in two columns.
 
     A large graph steps by group. `open`, `close` and `upstream` are as in `viz.draw`.
 
@@ -73,9 +94,11 @@ def explain(
     ∂f/∂y = ∂f/∂q · ∂q/∂y = −4 · 1 = −4
     Add distributes: each input gets the upstream gradient unchanged.
     """
-    reading = read(root, upstream=upstream)
+    if upstream is not None and forward_from is not None:
+        raise ValueError("upstream= starts a backward pass; leave it out with forward_from=")
+    reading = viewed(read(root, upstream=upstream), detail, forward_from, numbers)
     small = reading.trace.size <= MOST_OPEN
     circuit = fold(reading.trace, reading.picked(open or small), reading.picked(close))
     if circuit.notes and not (open or small) and reading.trace.size <= LIMIT:
         circuit.notes.append("To follow every gate, pass open=True.")
-    return Explanation(circuit, precision)
+    return Explanation(circuit, precision, table)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..circuit.build import build
 from ..circuit.circuit import Circuit
 from ..traces.trace import Trace
-from .naming import is_tensor, name_wires
+from .chain_rule import slope
+from .naming import is_tensor, named
 
 MAX_WIRES = 20_000
 
@@ -22,5 +23,8 @@ def open_circuit(trace: Trace, lesson: str, most: int) -> Circuit:
         raise TypeError(f"{lesson} follows single numbers; build it from Values, not Tensors")
     if circuit.output.gradient is None:
         raise ValueError(f"{lesson} needs a backward pass. {' '.join(circuit.notes)}")
-    name_wires(circuit)
+    circuit = named(circuit)
+    for branch in circuit.branches:
+        if (wire := branch.gate.traced) is not None and (branch.local is None or wire.cut):
+            branch.local = slope(wire, branch.index)
     return circuit

@@ -3,25 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd import Gate, gates
 from ...autograd.operators import Operators
 from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.methods import Methods
-from ...autograd.tensors.products import MATMUL
 from ...autograd.tensors.shapes import broadcast_axes, unbroadcast
 from ..circuit.circuit import Branch, Wire
 from ..circuit.inscriptions import subscript
 from ..layout.picture import printable
 from ..traces import numbers
-from ..traces.operations import is_built_in
+from ..traces.operations import SUB, SUM, Operation, named, operation_of
+from ..traces.summary import Summary
 from ..traces.trace import TracedWire
-from .model import MAX_SPELLED, Equation
+from . import escapes
+from .chain_rule import sent_back
+from .model import MAX_ROW, Equation, is_spelled
 from .naming import Names
-from .symbols import Call, Slot, Term, textbook
+from .notation import ELEMENTWISE, TRANSPOSED
+from .symbols import (
+    Call,
+    Fixed,
+    Name,
+    NumberSlot,
+    Settings,
+    Term,
+    call,
+    in_formula,
+    textbook,
+    written_out,
+)
+
+Shape = tuple[int, ...]
+INDEX, MATMUL, RESHAPE, TRANSPOSE = map(named, ("index", "matmul", "reshape", "transpose"))
 
 
 class ArraySymbol(Methods, Operators):
@@ -31,74 +47,96 @@ class ArraySymbol(Methods, Operators):
     """
 
     def __init__(self, term: Term, array: Any, product: str = "") -> None:
+        array = np.broadcast_to(1.0, array.shape) if isinstance(array, Summary) else array
         self.term, self._array, self.product = term, np.asarray(array), product
 
     def apply(self, gate: Any, operands: Sequence[Any], **params: Any) -> ArraySymbol:
-        symbols = [_symbol(x) for x in operands]
+        symbols, operation = [_symbol(x) for x in operands], operation_of(gate)
         arrays = [x._array for x in symbols]
-        output = _shaped_like_output(gate, arrays, params)
-        if gate.name == "reshape" and output.shape == self.shape:
+        output = _shaped_like_output(operation, arrays, params)
+        if operation is RESHAPE and output.shape == self.shape:
             return self
+        shapes = [np.shape(x) for x in (*arrays, output)]
         product = max(x.product for x in symbols)
-        product = _shapes(gate, arrays, output) if gate.name == "matmul" else product
-        term = _term(gate, [x.term for x in symbols], arrays, output, params)
+        product = _shapes(operation, shapes) if operation.matrix_product else product
+        term = array_term(operation, [x.term for x in symbols], shapes, params)
         return ArraySymbol(term, output, product)
 
     def __bool__(self) -> bool:
         raise TypeError("a symbol has no number to branch on")
 
 
-def _shaped_like_output(gate: Any, arrays: Sequence[Any], params: Mapping[str, Any]) -> Any:
+def _shaped_like_output(operation: Operation, arrays: Sequence[Any], params: Any) -> Any:
     """The numbers do not matter, so the costly operations are not carried out."""
-    if isinstance(gate, Gate):
+    if operation.elementwise:
         return np.broadcast_to(1.0, np.broadcast_shapes(*(x.shape for x in arrays)))
-    if gate is MATMUL and arrays[1].ndim > 1:
+    if operation.matrix_product and arrays[1].ndim > 1:
         return arrays[0][..., :0] @ arrays[1][..., :0, :]
-    return gate.kernel(*arrays, **params)
+    return operation.rule.kernel(*arrays, **params)
 
 
 def _symbol(operand: Any) -> ArraySymbol:
     if isinstance(operand, ArraySymbol):
         return operand
     array = np.asarray(operand, float)
-    return ArraySymbol(array.item() if array.size == 1 else _called(np.asarray(operand)), array)
+    term = array.item() if array.size == 1 else fixed(_called(np.asarray(operand)), array)
+    return ArraySymbol(term, array)
+
+
+def fixed(name: str, array: Any) -> Name:
+    return Name(name, escapes.name(name), NumberSlot("value", Fixed(array)))
 
 
 def _called(array: np.ndarray) -> str:
     """A name for bare numbers that a rule brings in."""
     if array.dtype == bool:
-        return "one_hot" if array.ndim == 2 and (array.sum(1) == 1).all() else "mask"
+        return "one-hot" if array.ndim == 2 and (array.sum(1) == 1).all() else "mask"
     square = array.ndim == 2 and array.shape[0] == array.shape[1]
     return "I" if square and np.array_equal(array, np.eye(len(array))) else "const"
 
 
-def _term(
-    gate: Any, terms: Sequence[Term], arrays: Sequence[Any], output: Any, params: Mapping[str, Any]
+def array_term(
+    operation: Operation, terms: Sequence[Term], shapes: Sequence[Shape], params: Mapping[str, Any]
 ) -> Term:
-    """One operation as a textbook writes it, with only the options that matter."""
-    name, ndim = gate.name if is_built_in(gate) else "", np.ndim(arrays[0])
-    if gate in (gates.mul, gates.chain) and all(np.ndim(x) for x in arrays):
-        return Call("elementwise", tuple(terms), gate)
-    if name == "transpose" and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2):
-        return Call("T", tuple(terms))
-    if name == "index":
-        return Call("index", (terms[0], _key(params["key"])))
-    if name == "einsum":
-        return Call(name, (f"'{params['subscripts']}'", *terms))
-    if name == "affine":
+    """One operation as a textbook writes it, with only the options that matter.
+
+    `shapes` are those of the operands, and then that of the result.
+    """
+    ndim, terms = len(shapes[0]), tuple(terms)
+    if operation.parts:
+        return written_out(
+            operation,
+            terms,
+            lambda part, x: array_term(part.operation, x, part.shapes, part.params),
+        )
+    if operation.swaps and all(shapes):
+        return Call(ELEMENTWISE, terms)
+    if operation.linear_layer:
         end = 2 * params.get("pairs", 1)
         pairs = zip(terms[:end:2], terms[1:end:2])
-        products = [Call("matmul", (x, Call("T", (W,)))) for x, W in pairs]
-        return Call("add", (*products, *terms[end:]))
-    if name in ("reshape", "broadcast_to"):
-        return Call(name.replace("broadcast_to", "repeat"), (*terms, _size(output.shape)), gate)
-    options = [_option(*item, ndim + (name == "stack")) for item in params.items()]
-    return Call(gate.name, (*terms, *filter(None, options)), gate)
+        flipped = Settings((), {"axes": (1, 0)})
+        products = [call(MATMUL, x, Call(TRANSPOSED, (W,), flipped)) for x, W in pairs]
+        return call(SUM, *products, *terms[end:])
+    if not params:
+        return in_formula(operation, terms)
+    if operation is TRANSPOSE and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2):
+        return Call(TRANSPOSED, terms, Settings((), params))
+    if operation.slices and "key" in params:
+        return Call(operation, terms, Settings((key_text(params["key"]),), params))
+    if "subscripts" in params:
+        return Call(operation, terms, Settings((f"'{params['subscripts']}'",), params, lead=True))
+    if operation is RESHAPE or operation.repeats:
+        return Call(operation, terms, Settings((_size(shapes[-1]),), params))
+    axes = max(ndim, len(shapes[-1])) if operation.joins else ndim
+    options = [_option(*item, axes) for item in params.items()]
+    return Call(operation, terms, Settings(tuple(filter(None, options)), params))
 
 
 def _option(option: str, setting: Any, ndim: int) -> str:
     if option in ("chain", "keepdims", "ends", "keys") or (option == "ddof" and not setting):
         return ""
+    if option == "classes":
+        return "labels"
     if option == "shape" and isinstance(setting, tuple):
         return _size(setting)
     if option == "axis" and setting is not None:
@@ -108,76 +146,111 @@ def _option(option: str, setting: Any, ndim: int) -> str:
     return printable(f"{option}={setting}") if brief else option
 
 
-def operation(node: TracedWire, operands: Sequence[Term]) -> Term:
-    """What a tensor's gate computes from `operands`."""
-    return _term(node.gate.rule, operands, node.seen, node.value, node.params)
+def shapes_of(wire: TracedWire) -> tuple[Shape, ...]:
+    return tuple([() if type(x) is float else np.shape(x) for x in (*wire.seen, wire.value)])
+
+
+class Share(NamedTuple):
+    """What a gate sends back, in symbols. With a `key`, it is added into that part alone."""
+
+    term: Term
+    note: str
+    key: Any = None
+
+
+@np.errstate(all="ignore")
+def share_of(branch: Branch, names: Names) -> Share | None:
+    """None where the gate has no rule, or has one that needs real arrays."""
+    gate, wire, shape = branch.gate, branch.gate.traced, np.shape(branch.value)
+    assert wire is not None and wire.gate is not None
+    if wire.gate.rule is None or len(gate.outputs) > 1 or gate.output.gradient is None:
+        return None
+    operands = [ArraySymbol(*pair) for pair in zip(names.operands(gate), wire.seen)]
+    upstream = ArraySymbol(names.gradient(gate.output), gate.output.gradient)
+    output = ArraySymbol(names.value(gate.output), wire.value)
+    try:
+        sent = sent_back(wire.gate, branch.index, upstream, operands, output, wire.params)
+        if isinstance(sent, Patches):
+            part = _symbol(sent.parts[0])
+            note = f"{_size(part.shape)} into {_size(shape)}"
+            return Share(textbook(part.term), note, sent.keys[0])
+        repeated = _symbol(sent)
+        share = unbroadcast(repeated, shape)
+    except Exception:  # it worked in the real pass, so only the symbols can be at fault
+        return None
+    note = share.product or (_size(repeated.shape) if repeated.ndim else "")
+    if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
+        note += f" → {_size(shape)}"
+    return Share(_rounded_once(textbook(share.term)), _alone(note))
 
 
 def rule(branch: Branch, names: Names) -> Equation:
     """dW = dD · Xᵀ   (5×3)(3×10) → 5×10"""
-    gate, result, name = branch.gate, Slot("share", branch), names.share(branch)
-    assert gate.traced is not None
-    node, shape = gate.traced, np.shape(branch.value)
-    operands = [ArraySymbol(*pair) for pair in zip(names.operands(gate), node.seen)]
-    upstream = ArraySymbol(names.gradient(gate.output), gate.output.gradient)
-    output = ArraySymbol(names.value(gate.output), node.value)
-    try:
-        with np.errstate(all="ignore"):
-            if isinstance(node.gate.rule, Gate):
-                share = upstream * node.gate.rule.local(branch.index, operands, output)
-            else:
-                share = node.gate.rule.vjp(branch.index, upstream, operands, output, node.params)
-            if isinstance(share, Patches):
-                part = Call("index", (name, _key(share.keys[0])))
-                note = f"{_size(upstream.shape)} into {_size(shape)}"
-                return Equation("chain", result, (part, upstream.term), note, sign="+=")
-            repeated = _symbol(share)
-            share = unbroadcast(repeated, shape)
-    except Exception:  # a user's rule that worked in the real pass, and needs real arrays
+    result, name, share = NumberSlot("share", branch), names.share(branch), share_of(branch, names)
+    if share is None:
         return Equation("chain", result, (name, result), size_of(branch.wire))
-    vectors = node.gate.name == "matmul" or (node.gate.name == "affine" and output.ndim == 1)
-    term = _tidied(textbook(share.term), vectors)
-    spelled = (result,) if np.size(branch.share) <= MAX_SPELLED else ()
-    note = share.product or (_size(repeated.shape) if repeated.ndim else "")
-    if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
-        note += f" → {_size(shape)}"
-    return Equation("chain", result, (name, term, *spelled), _alone(note))
+    term = tidied(share.term, branch)
+    if share.key is not None:
+        part = Call(INDEX, (name,), Settings((key_text(share.key),), {"key": share.key}))
+        return Equation("chain", result, (part, term), share.note, sign="+=")
+    spelled = (result,) if is_spelled(branch.share) else ()
+    return Equation("chain", result, (name, term, *spelled), share.note)
 
 
-def _tidied(term: Term, vectors: bool) -> Term:
-    """Without what a textbook leaves out: a second rounding, and the reshapes that only keep a
-    summed axis or, with `vectors`, make a vector a row or a column."""
-    if not isinstance(term, Call):
+def _rounded_once(term: Term) -> Term:
+    """Softmax's rule takes g − p·Σg twice, and the second time only mends the rounding."""
+    if type(term) is not Call:
         return term
-    match term:
-        case Call("sum", (Call("reshape", (vector, str(shape))), "axis 0")) if vectors:
-            if shape.startswith("1×"):
-                return vector  # the sum of a single row
-    term = term._replace(operands=tuple(_tidied(x, vectors) for x in term.operands))
-    match term:
-        case Call("reshape", (Call("sum") as total, _)):
-            return total
-        case Call("reshape", (vector, str(shape))) if vectors:
-            sizes = shape.split("×")
-            return vector if len(sizes) == 1 or "1" in sizes else term
-        case Call(
-            "sub", (Call("sub", (_, Call(_, (p, _)))) as once, Call(_, (q, Call() as again)))
-        ):
-            return once if p == q and again.name == "sum" and again.operands[0] == once else term
+    term = term._replace(operands=tuple(map(_rounded_once, term.operands)))
+    match term.operands:
+        case Call(inner, (_, Call(_, (p, _)))) as once, Call(_, (q, Call(last, (summed,)))):
+            if term.operation is inner is SUB and last.sums and p == q and summed == once:
+                return once
     return term
+
+
+def tidied(term: Term, branch: Branch) -> Term:
+    """Without the reshapes that a textbook leaves out: those that only keep a summed axis, or
+    that make a vector a row or a column for a matrix product."""
+    wire = branch.gate.traced
+    assert wire is not None and wire.gate is not None
+    gates = [(part.operation, part.shapes) for part in wire.gate.parts]
+    gates = gates or [(wire.gate, shapes_of(wire))]
+    vectors = any(x.matrix_product or (x.linear_layer and len(s[-1]) == 1) for x, s in gates)
+
+    def tidy(term: Term) -> Term:
+        if type(term) is not Call:
+            return term
+        first = term.operands[0]
+        over_rows = vectors and term.operation.sums and _shown(term) == "axis 0"
+        reshaped = type(first) is Call and first.operation is RESHAPE
+        if over_rows and reshaped and _shown(first).startswith("1×"):
+            return tidy(first.operands[0])  # the sum of a single row
+        term = term._replace(operands=tuple(map(tidy, term.operands)))
+        if term.operation is RESHAPE:
+            first, sizes = term.operands[0], _shown(term).split("×")
+            summed = type(first) is Call and first.operation.sums
+            return first if summed or (vectors and (len(sizes) == 1 or "1" in sizes)) else term
+        return term
+
+    return tidy(term)
+
+
+def _shown(term: Call) -> str:
+    return ", ".join(term.settings.shown) if term.settings else ""
 
 
 def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
     """A sentence for each repeated operand, naming the axes that its gradient is summed over."""
     words: list[Term] = []
     for branch in branches:
-        node = branch.gate.traced
-        assert node is not None
-        shape, full = np.shape(branch.value), np.shape(node.value)
-        if node.gate.name == "matmul" and len(full) > 2 and len(shape) > 1:
-            batch = np.broadcast_shapes(*(np.shape(x)[:-2] for x in node.seen))
+        wire = branch.gate.traced
+        assert wire is not None and wire.gate is not None
+        shape, full = np.shape(branch.value), np.shape(wire.value)
+        if wire.gate.matrix_product and len(full) > 2 and len(shape) > 1:
+            batch = np.broadcast_shapes(*(np.shape(x)[:-2] for x in wire.seen))
             full = (*batch, *shape[-2:])
-        elif not (isinstance(node.gate.rule, Gate) or node.gate.name == "broadcast_to"):
+        elif not (wire.gate.elementwise or wire.gate.repeats):
             continue
         if len(full) >= len(shape) and (axes := broadcast_axes(shape, full)):
             how = f" was broadcast from {_size(shape)} to {_size(full)}"
@@ -186,15 +259,18 @@ def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
     return words
 
 
-def forward_shapes(node: TracedWire) -> str:
-    return _shapes(node.gate.rule, node.seen, node.value)
+def forward_shapes(wire: TracedWire) -> str:
+    assert wire.gate is not None
+    return _shapes(wire.gate, shapes_of(wire))
 
 
 def size_of(wire: Wire) -> str:
     """The shape of a tensor, the count of a bundle, and nothing for a scalar."""
     if wire.count > 1:
         return f"{wire.count:,} {'parameters' if wire.trained else 'wires'}"
-    return _alone(_size(np.shape(wire.value))) if np.ndim(wire.value) else ""
+    if type(wire.value) is float or not np.ndim(wire.value):
+        return ""
+    return _alone(_size(np.shape(wire.value)))
 
 
 def _alone(note: str) -> str:
@@ -202,17 +278,16 @@ def _alone(note: str) -> str:
     return f"length {note}" if note.isdigit() else note
 
 
-def _shapes(gate: Any, arrays: Sequence[Any], output: Any) -> str:
-    sizes = [_size(np.shape(x)) for x in arrays if np.ndim(x)]
-    after = _size(np.shape(output))
-    if gate.name == "matmul":
+def _shapes(operation: Operation, shapes: Sequence[Shape]) -> str:
+    sizes, after = [_size(shape) for shape in shapes[:-1] if shape], _size(shapes[-1])
+    if operation.matrix_product and len(sizes) == 2:
         return f"({sizes[0]})({sizes[1]}) → {after}"
-    if not sizes and not np.ndim(output):
+    if not sizes and not shapes[-1]:
         return ""
     return _alone(after) if set(sizes) <= {after} else f"{', '.join(sizes[:4])} → {after}"
 
 
-def _size(shape: tuple[int, ...]) -> str:
+def _size(shape: Shape) -> str:
     return numbers.shape(shape) or "scalar"
 
 
@@ -221,11 +296,12 @@ def _axes(axes: tuple[int, ...]) -> str:
     return f"axes {', '.join(first)} and {last}" if first else f"axis {last}"
 
 
-def _key(key: tuple[Any, ...]) -> str:
+def key_text(key: Any) -> str:
     """As in the picture, but a line has room for a few indices."""
 
     def few(part: Any) -> bool:
         listed = isinstance(part, np.ndarray) and part.ndim == 1 and part.dtype != bool
-        return listed and part.size <= MAX_SPELLED
+        return listed and part.size <= MAX_ROW
 
-    return ", ".join(str(part.tolist()) if few(part) else subscript(part) for part in key)
+    parts = key if isinstance(key, tuple) else (key,)
+    return ", ".join(str(part.tolist()) if few(part) else subscript(part) for part in parts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 import textwrap
 from collections.abc import Iterator
@@ -16,17 +15,20 @@ from ..layout.scene import MARGIN, picture
 from ..paint.diagram import Diagram
 from ..paint.suffixes import save_by_suffix
 from ..readers.roots import read
+from .encoding import Printed
 from .limits import open_circuit
-from .model import shown
-from .naming import Names
+from .model import Sentence, shown
+from .naming import Names, copied
+from .options import viewed
 from .replays import Mistake, disorder, not_zeroing, overwriting
+from .sentences import unknowns
 from .writing import table, wrapped
 
 MAX_WIRES = 300
 _WIDEST_PAIR = 1300  # pictures stand side by side if two fit in this many pixels
 
 
-class Mistakes:
+class Mistakes(Printed):
     """Three `Mistake`s, found by name as in `found["order"]`. A notebook shows the pictures."""
 
     def __init__(self, circuit: Circuit, precision: int) -> None:
@@ -42,17 +44,23 @@ class Mistakes:
             raise KeyError(f"no mistake is called {name!r}; choose from {', '.join(self._by_name)}")
         return self._by_name[name]
 
-    def __str__(self) -> str:
-        return "\n\n".join(map(self._text, self))
+    @property
+    def text(self) -> str:
+        caveat = "\n".join(wrapped(Sentence(tuple(unknowns(self.circuit.branches))).text.strip()))
+        return "\n\n".join(filter(None, [caveat, *map(self._text, self)]))
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
     def _text(self, mistake: Mistake) -> str:
         names, precision = Names(self.circuit), self.look.precision
         rows = [["", "right", "got", ""]]
         for wire in reversed(self.circuit.wires):
+            if wire.gradient is None:
+                continue
+            verdict = "wrong" if wire.id in mistake.wrong else ""
             numbers = [shown(x, precision) for x in (wire.gradient, mistake.numbers[wire.id])]
-            rows.append([names.gradient(wire).text, *numbers, "wrong" * (wire.id in mistake.wrong)])
+            rows.append([names.gradient(wire).text, *numbers, verdict])
         body = [*wrapped(f"{mistake.story} {mistake.remedy}")]
         body += [table(rows)] if mistake.wrong else []
         return mistake.title + "\n" + textwrap.indent("\n".join(body), "  ")
@@ -69,7 +77,9 @@ class Mistakes:
         pictures = (".svg", ".png", ".pdf")
         if Path(path).suffix.lower() in pictures:
             return self.diagram().save(path)
-        return save_by_suffix(path, dict.fromkeys(pictures, str) | {".txt": lambda: f"{self}\n"})
+        return save_by_suffix(
+            path, dict.fromkeys(pictures, str) | {".txt": lambda: f"{self.text}\n"}
+        )
 
     def _repr_html_(self) -> str:
         return self.diagram()._repr_html_()
@@ -90,19 +100,9 @@ class Mistakes:
         return drawn
 
 
-def _with_gradients(circuit: Circuit, numbers: dict[str, float]) -> Circuit:
+def _with_gradients(circuit: Circuit, numbers: dict[str, Any]) -> Circuit:
     """A copy of `circuit` that carries other gradients."""
-    parts = [*circuit.wires, *circuit.branches, *circuit.gates, circuit]
-    twin = {id(part): copy.copy(part) for part in parts}
-    for part in twin.values():
-        for field, held in vars(part).items():
-            listed = isinstance(held, list)
-            setattr(
-                part,
-                field,
-                [twin.get(id(x), x) for x in held] if listed else twin.get(id(held), held),
-            )
-    faulty = twin[id(circuit)]
+    faulty = copied(circuit)
     for wire in faulty.wires:
         wire.gradient = numbers[wire.id]
     for branch in faulty.branches:
@@ -137,4 +137,4 @@ def mistakes(root: Any, *, precision: int = 2) -> Mistakes:
     >>> [(mistake.name, len(mistake.wrong)) for mistake in viz.mistakes(x * x)]
     [('overwrite', 1), ('order', 0), ('zero_grad', 1)]
     """
-    return Mistakes(open_circuit(read(root).trace, "mistakes", MAX_WIRES), precision)
+    return Mistakes(open_circuit(viewed(read(root)).trace, "mistakes", MAX_WIRES), precision)

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..layout.picture import printable
 from ..traces import numbers
-from . import tex
+from . import escapes
+from .encoding import Printed
 from .notation import Hole, Piece, pieces, placed
-from .symbols import Name, Slot, Term, evaluate
+from .symbols import Call, Name, NumberSlot, Term, Worked, evaluate
 
-MAX_SPELLED = 6  # an array of more numbers is shown by its range
+MAX_SPELLED = 16  # an array of more numbers is shown by its range
+MAX_ROW = 6  # and so is one with a longer row
+MAX_DIGITS = 17  # tell any two floats apart
 
 
-class Equation(NamedTuple):
+@dataclass(frozen=True)
+class Equation(Printed):
     """An equation: `sides` joined by =, and then a `note`, such as the shapes of a product.
 
     `role` is "value" (forward), "local" (derivative), "chain" (rule), "sum" (at a fork) or
@@ -27,24 +32,48 @@ class Equation(NamedTuple):
     """
 
     role: str
-    result: Slot | None
+    result: NumberSlot | Worked | None
     sides: tuple[Term, ...]
     note: str = ""
     sign: str = "="
+    precision: int = 2
+    given: bool = False  # it states an input, which is shown as it was typed
 
     def pieces(self) -> list[Piece]:
         return [piece for side in self.sides for piece in (f" {self.sign} ", *pieces(side))][1:]
 
-    def cells(self, precision: int = 2, latex: bool = False) -> list[str]:
+    def digits(self, precision: int) -> list[int]:
+        """The precision for each side: more than was asked for where the line would not add up.
+
+        So 123456 − 123450 = 6 never reads as 1.2e5 − 1.2e5 = 6.
+        """
+        digits = [precision] * len(self.sides)
+        result = self.result.number if self.result else None
+        if not (isinstance(result, float) and math.isfinite(result)):
+            return digits
+        if self.given and float(f"{result:.7g}") == result:
+            return [_first(precision, lambda more: _read(result, more) == result)] * len(digits)
+        worked = self.sides[-2] if len(self.sides) > 2 else None
+        if type(worked) is Call and self.sides[-1] == self.result:
+            wanted, unit = _read(result, precision), _last_place(result, precision)
+            digits[-2] = _first(
+                precision, lambda more: not abs(_from_shown(worked, more) - wanted) > unit
+            )
+        return digits
+
+    def cells(self, precision: int | None = None, latex: bool = False) -> list[str]:
         """Each side with its numbers put in, unless it only repeats the side before."""
-        sides = [filled(pieces(side, latex), precision, latex) for side in self.sides]
+        digits = self.digits(self.precision if precision is None else precision)
+        sides = [filled(pieces(side, latex), n, latex) for side, n in zip(self.sides, digits)]
         return [side for side, _ in groupby(sides)]
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
         return (f" {self.sign} ".join(self.cells()) + f"   {self.note}").rstrip()
 
 
-class Sentence(NamedTuple):
+@dataclass(frozen=True)
+class Sentence(Printed):
     """Words, names and slots. It applies if `when`, a term of slots and gates, is not 0."""
 
     parts: tuple[Term, ...]
@@ -53,13 +82,18 @@ class Sentence(NamedTuple):
     def pieces(self) -> list[Piece]:
         return [piece for part in self.parts for piece in pieces(part)]
 
-    def __str__(self) -> str:
+    @cached_property
+    def text(self) -> str:
         return filled(self.pieces())
+
+    def then(self, *parts: Term) -> Sentence:
+        return replace(self, parts=(*self.parts, *parts)) if parts else self
 
 
 @dataclass(frozen=True)
-class Step:
-    """One move of a pass. `kind` is "inputs", "forward", "seed", "backward" or "fork".
+class Step(Printed):
+    """One move of a pass. `kind` is "inputs", "forward", "seed", "backward", "fork", or in
+    forward mode "tangent".
 
     `gate`, `wires` and `branches` are the ids of what it lights up in the circuit, and `reveals`
     has the numbers that are known from this step on. The first of `sentences` that applies is said.
@@ -72,40 +106,81 @@ class Step:
     gate: str | None = None
     wires: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
-    reveals: tuple[Slot, ...] = ()
+    reveals: tuple[NumberSlot, ...] = ()
 
     @property
     def sentence(self) -> Sentence:
         return next((s for s in self.sentences if evaluate(s.when)), Sentence(()))
 
-    def __str__(self) -> str:
-        return "\n".join(filter(None, map(str, (self.title, *self.lines, self.sentence))))
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (x.text for x in (self.title, *self.lines, self.sentence))))
 
     def __repr__(self) -> str:
         return f"<Step {self.kind}: {self.title}>"
 
 
+def is_spelled(array: Any) -> bool:
+    """Whether a line has room for each of these numbers."""
+    size = np.size(array)
+    return size <= MAX_ROW or (size <= MAX_SPELLED and max(np.shape(array)) <= MAX_ROW)
+
+
 def shown(number: Any, precision: int = 2) -> str:
     """A number as a line shows it: 3 when it is exactly 3, and 3.00 when it is only near.
 
-    >>> shown(3.0), shown(3.001), shown(np.array([1.0, -0.5]))
-    ('3', '3.00', '[1, −0.5]')
+    >>> shown(3.0), shown(3.001), shown(np.array([1.0, -0.5])), shown(None)
+    ('3', '3.00', '[1, −0.5]', '?')
     """
-    if isinstance(number, float) or np.size(number) == 1:
-        return _one(number if isinstance(number, float) else np.asarray(number).item(), precision)
-    if 0 < np.size(number) <= MAX_SPELLED:
+    if isinstance(number, float):
+        return _one(number, precision)
+    if number is None:
+        return "?"
+    if np.size(number) == 1:
+        return _one(float(np.asarray(number).item()), precision)
+    if isinstance(number, np.ndarray) and number.size and is_spelled(number):
         return f"[{', '.join(shown(row, precision) for row in number)}]"
     return f"[{numbers.summary(number, precision)}]"
 
 
-@lru_cache(maxsize=1024)  # each number is in several lines
+@lru_cache(maxsize=4096)  # each number is in several lines
 def _one(number: float, precision: int) -> str:
+    if 10 ** max(precision, 5) > abs(number) >= 1e5:  # an exponent would save no digit
+        return f"{number:.{precision - len(str(int(abs(number))))}f}".replace("-", "−")
     return numbers.short(number, precision, trim=round(number, precision) == number)
+
+
+@lru_cache(maxsize=4096)
+def _read(number: float, precision: int) -> float:
+    """What a reader takes the number for."""
+    return float(_one(number, precision).replace("−", "-"))
+
+
+def _last_place(number: float, precision: int) -> float:
+    """One unit in the last digit that is shown, and a little for rounding."""
+    digits, _, exponent = _one(number, precision).replace("−", "-").partition("e")
+    decimals = max(len(digits.partition(".")[2]), precision - bool(exponent))
+    return 1.000001 * 10.0 ** max(int(exponent or 0) - decimals, -300)
+
+
+def _from_shown(term: Term, precision: int) -> float:
+    """What a reader gets from the numbers that are shown, or nan if it cannot be worked out."""
+    if type(term) is Call:
+        if term.gate is None or term.settings:
+            return math.nan
+        return term.gate(*[_from_shown(x, precision) for x in term.operands])
+    number = term.number if isinstance(term, (NumberSlot, Worked)) else None
+    if isinstance(number, float):
+        return _read(number, precision)
+    return term if isinstance(term, float) else math.nan
+
+
+def _first(precision: int, enough: Any) -> int:
+    return next((more for more in range(precision, MAX_DIGITS + 1) if enough(more)), precision)
 
 
 def filled(parts: Iterable[Piece], precision: int = 2, latex: bool = False) -> str:
     """Pieces as one text, with the circuit's present numbers in the holes."""
-
     text = ""
     for part in parts:
         if isinstance(part, Hole):
@@ -118,4 +193,4 @@ def filled(parts: Iterable[Piece], precision: int = 2, latex: bool = False) -> s
 
 def quoted(text: str) -> Name:
     """A user's own words, such as a group's name, which no format may read as markup."""
-    return Name(printable(text), tex.text(printable(text)))
+    return Name(printable(text), escapes.text(printable(text)))

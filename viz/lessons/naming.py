@@ -5,41 +5,98 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from ..layout.picture import printable
-from . import tex
-from .symbols import Name, Slot, Term
+from ..traces.catalog import ANY, ATOM, SUM
+from ..traces.summary import Summary
+from ..traces.tex import Tex
+from . import escapes
+from .spelling import key
+from .symbols import Name, NumberSlot, Term
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_OPERATOR = re.compile("[-−+*·×^/]")
+INNER = "vtsrn"  # the letters for a gate's output that has no name, best first
+
+
+def named(circuit: Circuit) -> Circuit:
+    """`circuit` with a name of its own on every wire: those that `Names` uses."""
+    names = _distinct_names(circuit)
+    if circuit.full_names and all(names[wire] == wire.name for wire in circuit.wires):
+        return circuit
+    twin = copied(circuit)
+    twin.full_names = True  # so that a picture and the lines beside it agree
+    for wire, original in zip(twin.wires, circuit.wires):
+        wire.name = names[original]
+    return twin
 
 
 def name_wires(circuit: Circuit) -> None:
-    """Give each wire a name of its own, since an equation must tell them all apart."""
-    taken = {wire.name for wire in circuit.wires}
-    inputs, inner, constants, weights = (_fresh(letter, taken) for letter in "uvCθ")
-    if not circuit.output.name:
-        circuit.output.name = next((name for name in "fL" if name not in taken), "")
+    for wire, name in _distinct_names(circuit).items():
+        wire.name = name
+
+
+def copied(circuit: Circuit) -> Circuit:
+    """A circuit whose wires, branches and gates can be changed with no effect on this one."""
+    wires = {wire: copy(wire) for wire in circuit.wires}
+    branches = {branch: copy(branch) for branch in circuit.branches}
+    gates = {gate: copy(gate) for gate in circuit.gates}
+    for wire in wires.values():
+        wire.gate = wire.gate and gates[wire.gate]
+        wire.branches = [branches[branch] for branch in wire.branches]
+    for branch in branches.values():
+        branch.wire, branch.gate = wires[branch.wire], gates[branch.gate]
+    for gate in gates.values():
+        gate.inputs = [branches[branch] for branch in gate.inputs]
+        gate.outputs = [wires[wire] for wire in gate.outputs]
+    twin = copy(circuit)
+    twin.wires, twin.gates, twin.output = [*wires.values()], [*gates.values()], wires[twin.output]
+    return twin
+
+
+def _distinct_names(circuit: Circuit) -> dict[Wire, str]:
+    """An equation must tell all wires apart."""
+    names = {wire: _cleaned(wire.name) for wire in circuit.wires}
+    taken = set(names.values())
+    if len(taken) == len(names) and taken.isdisjoint(("", "parameters")):
+        return names
+    inputs, inner, constants, weights = (fresh(x, taken) for x in ("ucd", INNER, "CKM", "θφψ"))
+    if not names[circuit.output]:
+        names[circuit.output] = next((name for name in "fL" if name not in taken), "")
     for wire in [*inputs_of(circuit), *(wire for wire in circuit.wires if wire.gate)]:
-        fresh = inner if wire.gate else constants if wire.gradient is None else inputs
+        source = inner if wire.gate else constants if wire.gradient is None else inputs
         bundle = wire.trained and wire.count > 1 and wire.name == "parameters"
-        wire.name = next(weights) if bundle else printable(wire.name).strip() or next(fresh)
+        names[wire] = next(weights) if bundle else names[wire] or next(source)
     uses: Counter[str] = Counter()
     for wire in circuit.wires:
-        name = wire.name
-        while wire.name in uses or (wire.name != name and wire.name in taken):
+        name = text = names[wire]
+        while text in uses or (text != name and text in taken):
             uses[name] += 1
-            wire.name = f"{name}#{uses[name]}"
-        uses[wire.name] += 1
+            text = f"{name}#{uses[name]}"
+        uses[text] += 1
+        if text != name:
+            names[wire] = Tex(text, rf"{name.latex}\#{uses[name]}") if type(name) is Tex else text
+    return names
 
 
-def _fresh(letter: str, taken: set[str]) -> Iterator[str]:
-    names = (letter + str(n).translate(_LOWERED) for n in itertools.count(1))
-    return (name for name in names if name not in taken)
+def _cleaned(name: str) -> str:
+    return name if isinstance(name, Tex) else printable(name).strip()
+
+
+def fresh(letters: str, taken: Iterable[str]) -> Iterator[str]:
+    """v₁, v₂, ... with the first of `letters` that has no numbered name yet, as v1 or v[0] are."""
+    keys = set(map(key, taken))
+    numbered = {name[0] for name in keys if name[1:2].isdigit()}
+    letter = next((letter for letter in letters if letter not in numbered), letters[0])
+    for number in itertools.count(1):
+        if f"{letter}{number}" not in keys:
+            yield letter + str(number).translate(_LOWERED)
 
 
 def inputs_of(circuit: Circuit) -> list[Wire]:
@@ -60,42 +117,70 @@ def is_tensor(wire: Wire) -> bool:
     return wire.traced is not None and wire.traced.is_array
 
 
+def name_for(label: str, slot: NumberSlot | None = None) -> Name:
+    return Name(label, escapes.name(label), slot, SUM if _OPERATOR.search(label) else ATOM)
+
+
 class Names:
-    """The names of one circuit's numbers."""
+    """The names of one circuit's numbers.
+
+    Gradients are those of `top`. That is the output, unless the pass starts from an upstream
+    gradient: then it is a loss further on. In forward mode, derivatives are by `start`.
+    """
 
     def __init__(self, circuit: Circuit) -> None:
-        name_wires(circuit)
-        self.output = circuit.output
+        self.called, self.output = _distinct_names(circuit), circuit.output
+        self._values = {
+            w: name_for(name, NumberSlot("value", w)) for w, name in self.called.items()
+        }
         self._operands: dict[CircuitGate, list[Term]] = {}
+        self.top, self.start = self.called[self.output], ""
+        seed = self.output.gradient
+        self.from_upstream = seed is not None and not (np.size(seed) == 1 and seed == 1)
+        if (start := circuit.forward_from) is not None:
+            alone = (name for wire, name in self.called.items() if wire.traced is start)
+            self.start, self.from_upstream = next(alone, start.name or "x"), False
+        elif self.from_upstream:
+            self.top = self.unused("LJE")
+
+    def unused(self, letters: str) -> str:
+        taken = set(self.called.values())
+        return next((x for x in letters if x not in taken), "") or next(fresh(letters, taken))
 
     def value(self, wire: Wire) -> Name:
-        return Name(wire.name, tex.name(wire.name), Slot("value", wire))
+        return self._values[wire]
 
     def gradient(self, wire: Wire) -> Name:
-        slot = Slot("gradient", wire)
+        slot = NumberSlot("gradient", wire)
+        if self.start:
+            return Name(*_partial(self.called[wire], self.start), slot)
         if is_tensor(wire):
-            text, latex = _whole(wire.name)
+            text, latex = _whole(self.called[wire])
             return Name(f"d{text}", f"d{latex}", slot)
-        return Name(*_partial(self.output, wire), slot)
+        return Name(*_partial(self.top, self.called[wire]), slot)
 
     def local(self, branch: Branch) -> Name:
-        text, latex = _partial(branch.gate.output, branch.wire)
+        output = branch.gate.output
+        text, latex = _partial(self.called[output], self.called[branch.wire])
         side = _side(branch)
-        if not side and branch.wire.forks and branch.gate.output is self.output:
-            side = " (direct)"  # or it would read the same as the sum over all branches
-        latex = _qualified(latex, tex.text(side.strip(" ()"))) if side else latex
-        return Name(text + side, latex, Slot("local", branch))
+        if self.start:
+            total = self.called[branch.wire] == self.start and branch.wire.forks
+        else:
+            total = output is self.output and branch.wire.forks and not self.from_upstream
+        if total and not side:
+            side = " (direct)"  # or it would read the same as the sum over all paths
+        latex = _qualified(latex, escapes.text(side.strip(" ()"))) if side else latex
+        return Name(text + side, latex, NumberSlot("local", branch))
 
     def share(self, branch: Branch) -> Name:
         """Where a wire does not fork, its one branch carries all of its gradient."""
-        text, latex, _ = self.gradient(branch.wire)
-        if branch.wire.forks:
-            gate = branch.gate
-            through = gate.output.name if len(gate.outputs) == 1 else gate.symbol
-            text += f" via {through}{_side(branch)}"
-            via = tex.text("via ") + tex.name(through) + tex.text(_side(branch))
-            latex = _qualified(latex, via)
-        return Name(text, latex, Slot("share", branch))
+        whole, slot = self.gradient(branch.wire), NumberSlot("share", branch)
+        if not branch.wire.forks:
+            return Name(whole.text, whole.latex, slot)
+        gate, side = branch.gate, _side(branch)
+        through = self.called[gate.output] if len(gate.outputs) == 1 else printable(gate.symbol)
+        via = escapes.text("via ") + escapes.name(through) + escapes.text(side)
+        return Name(f"{whole.text} via {through}{side}", _qualified(whole.latex, via), slot, ANY)
 
     def operands(self, gate: CircuitGate) -> list[Term]:
         """A name for each wire into the gate, and each constant as itself."""
@@ -108,22 +193,25 @@ class Names:
 
     def _operand(self, branch: Branch) -> Name:
         """If a leaf's `.data` changed between two readings, each gate keeps the number it saw."""
-        name, value = self.value(branch.wire), branch.wire.value
-        same = branch.value is value or np.array_equal(branch.value, value, equal_nan=True)
-        return name if same else name._replace(slot=Slot("value", branch))
+        name, value, seen = self.value(branch.wire), branch.wire.value, branch.value
+        if seen is value or isinstance(seen, Summary) or isinstance(value, Summary):
+            return name
+        same = np.array_equal(seen, value, equal_nan=True)
+        return name if same else name._replace(slot=NumberSlot("value", branch))
 
 
-def _partial(top: Wire, bottom: Wire) -> tuple[str, str]:
-    above, below = _whole(top.name), _whole(bottom.name)
+def _partial(top: str, bottom: str) -> tuple[str, str]:
+    above, below = _whole(top), _whole(bottom)
     return f"∂{above[0]}/∂{below[0]}", rf"\frac{{\partial {above[1]}}}{{\partial {below[1]}}}"
 
 
-@lru_cache(maxsize=4096)
 def _whole(name: str) -> tuple[str, str]:
     """Text and LaTeX, in brackets where a ∂ or a d would seem to apply to a part, as of x*w."""
-    if re.search(r"^\d|[-−+*·×^/ ]", name):
-        return f"({name})", f"({tex.name(name)})"
-    return name, tex.name(name)
+    latex = escapes.name(name)
+    return (f"({name})", f"({latex})") if _has_parts(name) else (name, latex)
+
+
+_has_parts = lru_cache(maxsize=4096)(re.compile(r"^\d|[-−+*·×^/ ]").search)
 
 
 def _qualified(latex: str, words: str) -> str:

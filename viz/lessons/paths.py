@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import reduce
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ...autograd.kernels import chain
 from ..circuit.circuit import Branch, Circuit, Wire
-from ..formulas.tokens import key
 from ..readers.roots import read
+from ..traces.operations import MUL, SUM
+from .chain_rule import is_taken
+from .derivation import Derivation, symbolic
 from .limits import MAX_WIRES, open_circuit
 from .model import Equation, Sentence
 from .naming import Names
-from .symbols import Call, Slot, Term, with_numbers
+from .notation import PATH
+from .options import viewed
+from .rewiring import wire_for
+from .sentences import unknowns
+from .spelling import key
+from .steps import finished
+from .symbols import Name, NumberSlot, Term, call, substituted, subterms, with_numbers
 from .writing import Block, Document
 
 MAX_LISTED = 100
@@ -22,10 +30,13 @@ MAX_FACTORS = 8  # written out in one product
 
 
 class Route(NamedTuple):
-    """One path: its branches from the wire to the output, and their local derivatives' product."""
+    """One path: its branches from the wire to the output, and their local derivatives' product.
+
+    That is None where one of them is not known.
+    """
 
     branches: tuple[Branch, ...]
-    product: float
+    product: float | None
 
 
 def count_routes(circuit: Circuit, wire: Wire) -> int:
@@ -39,7 +50,7 @@ def count_routes(circuit: Circuit, wire: Wire) -> int:
     return counts[wire]
 
 
-def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Route], float]:
+def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Route], float | None]:
     """The `limit` paths with the largest products, and the sum over all the others.
 
     Each round follows the best branches to the output, and queues the turnings that it passed.
@@ -51,31 +62,51 @@ def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Rout
             weights = [(_log_size(b.local) + best[b.gate.output], b) for b in here.branches]
             ranked[here] = sorted(weights, key=itemgetter(0), reverse=True)
             best[here] = ranked[here][0][0]
+    seed = circuit.output.gradient
     waiting = [_Turning(0.0, 1.0, wire, [], 0, None)]
-    routes, rest = [], 0.0
+    routes, others = [], []
     while waiting and len(routes) < limit:
         _, product, here, earlier, shared, turn = waiting.pop(0)
         trail = [*earlier[:shared], turn] if turn else []
         while here is not circuit.output:
-            (_, chosen), *others = ranked[here]
-            for weight, other in others:
-                size, turned = _log_size(product) + weight, chain(product, other.local or 0.0)
+            (_, chosen), *passed = ranked[here]
+            for weight, other in passed:
+                size, turned = _log_size(product) + weight, _along(product, other)
                 waiting.append(_Turning(size, turned, other.gate.output, trail, len(trail), other))
             trail.append(chosen)
-            product, here = chain(product, chosen.local or 0.0), chosen.gate.output
-        routes.append(Route(tuple(trail), product))
+            product, here = _along(product, chosen), chosen.gate.output
+        routes.append(Route(tuple(trail), 0.0 if product is _NOTHING else product))
         waiting.sort(key=itemgetter(0), reverse=True)
         room = limit - len(routes)  # the turnings past these can never be listed
-        rest += sum(chain(turning.product, turning.wire.gradient) for turning in waiting[room:])
+        others += [
+            (x.product, x.wire.gradient) for x in waiting[room:] if x.product is not _NOTHING
+        ]
         del waiting[room:]
-    return routes, rest
+    if any(product is None or gradient is None for product, gradient in others):
+        return routes, None
+    return routes, sum((product * gradient / seed for product, gradient in others if gradient), 0.0)
+
+
+class _Nothing(float):
+    """The product along a path with a branch that was not taken: 0, whatever else is on it."""
+
+
+_NOTHING = _Nothing()
+
+
+def _along(product: float | None, branch: Branch) -> float | None:
+    """`product` times the branch's local derivative, or None if either is not known."""
+    wire, local = branch.gate.traced, branch.local
+    if product is _NOTHING or (local == 0 and wire and not is_taken(wire, branch.index)):
+        return _NOTHING
+    return None if product is None or local is None else product * local
 
 
 class _Turning(NamedTuple):
     """The paths that follow `trail` for `shared` branches, and then take `branch` to `wire`."""
 
     size: float  # the log of their largest product
-    product: float  # up to `wire`
+    product: float | None  # up to `wire`
     wire: Wire
     trail: list[Branch]
     shared: int
@@ -83,9 +114,9 @@ class _Turning(NamedTuple):
 
 
 def _log_size(number: float | None) -> float:
-    """Kept finite, so that sums of these can always be compared."""
+    """Kept finite, so that sums of these can always be compared. An unknown number counts as 1."""
     if not number:
-        return -1e100
+        return 0.0 if number is None else -1e100
     return math.log(abs(number)) if math.isfinite(number) else 1e6
 
 
@@ -100,18 +131,40 @@ class Paths(Document):
         unlisted = self.count - len(self.listed)
         words: list[Term] = [f"{_counted(self.count)} from ", names.value(wire), " to "]
         words += [names.value(circuit.output), ". Along a path the local derivatives multiply."]
-        words += [f" These are the {len(self.listed)} largest products."] * bool(unlisted)
+        if unlisted:
+            which = "the {} largest products" if circuit.numbers else "{} of them"
+            words.append(f" These are {which.format(len(self.listed))}.")
+        words += unknowns(branch for route in self.listed for branch in route.branches)
         blocks = [Block((), Sentence(tuple(words)))]
         blocks += [_worked(route, wire, names) for route in self.listed if route.branches]
-        terms: list[Term] = [Slot("product", route) for route in self.listed]
+        terms: list[Term] = [NumberSlot("product", route) for route in self.listed]
         said = "The paths add up to the gradient."
-        if unlisted:
-            terms.append(Slot("rest", self))
+        if unlisted and circuit.numbers:
+            terms.append(NumberSlot("rest", self))
             said += f" The last term is the sum of the other {_counted(unlisted, False)}."
-        total = [Call("add", tuple(terms))] if len(terms) > 1 else []
-        result = Slot("gradient", wire)
+        total = [call(SUM, *terms)] if len(terms) > 1 else []
+        if names.from_upstream:
+            said = "The paths add up to the gradient, once multiplied by the upstream gradient."
+            total = [call(MUL, NumberSlot("gradient", circuit.output), call(SUM, *terms))]
+        result = NumberSlot("gradient", wire)
         line = Equation("sum", result, (names.gradient(wire), *total, result))
-        self.sections = {"Paths": [*blocks, Block([line], Sentence((said,)))]}
+        blocks.append(Block([finished(line, precision)], Sentence((said,))))
+        if not circuit.numbers:
+            derivation = Derivation(circuit, names)
+            blocks = [
+                x._replace(lines=[_in_symbols(y, derivation) for y in x.lines]) for x in blocks
+            ]
+        self.sections = {"Paths": blocks}
+
+
+def _in_symbols(line: Equation, derivation: Derivation) -> Equation:
+    """With each local derivative's formula where its number would be."""
+    line = symbolic(line, derivation)
+    factors = [x for x in subterms(line.sides[0]) if isinstance(x, Name) and x.slot]
+    formulas = {x: derivation.formulas.get(x.slot, x) for x in factors}  # pyright: ignore
+    if line.role != "chain":
+        return line
+    return replace(line, sides=(*line.sides, substituted(line.sides[0], formulas)))
 
 
 def _counted(count: int, verb: bool = True) -> str:
@@ -129,15 +182,25 @@ def _worked(route: Route, wire: Wire, names: Names) -> Block:
     if len(route.branches) > MAX_FACTORS:
         stops = [*map(names.value, wires[:3]), f"… {len(wires) - 6:,} more …", *stops[-3:]]
         factors = [*map(names.local, route.branches[:2]), "…", *factors[-2:]]
-    product = reduce(lambda left, right: Call("mul", (left, right)), reversed(factors))
-    worked = [with_numbers(product, {})] if len(factors) > 1 else []
-    result = Slot("product", route)
+    product = reduce(lambda left, right: call(MUL, left, right), reversed(factors))
+    worked = [with_numbers(product)] if len(factors) > 1 else []
+    result = NumberSlot("product", route)
     line = Equation("chain", result, (product, *worked, result))
-    return Block([line], None, Sentence((Call("path", tuple(stops)),)))
+    return Block([line], None, Sentence((call(PATH, *stops),)))
 
 
-def paths(root: Any, start: Any, *, limit: int = 10, precision: int = 2) -> Paths:
+def paths(
+    root: Any,
+    start: Any,
+    *,
+    limit: int = 10,
+    precision: int = 2,
+    detail: str = "gates",
+    numbers: bool = True,
+) -> Paths:
     """The paths from `start`, a Value or its name, to `root`: at most `limit`, largest first.
+
+    `detail` and `numbers` are as in `viz.explain`.
 
     >>> x = Value(3.0)
     >>> found = viz.paths(x * x + x, x)
@@ -146,14 +209,19 @@ def paths(root: Any, start: Any, *, limit: int = 10, precision: int = 2) -> Path
     """
     if not isinstance(limit, int) or not 1 <= limit <= MAX_LISTED:
         raise ValueError(f"limit is a whole number from 1 to {MAX_LISTED}, got {limit!r}")
-    reading = read(root)
-    traced = reading.wire_of(start)
+    reading = viewed(read(root), detail, numbers=numbers)
+    traced = None if isinstance(start, str) else wire_for(reading, start)
     circuit = open_circuit(reading.trace, "paths", MAX_WIRES)
-    for wire in circuit.wires:
-        if wire.name == start if isinstance(start, str) else traced and wire.traced is traced:
-            return Paths(circuit, wire, limit, precision)
-    alike = [w for w in circuit.wires if isinstance(start, str) and key(w.name) == key(start)]
-    if len(alike) == 1:  # θ typed as theta
-        return Paths(circuit, alike[0], limit, precision)
-    inputs = ", ".join(wire.name for wire in circuit.inputs[:12])
-    raise ValueError(f"{start!r} is not in this circuit, whose inputs are {inputs}")
+    if circuit.forward_from is not None:
+        raise ValueError("paths takes a Trace with its gradients, not one in forward mode")
+    if isinstance(start, str):
+        found = [wire for wire in circuit.wires if wire.name == start]
+        found = found or [wire for wire in circuit.wires if key(wire.name) == key(start)]
+    else:
+        found = [wire for wire in circuit.wires if traced and wire.traced is traced]
+    if len(found) != 1:
+        inputs = ", ".join(wire.name for wire in circuit.inputs[:12])
+        raise ValueError(f"{start!r} is not in this circuit, whose inputs are {inputs}")
+    if found[0].traced and not found[0].traced.requires_grad:
+        raise ValueError(f"{found[0].name} is data, and has no gradient; start from a weight")
+    return Paths(circuit, found[0], limit, precision)

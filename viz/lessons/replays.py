@@ -5,40 +5,53 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from ...autograd import gates
 from ..circuit.circuit import Circuit, CircuitGate
+from .chain_rule import is_taken
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """What a faulty pass leaves on each wire and branch, by id, and which of these are `wrong`."""
+    """What a faulty pass leaves on each wire and branch, by id, and which of these are `wrong`.
+
+    A number is None where there is no gradient, or where a gate on the way has no known rule.
+    """
 
     name: str
     title: str
     story: str
     remedy: str
-    numbers: dict[str, float]
+    numbers: dict[str, Any]
     wrong: frozenset[str]
 
 
-def replay(circuit: Circuit, order: Iterable[CircuitGate], add: bool = True) -> dict[str, float]:
+def replay(circuit: Circuit, order: Iterable[CircuitGate], add: bool = True) -> dict[str, Any]:
     """A backward pass that visits the gates in `order`, and adds at forks or does not."""
-    numbers = dict.fromkeys((wire.id for wire in circuit.wires), 0.0)
-    numbers[circuit.output.id] = 1.0
+    numbers: dict[str, Any] = {w.id: None if w.gradient is None else 0.0 for w in circuit.wires}
+    numbers[circuit.output.id], reached = circuit.output.gradient, {circuit.output}
     for gate in order:
+        upstream = numbers[gate.output.id]
         for branch in gate.inputs:
-            share = numbers[branch.id] = gates.chain(branch.local, numbers[gate.output.id])
-            numbers[branch.wire.id] = numbers[branch.wire.id] + share if add else share
+            share, so_far = 0.0, numbers[branch.wire.id]
+            if gate.output in reached and gate.traced and is_taken(gate.traced, branch.index):
+                share = None if None in (branch.local, upstream) else branch.local * upstream
+                reached.add(branch.wire)
+            if branch.wire.gradient is None:
+                share = None
+            total = None if None in (so_far, share) else so_far + share
+            numbers[branch.id], numbers[branch.wire.id] = share, total if add else share
     return numbers
 
 
-def _wrong(circuit: Circuit, numbers: dict[str, float]) -> frozenset[str]:
+def _wrong(circuit: Circuit, numbers: dict[str, Any]) -> frozenset[str]:
     """Judged against the same arithmetic done properly, so that rounding is never a mistake."""
     right = replay(circuit, reversed(circuit.gates))
-    scale = {wire.id: sum(abs(right[b.id]) for b in wire.branches) for wire in circuit.wires}
+    scale = {wire.id: sum(abs(right[b.id] or 0) for b in wire.branches) for wire in circuit.wires}
 
     def agrees(id: str) -> bool:
+        if numbers[id] is None or right[id] is None:
+            return True
         noise = 1e-12 * scale.get(id, 0.0)
         both_nan = math.isnan(numbers[id]) and math.isnan(right[id])
         noise = noise if math.isfinite(noise) else 0.0
@@ -95,7 +108,8 @@ def _depth_first(circuit: Circuit, side: str) -> Iterator[CircuitGate]:
 def not_zeroing(circuit: Circuit) -> Mistake:
     numbers = replay(circuit, reversed(circuit.gates))
     for wire in circuit.inputs:
-        numbers[wire.id] += numbers[wire.id]
+        if numbers[wire.id] is not None:
+            numbers[wire.id] *= 2
     wrong = _wrong(circuit, numbers)
     story = "A second pass adds to what the first left in each input's .grad, and doubles it."
     if not wrong:

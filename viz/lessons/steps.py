@@ -3,78 +3,80 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ...autograd import gates
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
-from ..traces.operations import SUM
-from . import matrices, sentences
-from .model import Equation, Sentence, Step, quoted
-from .naming import Names, inputs_of, is_tensor
-from .notation import pieces
-from .symbols import Call, Slot, Term, call, local_derivative, with_numbers
+from . import lines, matrices, sentences
+from .derivation import Derivation, in_symbols
+from .lines import MAX_LINES, carrying, stages_of
+from .model import Equation, Sentence, Step, quoted, shown
+from .naming import Names, inputs_of, name_for
+from .notation import EQUALS, LIST
+from .probabilities import asides
+from .symbols import NumberSlot, Term, call
 
-MAX_LINES = 12  # of a step that has a line for each of many wires
+__all__ = ["stages_of", "steps_of"]
 
 
-def steps_of(circuit: Circuit, brief: bool = True) -> list[Step]:
-    """Both passes through `circuit`, a gate at a time. Wires without a name are given one.
+def steps_of(
+    circuit: Circuit, brief: bool = True, precision: int = 2, derivation: Derivation | None = None
+) -> list[Step]:
+    """Both passes through `circuit`, a gate at a time. Wires are called as `named` calls them.
 
     A fork has a step of its own, as soon as the last of its branches has come back. A `brief`
     step has no more lines than fit on a card.
     """
     names = Names(circuit)
-    steps = [_inputs(circuit, names), *(_forward(gate, names) for gate in circuit.gates)]
-    steps.append(_seed(circuit.output, names))
-    arrived: Counter[Wire] = Counter()
-    for gate in reversed(circuit.gates):
-        branches = _carrying(gate.inputs)
-        if branches:
-            steps.append(_backward(gate, branches, names))
-        for wire in (branch.wire for branch in branches):
-            arrived[wire] += 1
-            if wire.forks and arrived[wire] == len(_carrying(wire.branches)):
-                steps.append(_fork(wire, names))
+    titles = {gate: _title(gate, names) for gate in circuit.gates}
+    steps = [_inputs(circuit, names), *(_forward(g, titles[g], names) for g in circuit.gates)]
+    second_pass = _backward_pass if circuit.forward_from is None else _tangent_pass
+    steps += second_pass(circuit, titles, names)
+    if not circuit.numbers:
+        steps = in_symbols(steps, derivation or Derivation(circuit, names))
+    elif precision != 2 or any(x.theirs is not None for w in circuit.wires for x in w.members[:1]):
+        steps = [replace(x, lines=tuple(finished(y, precision) for y in x.lines)) for x in steps]
     return list(map(_shortened, steps)) if brief else steps
 
 
-def _carrying(branches: Sequence[Branch]) -> list[Branch]:
-    return [b for b in branches if b.wire.gradient is not None and b.share is not None]
+def finished(line: Equation, precision: int) -> Equation:
+    """At this precision, and with what a student's engine found, where that differs."""
+    result, note = line.result, line.note
+    if isinstance(result, NumberSlot) and result.kind in ("gradient", "share"):
+        wire = result.of if result.kind == "gradient" else result.of.wire
+        whole = result.kind == "gradient" or not wire.forks
+        if whole and wire.traced is not None and wire.traced.theirs is not None:
+            note = f"{note}   but your engine has {shown(wire.traced.theirs, precision)}".strip()
+    return replace(line, note=note, precision=precision)
 
 
 def _inputs(circuit: Circuit, names: Names) -> Step:
     wires = inputs_of(circuit)
+    said = Sentence(("The forward pass starts from the inputs, and works out each gate in turn.",))
+    for wire in wires:
+        if wire.traced is not None and wire.traced.cut:
+            said = said.then(" No gradient goes back past ", names.value(wire), ", which was cut")
+            said = said.then(" from the graph at ", quoted(wire.traced.cut), ".")
+        if wire.traced is not None and wire.traced.remark:
+            said = said.then(" ", quoted(wire.traced.remark))
     return Step(
         "inputs",
         Sentence(("Inputs",)),
-        tuple(_given(wire, names) for wire in wires),
-        (Sentence(("The forward pass starts from the inputs, and works out each gate in turn.",)),),
+        tuple(lines.given(wire, names) for wire in wires),
+        (said,),
         wires=tuple(wire.id for wire in wires),
-        reveals=tuple(Slot("value", wire) for wire in wires),
+        reveals=tuple(NumberSlot("value", wire) for wire in wires),
     )
-
-
-def _given(wire: Wire, names: Names) -> Equation:
-    slot = Slot("value", wire)
-    return Equation("value", slot, (names.value(wire), slot), matrices.size_of(wire))
-
-
-def operation(gate: CircuitGate, operands: Sequence[Term]) -> Term:
-    """What the gate computes from `operands`."""
-    assert gate.traced is not None
-    if is_tensor(gate.output):
-        return matrices.operation(gate.traced, operands)
-    return call(gate.traced.gate.rule, *operands)
 
 
 def _title(gate: CircuitGate, names: Names) -> Sentence:
     if gate.traced is None:
         return Sentence((quoted(_called(gate)),))
-    equation = Call("=", (names.value(gate.output), operation(gate, names.operands(gate))))
-    return Sentence((equation,))
+    results = [names.value(wire) for wire in gate.outputs]
+    left = results[0] if len(results) == 1 else call(LIST, *results)
+    return Sentence((call(EQUALS, left, lines.operation(gate, names.operands(gate))),))
 
 
 def _called(fold: CircuitGate) -> str:
@@ -83,62 +85,81 @@ def _called(fold: CircuitGate) -> str:
     return f"{fold.box.name}: {words}" if fold.box else words
 
 
-def _forward(gate: CircuitGate, names: Names) -> Step:
-    if gate.traced is None:
-        given = [_given(wire, names) for wire in gate.outputs]
-        lines = tuple(x._replace(note=f"{x.note} from {_called(gate)}".strip()) for x in given)
+def _forward(gate: CircuitGate, title: Sentence, names: Names) -> Step:
+    if gate.traced is None or len(gate.outputs) > 1:
+        given = [lines.given(wire, names) for wire in gate.outputs]
+        written = [replace(x, note=f"{x.note} from {_called(gate)}".strip()) for x in given]
     else:
-        wire, symbolic = gate.output, operation(gate, names.operands(gate))
-        result = Slot("value", wire)
-        worked = () if is_tensor(wire) else (with_numbers(symbolic, {}),)
-        note = matrices.forward_shapes(gate.traced) if is_tensor(wire) else ""
-        lines = (Equation("value", result, (names.value(wire), symbolic, *worked, result), note),)
+        written = [*asides(gate, names), lines.value(gate.output, names)]
     return Step(
         "forward",
-        _title(gate, names),
-        lines,
+        title,
+        tuple(written),
         gate=gate.id,
         wires=tuple(wire.id for wire in gate.outputs),
         branches=tuple(branch.id for branch in gate.inputs),
-        reveals=tuple(Slot("value", wire) for wire in gate.outputs),
+        reveals=tuple(NumberSlot("value", wire) for wire in gate.outputs),
     )
 
 
+def _backward_pass(
+    circuit: Circuit, titles: dict[CircuitGate, Sentence], names: Names
+) -> Iterator[Step]:
+    yield _seed(circuit.output, names)
+    waiting = Counter(branch.wire for branch in carrying(circuit.branches))
+    for gate in reversed(circuit.gates):
+        branches, cut = carrying(gate.inputs), gate.traced and gate.traced.cut
+        if branches:
+            yield _backward(gate, branches, titles[gate], names)
+        elif cut:
+            said = sentences.for_cut(cut).then(*sentences.remarks(gate))
+            yield Step("backward", titles[gate], (), (said,), gate.id, (gate.output.id,))
+        for wire in (branch.wire for branch in branches):
+            waiting[wire] -= 1
+            if wire.forks and not waiting[wire]:
+                yield _fork(wire, names)
+
+
 def _seed(output: Wire, names: Names) -> Step:
-    slot, name = Slot("gradient", output), names.value(output)
+    slot, name = NumberSlot("gradient", output), names.value(output)
     words = ("The backward pass starts at the output: nudge ", name, ", and it moves just as much.")
-    if np.size(output.value) != 1:
-        words = (name, " is not one number, so the pass starts from an upstream gradient.")
+    if names.from_upstream:
+        start = "The pass starts from a given upstream gradient: that of some loss "
+        words = (start, name_for(names.top), " further on, with respect to ", name, ".")
     then = " From here back, each gate passes on its upstream gradient times its local derivative."
+    line = Equation("chain", slot, (names.gradient(output), slot), matrices.size_of(output))
     return Step(
         "seed",
         Sentence(("Start at the output",)),
-        (Equation("chain", slot, (names.gradient(output), slot), matrices.size_of(output)),),
+        (line,),
         (Sentence((*words, then)),),
         wires=(output.id,),
         reveals=(slot,),
     )
 
 
-def _backward(gate: CircuitGate, branches: list[Branch], names: Names) -> Step:
-    if gate.traced is None:
-        lines = [_through_fold(branch, names) for branch in branches]
-        said = (sentences.for_fold(gate),)
-    elif is_tensor(gate.output) or any(is_tensor(branch.wire) for branch in branches):
-        lines = [matrices.rule(branch, names) for branch in branches]
-        words = sentences.general(gate, names.operands(gate)).parts
-        said = (Sentence((*words, *matrices.broadcasts(branches, names))),)
+def _backward(gate: CircuitGate, branches: list[Branch], title: Sentence, names: Names) -> Step:
+    if gate.traced is not None and lines.on_arrays(gate):
+        written = [matrices.rule(branch, names) for branch in branches]
+        general = sentences.general(gate, names.operands(gate))
+        said = (general.then(*matrices.broadcasts(branches, names)),)
     else:
-        lines = [line for b in branches for line in (_local(b, names), _chain(b, names))]
-        said = sentences.for_scalars(gate, names.operands(gate))
-    reveals = [Slot("share", branch) for branch in branches]
-    reveals += [Slot("local", branch) for branch in branches if branch.local is not None]
-    reveals += [Slot("gradient", branch.wire) for branch in branches if not branch.wire.forks]
+        written = [line for branch in branches for line in lines.chain_rule(branch, names)]
+        fold = gate.traced is None
+        said = (
+            (sentences.for_fold(gate),)
+            if fold
+            else sentences.for_scalars(gate, names.operands(gate))
+        )
+    remarks = sentences.remarks(gate)
+    reveals = [NumberSlot("share", branch) for branch in branches]
+    reveals += [NumberSlot("local", branch) for branch in branches if branch.local is not None]
+    reveals += [NumberSlot("gradient", b.wire) for b in branches if not b.wire.forks]
     return Step(
         "backward",
-        _title(gate, names),
-        tuple(lines),
-        said,
+        title,
+        tuple(written),
+        tuple(sentence.then(*remarks) for sentence in said),
         gate.id,
         tuple(wire.id for wire in gate.outputs),
         tuple(branch.id for branch in branches),
@@ -146,57 +167,71 @@ def _backward(gate: CircuitGate, branches: list[Branch], names: Names) -> Step:
     )
 
 
-def _local(branch: Branch, names: Names) -> Equation:
-    """∂q/∂x = y = 5: the gate's own rule in symbols, with the numbers put in, and worked out."""
-    gate, result = branch.gate, Slot("local", branch)
-    assert gate.traced is not None
-    operands = names.operands(gate)
-    rule = local_derivative(gate.traced.gate.rule, branch.index, operands)
-    if isinstance(rule, float):
-        return Equation("local", result, (names.local(branch), rule))
-    sides: list[Term] = [names.local(branch)]
-    if rule is not None:
-        worked = with_numbers(rule, {operation(gate, operands): Slot("value", gate.output)})
-        sides += [rule] if isinstance(worked, Slot) or worked == rule else [rule, worked]
-    return Equation("local", result, (*sides, result))
-
-
-def _chain(branch: Branch, names: Names) -> Equation:
-    """∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4"""
-    product = call(gates.chain, names.gradient(branch.gate.output), names.local(branch))
-    gate, result, worked = branch.gate, Slot("share", branch), with_numbers(product, {})
-    if gate.traced is not None and not gate.output.branches:
-        # At the output, ∂f/∂q would stand on both sides, so write its rule on the right.
-        rule = local_derivative(gate.traced.gate.rule, branch.index, names.operands(gate))
-        if rule is not None:
-            product = call(gates.chain, names.gradient(gate.output), rule)
-    return Equation("chain", result, (names.share(branch), product, worked, result))
-
-
-def _through_fold(branch: Branch, names: Names) -> Equation:
-    if branch.local is not None and len(branch.gate.outputs) == 1:
-        return _chain(branch, names)
-    result = Slot("share", branch)
-    return Equation("chain", result, (names.share(branch), result), matrices.size_of(branch.wire))
-
-
 def _fork(wire: Wire, names: Names) -> Step:
-    branches, result = _carrying(wire.branches), Slot("gradient", wire)
-    shares = call(SUM.rule, *map(names.share, branches))
-    sides: list[Term] = [shares] if len(branches) <= 4 else [f"the sum of {len(branches)} branches"]
-    if np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
-        sides.append(with_numbers(shares, {}))
     name = names.value(wire)
     uses = "twice" if len(wire.branches) == 2 else f"{len(wire.branches)} times"
     return Step(
         "fork",
         Sentence(("Fork at ", name)),
-        (Equation("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire)),),
+        (lines.fork(wire, names),),
         (Sentence((name, f" is used {uses}, so its branches add up.")),),
         wires=(wire.id,),
-        branches=tuple(branch.id for branch in branches),
-        reveals=(result,),
+        branches=tuple(branch.id for branch in carrying(wire.branches)),
+        reveals=(NumberSlot("gradient", wire),),
     )
+
+
+def _seeded(circuit: Circuit) -> list[Wire]:
+    """The wires whose derivatives forward mode starts with."""
+    inner = [w for w in circuit.wires if w.gate and w.traced is circuit.forward_from]
+    return [*(wire for wire in inputs_of(circuit) if wire.gradient is not None), *inner]
+
+
+def _tangent_pass(
+    circuit: Circuit, titles: dict[CircuitGate, Sentence], names: Names
+) -> Iterator[Step]:
+    seeds, start = _seeded(circuit), name_for(names.start)
+    words: list[Term] = ["Forward mode nudges ", start, " and holds the other inputs still. From "]
+    words.append("there on, each gate adds up its inputs' derivatives times its local derivatives.")
+    yield Step(
+        "seed",
+        Sentence(("Start at ", start)),
+        tuple(lines.gradient(wire, names) for wire in seeds),
+        (Sentence(tuple(words)),),
+        wires=tuple(wire.id for wire in seeds),
+        reveals=tuple(NumberSlot("gradient", wire) for wire in seeds),
+    )
+    for gate in circuit.gates:
+        wires = [w for w in gate.outputs if w.gradient is not None and w not in seeds[-1:]]
+        branches = [branch for branch in gate.inputs if branch.wire.gradient is not None]
+        if wires:
+            reveals = [NumberSlot("gradient", wire) for wire in wires]
+            reveals += [NumberSlot("local", b) for b in branches if b.local is not None]
+            yield Step(
+                "tangent",
+                titles[gate],
+                tuple(lines.tangent(wire, names) for wire in wires),
+                (_carried(gate, branches, names),),
+                gate.id,
+                tuple(wire.id for wire in wires),
+                tuple(branch.id for branch in branches),
+                tuple(reveals),
+            )
+
+
+def _carried(gate: CircuitGate, branches: list[Branch], names: Names) -> Sentence:
+    if gate.traced is None:
+        said = sentences.for_fold(gate)
+    elif gate.traced.cut:
+        said = sentences.for_cut(gate.traced.cut)
+    elif len(branches) > 1:
+        said = Sentence(("A nudge may arrive along each input, and their effects add up.",))
+    elif np.ndim(gate.output.value) or not branches or branches[0].local is None:
+        said = Sentence(("The gate passes the nudge on to its output.",))
+    else:
+        arrives = "The nudge that arrives at ", names.value(branches[0].wire)
+        said = Sentence((*arrives, " is scaled by the local derivative."))
+    return said.then(*sentences.remarks(gate))
 
 
 def _shortened(step: Step) -> Step:
@@ -204,18 +239,3 @@ def _shortened(step: Step) -> Step:
         return step
     more = Equation("more", None, (f"… and {len(step.lines) - MAX_LINES} more",))
     return replace(step, lines=(*step.lines[:MAX_LINES], more))
-
-
-def stages_of(circuit: Circuit) -> Iterator[Equation]:
-    """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name."""
-    names = Names(circuit)
-    inlined: dict[Term, Term] = {}
-    for gate in circuit.gates:
-        if gate.traced is not None:
-            wire = gate.output
-            term = operation(gate, [inlined.get(x, x) for x in names.operands(gate)])
-            read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.traced is not None
-            if read_by_gate and len(pieces(term)) < 30:
-                inlined[names.value(wire)] = term
-            else:
-                yield Equation("value", Slot("value", wire), (names.value(wire), term))

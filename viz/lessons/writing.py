@@ -7,14 +7,15 @@ import re
 import textwrap
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..layout.labels import Look
 from ..paint.suffixes import save_by_suffix
-from . import tex
+from . import escapes
+from .encoding import Printed
 from .model import Equation, Sentence, filled
 from .notation import pieces
 
@@ -35,15 +36,42 @@ class Block(NamedTuple):
     title: Sentence | None = None
 
 
-class Document:
+class Columns(NamedTuple):
+    """Equations side by side under two headings. A cell may be empty."""
+
+    headings: tuple[str, str]
+    rows: Sequence[tuple[Equation | None, Equation | None]]
+
+
+class Markup(NamedTuple):
+    """How one typeset format writes a heading, displayed rows, and maths inside a line."""
+
+    heading: str
+    display: str
+    inline: Callable[[str], str] = "${}$".format
+
+
+def _protected(maths: str) -> str:
+    """GitHub reads Markdown between dollar signs first, unless backticks stand inside them."""
+    return f"$`{maths}`$" if re.search(r"\\[^a-zA-Z]|[_*<\[]", maths) else f"${maths}$"
+
+
+_ALIGNED = "\\begin{{aligned}}\n{}\n\\end{{aligned}}"
+NOTEBOOK = Markup("#### {}", f"$$\n{_ALIGNED}\n$$")
+GITHUB = Markup("#### {}", f"```math\n{_ALIGNED}\n```", _protected)
+PAPER = Markup("\\subsection*{{{}}}", "\\begin{{align*}}\n{}\n\\end{{align*}}")
+
+
+class Document(Printed):
     """Sections of blocks. `str()` is text for a terminal, and a notebook shows typeset maths."""
 
-    sections: dict[str, list[Block]]
+    sections: Mapping[str, Sequence[Block | Columns]]
 
     def __init__(self, precision: int) -> None:
         self.precision = Look(precision).precision  # checked as for a picture
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
         paragraphs = []
         for heading, blocks in self.sections.items():
             texts = ["\n".join(self._plain(block)) for block in blocks]
@@ -51,28 +79,31 @@ class Document:
             paragraphs.append(f"{heading}\n{body}".strip("\n"))
         return "\n\n".join(filter(None, paragraphs))
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
     @property
     def markdown(self) -> str:
         """Markdown with its maths between dollar signs."""
-        return self._typeset("#### {}", "$$\n\\begin{{aligned}}\n{}\n\\end{{aligned}}\n$$", False)
+        return self._typeset(NOTEBOOK)
 
     @property
     def latex(self) -> str:
         """A whole LaTeX file. The part inside `document` needs only amsmath."""
-        equations = "\\begin{{align*}}\n{}\n\\end{{align*}}"
-        return tex.document(self._typeset("\\subsection*{{{}}}", equations, True))
+        return escapes.document(self._typeset(PAPER))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write .txt, .md or .tex, by the name's suffix."""
-        formats = {".txt": lambda: f"{self}\n", ".md": lambda: self.markdown}
+        """Write .txt, .md or .tex, by the name's suffix. The .md has GitHub's fenced maths."""
+        formats = {".txt": lambda: f"{self.text}\n", ".md": lambda: self._typeset(GITHUB)}
         return save_by_suffix(path, formats | {".tex": lambda: self.latex})
 
     def _repr_markdown_(self) -> str:
         return self.markdown
 
-    def _plain(self, block: Block) -> Iterator[str]:
+    def _plain(self, block: Block | Columns) -> Iterator[str]:
+        if isinstance(block, Columns):
+            yield from self._plain_columns(block)
+            return
         indent = "  " * bool(block.title)
         if block.title:
             yield filled(block.title.pieces(), self.precision)
@@ -80,6 +111,16 @@ class Document:
             words = filled(block.sentence.pieces(), self.precision)
             yield from (indent + row for row in wrapped(words))
         yield from (indent + row for row in self._aligned(block.lines))
+
+    def _plain_columns(self, block: Columns) -> Iterator[str]:
+        columns = []
+        for heading, cells in zip(block.headings, zip(*block.rows)):
+            written = iter(self._aligned([cell for cell in cells if cell]))
+            column = [heading, *(next(written) if cell else "" for cell in cells)]
+            columns.append([column[0], "-" * max(map(width, column)), *column[1:]])
+        room = len(columns[0][1])
+        for left, right in zip(*columns):
+            yield f"{left}{' ' * (room - width(left))}  |  {right}".rstrip()
 
     def _aligned(self, lines: Sequence[Equation]) -> list[str]:
         """All first signs stand in one column, and so do the later ones of lines that are alike."""
@@ -96,25 +137,48 @@ class Document:
         padded = [[cell + " " * (widest[at] - size) for cell, at, size in row] for row in rows]
         return [f"{f' {x.sign} '.join(row)}   {x.note}".rstrip() for row, x in zip(padded, lines)]
 
-    def _typeset(self, heading: str, equations: str, for_print: bool) -> str:
+    def _typeset(self, markup: Markup) -> str:
         paragraphs = []
         for name, blocks in self.sections.items():
-            paragraphs += [heading.format(name)] if name else []
+            paragraphs += [markup.heading.format(name)] if name else []
             for block in blocks:
-                said = [self._prose(s, for_print) for s in (block.title, block.sentence) if s]
+                if isinstance(block, Columns):
+                    paragraphs.append(self._typeset_columns(block, markup))
+                    continue
+                said = [self._prose(s, markup) for s in (block.title, block.sentence) if s]
                 rows = " \\\\[3pt]\n".join(map(self._row, block.lines))
-                parts = [": ".join(said), equations.format(rows) if rows else ""]
-                paragraphs.append(("\n" if for_print else "\n\n").join(filter(None, parts)))
+                parts = [": ".join(said), markup.display.format(rows) if rows else ""]
+                paragraphs.append(("\n" if markup is PAPER else "\n\n").join(filter(None, parts)))
         return "\n\n".join(paragraphs) + "\n"
 
-    def _prose(self, sentence: Sentence, for_print: bool) -> str:
+    def _typeset_columns(self, block: Columns, markup: Markup) -> str:
+        def cell(line: Equation | None) -> str:
+            if line is None:
+                return ""
+            maths = f" {line.sign} ".join(line.cells(self.precision, latex=True)).strip()
+            maths += rf"\quad {escapes.text(line.note)}" if line.note else ""
+            maths = maths.replace(r"\|", r"\Vert ").replace("|", r"\vert ")  # a bar ends a cell
+            return markup.inline(rf"\displaystyle {maths}".strip())
+
+        headings = [self._prose(Sentence((heading,)), markup) for heading in block.headings]
+        rows = [[*map(cell, row)] for row in block.rows]
+        if markup is not PAPER:
+            return "\n".join(f"| {a} | {b} |" for a, b in [headings, ("---", "---"), *rows])
+        box = r"\parbox[t]{{{}\linewidth}}{{\raggedright\lineskip=3pt\strut {}}}"
+        first, *rest = [
+            rf"{box.format(0.4, a)}\hfill{box.format(0.57, b)}\par\medskip"
+            for a, b in [[rf"\textbf{{{heading}}}" for heading in headings], *rows]
+        ]
+        return "\n".join([first, r"\hrule\medskip", *rest, r"\hrule"])
+
+    def _prose(self, sentence: Sentence, markup: Markup) -> str:
         """Our own words are text. All that came from a user is maths, where it stays as typed."""
         words = ""
         for part in sentence.parts:
             if not isinstance(part, str):
-                words += f"${filled(pieces(part, True), self.precision, True).strip()}$"
-            elif for_print:
-                words += re.sub(r"[^ -~]+", lambda signs: f"${tex.text(signs[0])}$", part)
+                words += markup.inline(filled(pieces(part, True), self.precision, True).strip())
+            elif markup is PAPER:
+                words += re.sub(r"[^ -~]+", lambda signs: f"${escapes.text(signs[0])}$", part)
             else:
                 words += part
         return words
@@ -128,7 +192,7 @@ class Document:
             if length and length + size > ROW:
                 row, length = row + " \\\\\n&", 0
             row, length = f"{row}{sign} {cell} ", length + size + 3
-        return row + rf"\qquad {tex.text(line.note)}" if line.note else row.rstrip()
+        return row + rf"\qquad {escapes.text(line.note)}" if line.note else row.rstrip()
 
 
 @lru_cache(maxsize=256)  # most sentences come again and again

@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...autograd import GATES, OPS, Gate
 from ...autograd.dot import DOT as DOT_GATE
+from ...nn.layers.affine import AFFINE
+from ...nn.layers.cells import BLOCK
+from ...nn.layers.convolution import CONVOLVE, MAX_POOL
+from ...nn.layers.windows import FOLD, UNFOLD
+from ...nn.losses.fused import CROSS_ENTROPY
+from .catalog import CATALOG, Form
 
-_PRODUCT = __name__.partition(".")[0]
+
+class Part(NamedTuple):
+    """One gate of a stage. An int among `operands` counts through the stage's inputs and then
+    its earlier parts, and a float is a constant. `shapes` are its operands' and then its own."""
+
+    operation: Operation
+    operands: tuple[Any, ...]
+    params: Any
+    shapes: tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,20 +35,51 @@ class Operation:
     """What a gate is called, and its traits. `rule` is the engine's Gate or Op, if there is one.
 
     An operation that we have never heard of is `Operation(name, symbol)`. Its wires carry all
-    of their numbers themselves.
+    of their numbers themselves. The built-in gates' records are filled in from catalog.py.
     """
 
     name: str
-    symbol: str
+    symbol: str  # on the gate, in a picture
     rule: Any = None
     built_in: bool = False  # a user's gate may share a name with one of ours, and do something else
+    parts: tuple[Part, ...] = ()  # of a stage, which is several gates shown as one
+
+    # Notation
+    form: Form | None = None
+    written: str = ""  # its name in an equation, where that is neither `name` nor `symbol`
+    spellings: tuple[str, ...] = ()  # what a typed formula may call it
+    usual: Callable[..., Any] | None = None  # the same function as a textbook writes it
+    in_words: tuple[str, ...] = ()  # each local derivative, where words are clearer than its rule
+
+    # What a lesson says of it
+    sentence: str = ""
+    with_constant: tuple[str, ...] = ()  # instead, when only that operand is a wire
+    cases: tuple[tuple[Callable[..., Any], str], ...] = ()  # instead, when the test holds
+
+    # Traits
     infix: bool = False  # written between its two operands
     commutes: bool = False  # the order of its operands does not matter
     even: bool = False  # its local derivatives are the same for every element
+    swaps: bool = False  # each operand's local derivative is the other operand
+    routes: bool = False  # the gradient goes to the input that was chosen
+    compares: bool = False  # gives 1 or 0
+    guards: bool = False  # is there only to keep exp from overflowing
+    kink: Callable[..., Any] | None = None  # whether its slope at these operands is a convention
     activation: bool = False
+    saturates: tuple[float, float] | None = None  # the two outputs near which it is flat
+    dies: bool = False  # gives 0, and passes no gradient, for every negative input
+    valve: bool = False  # its output, from 0 to 1, may be used to let part of a wire through
+    moves: bool = False  # only moves or copies numbers
+    reshapes: bool = False  # the same numbers, each once, in another shape
     slices: bool = False  # reads a part of an array
     joins: bool = False  # puts any number of arrays together
+    repeats: bool = False  # broadcasts
+    sums: bool = False  # adds up along axes
+    matrix_product: bool = False
+    mixes: bool = False  # sums products over an axis
     linear_layer: bool = False  # recorded as (x, W, ..., b), and read as Wx + b
+    classifies: bool = False  # a loss that compares the softmax of its scores with a label
+    expects: str = ""  # of a loss: "scores", "logits", "log-probabilities" or "targets"
 
     @property
     def elementwise(self) -> bool:
@@ -53,9 +98,23 @@ class Operation:
     def __repr__(self) -> str:
         return f"<Operation {self.name}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A rule is made of lambdas, which do not pickle: ours are found again by name."""
-        return (named, (self.name,)) if self.built_in else (Operation, (self.name, self.symbol))
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A rule is made of lambdas, which do not pickle: ours are found again by name, and a
+        user's is left behind."""
+        if self is SUM:
+            return "SUM"
+        ours = self.built_in or self.sentence is CATALOG.get(self.name, {}).get("sentence")
+        usual = _restored(self.name, ours, {})
+        mine = {field.name: getattr(self, field.name) for field in fields(self)}
+        changes = {key: held for key, held in mine.items() if held is not getattr(usual, key)}
+        if not self.built_in:
+            changes.pop("rule", None)
+        return _restored, (self.name, ours, changes)
+
+
+def _restored(name: str, ours: bool, changes: dict[str, Any]) -> Operation:
+    usual = named(name) if ours else Operation(name, name)
+    return replace(usual, **changes) if changes else usual
 
 
 class _SumOfTerms(Gate):
@@ -72,50 +131,26 @@ class _SumOfTerms(Gate):
         return self.forward(*operands)
 
 
-_ACTIVATIONS = "relu leaky_relu gelu softplus tanh sigmoid softsign".split()
-_COMPARISONS = "less less_equal greater greater_equal equal not_equal".split()
-_TRAITS: dict[str, dict[str, bool]] = {
-    "add": {"infix": True, "commutes": True, "even": True},
-    "sub": {"infix": True, "even": True},
-    "mul": {"infix": True, "commutes": True},
-    "chain": {"infix": True, "commutes": True},
-    "div": {"infix": True},
-    "pow": {"infix": True},
-    "neg": {"even": True},
-    "index": {"slices": True},
-    "stack": {"joins": True},
-    "concatenate": {"joins": True},
-    "affine": {"linear_layer": True},
-    **dict.fromkeys(_COMPARISONS, {"infix": True}),
-    **dict.fromkeys(_ACTIVATIONS, {"activation": True}),
+_LAYERS = AFFINE, CONVOLVE, MAX_POOL, UNFOLD, FOLD, CROSS_ENTROPY
+RECORDS = {
+    rule.name: Operation(rule.name, rule.symbol, rule, True, **CATALOG.get(rule.name, {}))
+    for rule in (*GATES.values(), *OPS.values(), DOT_GATE, *_LAYERS)
 }
-_RECORDS: dict[str, Operation] = {}
+"""The record of each built-in gate, by its name."""
 
 
-def is_built_in(rule: Any) -> bool:
-    if rule in (GATES.get(rule.name), OPS.get(rule.name), DOT_GATE, SUM.rule):
-        return True
-    home = str(getattr(getattr(rule, "kernel", None), "__module__", ""))
-    return home.startswith(f"{_PRODUCT}.nn.")  # layers and losses have Ops of their own
+def named(name: str) -> Operation:
+    """The record of a built-in gate, such as `named("tanh")`, or what we know of another."""
+    return RECORDS.get(name) or Operation(name, name, **CATALOG.get(name, {}))
+
+
+ADD, SUB, MUL, DIV, POWER, NEG, DOT = map(named, "add sub mul div pow neg dot".split())
+SUM = replace(ADD, rule=_SumOfTerms(), infix=False, even=False)
+"""The + of any number of terms, which a dot gate opens into."""
+
+_BY_RULE = {record.rule: record for record in (*RECORDS.values(), SUM)} | {BLOCK: named("index")}
 
 
 def operation_of(rule: Any) -> Operation:
     """The record for one of the engine's Gates or Ops, or for a user's."""
-    if not is_built_in(rule):
-        return Operation(rule.name, rule.symbol, rule)
-    if rule.name not in _RECORDS:
-        traits = _TRAITS.get(rule.name, {})
-        _RECORDS[rule.name] = Operation(rule.name, rule.symbol, rule, True, **traits)
-    return _RECORDS[rule.name]
-
-
-def named(name: str) -> Operation:
-    """The record of a built-in gate, such as `named("tanh")`."""
-    rule = GATES.get(name) or OPS.get(name)
-    return _RECORDS.get(name) or (operation_of(rule) if rule else Operation(name, name))
-
-
-SUM = Operation("add", "+", _SumOfTerms(), True)
-"""The + of any number of terms, which a dot gate opens into."""
-ADD, SUB, MUL, DIV, POWER = map(named, ("add", "sub", "mul", "div", "pow"))
-DOT = operation_of(DOT_GATE)
+    return _BY_RULE.get(rule) or Operation(rule.name, rule.symbol, rule)

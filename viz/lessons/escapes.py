@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ..formulas.tokens import GREEK
+from ..traces.tex import GREEK, Tex
 
 # Escapes inside \text{} differ from one renderer to the next, so signs are set outside it.
 _SIGNS = {
@@ -18,7 +18,7 @@ _SIGNS = {
     "−": "{-}", "×": r"{\times}", "·": r"{\cdot}", "÷": r"{\div}", "→": r"\to ", "…": r"\ldots ",
     "∂": r"\partial ", "∇": r"\nabla ", "∞": r"\infty ", "√": r"\surd ", "ℓ": r"\ell ",
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "±": r"\pm ", "′": "{}'", "ᵀ": r"{}^{\top}",
-    "⊙": r"\odot ", "⋯": r"\cdots ",
+    "⊙": r"\odot ", "↑": r"\uparrow ", "↓": r"\downarrow ", "⋯": r"\cdots ",
     "µ": r"\mu ", "ŷ": r"\hat{y}", "ϵ": r"\epsilon ", "ε": r"\varepsilon ", "φ": r"\varphi ",
 }  # fmt: skip
 # Two hyphens in one run would make a dash.
@@ -43,9 +43,13 @@ def _run(run: str) -> str:
     return _SIGNS.get(run) or rf"\text{{{run}}}"
 
 
-@lru_cache(maxsize=4096)
 def name(label: str) -> str:
     """A variable: one letter is italic, as in maths, and a word is upright."""
+    return label.latex if isinstance(label, Tex) else _name(label)
+
+
+@lru_cache(maxsize=4096)
+def _name(label: str) -> str:
     if re.fullmatch(r"[a-zA-Z](?![^\W\d_₀-₉]).*", label, re.S):
         return label[0] + re.sub(r"^{}(?=_)", "", text(label[1:]))
     return text(label)
@@ -57,6 +61,9 @@ def number(shown: str) -> str:
     -1.5{\times}10^{-6}
     """
     shown = shown.replace("−", "-")
+    if re.fullmatch(r"\[\[[^][]*\](, \[[^][]*\])*\]", shown):
+        rows = [" & ".join(map(number, row.split(", "))) for row in shown[2:-2].split("], [")]
+        return r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"
     if match := re.fullmatch(r"(-?[\d.]+)e\+?(-?\d+)", shown):
         return rf"{match[1]}{{\times}}10^{{{int(match[2])}}}"
     if re.fullmatch(r"-?(?:[\d.]+|inf|∞)", shown):
@@ -75,7 +82,7 @@ def document(body: str) -> str:
         [
             r"\documentclass[fleqn]{article}",
             r"\usepackage[margin=2cm]{geometry}",
-            r"\usepackage{amsmath}",
+            r"\usepackage{amsmath,amssymb}",
             r"\ifdefined\DeclareUnicodeCharacter % pdflatex",
             r"\usepackage[T1]{fontenc}",
             r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
