@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..traces.trace import Trace
 from .homemade.mirror import read_homemade
 from .nodes import read_nodes
 from .reading import Reading
+from .recording.annotate import annotate
 from .variables import attribute_names, is_node, variable_names
 
 
@@ -48,11 +50,17 @@ def read(
     if isinstance(root, Trace):
         return Reading(_as_asked(root, gradients, upstream, names))
     by_id = variable_names() if names is None else {id(x): name for x, name in names.items()}
+    given = names is not None
     if isinstance(root, Node):
-        return read_nodes(root, by_id, gradients, upstream)
+        return annotate(read_nodes(root, by_id, gradients, upstream), by_id, given)
+    if (torch := sys.modules.get("torch")) is not None and isinstance(root, torch.Tensor):
+        from .pytorch.torch_reader import read_torch  # PyTorch is optional, and slow to import
+
+        return read_torch(root, by_id, given, gradients, upstream)
     if is_node(root):
         held = attribute_names()
-        return read_homemade(root, held | by_id, held, gradients, upstream)
+        by_id = held | by_id
+        return annotate(read_homemade(root, by_id, held, gradients, upstream), by_id, given)
     several = isinstance(root, (list, tuple, np.ndarray))
     remedy = "pick one, or add them up" if several else "make the inputs with Value(...)"
     raise TypeError(f"expected one Value or Tensor, got {type(root).__name__}: {remedy}")

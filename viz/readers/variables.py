@@ -7,6 +7,7 @@ A node here is one of ours, one of a micrograd-like class, or a torch tensor. Na
 from __future__ import annotations
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -20,7 +21,7 @@ import numpy as np
 _PRODUCT = __name__.partition(".")[0]
 _MOST_ITEMS = 20_000  # looked at in each variable, so that a data set costs next to nothing
 _DEEPEST = 3  # as in w[0][1][2]
-_GRADIENT = frozenset({"grad", "_grad", "gradient", "derivative", "adjoint"})
+_names_a_gradient = re.compile(r".*(grad|deriv|adj|bar$).*|_*d[A-Z]?", re.DOTALL).fullmatch
 _CONTAINERS = (list, tuple, dict, np.ndarray)
 
 
@@ -53,9 +54,10 @@ def variable_names() -> dict[int, str]:
     return {key: name for scope in _scopes() for key, name in names_in(scope).items()}
 
 
-def caller_names() -> dict[Any, str]:
-    found = (holding for scope in _scopes() for holding in holdings(list(scope.items()))[::-1])
-    return {node: name for x in found for node, name in x.named() if type(node).__hash__}
+def constant_names() -> dict[int, str]:
+    """Names of the caller's variables that hold a bare float or a NumPy array of numbers."""
+    variables = [pair for scope in _scopes() for pair in _public(list(scope.items()))[::-1]]
+    return {id(held): name for name, held in variables if type(held) in (float, np.ndarray)}
 
 
 def attribute_names() -> dict[int, str]:
@@ -177,7 +179,7 @@ def is_node(held: Any) -> bool:
     """Whether this does arithmetic and has a gradient, whichever engine it belongs to."""
     verdict = _makes_nodes(type(held))
     if verdict is None:
-        return not _GRADIENT.isdisjoint(object.__getattribute__(held, "__dict__"))
+        return any(map(_names_a_gradient, map(str, attributes(held))))
     return verdict
 
 
@@ -187,7 +189,8 @@ def _makes_nodes(kind: type) -> bool | None:
     defined = set(chain.from_iterable(map(vars, kind.__mro__)))
     if issubclass(kind, _CONTAINERS) or defined.isdisjoint(("__add__", "__mul__")):
         return False
-    return True if defined & _GRADIENT else None if "__dict__" in defined else False
+    stored = (name for base in kind.__mro__ for name, x in vars(base).items() if not callable(x))
+    return True if any(map(_names_a_gradient, stored)) else None if "__dict__" in defined else False
 
 
 class _Search:

@@ -1,0 +1,137 @@
+"""Listening to PyTorch's own backward pass, for each wire's gradient and each branch's share."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch.autograd.graph import GradientEdge, get_gradient_edge
+
+from .snapshots import snapshot
+from .tape import Port, Tape, Version, ancestors
+
+
+class BackwardPass:
+    """The numbers of one backward pass. `gradients` and `shares` go by the `id` of each Version
+    and Port, so that a root can hold its own pass and still be freed at once."""
+
+    def __init__(self, largest: float) -> None:
+        self.largest = largest
+        self.gradients: dict[int, Any] = {}
+        self.shares: dict[int, Any] = {}
+        self.refusal = ""  # why PyTorch could not go back
+        self._sums: dict[int, torch.Tensor] = {}  # of the shares that are still coming in
+        self._arrived: Counter[int] = Counter()
+        self._last: dict[int, tuple[Any, Any]] = {}
+
+    @contextmanager
+    def listening(self, order: list[Version]) -> Iterator[None]:
+        """Hook autograd's nodes for as long as a backward pass runs through them."""
+        arriving: dict[Any, list[tuple[int, Version]]] = defaultdict(list)
+        leaving: dict[Any, list[tuple[int, Port]]] = defaultdict(list)
+        for version in order:
+            if edge := _edge(version):
+                arriving[edge.node].append((edge.output_nr, version))
+        for call in dict.fromkeys(version.made_by for version in order):
+            for port in call.ports if call else ():
+                for node, slot in port.slots:
+                    leaving[node].append((slot, port))
+        hooks = [node.register_prehook(partial(self._arrive, at)) for node, at in arriving.items()]
+        hooks += [node.register_hook(partial(self._leave, at)) for node, at in leaving.items()]
+        try:
+            yield
+        finally:
+            for hook in hooks:
+                hook.remove()
+        for port in {port for at in leaving.values() for _, port in at if id(port) in self._sums}:
+            self._complete(port)  # some of its nodes lead only to results that were not used
+
+    def _arrive(self, versions: list[tuple[int, Version]], gradients: Any) -> None:
+        for slot, version in versions:
+            self.receive(version, gradients[slot])
+
+    def receive(self, version: Version, gradient: torch.Tensor | None) -> None:
+        if gradient is not None:
+            sent, numbers = self._last.pop(id(version), (None, None))
+            unchanged = sent is not None and sent == _memory(gradient)
+            self.gradients[id(version)] = numbers if unchanged else self._copy(gradient, version)
+
+    def _leave(self, ports: list[tuple[int, Port]], shares: Any, _: Any) -> None:
+        for slot, port in ports:
+            at, share = id(port), shares[slot]
+            if share is not None:
+                self._sums[at] = self._sums[at] + share if at in self._sums else share
+            self._arrived[at] += 1
+            if self._arrived[at] == len(port.slots) and at in self._sums:
+                self._complete(port)
+
+    def _complete(self, port: Port) -> None:
+        """A wire with one branch gets that very tensor as its gradient, which is copied once."""
+        share, source = self._sums.pop(id(port)), id(port.source)
+        numbers = self.shares[id(port)] = self._copy(share, port.source)
+        self._last[source] = None if source in self._last else _memory(share), numbers
+
+    def _copy(self, gradient: torch.Tensor, version: Version) -> Any:
+        if gradient.shape != version.sizes and not gradient.is_complex():
+            gradient = gradient.reshape(version.sizes)  # it is that of the tensor under a view
+        return snapshot(gradient, self.largest, with_rms=True)
+
+
+def _memory(tensor: torch.Tensor) -> Any:
+    return (tensor.data_ptr(), tensor._version) if tensor.layout is torch.strided else None
+
+
+def _edge(version: Version) -> GradientEdge | None:
+    if version.edge is not None:
+        return GradientEdge(*version.edge)
+    leaf = version.tensor() if version.requires_grad else None
+    if leaf is None or not leaf.requires_grad or leaf.grad_fn is not None:
+        return None
+    if leaf._base is not None and leaf._base.requires_grad:  # a view made under no_grad()
+        return None
+    return get_gradient_edge(leaf)
+
+
+def go_back(root: Version, tape: Tape, upstream: torch.Tensor) -> BackwardPass:
+    """Run a backward pass that frees nothing, and leaves every `.grad` as it was."""
+    done, order = BackwardPass(tape.largest), ancestors(root)
+    ends = [x for x in order if x.made_by is None or x.edge is None]
+    inputs = {version: edge for version in ends if (edge := _edge(version))}
+    start = _edge(root)
+    if start is None or not inputs:
+        return done
+    if (tensor := root.tensor()) is not None and root.grad_fn not in (None, start.node):
+        upstream = upstream.reshape(tensor._base.shape)
+    try:
+        with _leaving_no_trace(order, tape), done.listening(order):
+            gradients = torch.autograd.grad(
+                [start], [*inputs.values()], [upstream], retain_graph=True, allow_unused=True
+            )
+            for version, gradient in zip(inputs, gradients):
+                if id(version) not in done.gradients:
+                    done.receive(version, gradient)
+    except Exception as error:  # also whatever the user's own hook or `backward` raises
+        done = BackwardPass(tape.largest)
+        done.refusal = str(error) or type(error).__name__
+    return done
+
+
+@contextmanager
+def _leaving_no_trace(order: list[Version], tape: Tape) -> Iterator[None]:
+    """`retain_grad` stores a `.grad` in any pass, and `checkpoint` runs layers forward again."""
+    with ExitStack() as undo:
+        undo.enter_context(torch.random.fork_rng(devices=[]))
+        undo.enter_context(warnings.catch_warnings(action="ignore"))
+        for tensor in (version.tensor() for version in order):
+            if tensor is not None and tensor.retains_grad:
+                undo.callback(setattr, tensor, "grad", tensor.grad)
+                tensor.grad = None
+        for buffer in (held() for held in tape.buffers):
+            if buffer is not None and buffer.numel() <= tape.largest and buffer.is_contiguous():
+                undo.callback(buffer.data.copy_, buffer.detach().clone())
+        yield

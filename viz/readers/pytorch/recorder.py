@@ -1,0 +1,300 @@
+"""The mode that sees each PyTorch call as the user wrote it, and keeps its numbers."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch._C import DisableTorchFunction
+from torch.overrides import TorchFunctionMode, _get_current_function_mode
+
+from ..recording.marks import ByIdentity
+from .cuts import CUTTING, LEAVING, Exits, source_line
+from .hierarchy import Hierarchy, may_fuse
+from .passes import BackwardPass, go_back
+from .tape import Tape, Version, ancestors
+from .versions import Versions, group_now, memory_of, writes_to
+
+finished: ByIdentity[tuple[Version, Tape]] = ByIdentity()
+"""The results of blocks that have ended, each for as long as its tensor lives."""
+last_failure: ContextVar[str] = ContextVar("why the last recording stopped early", default="")
+
+_MOST_ROOTS = 4  # backward passes that are run unasked, before PyTorch can free its graph
+_VIEWS = {"data", "T", "mT", "H", "mH", "real", "imag"}  # the properties that are operations
+_ABOUT = set(
+    """size dim ndimension numel nelement stride element_size data_ptr untyped_storage get_device
+    storage_offset is_contiguous is_floating_point is_complex register_hook retain_grad
+    requires_grad_ __len__ __set__ __delete__ __repr__ __format__ __hash__ __reduce_ex__""".split()
+)
+
+
+class Follower(Protocol):
+    """What follows the user's calls."""
+
+    @property
+    def in_library(self) -> bool: ...
+    def look(self) -> None: ...
+
+
+@dataclass(slots=True)
+class _Begun:
+    """A call whose operands have been read, and which is yet to run."""
+
+    name: str
+    args: Any = None
+    kwargs: Any = None
+    sources: list[Version] = field(default_factory=list)
+    tensors: list[tuple[torch.Tensor, int]] = field(default_factory=list)  # with their counters
+    sentence: str = ""
+
+
+class Recorder(TorchFunctionMode):
+    def __init__(self, calls: Follower, largest: float) -> None:
+        super().__init__()
+        self.calls, self.tape = calls, Tape(largest)
+        self.modules = Hierarchy(self.tape)
+        self.versions, self.exits = Versions(self.tape, self.modules), Exits()
+        self.scalars: list[weakref.ref[Version]] = []  # that may yet be asked for their gradients
+        self.whole: tuple[_Begun | None, ExitStack] | None = None  # a call that is one gate
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        with ExitStack() as undo:
+            undo.callback(self.publish)
+            if "torch._dynamo" in sys.modules:  # compiled code would run with nothing to see
+                undo.enter_context(torch.compiler.set_stance("force_eager"))
+            undo.enter_context(self)
+            undo.callback(self.end_whole, None)
+            yield
+            self.carefully(self.go_back_early, None)
+
+    def owns(self, node: Any) -> bool:
+        return isinstance(node, torch.Tensor)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, name = kwargs or {}, getattr(func, "__name__", "operation")
+        if name == "__get__":
+            name = getattr(func.__self__, "__name__", "")
+            if name not in _VIEWS:
+                return func(*args)
+        if name in _ABOUT or self.whole or self.tape.failure:
+            return func(*args, **kwargs)
+        with ExitStack() as around:
+            if name in ("backward", "grad"):
+                self.carefully(self.before_backward, name, args, kwargs, around)
+            begun = None if name == "backward" else self.carefully(self.begin, name, args, kwargs)
+            result = func(*args, **kwargs)
+        if begun is not None:
+            self.carefully(self.end, begun, result)
+        return result
+
+    def carefully(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Do the recorder's own work, unseen by any mode. The user's program goes on regardless."""
+        try:
+            with DisableTorchFunction():
+                return work(*arguments)
+        except Exception as error:  # a tensor with no numbers to copy, as on the meta device
+            self.tape.failure = self.tape.failure or f"{source_line()} ({error})"
+            return None
+
+    def begin(self, name: str, args: Any, kwargs: dict[str, Any]) -> _Begun | None:
+        if torch._C._functorch.maybe_current_level() is not None:
+            return None  # inside vmap or torch.func.grad, whose tensors have no numbers
+        self.calls.look()
+        begun = _Begun(name.partition(".")[0])
+        if name.endswith("_like") or name.startswith("new_"):  # these take only a shape
+            args = args[1:]
+        elif name.endswith("_as") or name == "to":
+            args = args[:1]
+        begun.args = self.operands(args, begun)
+        begun.kwargs = {key: self.operands(x, begun) for key, x in kwargs.items() if key != "out"}
+        begun.tensors += [(x, -1) for x in _tensors_in(kwargs.get("out"))]
+        return begun
+
+    def operands(self, held: Any, begun: _Begun) -> Any:
+        """The argument with a Version in place of each tensor."""
+        if isinstance(held, torch.Tensor):
+            version = self.read(held)
+            begun.tensors.append((held, writes_to(held)))
+        elif (version := self.exits.find(held)) is None:
+            if isinstance(held, (list, tuple)) and not isinstance(held, torch.Size):
+                items = [self.operands(item, begun) for item in held]
+                return items if isinstance(held, list) else tuple(items)
+            small = isinstance(held, np.ndarray) and held.size <= self.tape.largest
+            return held.copy() if small else held
+        begun.sources.append(version)
+        return version
+
+    def read(self, tensor: torch.Tensor) -> Version:
+        if self.exits.in_memory and self.versions.peek(tensor).value is None:
+            shared = self.exits.in_memory.get(memory_of(tensor))
+            if shared is not None and tensor.is_leaf:  # no mode sees `from_numpy`
+                return self.versions.made(tensor, self.versions.call("from_numpy", [shared]))
+        return self.versions.read(tensor)
+
+    def end(self, begun: _Begun, result: Any) -> None:
+        name, versions = begun.name, self.versions
+        if name in LEAVING and begun.sources[0].blocked and _holds_floats(begun.sources[0]):
+            left = self.exits.note(name, begun.sources[0], result)
+            self.tape.exits.append((weakref.ref(left), source_line()))
+        if name == "__bool__":
+            for version in ancestors(begun.sources[0], skip=lambda x: x.branched):
+                version.branched = True
+        operands = {id(tensor) for tensor, _ in begun.tensors}
+        made = [x for x in _tensors_in(result) if id(x) not in operands]
+        changed = {id(x): x for x, count in begun.tensors if writes_to(x) != count}
+        for first, _ in begun.tensors[:1]:
+            if _writes_uncounted(name, first, begun.kwargs):
+                changed[id(first)] = first
+        for tensor in changed.values():
+            versions.writes[memory_of(tensor)] += 1
+            if tensor.requires_grad and not torch.is_grad_enabled():
+                continue  # as in optimizer.step(): to autograd it is the same tensor
+            base, own = versions.base_of(tensor), versions.latest.get(tensor)
+            if base is None or base is own:
+                made.append(tensor)
+            else:
+                others = [x for x in begun.sources if x is not own]
+                call = versions.call(f"{name.strip('_')} on a view", [base, *others])
+                versions.made(tensor._base, call)  # pyright: ignore[reportArgumentType]
+        if made:
+            self.keep(begun, [*{id(x): x for x in made}.values()])
+
+    def keep(self, begun: _Begun, made: list[torch.Tensor]) -> None:
+        sources, versions = begun.sources, self.versions
+        library = self.calls.in_library
+        plumbing = library and not any(x.carries or x.blocked for x in sources)
+        if (plumbing or not sources) and all(x.grad_fn is None for x in made):
+            for tensor in made:  # a constant: how a library builds its masks is not drawn
+                version = versions.first_seen(tensor, versions.successor(tensor))
+                if library:
+                    version.group, version.carries = group_now(), False
+            return
+        call = versions.call(begun.name, sources)
+        call.args, call.kwargs, call.sentence = begun.args, begun.kwargs, begun.sentence
+        if not torch.is_grad_enabled() and any(x.blocked for x in sources):
+            call.no_grad = source_line()
+        cuts = begun.name in CUTTING and any(x.requires_grad for x in sources)
+        for version in versions.results(made, call):
+            if cuts and version.edge is None:
+                version.cut = source_line()
+            if version.edge is not None and version.value.size == 1:
+                self.scalars.append(weakref.ref(version))
+
+    # Calls that are one gate, though they run Python code
+
+    def begin_custom(self, frame: FrameType) -> bool:
+        """`Function.apply` is starting. No mode sees it, only the operations inside."""
+        if self.whole or _get_current_function_mode() is None:
+            return False
+        variables = frame.f_locals
+        name = variables["cls"].__name__
+        if name == "BackwardHookFunction":
+            name = "backward hook"
+        begun = self.carefully(self.begin, name, variables["args"], variables.get("kwargs", {}))
+        if begun is not None:
+            begun.args = None
+            begun.sentence = f"{name} has a backward method of its own, which gives these numbers."
+        self.whole = begun, ExitStack()
+        return True
+
+    def begin_fused(self, frame: FrameType, module: torch.nn.Module) -> bool:
+        """Step out of the way of a module that PyTorch may run as one kernel."""
+        if self.whole or _get_current_function_mode() is not self or not may_fuse(module):
+            return False
+        given = [*frame.f_locals.values(), *module.parameters()]
+        begun = self.carefully(self.begin, type(module).__name__, _tensors_in(given), {})
+        self.whole = begun, ExitStack()
+        self.__exit__(None, None, None)
+        self.whole[1].callback(self.__enter__)
+        return True
+
+    def end_whole(self, result: Any) -> None:
+        if self.whole is not None:
+            (begun, undo), self.whole = self.whole, None
+            undo.close()
+            if begun is not None and result is not None:
+                self.carefully(self.end, begun, result)
+
+    # Getting the gradients before `backward()` frees the graph
+
+    def before_backward(self, name: str, args: Any, kwargs: Any, around: ExitStack) -> None:
+        """Listen to the user's own pass if it is the one that a picture shows."""
+        self.calls.look()
+        if kwargs.get("retain_graph") or kwargs.get("create_graph"):
+            return
+        roots = _tensors_in(args[0])
+        options = [kwargs.get(key) for key in ("inputs", "gradient", "grad_tensors")]
+        root = self.versions.read(roots[0]) if len(roots) == 1 else None
+        if name == "grad" or len(args) > 1 or any(x is not None for x in options):
+            root = None
+        self.go_back_early(root)
+        if root is not None and root.edge is not None and root.value.size == 1:
+            heard = BackwardPass(self.tape.largest)
+
+            def keep(error: object, *_: object) -> None:
+                root.passed = root.passed if error else heard
+
+            around.push(keep)
+            around.enter_context(heard.listening(ancestors(root)))
+
+    def go_back_early(self, heard: Version | None) -> None:
+        """Run the passes that may be asked for later: from each last scalar, and from those that
+        the block holds in variables. These are left out if the user's hooks would run again."""
+        alive = [x for held in self.scalars if (x := held()) and x.tensor() is not None]
+        self.scalars.clear()
+        behind = set(ancestors(heard)) if heard else set()
+        hooked, roots = any(map(_is_hooked, behind)), 0
+        for root in reversed(alive):
+            if root is heard or (root in behind and (hooked or root.depth > 0)):
+                continue
+            if root not in behind:
+                behind.update(order := ancestors(root))
+                hooked = hooked or any(map(_is_hooked, order))
+            root.passed = root.passed or go_back(root, self.tape, torch.ones_like(root.tensor()))
+            roots += 1
+            if roots == _MOST_ROOTS:
+                break
+
+    def publish(self) -> None:
+        for held, version in [*self.versions.latest.entries.values()]:
+            tensor = held()
+            if tensor is None or version.tensor() is not tensor or version.trained:
+                continue
+            if (version.made_by or not tensor.is_leaf) and not self.tape.failure:
+                version = self.carefully(self.versions.read, tensor) or version
+            if version.value is not None and (version.made_by or tensor.is_leaf):
+                finished.put(tensor, (version, self.tape))
+        last_failure.set(self.tape.failure)
+
+
+def _is_hooked(version: Version) -> bool:
+    return bool(getattr(version.tensor(), "_backward_hooks", None))
+
+
+def _holds_floats(version: Version) -> bool:
+    return not isinstance(version.value, np.ndarray) or version.value.dtype.kind == "f"
+
+
+def _writes_uncounted(name: str, first: torch.Tensor, kwargs: dict[str, Any]) -> bool:
+    """Whether a call changed its first operand, where PyTorch's counter of writes does not say."""
+    if not first.is_inference():
+        return name == "detach_"
+    in_place = name.endswith("_") and not name.endswith("__")
+    return in_place or name == "__setitem__" or kwargs.get("inplace") is True
+
+
+def _tensors_in(held: Any) -> list[torch.Tensor]:
+    if isinstance(held, torch.Tensor):
+        return [held]
+    if isinstance(held, (list, tuple)) and not isinstance(held, torch.Size):
+        return [tensor for item in held for tensor in _tensors_in(item)]
+    return []

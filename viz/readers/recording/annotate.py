@@ -1,0 +1,65 @@
+"""Putting what `record()` found into a Trace that a reader has just made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...traces.trace import TracedList, TracedWire
+from ..nodes import _Groups as Boxes
+from ..reading import Reading
+from .calls import CallGroup, Findings
+from .marks import Mark
+from .record import recent, running
+
+
+def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading:
+    """Give the wires the names, lists and boxes that their nodes had under `record()`.
+
+    `names` is what the reader named them by, and `given` says that the user passed it.
+    """
+    recordings = [group.findings for group in reading.groups if isinstance(group, CallGroup)]
+    if (calls := running.get()) is not None:  # its newest variables have not been seen yet
+        calls.look(last=True)
+        recordings.append(calls.findings)
+    recordings += [] if reading.wires else recent
+    if not recordings:
+        return reading
+    by_id = reading.by_id or {id(node): wire for node, wire in reading.wires.items()}
+    boxes = Boxes({None: None, **reading.groups})
+    for findings in dict.fromkeys(recordings):
+        entries = (findings.ours if reading.wires else findings.foreign).entries
+        wires: dict[Mark, TracedWire] = {}
+        for at in entries.keys() & by_id.keys():
+            mark, wire = entries[at][1], by_id[at]
+            wires[mark] = wire
+            if mark.group is not None and wire.gate is not None:
+                wire.group = boxes[mark.group]
+            if wire.name in ("", names.get(at)):  # or else it has a label
+                wire.name = best_name(mark, wire.name, given)
+        reading.trace.lists += _lists(findings, wires, boxes)
+    return replace(reading, groups=boxes)
+
+
+def best_name(mark: Mark, now: str, given: bool) -> str:
+    """The recorded name, or the one that the caller has `now` if that is better or was `given`."""
+    if given and now:
+        return now
+    best = Mark()
+    best.offer(mark.name, mark.depth)
+    if now:
+        best.offer(now, 0)
+    return best.name
+
+
+def _lists(findings: Findings, wires: dict[Mark, TracedWire], boxes: Boxes) -> list[TracedList]:
+    """Of a matrix, only the rows that the output was made from are in the Trace."""
+    lists = []
+    for (group, name, _), (shape, marks) in findings.lists.items() if wires else ():
+        width = shape[-1]
+        rows = [marks[start : start + width] for start in range(0, len(marks), width)]
+        members = [wires[x] for row in rows if all(map(wires.__contains__, row)) for x in row]
+        if members and not members[0].is_array:
+            kept = (len(members) // width, width)[-len(shape) :]
+            lists.append(TracedList(name, kept, tuple(members), boxes[group]))
+    return lists
