@@ -47,17 +47,18 @@ class Holding(NamedTuple):
 def variable_names() -> dict[int, str]:
     """Names from the variables of the nearest caller outside gradwire, locals before globals.
 
+    Besides nodes, a variable may name a bare float or array that a gate was given.
+
     >>> w = [Value(1.0), Value(2.0)]
     >>> variable_names()[id(w[1])]
     'w[1]'
     """
-    return {key: name for scope in _scopes() for key, name in names_in(scope).items()}
-
-
-def constant_names() -> dict[int, str]:
-    """Names of the caller's variables that hold a bare float or a NumPy array of numbers."""
-    variables = [pair for scope in _scopes() for pair in _public(list(scope.items()))[::-1]]
-    return {id(held): name for name, held in variables if type(held) in (float, np.ndarray)}
+    names: dict[int, str] = {}
+    for scope in _scopes():
+        variables = reversed(_public(list(scope.items())))
+        names |= {id(held): name for name, held in variables if type(held) in (float, np.ndarray)}
+        names |= names_in(scope)
+    return names
 
 
 def attribute_names() -> dict[int, str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ....autograd.scope import OFF, Group, current
+from ....autograd.scope import Group, active_group, is_recording
 from ..recording.marks import ByIdentity
 from .hierarchy import Hierarchy
 from .snapshots import same, snapshot
@@ -179,8 +179,7 @@ class Versions:
 
 
 def group_now() -> Group | None:
-    group = current.get()
-    return None if group is OFF else group
+    return active_group() if is_recording() else None
 
 
 def writes_to(tensor: torch.Tensor) -> int:

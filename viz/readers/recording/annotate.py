@@ -30,7 +30,7 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     for findings in dict.fromkeys(recordings):
         entries = (findings.ours if reading.wires else findings.foreign).entries
         wires: dict[Mark, TracedWire] = {}
-        for at in entries.keys() & by_id.keys():
+        for at in filter(entries.__contains__, by_id) if entries else ():
             mark, wire = entries[at][1], by_id[at]
             wires[mark] = wire
             if mark.group is not None and wire.gate is not None:

@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 from ....autograd import Node
-from ....autograd.scope import OFF, Group, current
+from ....autograd.scope import Group, current, is_recording
 from ....nn import Module
 from ..variables import attributes, holdings, is_node
 from .authors import LAYER_METHODS, Role, package_of, role_of
@@ -40,7 +40,7 @@ class CallGroup(Group):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The findings go by `id`, which a copy does not keep, so a copy is a plain Group."""
-        return Group, (self.name, self.kind), (None, {"parent": self.parent})
+        return Group, (self.name, self.kind), super().__reduce__()[2]
 
 
 @dataclass(slots=True)
@@ -75,8 +75,9 @@ class Calls:
         if role is None:
             self.codes.append(frame.f_code)
             role = self.roles[id(frame.f_code)] = role_of(frame, self.home)
-        if role is Role.NONE or (outer := current.get()) is OFF and self.torch is None:
+        if role is Role.NONE:
             return False
+        outer = current.get()
         call = _Call(frame, role, outer, outer)
         if role in (Role.BOX, Role.LAYER):
             if self.stack[-1].role in (Role.GATE, Role.CUSTOM):
@@ -97,6 +98,8 @@ class Calls:
         if method and is_node(first):
             call.role = self.roles[id(code)] = Role.GATE
             return
+        if not is_recording() and self.torch is None:
+            return
         self.look()
         call.names = self.named and package_of(frame) != "torch"
         name = kind = code.co_name.strip("_") if self.named else ""
@@ -113,7 +116,7 @@ class Calls:
             self.name(attributes(first).items(), -1, call.outer, only_better=True)
         again = call.owner is not None and call.owner is self.stack[-1].owner  # super().forward
         boxed = isinstance(call.owner, Module) and getattr(call.outer, "kind", "") == kind
-        if name and not again and not boxed and call.outer is not OFF:
+        if name and not again and not boxed and is_recording():
             call.group = CallGroup(name, kind, self.findings)
             current.set(call.group)
 
@@ -123,7 +126,7 @@ class Calls:
             return
         if call.role is Role.CONSTRUCTOR:
             made = frame.f_locals.get(frame.f_code.co_varnames[0])
-            if is_node(made) and not isinstance(made, Node) and call.group is not OFF:
+            if is_node(made) and not isinstance(made, Node) and is_recording():
                 self.mark(made).group = call.group
         elif call.role is Role.CUSTOM and self.torch is not None:
             self.torch.end_whole(result)
