@@ -67,7 +67,8 @@ def _operation(name: str, written: str, rule: bool) -> Operation:
         return replace(ours, symbol=written) if written in _AS_WRITTEN else ours
     plain = dict.fromkeys(("infix", "built_in", "slices"), False)
     plain |= {"form": None, "kink": None, "cases": (), "with_constant": (), "in_words": ()}
-    return replace(ours, symbol=written, written=written, rule=None, **plain)
+    plain = {k: v for k, v in (plain | {"written": written}).items() if hasattr(ours, k)}
+    return replace(ours, symbol=written, rule=None, **plain)
 
 
 def _axes(x: Version, dim: Any) -> tuple[int, ...]:
