@@ -1,6 +1,6 @@
 """A GPT in plain scalars, on any micrograd-like class with +, *, **, exp, log and relu.
 
-    loss = recorded_loss(Value)
+loss = recorded_loss(Value)
 """
 
 import random

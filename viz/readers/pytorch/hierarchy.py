@@ -11,7 +11,11 @@ from ..recording.marks import ByIdentity
 from .tape import Tape
 
 _HOLDERS = (torch.nn.ModuleList, torch.nn.ModuleDict)  # never called, so they have no box
-_FUSED = (torch.nn.TransformerEncoder, torch.nn.TransformerEncoderLayer, torch.nn.MultiheadAttention)
+_FUSED = (
+    torch.nn.TransformerEncoder,
+    torch.nn.TransformerEncoderLayer,
+    torch.nn.MultiheadAttention,
+)
 
 
 class Hierarchy:

@@ -67,8 +67,7 @@ def _operation(name: str, written: str, rule: bool) -> Operation:
         return replace(ours, symbol=written) if written in _AS_WRITTEN else ours
     plain = dict.fromkeys(("infix", "built_in", "slices"), False)
     plain |= {"form": None, "kink": None, "cases": (), "with_constant": (), "in_words": ()}
-    plain = {k: v for k, v in (plain | {"written": written}).items() if hasattr(ours, k)}
-    return replace(ours, symbol=written, rule=None, **plain)
+    return replace(ours, symbol=written, written=written, rule=None, **plain)
 
 
 def _axes(x: Version, dim: Any) -> tuple[int, ...]:
@@ -105,9 +104,12 @@ def _extreme(name: str, out: Version, input: Version, *args: Any, **options: Any
     if known is None or out.made_by is None or out.made_by.results == 1:
         return known
     axis = known.options["axis"] if known.options else None
-    ties = not isinstance(input.value, np.ndarray) or (
-        (input.value == getattr(np, name)(input.value, axis, keepdims=True)).sum(axis) > 1
-    ).any()
+    ties = (
+        not isinstance(input.value, np.ndarray)
+        or (
+            (input.value == getattr(np, name)(input.value, axis, keepdims=True)).sum(axis) > 1
+        ).any()
+    )
     return None if ties or out.place else known
 
 
@@ -159,7 +161,9 @@ def _index(out: Version, input: Version, key: Any) -> Known | None:
     parts = key if isinstance(key, tuple) else (key,)
     if any(isinstance(x, Version) for x in parts):
         return None
-    return Known("index", [input], {"key": tuple(np.array(x) if type(x) is list else x for x in parts)})
+    return Known(
+        "index", [input], {"key": tuple(np.array(x) if type(x) is list else x for x in parts)}
+    )
 
 
 def _linear(out: Version, input: Version, weight: Version, bias: Any = None) -> Known | None:
@@ -179,7 +183,7 @@ def _cross_entropy(out: Version, input: Version, target: Version, **options: Any
         return None
     if len(input.sizes) != 2 or (classes == options.get("ignore_index", -100)).any():
         return None
-    return Known("cross_entropy", [input, target], rule=False)
+    return Known("cross_entropy", [input, target], {"classes": classes}, rule=False)
 
 
 def _each(make: Callable[..., Known | None], names: str) -> dict[str, Any]:
