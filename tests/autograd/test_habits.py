@@ -40,33 +40,6 @@ def test_threads_that_share_a_leaf_lose_no_gradient():
     assert (w.grad == 600).all()
 
 
-def descend(weights):
-    for w in weights:
-        w -= 0.25 * w.grad
-
-
-@pytest.mark.parametrize("update", [descend, ag.no_grad()(descend)])
-def test_a_loop_whose_updates_are_lost_is_stopped(update):
-    w = Tensor([1.0, 2.0])
-    with pytest.raises(RuntimeError, match=r"w\.data -="):
-        for _ in range(2):
-            w.grad = None
-            (w * w).sum().backward()
-            update([w])
-
-
-def test_updates_that_are_kept_go_on():
-    w, start = Tensor([8.0]), Tensor([1.0])
-    for _ in range(3):
-        total = start
-        total += w * w
-        total.backward()
-        assert start.grad[0] > 0
-        with ag.no_grad():
-            w -= 0.25 * w.grad
-    assert w.tolist() == [1.0]
-
-
 def test_a_leaf_that_was_frozen_in_the_forward_pass_gets_no_part_of_a_gradient():
     critic, x = Tensor([2.0], requires_grad=False), Tensor([3.0])
     loss = (critic * x + critic * critic).sum() + Tensor([critic, x]).sum()

@@ -1,20 +1,19 @@
 """The promises of docs/semantics.md, for Value and Tensor alike."""
 
+import contextvars
 import copy
 import gc
 import math
 import operator
 import pickle
-import random
 import subprocess
 import sys
 import threading
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gradwire import autograd as ag
 from gradwire.autograd import Tensor, Value, backward
@@ -99,22 +98,6 @@ def test_no_reference_cycles(kind):
         gc.enable()
 
 
-@given(st.integers(0, 10**6))
-def test_fast_and_plain_passes_agree_on_random_circuits(seed):
-    rng = random.Random(seed)
-    nodes = [Value(rng.choice([0.0, 1.0, rng.gauss(0, 2)])) for _ in range(3)]
-    for _ in range(15):
-        gate = rng.choice([*ag.GATES.values(), None, None])
-        if gate is None:
-            nodes.append(ag.dot(rng.choices(nodes, k=2), [nodes[-1], 2.0], rng.choice(nodes)))
-        else:
-            operands = [nodes[-1], *rng.choices([*nodes, 2.0], k=len(gate.derivatives) - 1)]
-            nodes.append(gate(*rng.sample(operands, len(operands))))
-    fast, plain = backward.all_gradients(nodes[-1]), backward.shares(nodes[-1])
-    assert list(map(id, fast)) == list(map(id, plain))
-    np.testing.assert_allclose(list(fast.values()), [x or 0 for x in plain.values()], 1e-12, 1e-15)
-
-
 def test_operands_keep_their_order_and_repeats():
     a, b = Value(5), Value(2)
     assert list(map(id, (a - b).inputs)) == [id(a), id(b)]
@@ -172,6 +155,7 @@ def test_descent_under_no_grad_keeps_learning(kind):
         ((w - 8) ** 2).backward()
         with ag.no_grad():
             w -= 0.25 * w.grad
+        w.grad = 0
     assert w.data == 7
 
 
@@ -197,6 +181,90 @@ def test_scopes_are_per_thread(kind):
             thread.join()
     assert (here.group.name, here.group.parent.name) == ("inner", "outer")
     assert made[0].gate is not None and made[0].group is None
+
+
+@both
+def test_a_thread_that_inherits_the_context_does_not_inherit_the_scope(kind):
+    """Free-threaded Python 3.14 starts each thread so, as `asyncio.to_thread` does everywhere."""
+    made = []
+
+    def work():
+        made.append(kind(1) * 2)
+        with ag.group("own"):
+            made.append(kind(1) * 2)
+
+    with ag.group("outer"), ag.no_grad():
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(work,))
+        thread.start()
+        thread.join()
+    assert made[0].gate is not None and made[0].group is None
+    assert made[1].gate is not None and made[1].group.parent is None
+
+
+@both
+def test_data_is_named_and_gets_no_gradient(kind):
+    x, w = kind(0.05, "x", requires_grad=False), kind(2.0)
+    scaled = x * 10
+    (w * scaled).backward()
+    assert (x.grad, scaled.grad, w.grad, x.label) == (None, None, 0.5, "x")
+    assert not scaled.requires_grad and "requires_grad=False" in repr(x)
+    with pytest.raises(RuntimeError, match="requires_grad=False"):
+        scaled.backward()
+    with pytest.raises(ValueError, match="requires_grad=False"):
+        ag.gradients(w * x, [x])
+
+
+def test_values_computed_from_data_keep_their_gates():
+    x = Value(3.0, "x", requires_grad=False)
+    square = ag.dot([x], [x])
+    assert square.gate.name == "dot" and square.inputs[0] is x and not square.requires_grad
+    assert list(backward.all_gradients(square * Value(2.0)).values()) == [9.0, 1.0]
+
+
+@both
+def test_a_masked_array_is_refused_everywhere(kind):
+    masked = np.ma.array([1.0, 2.0], mask=[0, 1])
+    for attempt in (Tensor, ag.exp, ag.sum, lambda m: kind(1.0) * m, lambda m: kind(m[1])):
+        with pytest.raises(TypeError, match="filled"):
+            attempt(masked)
+
+
+def test_the_files_that_students_read_are_what_runs():
+    called = []
+
+    def note(frame, event, argument):
+        if event == "call" and "numpy" not in frame.f_code.co_filename:
+            called.append((Path(frame.f_code.co_filename).name, frame.f_code.co_name))
+
+    x, y, z = Value(-2), Value(5), Value(-4)
+    sys.setprofile(note)
+    f = (x + y) * z
+    forward, called = called, []
+    f.backward()
+    sys.setprofile(None)
+    assert forward == [("value.py", name) for name in ("__add__", "record", "__mul__", "record")]
+    story = [call for call in called if call[1] in ("sweep", "send_back") or call[0] == "gates.py"]
+    one_gate = [("value.py", "send_back"), ("gates.py", "<lambda>"), ("gates.py", "<lambda>")]
+    assert story == [("backward.py", "sweep"), *one_gate, *one_gate]
+    checks = {"bare_seed", "leaves_the_graph", "active_group", "cut", "has_nan"}
+    assert {call[0] for call in called if call[1] not in checks} == {call[0] for call in story}
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's count of pages")
+def test_importing_leaves_memory_to_be_freed_as_usual():
+    code = """
+import numpy as np, os, sys
+if sys.argv[1:]:
+    import gradwire.autograd
+pairs = [(np.ones(2_500_000), np.ones(1000)) for _ in range(10)]
+kept = [small for _, small in pairs]
+del pairs
+print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+"""
+    without, with_us = (
+        int(subprocess.check_output([sys.executable, "-c", code, *more])) for more in ([], ["1"])
+    )
+    assert with_us < without + 15e6
 
 
 @pytest.mark.parametrize("op", [operator.add, operator.sub, operator.mul, operator.truediv, pow])

@@ -230,3 +230,25 @@ def test_pandas_on_the_left_records():
 def test_a_mask_is_not_ignored():
     with pytest.raises(TypeError, match="filled"):
         Tensor([1, 2]) * np.ma.array([1.0, 2.0], mask=[0, 1])
+
+
+def test_values_and_tensors_index_a_tensor():
+    W = Tensor([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]])
+    assert W[Value(1)].tolist() == ag.take(W, Tensor(1)).tolist() == [3, 4]
+    assert W[[Value(2), 0], Value(-1)].tolist() == [6, 2]
+    W[Tensor([[2, 2]])].sum().backward()
+    assert W.grad.tolist() == [[0, 0], [0, 0], [2, 2]]
+
+
+def test_take_picks_the_item_itself():
+    table = [[Value(1), Value(2)], [Value(3), Value(4)]]
+    assert ag.take(table, Value(-1)) is ag.take(table, 1.0) is ag.take(table, np.int8(1)) is table[1]
+    assert ag.take(table[0], Value(3) > 2) is table[0][1]
+    assert ag.take("abc", [Value(2), 0]) == ["c", "a"]
+
+
+@pytest.mark.parametrize("index", [0.5, 2, -3, np.nan, np.inf])
+def test_an_index_that_is_not_a_place_is_an_error(index):
+    for items in ([Value(1), Value(2)], Tensor([1, 2])):
+        with pytest.raises(IndexError):
+            ag.take(items, Value(index))

@@ -1,0 +1,231 @@
+"""A write takes effect or raises: in-place operators, views, and arrays that were handed out."""
+
+import operator
+
+import numpy as np
+import pytest
+
+from gradwire import autograd as ag
+from gradwire import nn
+from gradwire.autograd import Tensor, Value
+
+both = pytest.mark.parametrize("kind", [Value, Tensor])
+IN_PLACE = [operator.iadd, operator.isub, operator.imul, operator.itruediv, operator.ipow]
+
+
+def weight(kind, number=3.0):
+    w = kind(number)
+    (w * w).backward()
+    return w
+
+
+def matrix():
+    W = Tensor(np.arange(6.0).reshape(2, 3))
+    (W * W).sum().backward()
+    return W
+
+
+@both
+def test_a_loop_over_plain_leaves_trains_them(kind):
+    weights = [kind(0.0), kind(4.0)]
+    for _ in range(3):
+        sum((w - 8) ** 2 for w in weights).backward()
+        with ag.no_grad():
+            for w in weights:
+                w -= 0.25 * w.grad
+                w.grad = 0
+    assert [w.item() for w in weights] == [7.0, 7.5]
+
+
+@both
+@pytest.mark.parametrize("update", IN_PLACE)
+def test_an_update_is_in_place_under_no_grad_and_raises_outside_it(kind, update):
+    w = weight(kind)
+    with pytest.raises(RuntimeError, match=r"w\.data .*= "):
+        update(w, 2.0)
+    with ag.no_grad():
+        assert update(w, 2.0) is w
+    assert w.item() == update(3.0, 2.0)
+
+
+@both
+def test_gradients_makes_a_weight_too_and_the_step_may_be_a_node(kind):
+    w = kind(3.0)
+    (slope,) = ag.gradients(w * w, [w])
+    with ag.no_grad():
+        assert operator.isub(w, Value(0.5) * slope + 0.0 * w) is w
+    assert w.item() == 0.0
+
+
+@both
+def test_a_sum_that_starts_at_a_weight_changes_no_weight(kind):
+    w, b = weight(kind), weight(kind, 1.0)
+
+    def forward():
+        total = b
+        total += w * 2
+        skip = total
+        total += 1
+        return (total * skip).item()
+
+    assert forward() == ag.no_grad()(forward)() == forward() == 56
+    assert (w.item(), b.item()) == (3, 1)
+
+
+@both
+def test_a_sum_inside_a_module_changes_no_weight_and_no_input(kind):
+    class Shift(nn.Module):
+        def __init__(self):
+            self.b = kind(1.0)
+
+        def forward(self, x):
+            total = self.b
+            x += 1
+            total += x
+            return total
+
+    model, x = Shift(), weight(kind)
+    assert model(x).item() == ag.no_grad()(model)(x).item() == 5
+    assert (model.b.item(), x.item()) == (1, 3)
+
+
+@both
+def test_plus_equals_that_could_be_a_step_or_a_sum_is_refused(kind):
+    w = weight(kind)
+    with ag.no_grad(), pytest.raises(RuntimeError, match="could change the weight"):
+        w += -0.1 * (w.grad + 0.01 * w)
+
+
+PARTS = [
+    lambda W: W[1],
+    lambda W: W[:, 1:],
+    lambda W: W[0, 2, ...],
+    lambda W: W.T,
+    lambda W: W.T[2],
+    lambda W: W.reshape(3, 2)[1],
+    lambda W: W[0][1:][::-1],
+    lambda W: np.flip(W)[0],
+    lambda W: np.split(W, 3, axis=1)[1],
+]
+
+
+def through_data(W, part):
+    part(W).data -= 10
+
+
+def through_an_array(W, part):
+    np.subtract.at(part(W).data, ..., 10)
+
+
+def by_assignment(W, part):
+    part(W).data = part(W).data - 10
+
+
+@ag.no_grad()
+def in_place(W, part):
+    piece = part(W)
+    piece -= 10
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("write", [through_data, through_an_array, by_assignment, in_place])
+def test_a_write_through_a_view_reaches_the_whole_and_not_the_graph(part, write):
+    W, expected = matrix(), np.arange(6.0).reshape(2, 3)
+    held, loss = part(W), (part(W) ** 2).sum()
+    (before,) = ag.gradients(loss, [W])
+    write(W, part)
+    part(expected)[...] -= 10
+    assert W.tolist() == expected.tolist() == (W * 1).tolist()
+    assert held.tolist() == part(expected).tolist() == (held * 1).tolist()
+    assert ag.gradients(loss, [W])[0].tolist() == before.tolist()
+
+
+@pytest.mark.parametrize("part", [*PARTS, lambda W: W[[1, 0]], lambda W: W[0, 1]])
+def test_a_part_shows_its_part_of_the_gradient(part):
+    W = matrix()
+    np.testing.assert_array_equal(part(W).grad, part(W.grad))
+    with ag.no_grad():
+        np.testing.assert_array_equal(part(W).grad, part(W.grad))
+
+
+def test_a_part_that_the_pass_went_through_has_a_gradient_of_its_own():
+    W = Tensor([[1.0], [2.0]])
+    row = W[0]
+    (3 * row.sum() + W.sum()).backward()
+    assert (row.grad.tolist(), W[0].grad.tolist()) == ([3], [4])
+    W[0].grad = 0
+    assert W.grad.tolist() == [[0], [1]]
+
+
+def test_item_assignment_works_under_no_grad_only():
+    W = matrix()
+    with ag.no_grad():
+        W[0] -= 0.5 * W[0].grad
+        W[[1], 1:] += 1
+        W[1, 0] = Value(9)
+    assert W.tolist() == [[0, 0, 0], [9, 5, 6]]
+    with pytest.raises(RuntimeError, match="no_grad"):
+        W[0] -= 1
+
+
+@pytest.mark.parametrize(
+    "part", [lambda W: W[[0]], lambda W: W[W > 2], lambda W: W.T.ravel(), lambda W: W[[0]][0]]
+)
+@pytest.mark.parametrize("write", [through_data, by_assignment, in_place])
+def test_a_write_to_a_copy_of_a_weight_raises(part, write):
+    with pytest.raises(ValueError, match=r"read-only|would be lost"):
+        write(matrix(), part)
+
+
+@pytest.mark.parametrize("optimizer", [nn.optim.SGD, nn.optim.Adam])
+def test_data_that_is_held_follows_the_optimizer(optimizer):
+    layer = nn.Linear(2, 2)
+    held, step = layer.weight.data, optimizer(layer.parameters(), lr=0.1).step
+    for _ in range(2):
+        layer(np.ones(2)).sum().backward()
+        step()
+        assert held.tolist() == layer.weight.tolist()
+        held[:] = 0
+        assert not layer.weight.data.any()
+    layer.load_state_dict({"weight": np.ones((2, 2)), "bias": np.zeros(2)})
+    held *= 3
+    assert layer(np.ones(2)).tolist() == [6, 6]
+
+
+def test_a_gradient_that_has_been_added_to_cannot_be_written_in_vain():
+    W = matrix()
+    old = W.grad
+    W.sum().backward()
+    with pytest.raises(ValueError, match="read-only"):
+        old[:] = 0
+
+
+def test_a_long_line_of_views_needs_no_recursion():
+    whole = part = Tensor(np.zeros(3000))
+    for _ in range(2999):
+        part = part[1:]
+    part.data += 1
+    assert whole.data[-1] == 1 == whole.data.sum()
+
+
+@pytest.mark.parametrize(
+    ("model", "last"),
+    [
+        (nn.MLP(2, [3, 1]), lambda model: model.layers[-1]),
+        (nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 1), nn.Linear(1, 1)), lambda model: model[2]),
+    ],
+)
+def test_in_asks_for_the_parameter_itself(model, last):
+    for p in model.parameters():
+        p.data = p.data * 0
+    frozen = list(last(model).parameters())
+    with ag.no_grad():
+        rest = [p for p in model.parameters() if p not in frozen]
+    assert list(map(id, rest + frozen)) == list(map(id, model.parameters()))
+    assert model.parameters().index(frozen[-1]) == len(model.parameters()) - 1
+
+
+def test_two_tensor_parameters_still_compare_element_by_element():
+    p, q = nn.Parameter([[1.0], [2.0]]), nn.Parameter([[1.0], [2.0]])
+    assert (p == q).all() and (p == q)[0] and not (p != q).any()
+    assert (p == q).tolist() == [[True], [True]]
