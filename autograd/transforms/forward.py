@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import topological_order
+from ..backward import NOTHING, empty_gradients, sweep, topological_order
 from ..node import Node
 from ..plumbing.masked import Masked, as_seed, masked_sweep, through
 from ..scope import recording, tracing
@@ -63,8 +63,7 @@ def _move(node: Any, tangent: dict[Any, Any]) -> None:
                 factors = (*seen[:index], np.asarray(moved), *seen[index + 1 :])
                 part = gate.kernel(*factors, **(node.params | {"chain": False}))
             elif isinstance(gate, Op):
-                part = _transposed(node, index, Masked(np.asarray(moved)), seen, node.output, False)
-                part = part and part.gradient
+                part = _by_transposing(node, index, np.asarray(moved))
             else:
                 local = gate.local(index, seen, node.output)
                 if node.rank == 1 and not (local or node.takes(index)):
@@ -89,7 +88,7 @@ def _move_masked(node: Any, tangent: dict[Any, Masked], create_graph: bool) -> N
     else:
         operands, output = node.operands() if create_graph else (node.seen, node.output)
         parts = [
-            _transposed(node, i, moved, *node.operands(), create_graph)
+            _by_transposing_masked(node, i, moved, create_graph)
             if isinstance(gate, Op)
             else through(gate, i, operands, output, moved, node.has_constant)
             for i, moved in moving.items()
@@ -115,17 +114,30 @@ def _with_zeros(node: Any, tangent: dict[Any, Any]) -> list[Any]:
     return [as_operand(tangent[x]) if x in tangent else np.zeros_like(seen) for x, seen in pairs]
 
 
-def _transposed(
-    node: Any, index: int, tangent: Masked, operands: Any, output: Any, create_graph: bool
-) -> Masked | None:
-    """An Op's rule is the linear map u ↦ Jᵀu, so the rule's own backward pass is t ↦ Jt."""
+def _rule_as_graph(node: Any, index: int, operands: Any, output: Any) -> tuple[Any, dict[Any, Any]]:
+    """An Op's rule is the linear map u ↦ Jᵀu, so the rule's own backward pass is t ↦ Jt.
+
+    This gives u, and the nodes of the rule as `sweep` takes them; none if it ignores u.
+    """
     with recording():
         u = Tensor(np.zeros(node.shape, node.dtype))
         pulled = u.gather(node.gate.vjp(index, u, operands, output, node.params))
-        if not (isinstance(pulled, Node) and pulled.requires_grad):
-            return None
-        order = topological_order(pulled, skip={node, *node.inputs})
-        return masked_sweep(order, tangent, create_graph).get(u)
+    if not (isinstance(pulled, Node) and pulled.requires_grad):
+        return u, {}
+    return u, empty_gradients(pulled, skip={node, *node.inputs})
+
+
+def _by_transposing(node: Any, index: int, tangent: np.ndarray) -> Any:
+    u, found = _rule_as_graph(node, index, node.seen, node.output)
+    if found:
+        sweep(found, tangent)
+    return None if found.get(u, NOTHING) is NOTHING else u.gather(found[u])
+
+
+def _by_transposing_masked(node: Any, index: int, tangent: Masked, create_graph: bool) -> Any:
+    u, found = _rule_as_graph(node, index, *node.operands())
+    total = masked_sweep(found, tangent, create_graph).get(u) if found else None
+    return total and u.gather_masked(total)
 
 
 def _shaped(node: Any, tangent: Any) -> Any:

@@ -242,7 +242,9 @@ def test_values_and_tensors_index_a_tensor():
 
 def test_take_picks_the_item_itself():
     table = [[Value(1), Value(2)], [Value(3), Value(4)]]
-    assert ag.take(table, Value(-1)) is ag.take(table, 1.0) is ag.take(table, np.int8(1)) is table[1]
+    assert (
+        ag.take(table, Value(-1)) is ag.take(table, 1.0) is ag.take(table, np.int8(1)) is table[1]
+    )
     assert ag.take(table[0], Value(3) > 2) is table[0][1]
     assert ag.take("abc", [Value(2), 0]) == ["c", "a"]
 

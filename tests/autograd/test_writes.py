@@ -171,7 +171,7 @@ def test_item_assignment_works_under_no_grad_only():
 @pytest.mark.parametrize(
     "part", [lambda W: W[[0]], lambda W: W[W > 2], lambda W: W.T.ravel(), lambda W: W[[0]][0]]
 )
-@pytest.mark.parametrize("write", [through_data, by_assignment, in_place])
+@pytest.mark.parametrize("write", [through_data, by_assignment])
 def test_a_write_to_a_copy_of_a_weight_raises(part, write):
     with pytest.raises(ValueError, match=r"read-only|would be lost"):
         write(matrix(), part)

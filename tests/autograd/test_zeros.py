@@ -9,6 +9,7 @@ import pytest
 from gradwire import autograd as ag
 from gradwire import nn
 from gradwire.autograd import Tensor, Value
+from gradwire.autograd.backward import all_gradients
 from gradwire.autograd.plumbing.passes import Pass
 
 nan = math.nan
@@ -195,8 +196,9 @@ def test_all_routes_agree_on_random_circuits_that_carry_gradients(seed):
     f, point = random_circuit(seed)
     values, tensors = list(map(Value, point)), list(map(Tensor, point))
     expected = ag.gradients(f(*values), values)
-    assert all(math.isfinite(slope) and abs(slope) > 1e-9 and slope != 1 for slope in expected[2:])
-    assert all(expected) and ag.gradcheck(f, *point)
+    assert all(1e-9 < abs(slope) < math.inf for slope in expected) and ag.gradcheck(f, *point)
+    found = all_gradients(f(*values))
+    assert sum(map(bool, found.values())) > len(found) / 2
     for inputs in (values, tensors):
         graph = [slope.item() for slope in ag.gradients(f(*inputs), inputs, create_graph=True)]
         np.testing.assert_allclose([graph, ag.gradients(f(*inputs), inputs)], [expected] * 2, 1e-9)
