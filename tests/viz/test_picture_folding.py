@@ -167,8 +167,8 @@ def test_a_deep_net_of_unlike_layers_keeps_its_ends():
     more = [nn.Linear(6, 6), nn.Sigmoid(), nn.LayerNorm(6), nn.ReLU(), nn.Linear(6, 6), nn.Tanh()]
     wider = [layer for n in range(6, 16) for layer in (nn.Linear(n, n + 1), nn.Tanh())]
     diagram = viz.draw(nn.Sequential(nn.Linear(6, 6), *kinds, *more, *wider)(np.eye(6)).sum())
-    assert {"Linear 0", "Tanh 3…Linear 29", "Tanh 32"} <= set(texts(diagram, "symbol"))
-    assert "27 groups" in texts(diagram, "detail")
+    assert {"Linear 0", "Tanh 3", "Linear 4…Linear 29", "Tanh 32"} <= set(texts(diagram, "symbol"))
+    assert "26 groups" in texts(diagram, "detail")
 
 
 @pytest.mark.parametrize("seed", range(6))

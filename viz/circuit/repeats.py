@@ -99,7 +99,7 @@ def _middle(units: Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
             stretches[stretch[unit]].append(unit)
     into: dict[Any, Fold] = {}
     for members in stretches.values():
-        copies = [unit for unit in members if unit in run]
+        copies = [unit for unit in members if type(unit) is Fold and unit.closed]
         into |= dict.fromkeys(members, many(copies)) if len(copies) > 1 else {}
     return into
 
