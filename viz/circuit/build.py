@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import compress, count
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from ..traces.operations import DOT
-from ..traces.summary import total
 from ..traces.trace import Trace, TracedGroup, TracedWire
 from .bundles import bundle_name, joined
 from .circuit import Box, Branch, Circuit, CircuitGate, Wire, total_share
@@ -18,14 +19,12 @@ from .folds import Fold
 from .inscriptions import detail_of, is_drawn, symbol_of
 from .ordering import home, in_order, operand_order
 from .part import Part
+from .ports import Port, Ports, Readings
 from .remarks import remarks_of
 from .trouble import starts_trouble
 from .vectors import split_name
 
 MOST_APART = 4  # more wires than this between two folds travel as one bundle
-
-Operand = tuple[TracedWire, int]  # a gate's output, and which of the gate's operands
-Port = tuple[CircuitGate, int]
 
 
 def build(trace: Trace) -> Circuit:
@@ -58,7 +57,7 @@ def overlaid(
 
 
 class _Builder:
-    """A *source* is what a gate reads: a wire of the trace, or the Operand of a bare array."""
+    """A *source* is what a gate reads: a wire of the trace, or for a bare array its gate and index."""
 
     def __init__(
         self,
@@ -73,15 +72,15 @@ class _Builder:
         self.box_of: dict[TracedGroup | None, Box | None] = {None: None, part.around: None}
         self.gates: list[CircuitGate] = []
         self.driver: dict[Any, CircuitGate] = {}
-        self.readings: dict[Any, dict[Port, list[Operand]]] = defaultdict(dict)
+        self.ports = Ports()
         self.read_inside: set[Any] = set()  # by the fold that made them
-        self.ids: dict[Any, str] = {}
         self.remarked: list[TracedWire] = []
 
     @np.errstate(all="ignore")
     def circuit(self) -> Circuit | None:
         self.walk()
         wires = [self.wire(sources) for sources in self.bundles()]
+        self.identify(wires)
         for gate in self.gates:  # what goes on to another closed group leaves last
             if gate.kind == "repeat":
                 gate.outputs.sort(key=lambda wire: any(b.gate.path for b in wire.branches))
@@ -115,16 +114,17 @@ class _Builder:
 
     def walk(self) -> None:
         """Make the gates, and note each reading of a wire by a gate other than its own."""
-        folded: dict[Fold, CircuitGate] = {}
-        part, driver, readings, inside = self.part, self.driver, self.readings, self.read_inside
+        part, driver, connect = self.part, self.driver, self.ports.connect
         folds, beyond = self.with_results(), set(part.beyond)
+        folded: dict[Fold, CircuitGate] = {}
+        ports: dict[CircuitGate, dict[int, Port]] = defaultdict(dict)
         for at, traced in zip(part.places, part.order):
             if traced.remark or traced.cut:
                 self.remarked.append(traced)
             if traced.gate is None:
                 continue
             fold = folds.get(traced)
-            gate = folded.get(fold) if fold else None
+            gate = folded.get(fold)  # pyright: ignore[reportArgumentType]
             if gate is None and self.in_runs:
                 folded.clear()
             if fold is None:
@@ -134,25 +134,26 @@ class _Builder:
                 gate = folded[fold] = self.add_fold(f"g{at}f", fold)
             driver[traced] = gate
             for index, operand in enumerate(traced.inputs):
+                if operand is None:
+                    continue
                 source = driver.get(operand)
                 if source is gate:
-                    inside.add(operand)
-                elif operand is None or (source is None and traced in beyond):
+                    self.read_inside.add(operand)
                     continue
-                elif source or not _is_private(operand, traced, fold):
-                    port = gate, fold.port(traced, index)
-                    readings[operand].setdefault(port, []).append((traced, index))
-        readings.setdefault(part.root, {})
-        if part.is_whole:
-            self.ids |= {x: str(at) for at, x in enumerate(part.order) if x in readings}
-        else:
-            places = self.trace.places
-            self.ids |= {x: str(places[x]) for x in readings if x in places}
+                if source is None and (
+                    traced in beyond
+                    or (not operand.requires_grad and _is_private(operand, traced, fold))
+                ):
+                    continue
+                number = fold.port(traced, index) if fold.ordered else 0
+                port = ports[gate].get(number) or ports[gate].setdefault(number, Port(gate, number))
+                connect(operand, port, traced, index)
+        self.ports.of.setdefault(part.root, ())
 
     def with_results(self) -> Mapping[TracedWire, Fold]:
         """The folds, and one more for each gate in none that has several results."""
         more: dict[TracedWire, Fold] = {}
-        for traced in self.part.order if len(self.folds) < len(self.part.order) else ():
+        for traced in filter(attrgetter("first_result"), self.part.order):
             first = traced.first_result
             if first and first.gate and traced not in self.folds and first not in self.folds:
                 fold = Fold("split", symbol_of(first), first.group, detail_of(first), ordered=True)
@@ -176,12 +177,10 @@ class _Builder:
             gate.detail = detail_of(part)
             self.gates.append(gate)
             self.driver[traced if last else part] = gate
-            if part is not traced:
-                self.ids[part] = gate.id[1:]
             for index, operand in enumerate(part.inputs):
                 if operand is not None or is_drawn(part, index):
                     source = (part, index) if operand is None else operand
-                    self.readings[source][gate, index] = [(part, index)]
+                    self.ports.connect(source, Port(gate, index), part, index)
 
     def box(self, group: TracedGroup | None) -> Box | None:
         unknown = []
@@ -201,70 +200,86 @@ class _Builder:
             self.boxes.append(box)
         return box
 
-    def bundles(self) -> Iterator[list[Any]]:
+    def bundles(self) -> list[list[Any]]:
         """The sources that each wire stands for: one, or many that run between the same folds."""
         alike: dict[Any, list[Any]] = defaultdict(list)
-        for source, readers in self.readings.items():
-            if not readers or any(reader.traced is not None for reader, _ in readers):
+        unordered: dict[tuple[Port, ...], frozenset[Port] | None] = {}
+        for source, ports in self.ports.of.items():
+            if ports not in unordered:
+                all_folds = ports and all(port.gate.traced is None for port in ports)
+                unordered[ports] = frozenset(ports) if all_folds else None
+            readers, gate, held_in = unordered[ports], self.driver.get(source), ""
+            if readers is None:
                 alike[id(source)].append(source)
                 continue
-            gate = self.driver.get(source)
-            held_in, place = ("", ()) if gate or source.trained else split_name(source.name)
-            kind = source.trained, source.gradient is None, held_in if place else ""
-            alike[gate, kind, frozenset(readers)].append(source)
-        for sources in alike.values():
-            first, gate = sources[0], self.driver.get(sources[0])
-            if len(sources) == 1:
-                yield sources
-                continue
-            most = MOST_APART + (first.trained and len(self.readings[first]) == 1)
-            recorded = self.trace.lists and self.part.vectors.find(sources)
-            if len(sources) > most or recorded or (gate and gate.kind == "repeat"):
-                yield sources
-            else:
-                yield from ([source] for source in sources)
+            if not (gate or source.trained) and source.name.endswith("]"):
+                held_in = split_name(source.name)[0]
+            alike[gate, readers, source.trained, source.gradient is None, held_in].append(source)
+        return [bundle for sources in alike.values() for bundle in self.apart(sources)]
+
+    def apart(self, sources: list[Any]) -> list[list[Any]]:
+        """A few scalars are clearer each on its own wire, unless they were recorded as a list."""
+        first, gate = sources[0], self.driver.get(sources[0])
+        if len(sources) == 1 or (gate and gate.kind == "repeat"):
+            return [sources]
+        most = MOST_APART + (first.trained and len(self.ports.of[first]) == 1)
+        if len(sources) > most or (self.trace.lists and self.part.vectors.find(sources)):
+            return [sources]
+        return [[source] for source in sources]
 
     def wire(self, sources: list[Any]) -> Wire:
         wire, shape = self.trunk(sources)
         sources = wire.members or sources
-        first, readers = sources[0], self.readings[sources[0]]
+        first, ports = sources[0], self.ports.of[sources[0]]
         summed = not self.trace.stored and self.trace.forward_from is None
         wire.partial = summed and self.is_partial(sources)
         if wire.gate:
             wire.gate.outputs.append(wire)
-        for port in readers:
-            reader, index = port
+        for port in ports:
+            reader, index = port.gate, port.index
             branch = Branch("", wire, reader, index, wire.value, wire.gradient)
-            branch.readings = [self.readings[source][port] for source in sources]
+            branch.readings = Readings(port, sources)
             if reader.traced is not None:
                 branch.value, branch.local = reader.traced.seen[index], reader.traced.local(index)
                 branch.share = reader.traced.share(index)
-            elif len(readers) > 1 or wire.partial or not summed:
-                branch.share = joined(list(map(_share, branch.readings)), shape)
+            elif len(ports) > 1 or wire.partial or not summed:
+                branch.share = joined(port.shares(sources), shape)
             wire.branches.append(branch)
             reader.inputs.append(branch)
         if wire.partial:
             wire.gradient, wire.theirs = total_share(wire.branches), None
-        if first in self.ids:
-            wire.id = f"w{self.ids[first]}"
-        else:  # a constant is known by its first reader
-            wire.id = f"w{wire.branches[0].gate.id[1:]}c{len(wire.branches[0].gate.inputs)}"
         return wire
+
+    def identify(self, wires: list[Wire]) -> None:
+        """A wire's id is its place in the trace, and so the same in every picture."""
+        firsts = {wire.members[0] for wire in wires if wire.members}
+        if self.part.is_whole:
+            order = self.part.order
+            places = {order[at]: at for at in compress(count(), map(firsts.__contains__, order))}
+        else:
+            places = self.trace.places
+        for wire in wires:
+            if wire.members and wire.members[0] in places:
+                wire.id = f"w{places[wire.members[0]]}"
+            elif wire.gate:  # one of the products that a dot gate opens into
+                wire.id = f"w{wire.gate.id[1:]}"
+            else:  # a bare array is known by its reader
+                wire.id = f"w{wire.branches[0].gate.id[1:]}c{wire.branches[0].index + 1}"
 
     def trunk(self, sources: list[Any]) -> tuple[Wire, tuple[int, ...]]:
         """A wire with no branches yet, and its shape if it is one of the user's lists."""
-        first, shape = sources[0], ()
+        first, shape, seen = sources[0], (), self.ports.seen
         if not isinstance(first, TracedWire):
-            return Wire("", "", self.value(first), None, None), shape
+            return Wire("", "", seen[first], None, None), shape
         if len(sources) == 1:
-            wire = Wire("", first.name, self.value(first), first.gradient, first)
+            wire = Wire("", first.name, seen.get(first, first.value), first.gradient, first)
             wire.theirs, wire.cut = first.theirs, bool(first.cut)
         else:
             vector = None if first.is_array else self.part.vectors.find(sources)
             if vector:
                 sources, shape = list(vector.members), vector.shape
             name = vector.name if vector else bundle_name(sources)
-            value = joined(list(map(self.value, sources)), shape)
+            value = joined([seen[x] for x in sources], shape)
             wire = Wire("", name, value, joined([x.gradient for x in sources], shape), None)
             if any(x.theirs is not None for x in sources):
                 stored = [x.gradient if x.theirs is None else x.theirs for x in sources]
@@ -273,30 +288,18 @@ class _Builder:
         wire.count, wire.members = len(sources), sources
         return wire, shape
 
-    def value(self, source: Any) -> Any:
-        """What the first reader saw, since a leaf's `.data` may have changed before or after."""
-        for (reader, index), *_ in self.readings[source].values():
-            return reader.seen[index]
-        return source.value
-
     def is_partial(self, sources: list[Any]) -> bool:
         if not self.read_inside.isdisjoint(sources):
             return True
         if self.part.is_whole or sources[0] in self.driver:
             return False
-        readers, shown = self.trace.readers, self.readings
-        return any(len(readers.get(x, ())) > sum(map(len, shown[x].values())) for x in sources)
-
-
-def _share(operands: list[Operand]) -> Any:
-    """What some readings of one wire send back to it, together."""
-    shares = [reader.share(index) for reader, index in operands]
-    return shares[0] if len(shares) == 1 else total([x for x in shares if x is not None] or [None])
+        readers, ports = self.trace.readers, self.ports.of[sources[0]]
+        return any(len(readers.get(x, ())) > sum(p.counts[x] for p in ports) for x in sources)
 
 
 def _is_private(leaf: TracedWire, reader: TracedWire, fold: Fold) -> bool:
     """Whether an input is a constant that a closed group made or owns, such as a mask."""
-    if leaf.requires_grad or leaf.trained or leaf.gate or leaf.cut or fold.closed is None:
+    if leaf.trained or leaf.gate or leaf.cut or fold.closed is None:
         return False
     group = reader.group
     while group is not None and group is not fold.group:

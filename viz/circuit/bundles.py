@@ -21,7 +21,7 @@ def joined(numbers: list[Any], shape: tuple[int, ...] = ()) -> Any:
     """The numbers of a bundle's wires as one array, or None if a wire has none."""
     if len(numbers) == 1:
         return numbers[0]
-    if all(type(x) is float for x in numbers):
+    if set(map(type, numbers)) == {float}:
         return np.array(numbers).reshape(shape or -1)
     if any(x is None for x in numbers):
         return None

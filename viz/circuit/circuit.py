@@ -94,7 +94,7 @@ class Branch:
     value: Any
     share: Any
     local: float | None = None
-    readings: list[list[tuple[TracedWire, int]]] = field(default_factory=list)
+    readings: Sequence[list[tuple[TracedWire, int]]] = ()
 
     @property
     def is_cut(self) -> bool:

@@ -33,9 +33,7 @@ class Fold:
         return group.kind or group.name.rstrip("0123456789 #=") if group else ""
 
     def port(self, wire: TracedWire, index: int) -> int:
-        """Which of the fold's inputs an operand of one of its gates counts as."""
-        if not self.ordered:
-            return 0
+        """Which input of an `ordered` fold an operand of one of its gates counts as."""
         return index // (len(wire.inputs) // 2 or 1) if wire.gate is DOT else index
 
 

@@ -40,7 +40,7 @@ def symbol_of(wire: TracedWire, numbers: bool = True) -> str:
         for operand, seen in zip(wire.inputs, wire.seen)
     ]
     if not numbers and wire.constant_names:
-        constants = [name or text for name, text in zip(wire.constant_names, constants)]
+        constants = [text and (name or text) for name, text in zip(wire.constant_names, constants)]
     return spell(wire.gate, constants)
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from ..circuit.circuit import Branch, CircuitGate, Wire
 from .faces import Stubs, face
 from .grid import GAP, Cell
-from .labels import Block, Label, Look, share_label, stacked, wire_label, words
-from .picture import Text
+from .labels import Label, Look, share_label, wire_label
+from .lettering import SMALL, Block, stacked, words
 from .straight import in_port_order, is_state, is_unrolled, level_input, says_nothing_new
 
 RADIUS = 17.0
@@ -47,7 +47,7 @@ def gate_cell(gate: CircuitGate, held: list[Wire], output: Wire, look: Look) -> 
     size = 14.0 if gate.is_card else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
     symbol, detail = (
         words("symbol", gate.id, gate.symbol, size),
-        words("detail", gate.id, gate.detail, 11),
+        words("detail", gate.id, gate.detail, SMALL if gate.is_card else 11),
     )
     body = Body(gate, 0.0, 0.0, stacked(symbol, detail), labels, inputs)
     shares = [replace(b.wire, branches=[b]) for b in inputs if share_is_inside(b, look)]
@@ -86,9 +86,7 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
         inside = look if gate.kind == "split" else replace(look, brief=True)
         body.text, body.stubs = face(body.text, held, inside)
     elif look.direction == "LR" and body.text.width > 40 and _is_slab(gate):
-        (name,) = body.text.shapes
-        assert isinstance(name, Text)
-        body.text = Block(body.text.height - 6, body.text.width, [replace(name, upright=False)])
+        body.text = _turned(body.text)
     ins, outs = _ports(body.inputs, look), _spread(body.labels)
     if ins and is_unrolled(gate):  # the state runs straight through
         state = [y for y, wire in zip(outs, gate.outputs) if is_state(wire)] or outs
@@ -101,6 +99,14 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     body.breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     play = (13 - body.breadth / 2, body.breadth / 2 - 13) if gate.kind == "split" else None
     return Cell("gate", body, ins=ins, outs=outs, play=play, spine=is_unrolled(gate))
+
+
+def _turned(name: Block) -> Block:
+    return Block(
+        name.height - 6,
+        name.width,
+        lambda x, y: [text.but(upright=False) for text in name.at(x, y)],
+    )
 
 
 def _is_slab(gate: CircuitGate) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ..circuit.circuit import Circuit, Wire
 from ..traces import numbers
-from .labels import SMALL, Look, wire_label
+from .labels import Look, wire_label
+from .lettering import SMALL
 from .picture import Line, Picture, Rect, Text, printable, text_width
 from .taps import full_name, taps
 
@@ -56,7 +57,7 @@ def _totals(picture: Picture, wires: list[Wire], look: Look) -> None:
         picture.shapes += [
             Line("wire", wire.id, [((x, y), (end, y))], data=leads, classes=("total",)),
             Rect("fork", wire.id, end - 3.2, y - 3.2, 6.4, 6.4, 3.2),
-            *(shape.moved((x + end) / 2, y) for shape in label.shapes),
+            *label.at((x + end) / 2, y),
         ]
         x, picture.width = end + 24, max(picture.width, end + MARGIN)
     picture.height = y + after + MARGIN

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..circuit.circuit import Wire
-from .labels import Block, Label, Look, share_label, wire_label, words
+from .labels import Label, Look, share_label, wire_label
+from .lettering import Block, together, words
 from .picture import Point
 from .taps import is_tap, shortened
 
@@ -32,18 +33,18 @@ def face(title: Block, held: list[Wire], look: Look) -> tuple[Block, Stubs]:
     }
     rows = _rows(labels)
     width = max(_length(row, labels) for row in rows)
-    shapes, stubs, y = title.at(0, title.height / 2), {}, title.height - SPACE / 2
+    parts, stubs, y = [(title.at, 0.0, title.height / 2)], {}, title.height - SPACE / 2
     for row in rows:
         x, more = (indent - width) / 2, (width - _length(row, labels)) / len(row)
         y += SPACE + max(labels[wire].before for wire in row)
         for wire in row:
             length = labels[wire].length + more
-            shapes += [shape.moved(x + length / 2, y) for shape in labels[wire].shapes]
-            shapes += names[wire].at(x - 1 - names[wire].width / 2, y) if names else []
+            parts.append((labels[wire].at, x + length / 2, y))
+            parts += [(names[wire].at, x - 1 - names[wire].width / 2, y)] if names else []
             stubs[wire] = x + 3, x + length - 3, y
             x += length + SPACE
         y += max(labels[wire].after for wire in row)
-    whole = Block(max(indent + width - 4, title.width), y, [s.moved(0, -y / 2) for s in shapes])
+    whole = Block(max(indent + width - 4, title.width), y, together([(together(parts), 0, -y / 2)]))
     return whole, {w: ((a, at - y / 2), (b, at - y / 2)) for w, (a, b, at) in stubs.items()}
 
 

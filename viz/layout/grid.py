@@ -12,7 +12,7 @@ GAP = 9.0  # between cells of a column
 CHANNEL = 14.0  # between columns, at least
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Cell:
     """A gate, a box or a piece of wire. It reaches `before` and `after` its own line, `y`.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,24 @@ from ..circuit.circuit import Branch, Circuit, Wire, total_share
 from ..circuit.inscriptions import symbol_of
 from ..traces import numbers
 from ..traces.summary import Summary
-from .picture import Line, Point, Rect, Shape, Text, printable, text_width
+from .lettering import (
+    EMPTY,
+    SIZE,
+    SMALL,
+    Block,
+    Painter,
+    beside,
+    heat_map,
+    nothing,
+    stacked,
+    table,
+    together,
+    words,
+)
+from .picture import Line, Point, Rect, Shape, text_width
 
-SIZE, ELEMENT, SMALL = 14.0, 13.0, 12.0  # of fonts
 MOST_NUMBERS = 4  # rows or columns of a tensor that is shown as numbers
 MOST_SHADES = 512  # elements of one shown as a heat map
-FAINTEST = 1e-12  # a heat map takes smaller numbers than this for rounding error
 CUT = 22.0  # the room for the mark on a cut wire
 
 
@@ -56,51 +68,14 @@ class Look:
         return (along, across) if self.direction == "LR" else (across, along)
 
 
-@dataclass
-class Block:
-    """Shapes centred on the origin, and the room they take."""
-
-    width: float = 0.0
-    height: float = 0.0
-    shapes: list[Shape] = field(default_factory=list)
-
-    def at(self, x: float, y: float) -> list[Shape]:
-        return [shape.moved(x, y) for shape in self.shapes]
-
-
-@dataclass
+@dataclass(slots=True)
 class Label:
     """Shapes around the middle of a piece of wire, which reach `before` and `after` across it."""
 
     length: float
     before: float
     after: float
-    shapes: list[Shape]
-
-
-def words(role: str, of: str, text: str, size: float = SIZE, room: float = 0.0) -> Block:
-    text = printable(text)
-    if not text:
-        return Block()
-    width = max(text_width(text, size), room)
-    return Block(width, size + 3, [Text(role, of, text, 0, 0, size, room=room)])
-
-
-def stacked(*blocks: Block) -> Block:
-    height = sum(block.height for block in blocks)
-    whole, y = Block(max(block.width for block in blocks), height), -height / 2
-    for block in blocks:
-        whole.shapes += block.at(0, y + block.height / 2)
-        y += block.height
-    return whole
-
-
-def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
-    if not (left.width and right.width):
-        return left if left.width else right
-    width = left.width + gap + right.width
-    shapes = left.at((left.width - width) / 2, 0) + right.at((width - right.width) / 2, 0)
-    return Block(width, max(left.height, right.height), shapes)
+    at: Painter = nothing
 
 
 def wire_label(wire: Wire, look: Look, named: bool) -> Label:
@@ -125,6 +100,8 @@ def wire_label(wire: Wire, look: Look, named: bool) -> Label:
 
 
 def _size_of(wire: Wire) -> str:
+    if type(wire.value) is float:
+        return ""
     count = numbers.size(wire.value)
     if wire.count == 1 or wire.is_list:
         if count == 1:
@@ -145,21 +122,28 @@ def _theirs(wire: Wire, look: Look) -> Block:
 
 def _cut(label: Label, of: str, look: Look) -> Label:
     """The label after a gap in its wire, between two slanting strokes."""
-    x = -label.length / 2 + 3
-    gap = Rect("gap", of, *look.turn(x - 4, -4), *look.turn(8, 8))
+    cut = -label.length / 2 + 3
+    gap = Rect("gap", of, *look.turn(cut - 4, -4), *look.turn(8, 8))
     strokes: list[tuple[Point, ...]] = [
-        (look.turn(x + side - 3, 9), look.turn(x + side + 3, -9)) for side in (-4, 4)
+        (look.turn(cut + side - 3, 9), look.turn(cut + side + 3, -9)) for side in (-4, 4)
     ]
-    shapes = [shape.moved(*look.turn(CUT / 2, 0)) for shape in label.shapes]
     marks = [gap, Line("cut", of, strokes, 2.2)]
-    return Label(label.length + CUT, max(label.before, 11), max(label.after, 11), shapes + marks)
+
+    def at(x: float, y: float) -> list[Shape]:
+        dx, dy = look.turn(CUT / 2, 0)
+        return [*label.at(x + dx, y + dy), *(mark.moved(x, y) for mark in marks)]
+
+    return Label(label.length + CUT, max(label.before, 11), max(label.after, 11), at)
 
 
 def _captioned(
     caption: Block, value: Block, gradient: Block, look: Look, may_share_line: bool
 ) -> Label:
     if caption.width <= 20 and look.direction == "LR" and may_share_line:
-        value.width = gradient.width = max(value.width, gradient.width)
+        if not caption.width:
+            return _around(value, gradient, look)
+        width = max(value.width, gradient.width)
+        value, gradient = (Block(width, x.height, x.at) for x in (value, gradient))
         return _around(beside(caption, value), beside(Block(caption.width), gradient), look)
     if look.direction == "TB":  # keep the gradient level with the value
         gradient = stacked(Block(0, caption.height), gradient)
@@ -176,94 +160,61 @@ def share_label(
     one = valued and look.numbers and numbers.size(first.value) == 1
     if name is None:
         name = wire.name if not one or (first.gate.traced is None and wire.trained) else ""
-    value = _numbers("value", of, first.value, look, wire) if one else Block()
+    value = _numbers("value", of, first.value, look, wire) if one else EMPTY
     share = _numbers("gradient", of, total_share(branches), look, wire)
     label = _captioned(words("shape", of, name, SMALL), value, share, look, may_share_line=one)
-    for shape in label.shapes:
-        shape.classes = ("share", *shape.classes)
-        shape.data = {"wire": wire.id, "branches": " ".join(branch.id for branch in branches)}
-    return label
+
+    def at(x: float, y: float) -> list[Shape]:
+        shapes, ids = label.at(x, y), " ".join(branch.id for branch in branches)
+        for shape in shapes:
+            shape.classes, shape.data = (
+                ("share", *shape.classes),
+                {"wire": wire.id, "branches": ids},
+            )
+        return shapes
+
+    return Label(label.length, label.before, label.after, at)
 
 
 def local_label(branch: Branch, look: Look) -> Label:
     text = f"∂={numbers.short(branch.local, look.precision)}"
     room = text_width(f"∂={look.reserve}", SMALL)
-    return _around(Block(), words("local", branch.id, text, SMALL, room), look, least=0)
+    return _around(EMPTY, words("local", branch.id, text, SMALL, room), look, least=0)
 
 
 def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Label:
     gap = 4.5 if look.widths else 2.0
     if look.direction == "LR":
-        shapes = above.at(0, -gap - above.height / 2) + below.at(0, gap + below.height / 2)
+        both = together(
+            [(above.at, 0, -gap - above.height / 2), (below.at, 0, gap + below.height / 2)]
+        )
         length = max(above.width, below.width, least) + 14
-        return Label(length, max(above.height + gap, 9), max(below.height + gap, 9), shapes)
+        return Label(length, max(above.height + gap, 9), max(below.height + gap, 9), both)
     gap += 3
-    shapes = above.at(-gap - above.width / 2, 0) + below.at(gap + below.width / 2, 0)
+    both = together([(above.at, -gap - above.width / 2, 0), (below.at, gap + below.width / 2, 0)])
     length = max(above.height, below.height) + 10
-    return Label(
-        length, max(above.width, least) + 2 * gap, max(below.width, least) + 2 * gap, shapes
-    )
+    return Label(length, max(above.width, least) + 2 * gap, max(below.width, least) + 2 * gap, both)
 
 
 def _numbers(role: str, of: str, amount: Any, look: Look, wire: Wire) -> Block:
     """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
     if amount is None or not (look.numbers or look.blanks):
-        return Block()
+        return EMPTY
     if not look.numbers:
         return words(role, of, "?", room=text_width(look.reserve, SIZE))
-    if numbers.size(amount) == 1:
-        text = numbers.summary(amount, look.precision)
-        return words(role, of, text, room=text_width(look.reserve, SIZE))
+    if type(amount) is float or numbers.size(amount) == 1:
+        room = text_width(look.reserve, SIZE) if look.reserve else 0.0
+        return words(role, of, numbers.summary(amount, look.precision), SIZE, room)
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     # A page that changes the numbers of a bundle writes their range.
     flat = wire.count > 1 and (not wire.is_list or bool(look.reserve))
     if flat or look.brief or isinstance(amount, Summary) or not 0 < amount.size <= MOST_SHADES:
         return span
-    table = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
-    table = table.T if np.shape(amount)[-1] == 1 == len(table) else table  # 3×1×1 is a column
-    if table.ndim > 2 or max(table.shape) > 32:
+    rows = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
+    rows = rows.T if np.shape(amount)[-1] == 1 == len(rows) else rows  # 3×1×1 is a column
+    if rows.ndim > 2 or max(rows.shape) > 32:
         return span
-    if max(table.shape) <= MOST_NUMBERS:
-        return _table(role, of, table, look)
-    shades = _heat_map(role, of, table)
+    if max(rows.shape) <= MOST_NUMBERS:
+        return table(role, of, rows, look.precision, look.reserve if look.blanks else None)
+    shades = heat_map(role, of, rows)
     return stacked(span, shades) if role == "value" else stacked(shades, span)
-
-
-def _table(role: str, of: str, table: np.ndarray, look: Look) -> Block:
-    columns = [[numbers.short(x, look.precision) for x in column] for column in table.T]
-    widths = [max(text_width(text, ELEMENT) for text in column) + 8 for column in columns]
-    line, room = ELEMENT + 2, 0.0
-    if look.blanks:
-        line, room = 21.0, text_width(look.reserve, ELEMENT)
-        widths = [room + 4] * len(columns)
-    width, height = sum(widths) + 2, len(table) * line + 2
-    frame = Rect(role, of, -width / 2, -height / 2, width, height, 3, classes=("outline",))
-    block, x = Block(width, height + 6, [frame]), -width / 2 - 3
-    for column, column_width in zip(columns, widths):
-        x += column_width
-        at, anchor = (x + 4 - column_width / 2, "middle") if look.blanks else (x, "end")
-        for row, text in enumerate(column):
-            y = (row + 0.5 - len(column) / 2) * line
-            block.shapes.append(
-                Text(role, of, text, at, y, ELEMENT, anchor, room=room, classes=("element",))
-            )
-    return block
-
-
-def _heat_map(role: str, of: str, table: np.ndarray) -> Block:
-    """Positive numbers in the role's colour and negative ones in grey, the larger the darker."""
-    rows, columns = table.shape
-    side = max(min(10, 64 // rows, 80 // columns), 2)
-    wide, high = max(side, 10 / columns), max(side, 10 / rows)  # a lone row is no hairline
-    left, top = -columns * wide / 2, -rows * high / 2
-    largest = np.abs(table[np.isfinite(table)]).max(initial=FAINTEST)
-    block = Block(columns * wide, rows * high + 6)
-    for (row, column), x in np.ndenumerate(table):
-        if not abs(x) < FAINTEST:
-            finite = np.isfinite(x)
-            cell = Rect(role, of, left + column * wide, top + row * high, wide, high)
-            cell.classes = ("element", *(["negative"] * int(x < 0) if finite else ["nonfinite"]))
-            cell.opacity = round(0.08 + 0.92 * float(abs(x) / largest), 2) if finite else 1.0
-            block.shapes.append(cell)
-    block.shapes.append(Rect(role, of, left, top, -2 * left, -2 * top, classes=("outline",)))
-    return block

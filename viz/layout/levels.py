@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from ..circuit.circuit import Box, Branch, Circuit, Wire
 from .bodies import gate_cell, name_on_top, share_is_inside
 from .grid import Cell, connect
-from .labels import SMALL, Block, Label, Look, local_label, share_label, wire_label, words
+from .labels import Label, Look, local_label, share_label, wire_label
+from .lettering import EMPTY, SMALL, Block, words
 from .placement import arrange
 from .straight import says_nothing_new
 from .taps import held_by, is_tap, shortened, taps
@@ -24,7 +25,7 @@ class Piece:
     """A piece of wire with a label on it, and a name at its loose end if it has one."""
 
     label: Label
-    name: Block = field(default_factory=Block)
+    name: Block
 
 
 @dataclass
@@ -126,9 +127,7 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             ):
                 tail = _through(tail, _piece("piece", local_label(target, look)))
             if box is None and target is None:
-                tail = _through(
-                    tail, _piece("output", Label(0, 3, 3, []), wire.gate and wire, look)
-                )
+                tail = _through(tail, _piece("output", Label(0, 3, 3), wire.gate and wire, look))
             loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
             if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
                 tail = _through(tail, Cell("pass", None))
@@ -165,7 +164,7 @@ def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
 
 
 def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look()) -> Cell:  # noqa: B008
-    name = words("name", named.id, named.name) if named else Block()
+    name = words("name", named.id, named.name) if named else EMPTY
     along, across = look.turn(name.width, name.height)
     length = label.length + (along + 5 if along else 0)
     before, after = max(label.before, across / 2, 3), max(label.after, across / 2, 3)

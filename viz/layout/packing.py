@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 
 from .grid import GAP, Cell, Link, fan
 
 
-@dataclass
+@dataclass(slots=True)
 class _Outline:
     """The top and bottom of a subtree in each of its columns, farthest first, less `shift`."""
 
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    spans: list[tuple[float, float]]
     shift: float = 0.0
 
     def copy(self, lower: float) -> _Outline:
@@ -37,8 +37,17 @@ def pack(columns: list[list[Cell]]) -> None:
     outlines: dict[Cell, _Outline] = {}
     for column in reversed(columns):
         for cell in column:
-            links = [link for link in cell.fed if link.source.hangs is link]
-            outline = _gather(cell, links, [outlines.pop(link.source) for link in links])
+            fed, cell.reach = cell.fed, (cell.before, cell.after)
+            if len(fed) > 1:
+                fed = [link for link in fed if link.source.hangs is link]
+            if len(fed) > 1:
+                outline = _gather(cell, fed, [outlines[link.source] for link in fed])
+            elif fed and fed[0].source.hangs is fed[0]:  # one wire, which runs straight
+                source, out, _, into = fed[0]
+                source.y, outline = cell.ins[into] - source.outs[out], outlines[source]
+                outline.shift += source.y
+            else:
+                outline = _Outline([])
             outline.spans.append((-cell.reach[0] - outline.shift, cell.reach[1] - outline.shift))
             outlines[cell] = outline
     columns[0][0].y = 0.0
@@ -49,20 +58,13 @@ def pack(columns: list[list[Cell]]) -> None:
 
 def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline:
     """Set each source's `y` relative to `cell`, and give their joint outline."""
-    cell.reach = cell.before, cell.after
-    if not links:
-        return _Outline()
-    if len(links) == 1:
-        source, out, _, into = links[0]
-        source.y = cell.ins[into] - source.outs[out]
-        outlines[0].shift += source.y
-        return outlines[0]
     for link, outline in zip(links, outlines):
         outline.shift -= link.source.outs[link.out]
-    ys, packed = [0.0], outlines[0].copy(0.0)  # where the wires run when packed tight
+    ys, packed = [0.0], outlines[0]  # where the wires run when packed tight
     for outline in outlines[1:]:
         ys.append(max(packed.clearance(outline), ys[-1] + 2 * cell.radius))
-        packed = packed.joined(outline.copy(ys[-1]))
+        if outline is not outlines[-1]:
+            packed = packed.copy(0.0).joined(outline.copy(ys[-1]))
     if cell.radius:
         middle = ys[-1] / 2
         nearest = min(ys, key=lambda y: abs(y - middle))

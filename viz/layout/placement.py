@@ -7,14 +7,15 @@ with its operands in order and no crossings; only the remaining branches of fork
 
 from __future__ import annotations
 
-from bisect import bisect, insort
+from bisect import bisect
 from collections import defaultdict
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 
 from .grid import CHANNEL, Cell, Link, connect, fan
 from .packing import centre_forks, pack, slide_outputs
 
 EFFORT = 10_000  # cells placed in the search for fewer crossings
+MEASURED = 800  # cells times branches of forks, up to which the search also weighs bends
 MOST_PASSES = 200_000  # columns that wires run past, in all
 
 
@@ -120,35 +121,81 @@ def _hang(columns: list[list[Cell]]) -> None:
 
 
 def _untangle(columns: list[list[Cell]]) -> None:
-    """Hang each fork from each of its branches in turn, and keep what looks best."""
+    """Hang each fork from each of its branches in turn, and keep what looks best.
+
+    Crossings can be counted from the order of the cells alone, which is quick. Only a small
+    circuit is also packed at each try, to measure how far its wires bend.
+    """
     forks = [cell for column in columns for cell in column if len(cell.feeds) > 1]
     free = [fork for fork in forks if not any(link.in_spine for link in fork.feeds)]
-    choices = [link for fork in free for link in fork.feeds]
-    tries = EFFORT // sum(map(len, columns))
+    choices, cells = [link for fork in free for link in fork.feeds], sum(map(len, columns))
+    tries = EFFORT // cells
     if choices and tries > len(choices) / 2:
-        best, in_vain = _cost(columns), 0
+        tangle = _Tangle(columns)
+        measured = cells * len(choices) <= MEASURED
+        best, in_vain = tangle.cost + (_bends(columns) if measured else 0), 0
         for link in islice(cycle(choices), 2 * tries):
             in_vain += 1
             if in_vain > len(choices):
                 break
             before, link.source.hangs = link.source.hangs, link
-            if before is not link and (cost := _cost(columns)) < best - 1:
-                best, in_vain = cost, 1
+            if before is link:
+                continue
+            other = tangle.recounted(link.source.rank)
+            cost = other.cost
+            if measured and cost < best - 1:
+                cost += _bends(columns)
+            if cost < best - 1:
+                tangle, best, in_vain = other, cost, 1
             else:
                 link.source.hangs = before
     pack(columns)
 
 
-def _cost(columns: list[list[Cell]]) -> float:
-    """Crossings weigh most, then bends in long wires, then the height of bends and of the whole."""
+class _Tangle:
+    """The order of the cells in each column, and what the wires that leave it cost.
+
+    A crossing weighs twice as much as a bend in a long wire.
+    """
+
+    def __init__(self, columns: list[list[Cell]], known: _Tangle | None = None, start: int = 1):
+        self.columns = columns
+        self.orders = known.orders[:start] if known else [columns[0]]
+        self.costs = known.costs[:start] if known else [0]
+        for rank in range(start, len(columns)):
+            links = [link for cell in self.orders[-1] for link in cell.fed]
+            order = [link.source for link in links if link.source.hangs is link]
+            self.orders.append(order)
+            self.costs.append(0 if len(order) == len(links) else _crossed(order, links))
+            if known and order == known.orders[rank]:  # then so are all the columns after it
+                self.orders += known.orders[rank + 1 :]
+                self.costs += known.costs[rank + 1 :]
+                break
+        self.cost = sum(self.costs)
+
+    def recounted(self, rank: int) -> _Tangle:
+        """The same, once a cell of that column hangs from another link."""
+        return _Tangle(self.columns, self, rank)
+
+
+def _crossed(order: list[Cell], links: list[Link]) -> int:
+    """`links` are in the order of their ends, and `order` is that of their sources."""
+    place, cost = dict(zip(order, count())), 0
+    above: list[tuple[int, int]] = []  # where the wires that end above this one start
+    for link in links:
+        start = place[link.source], link.out
+        at = bisect(above, start)
+        cost += 80 * (len(above) - at)
+        above.insert(at, start)
+        if link.target.kind == "pass" and link is not link.source.hangs:
+            cost += 40
+    return cost
+
+
+def _bends(columns: list[list[Cell]]) -> float:
+    """What the height of the bends costs, and that of the whole."""
     pack(columns)
-    cost = 0.0
-    for column in columns[1:]:
-        links = [link for cell in column for link in cell.feeds]
-        cost += 40 * sum(k.target.kind == "pass" for k in links if k is not k.source.hangs)
-        above: list[float] = []  # where the wires that start above this one end
-        for start, end in sorted(map(Link.ends, links)):
-            cost += 0.2 * abs(end - start) + 80 * (len(above) - bisect(above, end))
-            insort(above, end)
+    links = (link for column in columns[1:] for cell in column for link in cell.feeds)
     ys = [cell.y for column in columns for cell in column]
-    return cost + 0.3 * (max(ys) - min(ys))
+    drop = sum(abs(end - start) for start, end in map(Link.ends, links))
+    return 0.2 * drop + 0.3 * (max(ys) - min(ys))

@@ -15,7 +15,8 @@ from . import wrapping
 from .bodies import Body
 from .captions import MARGIN, captioned
 from .grid import Cell, Link
-from .labels import SMALL, Look
+from .labels import Look
+from .lettering import SMALL
 from .levels import PADDING, TITLE, Level, Piece, lay_out
 from .picture import Line, Picture, Point, Rect, Shape, Text, printable
 from .straight import cell_paths
@@ -139,7 +140,7 @@ class _Scene:
         room = max(label.length for label in body.labels)
         for label, offset, wire in zip(body.labels, cell.outs, gate.outputs):
             at = turn(x + cell.length - room / 2 - 2 * wire.forks, y + offset)
-            self.front += [shape.moved(*at) for shape in label.shapes]
+            self.front += label.at(*at)
         return body.length
 
     def piece(self, cell: Cell, x: float, y: float) -> float:
@@ -149,7 +150,7 @@ class _Scene:
         middle = x + named / 2 + (2.5 if cell.kind == "output" else -2.5)
         self.front += piece.name.at(*self.look.turn(middle, y))
         at = self.look.turn(x + named + piece.label.length / 2, y)
-        self.front += [shape.moved(*at) for shape in piece.label.shapes]
+        self.front += piece.label.at(*at)
         return named
 
     def lines(self) -> list[Shape]:
@@ -159,7 +160,9 @@ class _Scene:
         for (wire, branches), strokes in self.strokes.items():
             trunk = _is_trunk(branches)
             of = branches[0].id if len(branches) == 1 and not trunk else wire.id
-            turned = [tuple(self.look.turn(*point) for point in s) for s in _joined(strokes)]
+            turned = _joined(strokes) if len(strokes) > 1 else strokes
+            if self.look.direction != "LR":
+                turned = [tuple(self.look.turn(*point) for point in s) for s in turned]
             line = Line("wire" if trunk else "branch", of, turned, data={"wire": wire.id})
             if len(branches) <= MOST_LISTED:
                 line.data["branches"] = " ".join(branch.id for branch in branches)

@@ -14,7 +14,7 @@ from itertools import count, pairwise, product
 from string import ascii_uppercase
 
 from .captions import MARGIN
-from .labels import SMALL
+from .lettering import SMALL
 from .picture import Line, Picture, Point, Rect, Shape, Text, text_width
 
 WIDTH = 1_400  # at this width, numbers are 10 px high in a 1,000 px column

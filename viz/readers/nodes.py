@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from ..traces.operations import ADD, Operation, operation_of
 from ..traces.trace import Trace, TracedGroup, TracedWire
 from .reading import Reading
 
+MOST_FOR_CONSTANTS = 10_000  # nodes; a larger graph is never shown as formulas
+
 
 @np.errstate(all="ignore")
 def read_nodes(
@@ -25,22 +29,16 @@ def read_nodes(
     """Touches no `.grad`. `names` is keyed by the `id` of each node, bare array or number."""
     notes = _why_no_gradients(root) if gradients is True and upstream is None else []
     backward = Pass(root, upstream) if gradients is True and not notes else None
-    order = backward._order if backward else topological_order(root)
+    order = backward.order if backward else topological_order(root)
     gradient = backward.gradients if backward else {}
     if gradients == "stored":
         gradient = {node: _copied(node.grad) for node in order if node.requires_grad}
     reader = _Reader(order, names, gradient, backward)
-    for node, inputs in zip(order, reader.inputs):
-        if node.gate is None:
-            reader.read_leaf(node)
-        else:
-            reader.read_gate(node, inputs)
+    reader.read(order)
     if root.gate is None:
         reader.wires[root].value = reader.locked(root.frozen())
     del reader.wires[None], reader.groups[None]
-    # Branching on a node marks all that it was made from, so the leaves are enough to ask.
-    branched = any(node.branched for node in reader.leaves)
-    trace = Trace(reader.order, notes, gradients == "stored", branched)
+    trace = Trace(reader.order, notes, gradients == "stored", reader.branched)
     return Reading(trace, reader.wires, reader.groups)
 
 
@@ -53,67 +51,64 @@ class _Reader:
         backward: Pass | None,
     ) -> None:
         self.names, self.gradient, self.backward, self.root = names, gradient, backward, nodes[-1]
-        self.inputs = [node.inputs for node in nodes]
-        readers = Counter(chain.from_iterable(self.inputs))
+        readers = Counter(chain.from_iterable(map(attrgetter("inputs"), nodes)))
         # Where only one gate reads a node, its share is all of that node's gradient.
         self.forks = {x for x, count in readers.items() if x is not None and count > 1}
         self.order: list[TracedWire] = []
-        self.leaves: list[Any] = []
+        self.branched = False  # branching on a node marks all behind it, so the leaves tell
         self.wires: dict[Any, Any] = {None: None}
         self.groups = _Groups({None: None})
-        self.operations: dict[Any, Operation] = {}
         self.arrays: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.data: dict[int, TracedWire] = {}
 
-    def name(self, node: Any) -> str:
-        """A label is passed on whole, since one from `viz.tex` is more than its text."""
-        name = node.label or self.names.get(id(node), "")
-        return name if isinstance(name, str) else str(name)
+    def read(self, nodes: list[Any]) -> None:
+        """This loop runs for each of a million nodes, so all that is rare is left to other methods."""
+        wires, groups, forks, gradient_of = self.wires, self.groups, self.forks, self.gradient.get
+        operations = {gate: operation_of(gate) for gate in {node.gate for node in nodes} - {None}}
+        unread, small = set(), len(nodes) <= MOST_FOR_CONSTANTS
+        for node in nodes:
+            name, gradient = node.label or self.names.get(id(node), ""), gradient_of(node)
+            name = name if isinstance(name, str) else str(name)  # a `viz.tex` label stays one
+            if node.gate is None:
+                self.read_leaf(node, name, gradient)
+                unread.add(node)
+                continue
+            gate, inputs, seen, value = operations[node.gate], node.inputs, node.seen, node.output
+            if unread and not unread.isdisjoint(inputs):
+                for operand, number in zip(inputs, seen):
+                    if operand in unread:  # its `.data` may have changed since
+                        wires[operand].value = self.locked(number)
+                        unread.remove(operand)
+            if gate is ADD and inputs[0] is None and not name and self.starts_a_sum(node):
+                wires[node] = wires[inputs[1]]
+                if inputs[1] in forks:  # so what reads the sum gets only a share of the gradient
+                    forks.add(node)
+                continue
+            operands = tuple(map(wires.__getitem__, inputs))
+            if gradient is None:
+                shares = ()
+            elif self.backward and forks.isdisjoint(inputs):
+                shares = tuple(map(gradient_of, inputs))
+            else:
+                shares = self.shares(node, gate, gradient)
+            group, has_gradient = groups[node.group], node.requires_grad
+            wire = wires[node] = TracedWire(
+                name, value, gradient, gate, operands, seen, shares, group, has_gradient
+            )
+            if type(value) is not float:
+                self.read_arrays(node, wire)
+            if small and not self.names.keys().isdisjoint(map(id, seen)):
+                wire.constant_names = [self.names.get(id(number), "") for number in seen]
+            if not gate.built_in:  # its rule will not survive pickling
+                wire.slopes = [wire.local(index) for index in range(len(inputs))]
+            self.order.append(wire)
 
-    def read_leaf(self, node: Any) -> None:
-        """Its value is what its first reader saw, since `.data` may have changed since."""
-        wire = TracedWire(self.name(node), None, self.locked(self.gradient.get(node)))
-        wire.requires_grad, wire.trained = node.requires_grad, node.is_parameter
-        wire.group, wire.cut = self.groups[node.group], ".detach()" if node.cut == "detach" else ""
-        self.wires[node] = wire
-        self.order.append(wire)
-        self.leaves.append(node)
-
-    def read_gate(self, node: Any, inputs: tuple[Any, ...]) -> None:
-        gate = self.operations.get(node.gate)
-        if gate is None:
-            gate = self.operations[node.gate] = operation_of(node.gate)
-        name, seen, gradient = self.name(node), node.seen, self.gradient.get(node)
-        operands = tuple(map(self.wires.__getitem__, inputs))
-        if type(node.output) is not float:
-            seen = tuple(map(self.locked, seen))
-        for operand, number in zip(operands, seen):
-            if operand is not None and operand.value is None:
-                operand.value = number
-        if gate is ADD and inputs[0] is None and not name and self.starts_a_sum(node):
-            self.wires[node] = operands[1]
-            if (
-                inputs[1] in self.forks
-            ):  # what reads the sum gets only a share of the term's gradient
-                self.forks.add(node)
-            return
-        shares: Any = ()
-        if gradient is not None and self.backward and self.forks.isdisjoint(inputs):
-            shares = [x and x.gradient for x in operands]
-        elif gradient is not None:
-            shares = [self.share(node, gate, index, x) for index, x in enumerate(inputs)]
-        group = self.groups[node.group]
-        wire = TracedWire(name, node.output, gradient, gate, operands, seen, shares, group)
-        wire.requires_grad = node.requires_grad
-        if type(node.output) is not float:
-            self.read_arrays(node, wire)
-        if None in operands:
-            for index, number in enumerate(node.seen):
-                if id(number) in self.names and operands[index] is None:
-                    wire.constant_names = [self.names.get(id(x), "") for x in node.seen]
-        if not gate.built_in:  # its rule will not survive pickling
-            wire.slopes = [wire.local(index) for index in range(len(inputs))]
-        self.wires[node] = wire
+    def read_leaf(self, node: Any, name: str, gradient: Any) -> None:
+        wire = self.wires[node] = TracedWire(name, None, self.locked(gradient))
+        wire.requires_grad, wire.group = node.requires_grad, self.groups[node.group]
+        if node.marks:
+            wire.trained, wire.cut = node.is_parameter, ".detach()" if node.cut == "detach" else ""
+            self.branched |= node.branched
         self.order.append(wire)
 
     def starts_a_sum(self, node: Any) -> bool:
@@ -122,20 +117,33 @@ class _Reader:
         is_zero = (type(zero) is float or np.ndim(zero) == 0) and zero == 0
         return is_zero and node is not self.root
 
-    def share(self, node: Any, gate: Operation, index: int, operand: Any) -> Any:
+    def shares(self, node: Any, gate: Operation, upstream: Any) -> tuple[Any, ...]:
+        if type(upstream) is float:
+            local, seen, output = node.gate.local, node.seen, node.output
+            shares = [
+                float(local(index, seen, output)) * upstream if x in self.gradient else None
+                for index, x in enumerate(node.inputs)
+            ]
+            if not math.isnan(sum(filter(None, shares))):  # else ask which branches were taken
+                return tuple(shares)
+        return tuple(self.share(node, gate, index) for index in range(len(node.inputs)))
+
+    def share(self, node: Any, gate: Operation, index: int) -> Any:
+        operand = node.inputs[index]
         if operand not in self.gradient:
             return None
         if self.backward is None:
-            return self.locked(operand.settle(node.share(index, self.gradient[node])))
+            return operand.settle(node.share(index, self.gradient[node]))
         if operand not in self.forks:
-            return self.wires[operand].gradient
+            return self.gradient[operand]
         if gate.slices:  # as a patch: were each x[t] to keep a whole array, T steps would cost T²
             return node.plain_share(index, self.locked(self.gradient[node]))
-        return self.locked(self.backward.share(node, index))
+        return self.backward.share(node, index)
 
     def read_arrays(self, node: Any, wire: TracedWire) -> None:
         """Lock a Tensor's arrays, and give a wire to each bare array that a variable holds."""
         wire.value, wire.gradient = self.locked(wire.value), self.locked(wire.gradient)
+        wire.seen, wire.shares = self.locked(wire.seen), self.locked(wire.shares)
         wire.options = {key: self.locked(x) for key, x in node.params.items()} or None
         inputs = list(wire.inputs)
         for index, seen in enumerate(wire.seen):

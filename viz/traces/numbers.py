@@ -24,7 +24,9 @@ def short(number: Any, precision: int = 2, trim: bool = False) -> str:
     """
     x = float(number) + 0.0  # adding 0 turns −0 into 0
     magnitude = abs(x)
-    if not math.isfinite(x):
+    if precision and 0.1 <= magnitude < 1e5 and not trim:  # most numbers
+        text = f"{x:.{precision}f}"
+    elif not math.isfinite(x):
         text = str(x)
     elif magnitude >= 1e5 or 0 < magnitude < 10.0 ** -(precision + 1):
         digits, exponent = f"{x:.{max(precision - 1, 0)}e}".split("e")

@@ -1,0 +1,119 @@
+"""Blocks of words and numbers. A block knows its size at once, and makes its shapes only when
+it is given a place, since most layouts are only measured."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..traces import numbers
+from .picture import Rect, Shape, Text, printable, text_width
+
+SIZE, ELEMENT, SMALL = 14.0, 13.0, 12.0  # of fonts
+FAINTEST = 1e-12  # a heat map takes smaller numbers than this for rounding error
+
+Painter = Callable[[float, float], list[Shape]]  # the shapes around a centre
+
+
+def nothing(x: float, y: float) -> list[Shape]:
+    return []
+
+
+@dataclass(slots=True)
+class Block:
+    width: float = 0.0
+    height: float = 0.0
+    at: Painter = nothing
+
+
+EMPTY = Block()
+
+
+def together(parts: Sequence[tuple[Painter, float, float]]) -> Painter:
+    """Several things, each at its own offset from the centre."""
+
+    def at(x: float, y: float) -> list[Shape]:
+        shapes: list[Shape] = []
+        for paint, dx, dy in parts:
+            shapes += paint(x + dx, y + dy)
+        return shapes
+
+    return at
+
+
+def words(role: str, of: str, text: str, size: float = SIZE, room: float = 0.0) -> Block:
+    if not text:
+        return EMPTY
+    text = printable(text)
+    width = max(text_width(text, size), room)
+    return Block(width, size + 3, lambda x, y: [Text(role, of, text, x, y, size, room=room)])
+
+
+def stacked(upper: Block, lower: Block) -> Block:
+    if upper is EMPTY or lower is EMPTY:
+        return lower if upper is EMPTY else upper
+    parts = (upper.at, 0.0, -lower.height / 2), (lower.at, 0.0, upper.height / 2)
+    return Block(max(upper.width, lower.width), upper.height + lower.height, together(parts))
+
+
+def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
+    if not (left.width and right.width):
+        return left if left.width else right
+    width = left.width + gap + right.width
+    parts = (left.at, (left.width - width) / 2, 0.0), (right.at, (width - right.width) / 2, 0.0)
+    return Block(width, max(left.height, right.height), together(parts))
+
+
+def table(role: str, of: str, rows: np.ndarray, precision: int, blank: str | None) -> Block:
+    """A small matrix as its numbers. With `blank`, each cell has the room for that text."""
+    columns = [[numbers.short(x, precision) for x in column] for column in rows.T.tolist()]
+    widths = [max(text_width(text, ELEMENT) for text in column) + 8 for column in columns]
+    line, room, anchor = ELEMENT + 2, 0.0, "end"
+    if blank is not None:
+        line, room, anchor = 21.0, text_width(blank, ELEMENT), "middle"
+        widths = [room + 4] * len(columns)
+    width, height = sum(widths) + 2, len(rows) * line + 2
+
+    def at(x: float, y: float) -> list[Shape]:
+        left = x - width / 2
+        shapes: list[Shape] = [
+            Rect(role, of, left, y - height / 2, width, height, 3, classes=("outline",))
+        ]
+        for column, wide in zip(columns, widths):
+            left += wide
+            x = left - 3 if blank is None else left + 1 - wide / 2
+            for row, text in enumerate(column):
+                down = y + (row + 0.5 - len(column) / 2) * line
+                shapes.append(
+                    Text(role, of, text, x, down, ELEMENT, anchor, room=room, classes=("element",))
+                )
+        return shapes
+
+    return Block(width, height + 6, at)
+
+
+def heat_map(role: str, of: str, rows: np.ndarray) -> Block:
+    """Positive numbers in the role's colour and negative ones in grey, the larger the darker."""
+    down, across = rows.shape
+    side = max(min(10, 64 // down, 80 // across), 2)
+    wide, high = max(side, 10 / across), max(side, 10 / down)  # a lone row is no hairline
+
+    def at(x: float, y: float) -> list[Shape]:
+        left, top, finite = x - across * wide / 2, y - down * high / 2, np.isfinite(rows)
+        sizes = np.abs(rows.astype(float))
+        shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=FAINTEST)), 1.0)
+        shown = ~(sizes < FAINTEST)
+        cells = np.argwhere(shown), rows[shown], finite[shown], shades[shown].round(2)
+        shapes: list[Shape] = []
+        for (row, column), number, is_finite, shade in zip(*(part.tolist() for part in cells)):
+            sort = ("nonfinite",) if not is_finite else ("negative",) if number < 0 else ()
+            corner = left + column * wide, top + row * high
+            shapes.append(
+                Rect(role, of, *corner, wide, high, classes=("element", *sort), opacity=shade)
+            )
+        frame = Rect(role, of, left, top, across * wide, down * high, classes=("outline",))
+        return [*shapes, frame]
+
+    return Block(across * wide, down * high + 6, at)
