@@ -11,6 +11,7 @@ from .layout.folding import Groups, fit
 from .layout.labels import Look
 from .layout.plans import count_gates
 from .layout.scene import picture
+from .lessons.options import viewed
 from .paint.diagram import Diagram
 from .readers.reading import Reading
 from .readers.roots import read
@@ -27,6 +28,9 @@ def draw(
     root: Any,
     *,
     gradients: bool | str = True,
+    detail: str = "gates",
+    numbers: bool = True,
+    forward_from: Any = None,
     precision: int = 2,
     local: bool = False,
     widths: bool = False,
@@ -43,6 +47,9 @@ def draw(
 
     - `gradients`: True computes them for the picture, False shows values only, and "stored"
       shows each `.grad` as it is now. `upstream` is the gradient to start from.
+    - `detail="names"` keeps only the named values as wires, with the formulas between them.
+    - `numbers=False` shows names and shapes. `forward_from=x` shows, below each wire, its
+      derivative with respect to `x`.
     - `precision` counts decimals. `local` adds the local derivative at each input of a gate.
       `widths` makes a wire the thicker the larger its gradient. `direction` is "LR" or "TB".
     - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
@@ -58,6 +65,7 @@ def draw(
     """
     look = Look(precision, direction, local, widths)
     reading = read(root, gradients=gradients, upstream=upstream, names=names)
+    reading = viewed(reading, detail, forward_from, numbers)
     opened, closed = reading.picked(open), reading.picked(close)
     circuit, level = fit(reading.trace, opened, closed, reading.inside(inside))
     drawn = picture(circuit, look, level if look == Look() else None, wrap=open is not True)

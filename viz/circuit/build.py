@@ -57,7 +57,7 @@ def overlaid(
 
 
 class _Builder:
-    """A *source* is what a gate reads: a wire of the trace, or for a bare array its gate and index."""
+    """A *source* is what a gate reads: a wire of the trace, or a bare array's gate and index."""
 
     def __init__(
         self,
@@ -230,7 +230,7 @@ class _Builder:
     def wire(self, sources: list[Any]) -> Wire:
         wire, shape = self.trunk(sources)
         sources = wire.members or sources
-        first, ports = sources[0], self.ports.of[sources[0]]
+        ports = self.ports.of[sources[0]]
         summed = not self.trace.stored and self.trace.forward_from is None
         wire.partial = summed and self.is_partial(sources)
         if wire.gate:

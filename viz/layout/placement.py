@@ -158,7 +158,9 @@ class _Tangle:
     A crossing weighs twice as much as a bend in a long wire.
     """
 
-    def __init__(self, columns: list[list[Cell]], known: _Tangle | None = None, start: int = 1):
+    def __init__(
+        self, columns: list[list[Cell]], known: _Tangle | None = None, start: int = 1
+    ) -> None:
         self.columns = columns
         self.orders = known.orders[:start] if known else [columns[0]]
         self.costs = known.costs[:start] if known else [0]

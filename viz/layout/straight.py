@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
-from ..traces.operations import ADD, MUL, named
+from ..traces.operations import ADD, MUL, Operation
 from ..traces.summary import extremes
+
+_NO_OPERATION = Operation("", "")  # that of an input or a fold: it has no traits
 
 
 def in_port_order(gate: CircuitGate) -> list[Branch]:
     """A gate's inputs from top to bottom. For most, that is the order of the operands."""
-    if _is_affine(gate):  # recorded as (x, W, ...), but read as Wx + b
+    if _operation(gate).linear_layer:  # recorded as (x, W, ...), but read as Wx + b
         paired = 2 * gate.traced.params.get("pairs", 1)  # pyright: ignore
         return sorted(gate.inputs, key=lambda b: b.index ^ 1 if b.index < paired else b.index)
     if not is_unrolled(gate):
@@ -33,7 +35,7 @@ def level_input(gate: CircuitGate, inputs: list[Branch]) -> int | None:
     if not path and len(gate.output.branches) == 1:
         path = cell_path(gate.output.branches[0].gate)
     straight = [at for at, branch in enumerate(inputs) if branch in path]
-    if _is_affine(gate):
+    if _operation(gate).linear_layer:
         straight = [at for at, branch in enumerate(inputs) if not branch.wire.trained][-1:]
     if len(inputs) > 1 and all(_ends_step(branch.wire) for branch in inputs):
         straight = [len(inputs) - 1]
@@ -42,10 +44,12 @@ def level_input(gate: CircuitGate, inputs: list[Branch]) -> int | None:
 
 def cell_path(gate: CircuitGate) -> list[Branch]:
     """If `gate` is the + in an LSTM's c·σ(f) + σ(i)·tanh(g): c into the ×, and that into the +."""
-    if not _is(gate, ADD) or len(gate.inputs) != 2:
+    if _operation(gate) is not ADD or len(gate.inputs) != 2:
+        return []
+    if not all(_operation(term.wire.gate) is MUL for term in gate.inputs):
         return []
     gated = {term: _gated(term.wire.gate) for term in gate.inputs}
-    kept = [[c, term] for term, c in gated.items() if c and not _is(c.wire.gate, named("tanh"))]
+    kept = [[c, term] for term, c in gated.items() if c and not _operation(c.wire.gate).saturates]
     return kept[0] if all(gated.values()) and len(kept) == 1 else []
 
 
@@ -105,15 +109,11 @@ def _way(branch: Branch) -> tuple[Any, int]:
 
 def _gated(gate: CircuitGate | None) -> Branch | None:
     """If `gate` multiplies something by a sigmoid, that something."""
-    if gate is None or not _is(gate, MUL) or len(gate.inputs) != 2:
+    if gate is None or _operation(gate) is not MUL or len(gate.inputs) != 2:
         return None
-    others = [branch for branch in gate.inputs if not _is(branch.wire.gate, named("sigmoid"))]
+    others = [branch for branch in gate.inputs if not _operation(branch.wire.gate).valve]
     return others[0] if len(others) == 1 else None
 
 
-def _is(gate: CircuitGate | None, operation: Any) -> bool:
-    return gate is not None and gate.traced is not None and gate.traced.gate is operation
-
-
-def _is_affine(gate: CircuitGate) -> bool:
-    return gate.traced is not None and gate.traced.gate.linear_layer
+def _operation(gate: CircuitGate | None) -> Operation:
+    return (gate and gate.traced and gate.traced.gate) or _NO_OPERATION

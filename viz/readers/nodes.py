@@ -57,12 +57,12 @@ class _Reader:
         self.order: list[TracedWire] = []
         self.branched = False  # branching on a node marks all behind it, so the leaves tell
         self.wires: dict[Any, Any] = {None: None}
-        self.groups = _Groups({None: None})
+        self.groups = TracedGroups({None: None})
         self.arrays: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.data: dict[int, TracedWire] = {}
 
     def read(self, nodes: list[Any]) -> None:
-        """This loop runs for each of a million nodes, so all that is rare is left to other methods."""
+        """This loop may run a million times, so it leaves all that is rare to other methods."""
         wires, groups, forks, gradient_of = self.wires, self.groups, self.forks, self.gradient.get
         operations = {gate: operation_of(gate) for gate in {node.gate for node in nodes} - {None}}
         unread, small = set(), len(nodes) <= MOST_FOR_CONSTANTS
@@ -174,7 +174,9 @@ def _copied(numbers: Any) -> Any:
     return numbers.copy() if isinstance(numbers, np.ndarray) else numbers
 
 
-class _Groups(dict[Any, Any]):
+class TracedGroups(dict[Any, Any]):
+    """The TracedGroup for each of the engine's groups, made when it is first asked for."""
+
     def __missing__(self, group: Group) -> TracedGroup:
         unknown = []
         outer: Group | None = group
@@ -194,3 +196,6 @@ def _why_no_gradients(root: Node) -> list[str]:
     except ValueError:
         return ["No gradients: the output is not one number. Pass upstream=."]
     return []
+
+
+_Groups = TracedGroups

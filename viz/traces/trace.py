@@ -137,6 +137,11 @@ class Trace:
 
     def __getitem__(self, name: str) -> TracedWire:
         found = [wire for wire in self.order if wire.name == name]
+        if len(found) > 1:  # the x of the outermost code, rather than that of a function it calls
+            depths = [self.groups[x.group] if x.gate and x.group else -1 for x in found]
+            least = min(depths)
+            nearest = [wire for wire, depth in zip(found, depths) if depth == least]
+            found = nearest if len(nearest) == 1 else found
         if len(found) > 1:
             raise KeyError(f"{len(found)} wires are called {name!r}; pick one from .wires")
         if not found:
