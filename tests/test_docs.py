@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import pytest
+from optional import needs
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
@@ -23,6 +24,8 @@ def test_examples(page, tmp_path, monkeypatch):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     text = page.read_text(encoding="utf-8")
     for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.S | re.M):
+        if "import torch" in code:
+            needs("torch")
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
         else:

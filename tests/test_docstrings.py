@@ -6,6 +6,7 @@ import pkgutil
 
 import numpy as np
 import pytest
+from optional import needs
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
@@ -21,7 +22,10 @@ MODULES = [
 @pytest.mark.parametrize("name", MODULES)
 def test_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if ".pytorch." in name:
+        needs("torch")
+    module = importlib.import_module(name)
     names = {"ag": ag, "nn": nn, "viz": viz, "np": np, "Value": ag.Value, "Tensor": ag.Tensor}
     options = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    result = doctest.testmod(importlib.import_module(name), extraglobs=names, optionflags=options)
+    result = doctest.testmod(module, extraglobs=names, optionflags=options)
     assert result.failed == 0

@@ -25,7 +25,9 @@ from .plots import (
     plot_gradient_time,
     plot_history,
 )
+from .readers.recording.record import record
 from .readers.roots import trace
+from .traces.tex import tex
 from .traces.trace import Trace
 
 __all__ = [
@@ -56,6 +58,8 @@ __all__ = [
     "plot_gradient_flow",
     "plot_gradient_time",
     "plot_history",
+    "record",
+    "tex",
     "trace",
     "walkthrough",
     "worksheet",
