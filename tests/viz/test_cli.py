@@ -85,7 +85,7 @@ def test_standard_input(run, monkeypatch):
         (["walkthrough", *FIRST, "-o", "a.mp4"], ".html"),
         (["worksheet", *FIRST, "-o", "a.docx"], ".pdf"),
         (["worksheet", *FIRST, "--count", "3"], "leave out the formula"),
-        (["worksheet", "--count", "0"], "from 1 to 200"),
+        (["worksheet", "--count", "0"], "from 1 to 1000"),
         (["worksheet", "--gates", "+ foo"], "unknown gate 'foo'"),
         (["draw", *FIRST, "c.svg"], "-o FILE"),
         (["draw", *FIRST, "-oc.svg"], "-o FILE"),

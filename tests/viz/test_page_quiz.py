@@ -52,6 +52,78 @@ def test_rounded_working_is_accepted_but_not_a_wrong_zero(show):
         assert answer(page, "∂f/∂x", entry)[0] == verdict
 
 
+def test_two_slips_that_give_one_number_are_both_named(show):
+    _, said = answer(show(viz.worksheet(viz.formula("x*y; x=3 y=5"))), "∂f/∂x", "3")
+    assert "may be" in said and "Multiply swaps" in said and "wire's value" in said
+
+
+def test_right_working_after_a_slip_is_said_to_be_so(show):
+    page = show(viz.worksheet(viz.formula(ADD_MULTIPLY)))
+    answer(page, "q", "7")
+    verdict, said = answer(page, "f", "-28")
+    assert verdict == "follows" and "See q" in said
+    answer(page, "q", "3")
+    assert page.get_by_label("f", exact=True).get_attribute("data-verdict") == "wrong"
+
+
+@pytest.mark.parametrize("key", ["Enter", "Tab"])
+def test_a_tick_is_not_replaced_by_another_blanks_cross(show, key):
+    page = show(viz.worksheet(viz.formula(ADD_MULTIPLY), "values"))
+    answer(page, "f", "5")
+    page.get_by_label("q", exact=True).fill("3")
+    page.keyboard.press(key)
+    assert page.get_attribute(".verdict", "data-verdict") == "right"
+
+
+def test_the_hint_is_in_sight_on_a_tall_exercise(show):
+    page = show(
+        viz.worksheet(viz.formula("((a+b)*(c+d))*((g+h)*(i+j)); a=1 b=2 c=3 d=4 g=5 h=6 i=7 j=8")),
+        height=400,
+    )
+    answer(page, "∂f/∂a", "1")
+    hint = page.locator(".verdict").bounding_box()
+    assert page.locator(".circuit").first.bounding_box()["height"] > 400
+    assert 0 < hint["y"] < 400 - hint["height"]
+
+
+@pytest.mark.parametrize("given", ["0.125", "123456", "0.00001234", "-12345.678"])
+def test_givens_are_shown_exactly(given):
+    key = viz.worksheet(viz.formula(f"w*x+b; w={given} x=8 b=1")).key.svg
+    assert re.search(f">{given.replace('-', '−')}(.00)?<", key)
+
+
+def test_entries_survive_a_reload_and_are_handed_in(show, tmp_path):
+    sheet = viz.worksheet([viz.formula(ADD_MULTIPLY), viz.formula("x*y; x=2 y=3")], "values")
+    page = show(sheet.save(tmp_path / "exam.html", key=False).read_text("utf-8"))
+    assert answer(page, "q", "1,000")[0] == "wrong" and "thousands" in page.text_content(".verdict")
+    assert answer(page, "q", "14/2")[0] == "entered"
+    page.keyboard.type("-28")
+    page.fill("#student", '=Zoë "Z", jr')
+    page.reload()
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as(tmp_path / "in" / download.value.suggested_filename)
+    (result,) = viz.grade(sheet, tmp_path / "in").results
+    assert (result.student, result.exercise) == ('=Zoë "Z", jr', sheet.identifiers[0])
+    assert [mark.verdict for mark in result.marks.values()] == ["wrong", "follows"]
+    page.dblclick("#clear")
+    page.reload()
+    assert page.input_value("#student") == page.locator("input.blank").first.input_value() == ""
+
+
+@pytest.mark.parametrize("make", [viz.worksheet, viz.walkthrough])
+def test_a_quiz_on_matrices(show, make):
+    X, W = Tensor([[1, 2], [3, -1]]), Tensor([[2, 0, 1], [-1, 3, 4]])
+    Y = X @ W
+    page = show(make(Y.sum()))
+    if make is viz.walkthrough:
+        page.click("#mode-quiz")
+    assert answer(page, "Y[1,0]", "7")[0] == answer(page, "dW[1,2]", "1")[0] == "right"
+    assert answer(page, "Y[0,2]", "7")[0] == "wrong"
+    boxes = [page.get_by_label(x, exact=True).bounding_box() for x in ("Y[1,0]", "Y[0,2]")]
+    assert boxes[0]["x"] < boxes[1]["x"] and boxes[0]["y"] > boxes[1]["y"]
+
+
 def test_the_keyboard_alone_completes_a_walkthroughs_quiz_for_new_inputs(show):
     page = show(ADD_MULTIPLY)
     type_in(page, z=2)
@@ -91,6 +163,13 @@ def test_a_handout_holds_no_answer(tmp_path, program, suffix):
     assert len(answers(True)) == len(answers("only")) == 4
 
 
+def test_the_size_of_a_blank_gives_no_answer_away(tmp_path):
+    sheet = viz.worksheet((Tensor([[1, -20]]) @ Tensor([[2, 0], [9, 0]])).sum())
+    page = sheet.save(tmp_path / "exam.html", key=False).read_text("utf-8")
+    widths = re.findall(r'\]","kind":"number","box":\[[^,]+,[^,]+,([^,]+)', page)
+    assert len(widths) == 10 and len(set(widths)) == 1
+
+
 def pdf_text(program, path):
     return subprocess.check_output([program("pdftotext"), path, "-"], text=True)
 
@@ -98,12 +177,15 @@ def pdf_text(program, path):
 def test_each_student_gets_an_a4_page_and_the_keys_share_pages(tmp_path, program):
     path = viz.worksheet(viz.exercises(6, seed=3)).save(tmp_path / "class.pdf")
     pages = [
-        re.findall(r"Exercise \d.*", page) for page in pdf_text(program, path).split("\f")[:-1]
+        re.findall(r"Exercise \d+(?:: answers)?", page)
+        for page in pdf_text(program, path).split("\f")[:-1]
     ]
     assert pages[:6] == [[f"Exercise {n}"] for n in range(1, 7)]
-    assert sum(pages[6:], []) == [f"Exercise {n}: answers" for n in range(1, 7)]
-    assert len(pages) <= 9
-    assert "(A4)" in subprocess.check_output([program("pdfinfo"), path], text=True)
+    assert sorted(sum(pages[6:], [])) == [f"Exercise {n}: answers" for n in range(1, 7)]
+    assert len(pages) <= 8
+    sizes = subprocess.check_output([program("pdfinfo"), "-l", "99", path], text=True)
+    assert len(set(re.findall(r"size: +(\d+)\S* x (\d+).*\(A4\)", sizes))) == 1
+    assert sizes.count("(A4)") == len(pages)
 
 
 def test_labels_stay_text_on_paper(tmp_path, program):
@@ -124,10 +206,12 @@ def test_bad_input_names_the_remedy(tmp_path):
     x = Value(2.0)
     for error, words, call in [
         (ValueError, '"values", "gradients" or "both"', lambda: viz.worksheet(x * x, "all")),
-        (ValueError, "1 to 200", lambda: viz.worksheet([])),
+        (ValueError, "1 to 1000", lambda: viz.worksheet([])),
         (ValueError, "needs a gate", lambda: viz.worksheet(x)),
         (ValueError, "up to 150", lambda: viz.worksheet(sum([x] * 500))),
-        (TypeError, "from Values", lambda: viz.worksheet(Tensor([1.0, 2.0]).sum())),
+        (ValueError, "numbers=False", lambda: viz.worksheet(Tensor([1.0] * 5).sum())),
+        (ValueError, "no tensor", lambda: viz.worksheet(x * x, numbers=False)),
+        (ValueError, "holds the key", lambda: viz.worksheet(x * x).save(tmp_path / "a.csv", False)),
         (TypeError, "Value", lambda: viz.worksheet("x*y")),
         (ValueError, '"only"', lambda: viz.worksheet(x * x).save(tmp_path / "a.pdf", key="no")),
         (ValueError, r"\.pdf", lambda: viz.worksheet(x * x).save(tmp_path / "a.docx")),

@@ -7,17 +7,20 @@ give an exit status.
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from ..lessons.encoding import SPELLED_OUT
 from . import (
+    check_command,
     demo_command,
     draw_command,
     explain_command,
+    grade_command,
     mistakes_command,
-    terminal,
     walkthrough_command,
     worksheet_command,
 )
@@ -27,7 +30,9 @@ COMMANDS = {
     "explain": explain_command,
     "walkthrough": walkthrough_command,
     "worksheet": worksheet_command,
+    "grade": grade_command,
     "mistakes": mistakes_command,
+    "check": check_command,
     "demo": demo_command,
 }
 
@@ -35,8 +40,11 @@ _EXAMPLES = """examples:
   gradwire demo
   gradwire draw "(x+y)*z" x=-2 y=5 z=-4 -o circuit.svg
   gradwire explain "q = x*y; f = q + max(q, z)" x=3 y=-4 z=2
+  gradwire explain "a = σ(w*x+b); L = (a-y)^2" --detail names
   gradwire walkthrough "1/(1+e^-(w*x+b))" w=2 x=-1 b=3 -o page.html
-  gradwire worksheet --count 30 --seed 1 -o class.pdf"""
+  gradwire worksheet --count 30 --seed 1 -o class.pdf
+  gradwire grade class-key.csv entries/ -o marks.csv
+  gradwire check my_engine.py"""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -79,7 +87,9 @@ def _shielded(words: Sequence[str], parser: _Parser) -> list[str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and give its exit status: 0, 2 for bad input, or 1 for another failure."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    terminal.prepare()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # ∂f/∂x prints as df/dx if it must
+            stream.reconfigure(errors=SPELLED_OUT)
     top, parsers = _parsers()
     try:
         try:

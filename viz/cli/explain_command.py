@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ... import viz
-from ..lessons.limits import MAX_WIRES, open_circuit
-from .typed import add_formula, add_output, root_of
+from ..lessons.explain import explain
+from ..lessons.paths import paths
+from .typed import add_formula, add_output, add_view, chosen, root_of, view_of
 
 PURPOSE = "write out both passes, step by step"
 
@@ -14,20 +14,24 @@ PURPOSE = "write out both passes, step by step"
 def add_arguments(parser: ArgumentParser) -> None:
     add_formula(parser)
     add_output(parser, ".txt, .md or .tex")
+    add_view(parser)
     option = parser.add_argument
     option("--format", choices=["text", "markdown", "latex"], help="what to print (default: text)")
-    option("--paths", metavar="INPUT", help="list the paths from this input instead")
-    option("--precision", type=int, default=2, metavar="N", help="decimals to show (default: 2)")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--paths", metavar="INPUT", help="list the paths from this input instead")
+    instead("--table", action="store_true", help="write the two-column evaluation trace instead")
 
 
 def run(options: Namespace) -> None:
     if options.output and options.format:
         raise ValueError("give -o, whose suffix picks the format, or --format, but not both")
-    root, precision = root_of(options), options.precision
+    if options.paths and options.forward_from:
+        raise ValueError("the paths are the same in both modes; leave out --forward-from")
     if options.paths:
-        lesson = viz.paths(root, options.paths, precision=precision)
+        root = root_of(options, needs_numbers=True)
+        lesson = paths(root, options.paths, **chosen(options, "detail", "precision"))
     else:
-        lesson = viz.Explanation(open_circuit(viz.trace(root), "explain", MAX_WIRES), precision)
+        lesson = explain(root_of(options), open=True, table=options.table, **view_of(options))
     if options.output:
         print("Wrote", lesson.save(options.output))
     else:

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    found = viz.mistakes(root_of(options))
+    found = viz.mistakes(root_of(options, needs_numbers=True))
     if options.output:
         print("Wrote", found.save(options.output))
     else:

@@ -6,8 +6,8 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from typing import Any
 
-from ...autograd import Value
 from ..formulas.formula import formula
 from ..formulas.tokens import MAX_LENGTH
 
@@ -24,7 +24,29 @@ def add_output(parser: ArgumentParser, kinds: str, default: str | None = None) -
     parser.add_argument("-o", "--output", metavar="PATH", default=default, help=words)
 
 
-def root_of(options: Namespace) -> Value:
+def add_view(parser: ArgumentParser) -> None:
+    option = parser.add_argument
+    stages = '"names" takes all the gates between two named values as one (default: gates)'
+    option("--detail", choices=["gates", "names"], help=stages)
+    option("--forward-from", metavar="INPUT", help="forward mode: derivatives by this input")
+    option("--precision", type=int, metavar="N", help="decimals to show (default: 2)")
+
+
+def add_theme(parser: ArgumentParser) -> None:
+    words = "auto follows the reader's dark mode (default: light, but auto for a page)"
+    parser.add_argument("--theme", choices=["light", "dark", "auto"], help=words)
+
+
+def chosen(options: Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were given, so that the others keep the library's defaults."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def view_of(options: Namespace) -> dict[str, Any]:
+    return chosen(options, "detail", "forward_from", "precision")
+
+
+def root_of(options: Namespace, needs_numbers: bool = False) -> Any:
     return formula(_text(options.words))
 
 

@@ -6,37 +6,47 @@ import random
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ... import viz
-from .typed import add_formula, add_output, root_of
+from ..exams.exercises import exercises
+from ..exams.worksheet import worksheet
+from .typed import add_formula, add_output, add_view, chosen, root_of, view_of
 
 PURPOSE = "make exercises with answer keys"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_formula(parser)
-    add_output(parser, ".pdf, .html, .svg or .png", "worksheet.pdf")
+    add_output(parser, ".pdf, .html, .svg or .png; or .csv for the key alone", "worksheet.pdf")
+    add_view(parser)
     option = parser.add_argument
     option("--with-key", action="store_true", help="one file; as .html, a quiz that checks entries")
     option("--blanks", choices=["both", "values", "gradients"], default="both", help="what to ask")
-    option("--count", type=int, metavar="N", help="with no formula: how many (default: 1)")
-    option("--seed", type=int, metavar="N", help="the same seed gives the same exercises")
-    option("--size", type=int, metavar="N", help="gates in each exercise (default: 4)")
-    option("--gates", metavar="LIST", help='gates to choose from (default: "+ - * max")')
+    fresh = parser.add_argument_group("fresh exercises, with no formula")
+    fresh.add_argument("--count", type=int, metavar="N", help="how many (default: 1)")
+    fresh.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same ones")
+    fresh.add_argument("--size", type=int, metavar="N", help="gates in each (default: 4)")
+    gates = 'gates to choose from (default: "+ - * max", or for tensors "@ + * relu")'
+    fresh.add_argument("--gates", metavar="LIST", help=gates)
+    kinds = fresh.add_mutually_exclusive_group().add_argument
+    kinds("--tensors", action="store_const", const=True, help="small matrices to fill in")
+    kinds("--shapes", action="store_const", const="shapes", help="the shapes of large matrices")
 
 
 def run(options: Namespace) -> None:
-    choices = {name: getattr(options, name) for name in ("count", "seed", "size", "gates")}
-    given = {name: choice for name, choice in choices.items() if choice is not None}
+    given = chosen(options, "count", "seed", "size", "gates", "tensors", "shapes")
     if options.words and given:
         raise ValueError(f"--{next(iter(given))} is for fresh exercises; leave out the formula")
     settings = {"count": 1, "seed": random.SystemRandom().randrange(10_000), **given}
-    roots = [root_of(options)] if options.words else viz.exercises(**settings)
-    sheet, path = viz.worksheet(roots, blanks=options.blanks), Path(options.output)
-    sheet.save(path, key=options.with_key)
-    if options.with_key:
-        print("Wrote", path)
-    else:  # a file of its own, so that it is not handed out
+    if options.shapes:
+        settings["tensors"] = settings.pop("shapes")
+    roots = [root_of(options, needs_numbers=True)] if options.words else exercises(**settings)
+    sheet = worksheet(roots, options.blanks, numbers=not options.shapes, **view_of(options))
+    path = Path(options.output)
+    if options.with_key or path.suffix.lower() == ".csv":
+        print("Wrote", sheet.save(path))
+    else:  # the answers get files of their own, so that they are not handed out
+        sheet.save(path, key=False)
         key = sheet.save(path.with_stem(f"{path.stem}-key"), key="only")
-        print("Wrote", f"{path} and its answer key {key}")
+        table = sheet.save(key.with_suffix(".csv"))
+        print(f"Wrote {path} and its answer key {key}, and {table} for `gradwire grade`")
     if not options.words and options.seed is None:
         print(f"To make the same again, add --seed {settings['seed']}")

@@ -1,57 +1,51 @@
-// Blanks on a circuit that check each entry, and name the slip behind a wrong one.
-
-const SLIPS = {
-  sign: "The size is right but the sign is wrong.",
-  "no upstream": "That is the local derivative alone. Multiply it by the upstream gradient.",
-  "no local":
-    "That is the upstream gradient unchanged. Multiply it by this gate's local derivative.",
-  "not swapped": "Multiply swaps: take the upstream gradient times the other input, not this one.",
-  added:
-    "The chain rule multiplies the upstream gradient by the local derivative; it does not add them.",
-  "one branch": "That is one branch of the fork. Add up the shares of all its branches.",
-  "forgotten branch": "A branch of the fork is missing from the sum.",
-  "multiplied branches": "The branches of a fork add up; they do not multiply.",
-  value: "That is the wire's value. Below the wire goes its gradient.",
-};
-
-// A tidy answer must be met exactly. Any other allows for working with rounded numbers.
-function agrees(entry, answer, precision) {
-  if (!Number.isFinite(answer)) return Object.is(entry, answer);
-  const [off, size] = [Math.abs(entry - answer), Math.abs(answer)];
-  if (off <= 1e-9 * size + 1e-12 || entry === parsed(short(answer, precision))) return true;
-  if (isTidy(answer, precision)) return false;
-  const rounding = Math.min(1.5 * 10 ** -precision, size / 4);
-  return off <= Math.max(rounding, Math.min(size / 100, 5 * rounding));
-}
+// Blanks on a circuit. Where the page holds the answers, they check each entry and name its slip.
 
 class Quiz {
   // `verdict` and `score` are where it speaks.
-  constructor({ picture, shapes }, { questions, hidden, precision }, verdict, score) {
-    Object.assign(this, { questions, precision, verdict, score, current: questions[0] });
-    this.concealed = [...hidden, ...questions.map((question) => question.shape)].map(
-      (at) => shapes[at],
-    );
-    this.fields = questions.map((question, at) => {
-      const field = html("input", {
-        class: "blank",
-        autocomplete: "off",
-        "aria-label": question.name,
-      });
-      field.dataset.tone = question.tone;
-      field.onfocus = () => this.turnTo(at);
-      field.oninput = () => delete field.dataset.verdict;
-      field.onchange = () => this.check(at);
-      field.onkeydown = (event) => {
-        if (event.key === "Enter" && this.check(at)) this.advance(at);
-      };
-      return field;
-    });
+  constructor({ picture, shapes }, { questions, hidden = [], rules }, verdict, score) {
+    Object.assign(this, { questions, rules, verdict, score, current: questions[0] });
+    this.schemes = questions[0].scheme && questions.map(presentScheme);
+    this.concealed = hidden.map((at) => shapes[at]);
+    this.fields = questions.map((question, at) => this.field(question, at));
     const holders = questions.map(({ box }, at) =>
       svg("foreignObject", boxed(box), this.fields[at]),
     );
     this.layer = picture.appendChild(svg("g", {}, ...holders));
     this.show(true);
-    this.say("", "Fill in a blank and press Enter. Decimals and fractions both do.");
+    const kinds = questions[0].kind === "shape" ? "3x4, 5 or scalar" : "-1.5 or 3/4";
+    this.say("", `Fill in a blank, as in ${kinds}, and press Enter.`);
+  }
+
+  field(question, at) {
+    const field = html("input", {
+      class: "blank",
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+      "aria-label": question.name,
+      "data-tone": question.tone,
+    });
+    field.onfocus = () => this.turnTo(at);
+    field.oninput = () => {
+      delete field.dataset.verdict;
+      this.onentry?.();
+    };
+    field.onchange = () => this.check(at);
+    field.onkeydown = (event) => {
+      if (event.key === "Enter" && this.check(at)) this.advance(at);
+    };
+    return field;
+  }
+
+  get entries() {
+    return this.fields.map((field) => field.value);
+  }
+
+  // Puts back the entries of an earlier visit.
+  restore(entries) {
+    this.fields.forEach((field, at) => (field.value = entries[at] ?? ""));
+    this.markFields();
+    this.say("", entries.length ? "Your earlier entries are back." : "");
   }
 
   remove() {
@@ -66,49 +60,85 @@ class Quiz {
     for (const shape of this.concealed) shape.classList.toggle("concealed", visible);
   }
 
+  // Going back to a wrong entry brings back its hint, unless the last entry's verdict is still new.
   turnTo(at) {
     this.current = this.questions[at];
-    if (this.fields[at].dataset.verdict === "wrong") this.check(at);
+    if (this.fields[at].dataset.verdict === "wrong" && !this.justChecked) this.check(at);
     this.onturn?.(this.current);
   }
 
   advance(from) {
     const onward = [...this.fields.slice(from), ...this.fields.slice(0, from)];
-    onward
-      .find((field) => field.dataset.verdict !== "right")
-      ?.focus({ preventScroll: !!this.onturn });
+    const next =
+      onward.find((field) => !field.dataset.verdict) ?? onward.find((field) => !isDone(field));
+    next?.focus({ preventScroll: !!this.onturn });
   }
 
-  // Gives whether the entry is right.
+  // One entry can change the verdict on those that follow from it, so all are marked again.
+  markFields() {
+    const { patterns } = this.rules;
+    const unchecked = (typed, at) => {
+      const entry = readEntry(typed, this.questions[at].kind, patterns);
+      if (!typed.trim()) return ["empty", []];
+      return typeof entry === "string" ? ["unreadable", [entry]] : ["entered", []];
+    };
+    const marks = this.schemes
+      ? markAll(this.schemes, this.entries, patterns)
+      : this.entries.map(unchecked);
+    marks.forEach(([verdict], at) => {
+      const look = { empty: "", unreadable: "wrong" }[verdict] ?? verdict;
+      this.fields[at].dataset.verdict = look;
+      this.fields[at].setAttribute("aria-invalid", look === "wrong");
+    });
+    return marks;
+  }
+
+  // Gives whether to go on to another blank.
   check(at) {
-    const [field, question] = [this.fields[at], this.questions[at]];
-    const [verdict, words] = this.judge(field.value, question);
-    field.dataset.verdict = verdict;
-    field.setAttribute("aria-invalid", verdict === "wrong");
-    this.say(verdict, words);
-    return verdict === "right";
+    const [verdict, why] = this.markFields()[at];
+    const look = this.fields[at].dataset.verdict;
+    this.say(look, this.words(at, verdict, why));
+    this.justChecked = true;
+    setTimeout(() => (this.justChecked = false));
+    return look !== "" && look !== "wrong";
   }
 
-  judge(typed, { name, answer, slips }) {
-    if (!typed.trim()) return ["", `What is ${name}?`];
-    const entry = parsed(typed);
-    if (entry === null) return ["wrong", `${name}: type one number, such as -1.5 or 3/4.`];
-    const right = machine.read(answer);
-    const is = (number) => agrees(entry, number, this.precision);
-    if (is(right)) return ["right", `${name} = ${shown(right, this.precision)}`];
-    const found = slips.filter(([cell]) => is(machine.read(cell))).map(([, slip]) => slip);
-    if (is(-right)) found.unshift("sign");
-    const words = SLIPS[found[0]] ?? "Not yet. Work it out again from the numbers at its gate.";
-    // With an upstream gradient of −1, leaving it out and losing the sign look the same.
-    const also = found[0] === "sign" && found[1] ? ` Perhaps this is why. ${SLIPS[found[1]]}` : "";
-    return ["wrong", `${name}: ${words}${also}`];
+  words(at, verdict, why) {
+    const { name } = this.questions[at];
+    if (verdict === "empty") return `What is ${name}?`;
+    if (verdict === "unreadable") return `${name}: ${this.rules.advice[why[0]]}.`;
+    if (verdict === "follows") {
+      const names = this.questions.filter(({ id }) => why.includes(id)).map((x) => x.name);
+      return `${name}: your working is right, but it starts from a slip. See ${names.join(" and ")}.`;
+    }
+    if (verdict !== "wrong") return `${name} = ${this.fields[at].value.replace(/^.*=/, "").trim()}`;
+    const slips = why.map((slip) => this.rules.slips[slip]);
+    if (!slips.length) return `${name}: Not yet. Work it out again from what its gate reads.`;
+    if (slips.length === 1) return `${name}: That is ${slips[0][0]}. ${slips[0][1]}`;
+    const each = slips.map(([what, remedy]) => `${what}. ${remedy}`).join(" Or it may be ");
+    return `${name}: That may be ${each}`;
   }
 
   say(verdict, words) {
-    const right = this.fields.filter((field) => field.dataset.verdict === "right").length;
-    const done = right === this.fields.length;
-    this.verdict.dataset.verdict = done ? "right" : verdict;
-    this.verdict.textContent = done ? "Every blank is right." : words;
-    this.score.textContent = `${right} of ${this.fields.length} right`;
+    const [done, all] = [this.fields.filter(isDone).length, this.fields.length];
+    const finished = this.schemes && done === all;
+    this.verdict.dataset.verdict = finished ? "right" : verdict;
+    this.verdict.textContent = finished ? "Every blank is right." : words;
+    this.score.textContent = `${done} of ${all} ${this.schemes ? "right" : "filled in"}`;
   }
+}
+
+const isDone = (field) => ["right", "entered"].includes(field.dataset.verdict);
+
+// On a walkthrough the inputs may have been changed, so the numbers are read from its machine.
+function presentScheme({ scheme, cells }) {
+  if (!cells) return scheme;
+  const now = (cell) => {
+    const exact = machine.read(cell);
+    const shown = short(exact, scheme.precision).replaceAll("−", "-").replace("inf", "Infinity");
+    return [exact, Number(shown)];
+  };
+  const [answer, shown] = cells[0] === null ? [scheme.answer, scheme.shown] : now(cells[0]);
+  const reads = scheme.reads.map((read, at) => (cells[at + 1] === null ? read : now(cells[at + 1])));
+  return { ...scheme, answer, shown, reads };
 }

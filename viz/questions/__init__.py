@@ -1,0 +1,1 @@
+"""What an exercise asks, and how an entry is marked: the same for paper, quiz and `grade`."""

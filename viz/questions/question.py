@@ -1,0 +1,216 @@
+"""The questions of an exercise: a name for each blank, and the scheme that marks it."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...autograd import gates
+from ..circuit.circuit import Branch, CircuitGate, Wire
+from ..lessons.naming import Names
+from ..lessons.storyboard import Storyboard
+from ..lessons.symbols import Call, NumberSlot, Symbol, call, term_of
+from ..traces.operations import SUM
+from . import slips
+from .blanks import Blanks, Place, element_of, number_in, written
+from .marking import Scheme
+from .workings import Constant, Flow, Jotted, Read, Workings, total
+
+Ways = tuple[list[Any], list[tuple[str, Any]]]  # the right ones, and the slips by name
+
+
+@dataclass
+class Question:
+    """`sources` has the slot behind each of the scheme's `reads` that is a given."""
+
+    place: Place
+    name: str
+    scheme: Scheme
+    sources: list[NumberSlot | None]
+
+
+def plain(name: str) -> str:
+    """A blank's name as anyone can type it.
+
+    >>> plain("∂f/∂v₁")
+    'df/dv1'
+    """
+    return " ".join(unicodedata.normalize("NFKC", name).replace("∂", "d").split())
+
+
+def questions_of(board: Storyboard, blanks: Blanks, shapes: bool = False) -> list[Question]:
+    """One for each blank. With `shapes`, they ask for the shapes of arrays, not their numbers."""
+    setter = _Setter(board, blanks)
+    return [setter.shape(place) if shapes else setter.number(place) for place in blanks.asked]
+
+
+def _canonical(slot: NumberSlot) -> NumberSlot:
+    """Where a wire does not fork, its one branch carries its gradient."""
+    if slot.kind == "share" and not slot.of.wire.forks:
+        return NumberSlot("gradient", slot.of.wire)
+    return slot
+
+
+def _json(number: float) -> float | str:
+    """JSON has no inf or nan. Python and JavaScript both read these spellings."""
+    if math.isfinite(number):
+        return number
+    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+class _Setter:
+    """Sets the questions in turn, so that each can refer to the entries before it."""
+
+    def __init__(self, board: Storyboard, blanks: Blanks) -> None:
+        self.names, self.precision = Names(board.circuit), board.look.precision
+        self.drawn = {_canonical(place.slot) for place in [*blanks.asked, *blanks.given]}
+        self.forward_mode = board.circuit.forward_from is not None
+        self.ids: dict[tuple[NumberSlot, int], str] = {}
+        self.taken: set[str] = set()
+        self._workings: dict[CircuitGate, Workings] = {}
+
+    def _called(self, slot: NumberSlot, index: str = "") -> tuple[str, str]:
+        """The name, and an id that no other question has."""
+        first, via, rest = getattr(self.names, slot.kind)(slot.of).text.partition(" via ")
+        name = first + index + via + rest
+        id = plain(name)
+        while id.replace(" ", "") in self.taken:
+            id += "'"
+        self.taken.add(id.replace(" ", ""))
+        return name, id
+
+    def shape(self, place: Place) -> Question:
+        slot = place.slot
+        name, id = self._called(slot)
+        sizes = list(np.shape(slot.of.value))
+        if slot.kind == "value":
+            across = [branch.value for branch in slot.of.gate.inputs]
+        else:
+            branches = slot.of.branches if slot.kind == "gradient" else [slot.of]
+            across = [branch.gate.output.value for branch in branches]
+        wrong = [["transposed", sizes[::-1]]]
+        wrong += [["other shape", list(shape)] for shape in dict.fromkeys(map(np.shape, across))]
+        return Question(place, name, {"id": id, "shape": sizes, "slips": wrong}, [])
+
+    def number(self, place: Place) -> Question:
+        slot, element = _canonical(place.slot), place.element
+        sizes = np.shape(slot.number)
+        index = [int(i) for i in np.unravel_index(element, sizes)] if sizes else []
+        name, id = self._called(slot, str(index).replace(" ", "") if math.prod(sizes) > 1 else "")
+        workings, wrong = self._ways(slot, element)
+        if slot.kind != "value":
+            wrong.append(
+                ("value", Read(NumberSlot("value", getattr(slot.of, "wire", slot.of)), element))
+            )
+        if len(sizes) == 2 and sizes[0] == sizes[1] > 1:
+            wrong.append(("transposed", float(slot.number[index[1], index[0]])))
+        reads: dict[Any, int] = {}
+        scheme = {
+            "id": id,
+            "precision": self.precision,
+            "answer": _json(element_of(slot, element)),
+            "shown": _json(self._shown(slot, element)),
+            "workings": [self._written_out(way, reads) for way in dict.fromkeys(workings)],
+            "slips": [[slip, self._written_out(way, reads)] for slip, way in wrong],
+        }
+        scheme["reads"] = [self._source(read) for read in reads]
+        given = [not isinstance(x, Constant) and x not in self.ids for x in reads]
+        sources = [read[0] if is_given else None for read, is_given in zip(reads, given)]
+        self.ids[slot, element] = id
+        return Question(place, name, scheme, sources)
+
+    def _shown(self, slot: NumberSlot, element: int) -> float:
+        return number_in(written(slot, element, self.precision))
+
+    def _all_shown(self, slot: NumberSlot) -> Any:
+        shown = [self._shown(slot, element) for element in range(np.size(slot.number))]
+        return shown[0] if type(slot.number) is float else np.reshape(shown, np.shape(slot.number))
+
+    def _source(self, read: Any) -> Any:
+        if isinstance(read, Constant):
+            return [_json(read.exact), _json(read.shown)]
+        return self.ids.get(read) or [_json(element_of(*read)), _json(self._shown(*read))]
+
+    def _written_out(self, term: Any, reads: dict[Any, int]) -> Any:
+        """As JSON. A number that the picture leaves out is worked out in place."""
+        if isinstance(term, Call):
+            name = "total" if term.operation is SUM else term.operation.name
+            return [name, *(self._written_out(x, reads) for x in term.operands)]
+        if isinstance(term, Jotted):
+            return ["round", self._written_out(term.term, reads)]
+        if isinstance(term, Read):
+            slot = _canonical(term.slot)
+            unseen = slot not in self.drawn and not getattr(slot.of, "forks", False)
+            if unseen and (ways := self._ways(slot, term.element)[0]):
+                return self._written_out(ways[0], reads)
+            return ["read", reads.setdefault((slot, term.element), len(reads))]
+        if isinstance(term, Constant):
+            return ["read", reads.setdefault(term, len(reads))]
+        return _json(float(term))
+
+    def _at(self, gate: CircuitGate | None) -> Workings | None:
+        """None where there is no one operation to work through, as for an input or a fold."""
+        if gate is None or gate.traced is None or len(gate.outputs) > 1:
+            return None
+        if gate not in self._workings:
+            self._workings[gate] = Workings(gate, self.names, self._all_shown)
+        return self._workings[gate]
+
+    def _ways(self, slot: NumberSlot, element: int) -> Ways:
+        of = slot.of
+        if slot.kind == "value":
+            workings = self._at(of.gate) if isinstance(of, Wire) else None
+            return workings.value(element) if workings else [], []
+        if self.forward_mode:
+            return self._tangent(of, element)
+        branches = [
+            b for b in ([of] if slot.kind == "share" else of.branches) if b.share is not None
+        ]
+        if slot.kind == "gradient" and of.forks and branches:
+            shares: list[Any] = [Read(NumberSlot("share", branch), element) for branch in branches]
+            return [total(shares)], _terms(slips.at_a_fork([Symbol(x) for x in shares]))
+        return self._through_gate(branches[0], element) if branches else ([], [])
+
+    def _through_gate(self, branch: Branch, element: int) -> Ways:
+        workings = self._at(branch.gate)
+        flows = list(workings.flows(branch, element)) if workings else []
+        if workings is None or not flows:
+            return [], []
+        ways = _chain_rule(flows)
+        if len(flows) > 1:
+            copies = ways[0].operands if workings.operation.elementwise else ()
+            return ways, [("not summed", term) for term in copies]
+        value = workings.operands[branch.index].flat[element]
+        symbols = map(Symbol, (flows[0].upstream, flows[0].locals[0], value))  # pyright: ignore
+        return ways, _terms(slips.at_a_gate(*symbols, swaps=workings.operation.swaps))  # pyright: ignore
+
+    def _tangent(self, wire: Wire, element: int) -> Ways:
+        """In forward mode, each input of a gate brings its derivative times the local one."""
+        workings = self._at(wire.gate)
+        flows = list(workings.tangents(element)) if workings else []
+        if not flows:
+            return [], []
+        ways = _chain_rule(flows)
+        if len(flows) > 1:
+            return ways, [("one input", term) for term in ways[0].operands]
+        return ways, [("no incoming", flows[0].locals[0]), ("incoming alone", flows[0].upstream)]
+
+
+def _chain_rule(flows: list[Flow]) -> list[Any]:
+    """A local derivative may come from the gate's inputs or its output, and be rounded first."""
+    ways: list[Any] = []
+    for pick in 0, -1:
+        pairs: list[Any] = [(flow.upstream, flow.locals[pick]) for flow in flows]
+        ways.append(total([call(gates.mul, *pair) for pair in pairs]))
+        if any(isinstance(local, Call) for _, local in pairs):
+            ways.append(total([call(gates.mul, g, Jotted(x)) for g, x in pairs]))
+    return ways
+
+
+def _terms(found: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    return [(name, term_of(symbol)) for name, symbol in found]
