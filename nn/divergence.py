@@ -1,17 +1,79 @@
-"""Finding the gate where an inf or a nan began."""
+"""Finding the gate where an inf or a nan began, in a graph of nodes or in a picture's Trace."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..autograd import Node
 from ..autograd.backward import all_gradients
+from ..autograd.node import topological_order
 
 
-def _bad(numbers: Any) -> bool:
-    return not np.isfinite(numbers).all()
+class WireNumbers(NamedTuple):
+    """How to read a wire. Nodes and traced wires agree on `.gate`, `.inputs` and `.group`."""
+
+    name: Callable[[Any], str] = lambda node: node.label
+    value: Callable[[Any], Any] = lambda node: node.output if node.gate else node.data
+    seen: Callable[[Any, int], Any] = lambda node, index: node.seen[index]
+    gradient: Callable[[Any], Any] = lambda node: None
+    share: Callable[[Any, int], Any] = lambda node, index: None
+
+
+_NODES = WireNumbers()
+
+
+def severity(numbers: Any) -> int:
+    """0 if all are finite or there are none, 1 with an inf among them, and 2 with a nan."""
+    if numbers is None or np.isfinite(numbers).all():
+        return 0
+    return 2 if np.isnan(numbers).any() else 1
+
+
+def blame_value(loss: Any, read: WireNumbers = _NODES) -> str:
+    """Follow the loss's inf or nan back to where all inputs were still finite."""
+    wire = loss
+    while wire.gate is not None:
+        suspects = {
+            operand: severity(read.seen(wire, index))
+            for index, operand in enumerate(wire.inputs)
+            if operand is not None and operand.requires_grad
+        }
+        if not any(suspects.values()):
+            return f"{_worst(read.value(wire))} first came out of {_describe(wire, read)}"
+        wire = max(suspects, key=suspects.__getitem__)
+    return f"{read.name(wire) or 'a leaf'} holds {_worst(read.value(wire))}"
+
+
+@np.errstate(all="ignore")
+def blame_gradient(loss: Node, parameters: list[Any]) -> str:
+    gradient = all_gradients(loss)
+
+    def share(node: Any, index: int) -> Any:
+        return node.inputs[index].settle(node.share(index, gradient[node]))
+
+    read = WireNumbers(gradient=gradient.get, share=share)
+    return follow_gradient(topological_order(loss), parameters, read)
+
+
+def follow_gradient(order: Iterable[Any], parameters: list[Any], read: WireNumbers) -> str:
+    """Follow a parameter's inf or nan gradient up to the gate whose own gradient was finite."""
+    start = next((p for p in parameters if severity(read.gradient(p))), None)
+    if start is None:
+        return "its length overflows"
+    victim = start
+    for wire in (wire for wire in order if read.gradient(wire) is not None):
+        places = [index for index, operand in enumerate(wire.inputs) if operand is victim]
+        if any(severity(read.share(wire, index)) for index in places):
+            victim = wire
+            if not severity(read.gradient(wire)):
+                break
+    name, worst = read.name(start) or "a parameter", _worst(read.gradient(start))
+    if victim is start:
+        return f"{name} got {worst}, which began where its shares were added up"
+    return f"{name} got {worst}, which began in the backward step of {_describe(victim, read)}"
 
 
 def _worst(numbers: Any) -> str:
@@ -19,44 +81,10 @@ def _worst(numbers: Any) -> str:
     return str(np.nan if np.isnan(flat).any() else flat[np.argmax(abs(flat))])
 
 
-def _describe(node: Node) -> str:
-    boxes, group = [], node.group
+def _describe(wire: Any, read: WireNumbers) -> str:
+    boxes, group = [], wire.group
     while group is not None:
         boxes.insert(0, group.name)
         group = group.parent
-    label = f" ({node.label})" if node.label else ""
-    return f"the {node.gate.name} gate{label}" + (f" in {' > '.join(boxes)}" if boxes else "")
-
-
-def blame_value(loss: Node) -> str:
-    """Follow the loss's inf or nan back to where all inputs were still finite."""
-    node = loss
-    while node.gate is not None:
-        suspects = [
-            (np.isnan(numbers).any(), operand)
-            for operand, numbers in zip(node.inputs, node.seen)
-            if operand is not None and operand.requires_grad and _bad(numbers)
-        ]
-        if not suspects:
-            return f"{_worst(node.output)} first came out of {_describe(node)}"
-        node = max(suspects, key=lambda suspect: suspect[0])[1]
-    return f"{node.label or 'a leaf'} holds {_worst(node.data)}"
-
-
-@np.errstate(all="ignore")
-def blame_gradient(loss: Node, parameters: list[Any]) -> str:
-    """Follow a parameter's inf or nan gradient up to the gate whose own gradient was finite."""
-    gradient = all_gradients(loss)
-    victim = next((p for p in parameters if p in gradient and _bad(gradient[p])), None)
-    if victim is None:
-        return "its length overflows"
-    start, culprit = victim, loss
-    for node, upstream in gradient.items():
-        wires = [i for i, operand in enumerate(node.inputs) if operand is victim]
-        if wires and any(_bad(victim.settle(node.share(i, upstream))) for i in wires):
-            victim = culprit = node
-            if not _bad(upstream):
-                break
-    where = f" of {_describe(culprit)}" if culprit.gate else ""
-    name = start.label or "a parameter"
-    return f"{name} got {_worst(gradient[start])}, which began in the backward step{where}"
+    label = f" ({read.name(wire)})" if read.name(wire) else ""
+    return f"the {wire.gate.name} gate{label}" + (f" in {' > '.join(boxes)}" if boxes else "")

@@ -27,5 +27,5 @@ class History(dict[str, list[float]]):
         return ", ".join(f"{k}={v[-1]:.4g}" for k, v in self.items() if v and k != "lr")
 
     def __repr__(self) -> str:
-        notes = [f"{self.epochs} epochs", self.latest(), "interrupted" * self.interrupted]
+        notes = [f"{self.epochs} epochs", self.latest(), "interrupted" if self.interrupted else ""]
         return f"History({', '.join(filter(None, notes))})"

@@ -9,13 +9,13 @@ import numpy as np
 
 from ... import autograd as ag
 from ... import nn
-from ...nn.data import as_rows
+from ...nn.data import as_rows, in_order
 from ...nn.evaluation import threshold_of
 from ..traces.numbers import constant
 from . import style
-from .inputs import around, as_array, as_classes, as_names
+from .inputs import around, as_array, as_classes, as_names, plain
 from .maps import scatter_classes
-from .probe import untouched
+from ..readers.models import is_model, predictions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,14 +34,15 @@ def plot_boundary(
 ) -> Axes:
     """The points `X`, of two columns, marked by their class `y`, over the model's decisions.
 
-    `model` is a Module, or a function from an array of rows to their scores. Among several scores
+    `model` is a Module of gradwire's or PyTorch's, or a function from an array of rows to their scores. Among several scores
     the largest wins. A lone score picks the later class above `threshold`. `names` is for the key.
 
     >>> ax = viz.plot_boundary(nn.MLP(2, [4, 1]), [[0, 0], [1, 1]], [-1, 1], names=["no", "yes"])
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['no', 'yes']
     """
-    points = as_rows(X, "X")
+    X = in_order(X, getattr(model, "_columns", ()))
+    points = as_rows(plain(X), "X")
     if points.ndim != 2 or points.shape[1] != 2:
         raise ValueError(
             f"a decision boundary needs X with two columns, got shape {points.shape}; "
@@ -89,9 +90,8 @@ def plot_boundary(
 def _scores(model: Any, rows: np.ndarray) -> np.ndarray:
     """One row of scores for each of `rows`."""
     rows = rows.astype(np.float64)
-    if isinstance(model, nn.Module):
-        with untouched(model):
-            scores = nn.predict(model, rows)
+    if is_model(model):
+        scores = predictions(model, rows)
     else:
         with ag.no_grad():
             scores = as_array(model(rows))

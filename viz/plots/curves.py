@@ -13,7 +13,7 @@ from ...nn.evaluation import is_scalar
 from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_span, heights, one_node
-from .probe import untouched
+from ..readers.models import untouched
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,8 +60,8 @@ def plot_history(
             look["linestyle"] = style.DASHES[held_out]
         epochs = np.arange(1, len(numbers) + 1)
         (drawn,) = ax.plot(epochs, numbers, marker="o" if len(numbers) < 3 else "", **look)
-        words = str(name), ("training", "validation")[held_out] * twins
-        entries += [(", ".join(filter(None, words)), drawn)] * any(words)
+        words = str(name), ("training", "validation")[held_out] if twins else ""
+        entries += [(", ".join(filter(None, words)), drawn)] if any(words) else []
         gaps.update(style.mark_gaps(ax, epochs, numbers, look["color"]))
     if entries or gaps:
         style.legend(ax, [*entries, *gaps.items()], outside=twins and len(runs) > 1)

@@ -9,8 +9,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Finding:
-    """One problem. `kind` is "vanishing", "exploding", "dead", "saturated", "unreached" or
-    "not finite", and `where` names the layers or parameters.
+    """One problem. `where` names the layers, parameters or gates.
+
+    `kind` is "vanishing", "exploding", "dead", "saturated", "unreached", "not finite",
+    "broadcast", "double softmax", "double sigmoid" or "unregistered".
     """
 
     kind: str

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ... import nn
-from ...autograd import Tensor
-from ...nn.data import as_rows
+from ...nn.scalar import ACTIVATIONS
+from ..readers.models import run_forward, run_loss
 from ..traces.numbers import short
 from . import style
-from .anatomy import ACTIVATIONS, Activations, Anatomy
-from .probe import Probe, loss_of
+from .anatomy import Activations, Anatomy
+from .probe import Probe, no_parameters
 from .units import dead_units, flat_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Models = nn.Module | Mapping[Any, nn.Module]
 
 
 def plot_gradient_flow(
-    model: Models | nn.History,
+    model: Any,
     X: Any = None,
     y: Any = None,
     loss: Callable[[Any, Any], Any] = nn.mse_loss,
@@ -57,7 +56,7 @@ def plot_gradient_flow(
 
 
 def plot_gradient_time(
-    model: Models,
+    model: Any,
     X: Any,
     y: Any = None,
     loss: Callable[[Any, Any], Any] = nn.mse_loss,
@@ -82,7 +81,7 @@ def plot_gradient_time(
                 "module at each step, or put each step under `with ag.group(f'step {t}'):`"
             )
         for layer, norms in layers.items():
-            words = str(name), layer * (len(layers) > 1)
+            words = str(name), layer if len(layers) > 1 else ""
             lines[", ".join(filter(None, words))] = dict(sorted(norms.items()))
     return _norms(ax, lines, "time step", "gradient norm at the state")
 
@@ -91,7 +90,10 @@ def _probes(models: Any, X: Any, y: Any, loss: Any) -> dict[Any, Probe]:
     named = style.named(models, "models")
     if len(named) > 1 and y is None:
         raise TypeError("to compare models, pass X, y and a loss function, as for nn.fit")
-    return {name: Probe(model, loss_of(model, X, y, loss)) for name, model in named.items()}
+    probes = {name: Probe(run_loss(model, X, y, loss)) for name, model in named.items()}
+    if empty := [probe for probe in probes.values() if not probe.layers]:
+        raise no_parameters(empty[0].run)
+    return probes
 
 
 def _norms(ax: Axes | None, lines: dict[Any, dict[int, float]], across: str, up: str) -> Axes:
@@ -107,7 +109,7 @@ def _norms(ax: Axes | None, lines: dict[Any, dict[int, float]], across: str, up:
             look["color"] = style.ink(ax, "gradient")
         shape = style.marker(number) if len(places) <= 30 else ""
         (drawn,) = ax.plot(places, list(norms.values()), marker=shape, markersize=5, **look)
-        entries += [(name, drawn)] * (name != "")
+        entries += [(name, drawn)] if name != "" else []
         gaps.update(style.mark_gaps(ax, places, list(norms.values()), look["color"]))
     if entries or gaps:
         style.legend(ax, [*entries, *gaps.items()])
@@ -117,7 +119,7 @@ def _norms(ax: Axes | None, lines: dict[Any, dict[int, float]], across: str, up:
     return ax
 
 
-def plot_activations(model: nn.Module, X: Any, *, ax: Axes | None = None) -> Axes:
+def plot_activations(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """A histogram of each layer's activations on the rows of `X`, the first layer on top.
 
     Beside each is its standard deviation, and how much of the layer is dead or saturated.
@@ -126,7 +128,9 @@ def plot_activations(model: nn.Module, X: Any, *, ax: Axes | None = None) -> Axe
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['layer 1 tanh', 'layer 2 tanh']
     """
-    layers = _activations(model, X)
+    layers = Anatomy(run_forward(model, X)).activations()
+    if not layers:
+        raise ValueError(f"the model has no activation to plot: none of {', '.join(ACTIVATIONS)}")
     known = [layer.outputs[np.isfinite(layer.outputs)] for layer in layers]
     edges = np.histogram_bin_edges(
         [f(part) for part in known if part.size for f in (np.min, np.max)], 50
@@ -134,12 +138,13 @@ def plot_activations(model: nn.Module, X: Any, *, ax: Axes | None = None) -> Axe
 
     ax = style.axes(ax, (6.4, min(1.4 + 0.45 * len(layers), 12)))
     for row, (layer, numbers) in enumerate(zip(layers, known)):
-        # A ReLU's zeros would dwarf the rest, so they are counted in the note instead.
-        counts, _ = np.histogram(
-            numbers[numbers != 0] if layer.gate.name == "relu" else numbers, edges
-        )
-        heights = 0.85 * counts / max(counts.max(), 1)
-        ax.stairs(heights - row, edges, baseline=-row, fill=True, color=style.ink(ax, "value"))
+        counts, _ = np.histogram(numbers, edges)
+        zeros, _ = np.histogram(numbers[numbers == 0] if layer.gate.dies else [], edges)
+        scale = 0.85 / max(counts.max(), 1)
+        look = {"baseline": -row, "fill": True}
+        ax.stairs(scale * counts - row, edges, color=style.ink(ax, "value"), **look)
+        if zeros.any():  # a ReLU's zeros, in grey
+            ax.stairs(scale * zeros - row, edges, color=style.ink(ax, "muted"), **look)
         ax.axhline(-row, color=style.ink(ax, "frame"), linewidth=0.8, zorder=0)
         beside = {"transform": ax.get_yaxis_transform(), "va": "center", "size": "small"}
         ax.text(1.02, 0.4 - row, _note(layer, numbers), color=style.ink(ax, "muted"), **beside)
@@ -151,36 +156,12 @@ def plot_activations(model: nn.Module, X: Any, *, ax: Axes | None = None) -> Axe
     return ax
 
 
-def _activations(model: nn.Module, X: Any) -> list[Activations]:
-    rows = as_rows(X, "X")
-    everything = model.parameters() if isinstance(model, nn.Module) else []
-    frozen = [parameter for parameter in everything if not parameter.requires_grad]
-    try:
-        for parameter in frozen:  # or their layers would leave no graph
-            parameter.requires_grad = True
-        root = loss_of(model, rows, np.zeros(len(rows)), _total)
-    finally:
-        for parameter in frozen:
-            parameter.requires_grad = False
-    layers = Anatomy(model, root).activations()
-    if not layers:
-        raise ValueError(f"the model has no activation to plot: none of {', '.join(ACTIVATIONS)}")
-    return layers
-
-
-def _total(output: Any, _: Any) -> Any:
-    """A stand-in for a loss, with all of the model's graph behind it."""
-    if isinstance(output, list):
-        return sum(_total(part, None) for part in output)
-    return output.sum() if isinstance(output, Tensor) else output
-
-
 @np.errstate(all="ignore")
 def _note(layer: Activations, numbers: np.ndarray) -> str:
     if numbers.size < layer.outputs.size:
         return f"{_percent(1 - numbers.size / layer.outputs.size)} inf or nan"
     note = f"std {short(numbers.std())}"
-    if layer.gate.name == "relu":
+    if layer.gate.dies:
         dead = dead_units(layer)
         zeros = _percent(np.mean(numbers == 0))
         return f"{note}, {zeros} zeros\n{dead.sum()} of {dead.size} units dead"

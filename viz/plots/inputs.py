@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -15,11 +16,20 @@ from ..traces.numbers import MINUS
 MOST_CLASSES, MOST_FLAT_PIECES = 20, 20
 
 
+def plain(data: Any) -> Any:
+    """A PyTorch tensor as an array, whatever its device and its graph. Other data as it is."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(data, torch.Tensor):
+        return data
+    data = data.detach().cpu()
+    return (data.double() if data.is_floating_point() else data).numpy()
+
+
 def as_array(data: Any) -> np.ndarray:
     """The numbers of a Tensor, an array, a frame, or lists of numbers or Values."""
     if isinstance(data, (list, tuple)):
-        data = [as_array(x) if isinstance(x, (Node, list, tuple)) else x for x in data]
-    return np.asarray(numbers_of(elements(data)), np.float64)
+        data = [as_array(x) if isinstance(x, (Node, list, tuple)) else plain(x) for x in data]
+    return np.asarray(numbers_of(elements(plain(data))), np.float64)
 
 
 def as_names(names: Any, count: int, what: str) -> list[str]:
@@ -31,7 +41,7 @@ def as_names(names: Any, count: int, what: str) -> list[str]:
         if set(by_number) != set(range(count)):
             raise ValueError(f"a dict of {what} pairs each name with a number, 0 to {count - 1}")
         names = [by_number[i] for i in range(count)]
-    names = [_name(name) for name in (names.data if isinstance(names, Node) else names)]
+    names = [_name(name) for name in (names.data if isinstance(names, Node) else plain(names))]
     if len(names) != count:
         raise ValueError(f"{what} needs {count} names, one for each, but has {len(names)}")
     return names
@@ -44,6 +54,7 @@ def _name(name: Any) -> str:
 
 def as_classes(y: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, and each row's place among them. `y` may be names or one-hot rows."""
+    y = plain(y)
     holds_nodes = isinstance(y, Node) or any(isinstance(x, Node) for x in y)
     y = as_array(y) if holds_nodes else np.asarray(y)
     if y.ndim == 2:

@@ -1,134 +1,88 @@
-"""One forward and backward pass that leaves the model as it was."""
+"""Probe: the gradient of one pass, summed up by layer and by time step."""
 
 from __future__ import annotations
 
-import random
+import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ... import nn
-from ...autograd import Node
-from ...autograd.backward import all_gradients
-from ...autograd.scope import recording
-from ...nn.data import examples
-from ...nn.descent import Descent
-from ...nn.evaluation import for_model
-from ...nn.summary import layers
 from ...nn.utils import norm
+from ..readers.runs import Run, TracedWeight
+from ..traces.summary import Summary
+from ..traces.trace import TracedWire
 from .anatomy import Anatomy
-
-_VIEWS = ("transpose", "swapaxes", "reshape")
-_STACKED = (nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell, nn.MultiheadAttention)
-
-
-@contextmanager
-def untouched(model: nn.Module) -> Iterator[None]:
-    """Afterwards, put back the modules' attributes and buffers, and the random generators."""
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"the model is an nn.Module, got {type(model).__name__}")
-    attributes = [(vars(module), dict(vars(module))) for module in model.modules()]
-    held = [thing for _, old in attributes for thing in old.values()]
-    contents: Any = [(x, x.copy()) for x in held if isinstance(x, list) or _is_writable(x)]
-    generators = [(x, x.bit_generator.state) for x in held if isinstance(x, np.random.Generator)]
-    states = random.getstate(), np.random.get_state()
-    try:
-        yield
-    finally:
-        for now, old in attributes:
-            now.clear()
-            now.update(old)
-        for thing, old in contents:
-            thing[slice(None) if isinstance(thing, list) else ...] = old
-        for generator, state in generators:
-            generator.bit_generator.state = state
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-
-
-def _is_writable(thing: Any) -> bool:
-    return isinstance(thing, np.ndarray) and thing.flags.writeable
-
-
-def loss_of(model: nn.Module, X: Any, y: Any, loss: Any) -> Node:
-    """The loss on these rows, as `nn.fit` computes it. With no `y`, `X` is that loss already."""
-    with untouched(model), recording():
-        if not any(parameter.requires_grad for parameter in model.parameters()):
-            raise ValueError(f"this {type(model).__name__} has no parameters to train")
-        if y is None:
-            if not (isinstance(X, Node) and X.gate is not None and np.size(X.output) == 1):
-                raise TypeError(
-                    "after the model come X, y and a loss function, as for nn.fit, or else one "
-                    "loss that the model computed outside no_grad()"
-                )
-            return X
-        if not callable(loss):
-            raise TypeError(f"loss is a function such as nn.cross_entropy, got {loss!r}")
-        X, y = examples(X, y)
-        descent = Descent(model, loss, None, nn.optim.SGD(model.parameters(), lr=0.0))
-        return descent.graph(for_model(model, X), y)
 
 
 def length(arrays: Iterable[Any]) -> float:
     """The norm of all these numbers as one vector."""
-    return norm(np.concatenate([np.zeros(1), *map(np.ravel, arrays)]))
+    return math.hypot(*(x if type(x) is float else _length(x) for x in arrays))
+
+
+def _length(numbers: Any) -> float:
+    if not isinstance(numbers, Summary):
+        return norm(np.asarray(numbers, np.float64))
+    if numbers.rms is None:
+        raise ValueError("the recording kept too little of a large tensor; pass X, y and a loss")
+    return numbers.rms * math.sqrt(numbers.size)
+
+
+def gradient_norm(wires: Iterable[TracedWire | None]) -> float:
+    return length(wire.gradient for wire in wires if wire and wire.gradient is not None)
 
 
 @dataclass
-class Layer:
+class LayerGradient:
     """`gradient` is the norm at the parameters, and `signal` at the gates that use them."""
 
     name: str
-    parameters: list[Any]
+    weights: list[TracedWeight]
     gradient: float
     signal: float
     depth: int  # the place of its last gate in the forward pass, or -1 if it has none
 
 
 class Probe:
-    """The gradient at every node behind a loss, summed up by layer and by time step."""
+    """A run, with its layers in the order of the forward pass."""
 
-    def __init__(self, model: nn.Module, loss: Node) -> None:
-        self.loss, self.anatomy = loss, Anatomy(model, loss)
-        self.value: float = np.asarray(loss.output).item()
-        self.gradient = all_gradients(loss) if loss.requires_grad else {}
-        found = [self._layer(name, own) for name, own in _trained_layers(model)]
+    def __init__(self, run: Run) -> None:
+        self.run, self.anatomy = run, Anatomy(run)
+        self.value: float = np.asarray(run.trace.root.value).item()
+        found = [self._layer(name, weights) for name, weights in run.layers.items()]
         self.layers = sorted(found, key=lambda layer: layer.depth)
 
-    def norm(self, nodes: Iterable[Node]) -> float:
-        return length(self.gradient[node] for node in nodes if node in self.gradient)
-
-    def _layer(self, name: str, parameters: list[Any]) -> Layer:
-        anatomy, users, waiting = self.anatomy, {}, list(parameters)
+    def users(self, wires: Iterable[TracedWire | None]) -> Iterator[TracedWire]:
+        """The model's gates that compute with these wires, or with their transposes."""
+        waiting = [wire for wire in wires if wire]
         while waiting:
-            for user in anatomy.readers.get(waiting.pop(), ()):
-                if user.gate.name in _VIEWS:
+            for user in self.anatomy.readers.get(waiting.pop(), ()):
+                if rearranges(user):
                     waiting.append(user)
-                elif anatomy.inside(user):  # a penalty reads the weights too
-                    users[user] = anatomy.position[user]
+                elif self.anatomy.inside(user):  # a penalty reads the weights too
+                    yield user
+
+    def _layer(self, name: str, weights: list[TracedWeight]) -> LayerGradient:
+        wires = [weight.wire for weight in weights]
+        users = {user: self.anatomy.position[user] for user in self.users(wires)}
         depth = max(users.values(), default=-1)
-        return Layer(name, parameters, self.norm(parameters), self.norm(users), depth)
+        return LayerGradient(name, weights, gradient_norm(wires), gradient_norm(users), depth)
 
     def through_time(self) -> dict[str, dict[int, float]]:
         """For each recurrent layer, the gradient norm at each step's state, in running order."""
         return {
-            name: {step: self.norm(state) for step, state in steps.items()}
+            name: {step: gradient_norm(state) for step, state in steps.items()}
             for name, steps in self.anatomy.states().items()
         }
 
 
-def _trained_layers(model: nn.Module) -> Iterator[tuple[str, list[Any]]]:
-    """The layers of `model.summary()`. A user's module of several matrices counts as several."""
-    for name, module, parameters in layers(model):
-        own = [parameter for parameter in parameters if parameter.requires_grad]
-        if (
-            not isinstance(module, _STACKED)
-            and sum(np.ndim(parameter.output) > 1 for parameter in own) > 1
-        ):
-            paths = {parameter: path for path, parameter in model.named_parameters()}
-            yield from ((paths[parameter], [parameter]) for parameter in own)
-        elif own:
-            yield name, own
+def rearranges(wire: TracedWire) -> bool:
+    """Whether this has all the numbers of one other wire, as a transpose or a reshape has."""
+    if wire.gate is None or not wire.gate.moves or wire.gate.slices or wire.inputs[0] is None:
+        return False
+    return np.size(wire.value) == np.size(wire.seen[0])
+
+
+def no_parameters(run: Run) -> ValueError:
+    return ValueError(f"this {run.model} has no parameters to train")
