@@ -1,16 +1,22 @@
-"""A training step (forward, loss, backward, Adam) in float64, and whole runs through `fit`."""
+"""A training step (forward, loss, backward, Adam), whole runs through `fit`, and the plots.
 
+Ours is always in float64. PyTorch is timed in float64 and in its default, float32.
+"""
+
+import copy
 import random
 import tempfile
 import time
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import torch
-from harness import Row, against_best, alone
+from harness import Row, alone, race
 from sklearn.datasets import make_moons
 
-from gradwire import nn
+from gradwire import autograd as ag
+from gradwire import nn, viz
 
 
 def mlp(lib, inputs, hidden, classes):
@@ -118,10 +124,12 @@ def steppers(build, sizes, shape):
     y = rng.integers(classes, size=rows)
     entropy = torch.nn.functional.cross_entropy
     mine = stepper(ours, nn.optim, nn.cross_entropy, x, y)
+    narrow = torch.tensor(x) if build is transformer else torch.tensor(x).float()
+    single = stepper(copy.deepcopy(theirs).float(), torch.optim, entropy, narrow, torch.tensor(y))
     peer = stepper(theirs, torch.optim, entropy, torch.tensor(x), torch.tensor(y))
     if build is not normed:  # dropout draws other numbers
         assert np.allclose([mine(), mine()], [peer(), peer()], rtol=1e-6)
-    return mine, peer
+    return {"": mine, "PyTorch float64": peer, "PyTorch float32": single}
 
 
 def demo(jit):
@@ -143,12 +151,58 @@ def demo(jit):
     return time.perf_counter() - start
 
 
+def drawn(plot, *arguments):
+    """From the call to pixels."""
+
+    def draw():
+        figure = plot(*arguments).figure
+        figure.canvas.draw()
+        plt.close(figure)
+
+    return draw
+
+
+def looks():
+    """`diagnose` and each plot, on small and large models of each kind."""
+    plt.switch_backend("agg")
+    rng = np.random.default_rng(2)
+    moons, images = make_moons(200, noise=0.2), (rng.random((200, 784)), rng.integers(10, size=200))
+    series = rng.normal(size=(64, 50, 8)), rng.integers(10, size=64)
+    for name, model, (X, y) in [
+        ("2-16-16-2", mlp(nn, 2, 16, 2), moons),
+        ("2-16-16-2 in Values", nn.MLP(2, [16, 16, 2]), moons),
+        ("2-16-16-2 in PyTorch", mlp(torch.nn, 2, 16, 2), moons),
+        ("784-512-512-10", mlp(nn, 784, 512, 10), images),
+        ("784-512-512-10 in PyTorch", mlp(torch.nn, 784, 512, 10), images),
+        ("LSTM of 32, 50 steps", recurrent(nn, "LSTM", 8, 32), series),
+        ("LSTM of 32, 50 steps, in PyTorch", recurrent(torch.nn, "LSTM", 8, 32), series),
+    ]:
+        work, data = f"{name}, {len(X)} rows", (model, X, y, nn.cross_entropy)
+        yield f"`diagnose`, {work}", lambda data=data: viz.diagnose(*data)
+        if X.ndim == 3:
+            yield f"`plot_gradient_time`, {work}", drawn(viz.plot_gradient_time, *data)
+            continue
+        yield f"`plot_gradient_flow`, {work}", drawn(viz.plot_gradient_flow, *data)
+        yield f"`plot_activations`, {work}", drawn(viz.plot_activations, model, X)
+        if X.shape[1] == 2:
+            yield f"`plot_boundary`, {work}", drawn(viz.plot_boundary, model, X, y)
+    bowl = (lambda x, y: x**2 + 3 * y**2), (2, 1), lambda weights: nn.optim.SGD(weights, 0.1)
+    yield "`plot_history`, 1,000 epochs", drawn(viz.plot_history, rng.random(1000))
+    yield "`plot_function`", drawn(viz.plot_function, ag.tanh)
+    yield "`plot_descent`, 50 steps", drawn(viz.plot_descent, *bowl)
+    yield "`plot_attention`, 4 heads of 20 tokens", drawn(viz.plot_attention, rng.random((4, 20, 20)))
+    words = rng.random((100, 16)), range(100)
+    yield "`plot_embeddings`, 100 words", drawn(viz.plot_embeddings, *words)
+
+
 def rows():
     yield Row("micrograd's demo, `fit(jit=True)`, with compiling", demo(True), "limit", 1.0, 1)
     yield Row("micrograd's demo, `fit`", demo(False))
     for work, build, sizes, shape, target in WORK:
-        mine, peer = steppers(build, sizes, shape)
-        yield against_best(work, mine, {"PyTorch": peer}, target, rounds=5, slot=0.2)
+        seconds = race(steppers(build, sizes, shape), rounds=5, slot=0.2)
+        ours = seconds.pop("")
+        for (peer, theirs), goal in zip(seconds.items(), (target, None)):
+            yield Row(work, ours, peer, theirs, goal)
 
     rng = np.random.default_rng(1)
     X, y, model = rng.random((4000, 784)), rng.integers(10, size=4000), mlp(nn, 784, 64, 10)
@@ -159,3 +213,5 @@ def rows():
         path, model = Path(folder) / "model.safetensors", mlp(nn, 784, 700, 10)
         yield alone("`save`, a million weights", lambda: nn.save(model, path), rounds=3)
         yield alone("`load`, a million weights", lambda: nn.load(model, path), rounds=3)
+    for work, call in looks():
+        yield alone(work, call, rounds=3)
