@@ -13,12 +13,10 @@ from ...autograd.tensors.shapes import unbroadcast
 
 
 def _affine(x: Any, W: Any, *more: Any, pairs: int = 1) -> np.ndarray:
-    if pairs == 2:  # column by column, so that each of a cell's gates is one run of memory
+    total = _rows(x).dot(W.T)
+    if pairs == 2:
         h, U, *biases = more
-        total = W.dot(_rows(x).T).T
-        more = (U.dot(_rows(h).T).T, *([biases[0] + biases[1]] if biases else []))
-    else:
-        total = _rows(x).dot(W.T)
+        more = (_rows(h).dot(U.T), *([biases[0] + biases[1]] if biases else []))
     for term in more:
         total = np.add(total, term, total if total.dtype is term.dtype else None)
     return total if x.ndim == 2 else total.reshape(*x.shape[:-1], total.shape[1])
