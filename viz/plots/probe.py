@@ -58,7 +58,7 @@ class Probe:
         waiting = [wire for wire in wires if wire]
         while waiting:
             for user in self.anatomy.readers.get(waiting.pop(), ()):
-                if rearranges(user):
+                if user.gate and user.gate.reshapes:
                     waiting.append(user)
                 elif self.anatomy.inside(user):  # a penalty reads the weights too
                     yield user
@@ -75,13 +75,6 @@ class Probe:
             name: {step: gradient_norm(state) for step, state in steps.items()}
             for name, steps in self.anatomy.states().items()
         }
-
-
-def rearranges(wire: TracedWire) -> bool:
-    """Whether this has all the numbers of one other wire, as a transpose or a reshape has."""
-    if wire.gate is None or not wire.gate.moves or wire.gate.slices or wire.inputs[0] is None:
-        return False
-    return np.size(wire.value) == np.size(wire.seen[0])
 
 
 def no_parameters(run: Run) -> ValueError:

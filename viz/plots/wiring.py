@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,18 @@ from ..traces.operations import named
 from ..traces.summary import Summary
 from ..traces.trace import TracedGroup, TracedWire
 from .findings import Finding, listed
-from .probe import Probe, rearranges
+from .probe import Probe
 
 
 def broadcasts(probe: Probe) -> Iterator[Finding]:
     """A loss that compares every output with every target."""
+    outputs = _made_from(probe, lambda wire: wire.trained or probe.anatomy.inside(wire))
     for wire in probe.anatomy.order:
         gate = wire.gate
         if gate is None or not (gate.elementwise or gate.expects == "targets") or not wire.is_array:
             continue
         shapes = [np.shape(numbers) for numbers in wire.seen[:2]]
-        moving = [x is not None and x.requires_grad for x in wire.inputs[:2]]
+        moving = [x in outputs for x in wire.inputs[:2]]
         if sorted(moving) != [False, True] or probe.anatomy.inside(wire):
             continue  # outputs against outputs is a pairwise loss, on purpose
         square = np.shape(wire.value) if gate.elementwise else np.broadcast_shapes(*shapes)
@@ -38,6 +39,14 @@ def broadcasts(probe: Probe) -> Iterator[Finding]:
                 f"Give the two one shape, as in y.reshape{_as_argument(output)}.",
             )
             return
+
+
+def _made_from(probe: Probe, is_source: Callable[[TracedWire], bool]) -> set[TracedWire]:
+    found: set[TracedWire] = set()
+    for wire in probe.anatomy.order:
+        if not found.isdisjoint(wire.inputs) or is_source(wire):
+            found.add(wire)
+    return found
 
 
 def _as_argument(shape: tuple[int, ...]) -> str:
@@ -94,7 +103,7 @@ def _losses(probe: Probe) -> Iterator[tuple[str, str, list[TracedWire]]]:
 
 
 def _before_rearranging(wire: Any) -> TracedWire:
-    while rearranges(wire):
+    while wire.gate and wire.gate.reshapes and wire.inputs[0]:
         wire = wire.inputs[0]
     return wire
 
@@ -102,7 +111,7 @@ def _before_rearranging(wire: Any) -> TracedWire:
 def _are_probabilities(wires: list[TracedWire]) -> bool:
     """Whether along some axis they are never negative and add up to 1, as after any softmax."""
     if not wires or any(isinstance(wire.value, Summary) for wire in wires):
-        return any(wire.gate is named("softmax") for wire in wires)
+        return False
     several = len(wires) > 1 and not any(wire.is_array for wire in wires)
     numbers = np.array([wire.value for wire in wires] if several else wires[0].value, np.float64)
     if not (numbers.size and numbers.min() >= 0):
@@ -187,10 +196,8 @@ def unreached(probe: Probe) -> Iterator[Finding]:
 
 def _cuts(probe: Probe) -> list[str]:
     """Where the gradient is cut. A Trace that goes on behind a cut tells which ones matter."""
-    anatomy, behind = probe.anatomy, set()
-    for wire in anatomy.order:
-        if (wire.trained and wire.gradient is None) or not behind.isdisjoint(wire.inputs):
-            behind.add(wire)
+    anatomy = probe.anatomy
+    behind = _made_from(probe, lambda wire: wire.trained and wire.gradient is None)
     found = {}
     for wire, how in probe.run.cuts.items():
         if wire.gate is not None and wire in behind:

@@ -138,7 +138,7 @@ def _run(
     data = set(given or ())
     for node, wire in wires.items():
         if node.gate is None and node not in data:
-            if getattr(node, "cut", ""):
+            if node.cut:
                 run.cuts[wire] = _CUTS[node.cut]
             elif node in paths and not node.requires_grad:
                 run.frozen.append(wire)

@@ -14,7 +14,7 @@ from ... import autograd as ag
 from ... import nn
 from ...nn.data import as_rows
 from ...nn.tree import join
-from .recording import record
+from .recording.record import record
 from .roots import read
 from .runs import Run, TracedWeight, attributes_kept, by_layer, not_a_loss
 
@@ -146,7 +146,9 @@ def _run(model: Any, root: Any, gradients: bool) -> Run:
     import torch
 
     reading = read(root, gradients=gradients, names={})
-    wires = {id(tensor): wire for tensor, wire in reading.wires.items()}
+    wires = reading.by_id
+    if gradients and reading.trace.root.requires_grad and reading.trace.root.gradient is None:
+        raise ValueError(" ".join(reading.trace.notes))  # such as a graph that has been freed
     paths = {id(parameter): path for path, parameter in model.named_parameters()}
     stacked = torch.nn.RNNBase, torch.nn.RNNCellBase, torch.nn.MultiheadAttention
 
