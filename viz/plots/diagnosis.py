@@ -11,11 +11,12 @@ import numpy as np
 from ... import nn
 from ...nn.divergence import WireNumbers, blame_value, follow_gradient
 from ..readers.models import run_loss
+from ..readers.runs import no_parameters
 from ..traces.numbers import short
 from ..traces.summary import Summary, extremes
 from .anatomy import Activations
 from .findings import Diagnosis, Finding, listed
-from .probe import LayerGradient, Probe, gradient_norm, no_parameters
+from .probe import LayerGradient, Probe, gradient_norm
 from .units import blocking_relus, dead_relus, saturated_units
 from .wiring import broadcasts, squashed_twice, unreached, unregistered
 
@@ -52,7 +53,7 @@ def diagnose(
     slips = [*broadcasts(probe), *squashed_twice(probe), *unregistered(probe)]
     if not probe.layers:
         if not slips:
-            raise no_parameters(probe.run)
+            raise no_parameters(probe.run.model)
         return Diagnosis(slips)
     if broken := _not_finite(probe):
         return Diagnosis([broken, *slips])

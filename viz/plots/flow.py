@@ -10,10 +10,11 @@ import numpy as np
 from ... import nn
 from ...nn.scalar import ACTIVATIONS
 from ..readers.models import run_forward, run_loss
+from ..readers.runs import no_parameters
 from ..traces.numbers import short
 from . import style
 from .anatomy import Activations, Anatomy
-from .probe import Probe, no_parameters
+from .probe import Probe
 from .units import dead_units, flat_values
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def _probes(models: Any, X: Any, y: Any, loss: Any) -> dict[Any, Probe]:
         raise TypeError("to compare models, pass X, y and a loss function, as for nn.fit")
     probes = {name: Probe(run_loss(model, X, y, loss)) for name, model in named.items()}
     if empty := [probe for probe in probes.values() if not probe.layers]:
-        raise no_parameters(empty[0].run)
+        raise no_parameters(empty[0].run.model)
     return probes
 
 

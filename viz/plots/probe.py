@@ -75,7 +75,3 @@ class Probe:
             name: {step: gradient_norm(state) for step, state in steps.items()}
             for name, steps in self.anatomy.states().items()
         }
-
-
-def no_parameters(run: Run) -> ValueError:
-    return ValueError(f"this {run.model} has no parameters to train")

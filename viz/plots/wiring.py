@@ -90,13 +90,14 @@ def squashed_twice(probe: Probe) -> Iterator[Finding]:
 def _losses(probe: Probe) -> Iterator[tuple[str, str, list[TracedWire]]]:
     """Each call of a loss, as one gate or as a group: its name, what it expects, and its input."""
     entering: dict[TracedGroup, dict[TracedWire, None]] = {}
+    chain = probe.anatomy.chain
     for wire in probe.anatomy.order:
         moving = [x for x in wire.inputs if x is not None and x.requires_grad and x.gate]
         if wire.gate and wire.gate.expects in _SQUASHED:
             yield wire.gate.name, wire.gate.expects, moving[:1]
-        elif wire.group and wire.group.kind == "Loss":
-            outer = (x for x in moving if x.group is not wire.group)
-            entering.setdefault(wire.group, {}).update(dict.fromkeys(outer))
+        elif call := next((g for g in chain(wire) if g.kind == "Loss"), None):
+            outer = (x for x in moving if call not in chain(x))
+            entering.setdefault(call, {}).update(dict.fromkeys(outer))
     for group, wires in entering.items():
         if (expects := named(group.name).expects) in _SQUASHED:
             yield group.name, expects, list(wires)

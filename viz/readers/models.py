@@ -22,7 +22,7 @@ from ...nn.summary import layers
 from ...nn.utils import norm
 from . import torch_models
 from .roots import read
-from .runs import Run, TracedWeight, attributes_kept, by_layer, not_a_loss
+from .runs import Run, TracedWeight, attributes_kept, by_layer, no_parameters, not_a_loss
 
 _CUTS = {"detach": ".detach()", "no_grad": "no_grad()"}
 
@@ -41,6 +41,8 @@ def run_loss(model: Any, X: Any, y: Any, loss: Any) -> Run:
     if _is_torch(model):
         return torch_models.run_loss(model, X, y, loss)
     with untouched(model), recording():
+        if not any(parameter.requires_grad for parameter in model.parameters()):
+            raise no_parameters(type(model).__name__)
         weights = layers(model), model.named_parameters()  # before a pass can add to them
         if y is None:
             if not (isinstance(X, Node) and X.gate is not None and np.size(X.output) == 1):

@@ -56,6 +56,13 @@ def by_layer(
     return found
 
 
+def no_parameters(model: str) -> ValueError:
+    return ValueError(
+        f"this {model} has no parameters to train: they are all frozen, or its layers are not "
+        "built in __init__ and kept in attributes"
+    )
+
+
 def not_a_loss() -> TypeError:
     return TypeError(
         "after the model come X, y and a loss function, as for nn.fit, or else one "
