@@ -74,7 +74,7 @@ def fit(
     descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
     metrics = named_metrics(metrics, loss, descent.evaluate)
     if jit:  # a kernel cannot raise
-        descent.check(X, y)
+        descent.check(_now(X), y)
     names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
     history, batches = History([*names, "lr"], descent.layers), _batches(model, len(X), batch_size)
 

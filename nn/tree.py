@@ -288,7 +288,7 @@ def _is_update(statement: str, old: Any, new: Any) -> bool:
         return False
     sources = topological_order(new) if isinstance(new, Node) else []
     from_others = any(x.gate is None and x.requires_grad and x is not old for x in sources[:-1])
-    if from_others or np.shape(read(new) if sources else new) != np.shape(read(old)):
+    if from_others or np.shape(read(new) if isinstance(new, Node) else new) != np.shape(read(old)):
         raise _would_leave_training(statement)
     return True
 

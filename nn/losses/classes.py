@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd import Node, Tensor, gates
+from ...autograd import Tensor, gates
 from ...autograd.tensors.op import as_operand
 from ..operands import (
     as_value_array,
@@ -48,7 +48,7 @@ def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> A
 
 def _chosen(scores: Any, classes: Any) -> Any:
     """Each row's score for its class. While `ag.jit` traces, the classes are nodes."""
-    if isinstance(classes, Node) and not isinstance(scores, Tensor):
+    if isinstance(classes, Tensor) and not isinstance(scores, Tensor):
         rows, picks = scores.reshape(-1, scores.shape[-1]).tolist(), classes.reshape(-1)
         chosen = [ag.take(row, picks[i].to_value()) for i, row in enumerate(rows)]
         return np.array(chosen, object).reshape(classes.shape)[()]
@@ -76,7 +76,7 @@ def _nll(
             "would do nothing; pass reduction='sum'"
         )
     ignored = classes == ignore
-    if isinstance(classes, Node):  # decided in the kernel, for each row
+    if isinstance(classes, Tensor):  # decided in the kernel, for each row
         some, classes, ignored = True, ag.where(ignored, 0.0, classes), _beside(log_p, ignored)
     elif some := ignored.any():
         classes = np.where(ignored, 0, classes)

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 from safetensors.numpy import save_file
+from optional import needs
 
 from gradwire import autograd as ag
 from gradwire import nn
@@ -300,7 +301,7 @@ SCHEDULES = [
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("script", SCHEDULES)
 def test_schedules_give_the_rates_of_pytorch(script):
-    torch = pytest.importorskip("torch")
+    torch = needs("torch")
 
     def rates(optim, weight):
         o, seen = optim.SGD([weight], lr=0.5), []

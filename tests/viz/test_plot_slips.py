@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
+from optional import needs
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
@@ -28,7 +29,7 @@ def fresh():
 
 @pytest.fixture
 def torch():
-    torch = pytest.importorskip("torch")
+    torch = needs("torch")
     torch.manual_seed(0)
     return torch
 
@@ -327,5 +328,7 @@ def test_a_stuck_relu_net_has_dead_units_and_a_solved_one_has_none(scalar):
 def test_a_dead_layer_looks_dead():
     model = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1))
     model[0].bias.data[1:] = -20
-    whole, zeros = (patch.get_data()[0] for patch in viz.plot_activations(model, X).patches)
-    assert zeros[0] > 0.8 and whole[1:].max() < 0.05
+    others, zeros = (patch.get_data()[0] for patch in viz.plot_activations(model, X).patches)
+    share = np.mean(model[1](model[0](X)).data == 0)
+    assert share > 0.9
+    assert_allclose([zeros[0], others.max()], [0.85 * share, 0.85 * (1 - share)])

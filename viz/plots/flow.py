@@ -139,13 +139,16 @@ def plot_activations(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
 
     ax = style.axes(ax, (6.4, min(1.4 + 0.45 * len(layers), 12)))
     for row, (layer, numbers) in enumerate(zip(layers, known)):
-        counts, _ = np.histogram(numbers, edges)
-        zeros, _ = np.histogram(numbers[numbers == 0] if layer.gate.dies else [], edges)
-        scale = 0.85 / max(counts.max(), 1)
-        look = {"baseline": -row, "fill": True}
-        ax.stairs(scale * counts - row, edges, color=style.ink(ax, "value"), **look)
-        if zeros.any():  # a ReLU's zeros, in grey
-            ax.stairs(scale * zeros - row, edges, color=style.ink(ax, "muted"), **look)
+        # A ReLU's zeros would dwarf the rest. So they get a grey bar as high as their share, and
+        # the others' histogram is as high as theirs.
+        others = numbers[numbers != 0] if layer.gate.dies else numbers
+        share = others.size / numbers.size if numbers.size else 1.0
+        counts, _ = np.histogram(others, edges)
+        heights, look = share * counts / max(counts.max(), 1), {"baseline": -row, "fill": True}
+        ax.stairs(0.85 * heights - row, edges, color=style.ink(ax, "value"), **look)
+        if share < 1:
+            left_of_0 = [edges[0] - edges[1], 0]
+            ax.stairs([0.85 * (1 - share) - row], left_of_0, color=style.ink(ax, "muted"), **look)
         ax.axhline(-row, color=style.ink(ax, "frame"), linewidth=0.8, zorder=0)
         beside = {"transform": ax.get_yaxis_transform(), "va": "center", "size": "small"}
         ax.text(1.02, 0.4 - row, _note(layer, numbers), color=style.ink(ax, "muted"), **beside)

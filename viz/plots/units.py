@@ -13,7 +13,7 @@ from .findings import Finding, listed
 from .probe import Probe, gradient_norm, length
 
 FLAT = 0.05  # a gate is saturated where its slope is under this share of its steepest
-RESTING = 0.02  # training rests when the weights get this share of the outputs' gradient
+RESTING = 0.05  # training rests when the weights get this share of the outputs' gradient
 SWITCHES = ("forget", "input", "output", "reset", "update")  # gates that are meant to saturate
 
 
