@@ -190,7 +190,10 @@ def looks():
     yield "`plot_history`, 1,000 epochs", drawn(viz.plot_history, rng.random(1000))
     yield "`plot_function`", drawn(viz.plot_function, ag.tanh)
     yield "`plot_descent`, 50 steps", drawn(viz.plot_descent, *bowl)
-    yield "`plot_attention`, 4 heads of 20 tokens", drawn(viz.plot_attention, rng.random((4, 20, 20)))
+    yield (
+        "`plot_attention`, 4 heads of 20 tokens",
+        drawn(viz.plot_attention, rng.random((4, 20, 20))),
+    )
     words = rng.random((100, 16)), range(100)
     yield "`plot_embeddings`, 100 words", drawn(viz.plot_embeddings, *words)
 

@@ -57,7 +57,7 @@ def fit(
     `loss(output, target)` gets a batch from a Tensor model, and one example at a time from a
     scalar model. `penalty(parameters)` is added to it. The optimizer is Adam at 0.01 unless given.
     `batch_size` is None for all rows at once, and 1 for stochastic descent. After each epoch the
-    scheduler steps, and `callback(history)` may return True to stop. `jit` compiles a scalar model.
+    scheduler steps, and `callback(history)` may return True to stop. `jit` compiles a small model.
 
     >>> model = nn.Linear(1, 1)
     >>> descent = nn.optim.SGD(model.parameters(), lr=0.2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd import Tensor, gates
+from ...autograd import Tensor, Value, gates
 from ...autograd.tensors.op import as_operand
 from ..operands import (
     as_value_array,
@@ -48,11 +48,11 @@ def _classes(name: str, scores: Any, target: Any, ignore_index: Any = None) -> A
 
 def _chosen(scores: Any, classes: Any) -> Any:
     """Each row's score for its class. While `ag.jit` traces, the classes are nodes."""
-    if isinstance(classes, Tensor) and not isinstance(scores, Tensor):
-        rows, picks = scores.reshape(-1, scores.shape[-1]).tolist(), classes.reshape(-1)
-        chosen = [ag.take(row, picks[i].to_value()) for i, row in enumerate(rows)]
+    if isinstance(classes, (Tensor, Value)) and not isinstance(scores, Tensor):
+        rows = scores.reshape(-1, scores.shape[-1]).tolist()
+        chosen = list(map(ag.take, rows, ag.reshape(classes, -1)))
         return np.array(chosen, object).reshape(classes.shape)[()]
-    return scores[(*np.indices(classes.shape, sparse=True), classes)]
+    return scores[(*np.indices(shape_of(classes), sparse=True), classes)]
 
 
 def _beside(scores: Any, x: Any) -> Any:
@@ -76,7 +76,7 @@ def _nll(
             "would do nothing; pass reduction='sum'"
         )
     ignored = classes == ignore
-    if isinstance(classes, Tensor):  # decided in the kernel, for each row
+    if isinstance(classes, (Tensor, Value)):  # decided in the kernel, for each row
         some, classes, ignored = True, ag.where(ignored, 0.0, classes), _beside(log_p, ignored)
     elif some := ignored.any():
         classes = np.where(ignored, 0, classes)
@@ -181,5 +181,5 @@ def multi_margin_loss(
     classes, count = _classes("multi_margin_loss", scores, target), scores.shape[-1]
     right = elements(_chosen(scores, classes))
     gaps = ag.relu(margin - (right[..., None] if scores.ndim > 1 else right) + scores)
-    wrong = _beside(scores, classes[..., None] != np.arange(count))
+    wrong = _beside(scores, ag.reshape(classes, (*classes.shape, 1)) != np.arange(count))
     return reduced((gaps * wrong).sum(-1) / count, reduction)

@@ -197,7 +197,6 @@ def test_wrong_settings_are_refused():
         "batch_size is": {"batch_size": 0},
         "take their mean": {"loss": lambda output, y: output - y},
         "without .data": {"loss": lambda output, y: output.data.sum()},
-        "models of Values": {"jit": True},
         "validation X has nan in row 7": {"validation": (FRAME, Y)},
     }.items():
         with pytest.raises((ValueError, TypeError), match=message):

@@ -115,7 +115,12 @@ def test_predict_gives_what_a_scalar_model_gives_row_by_row(activation):
     X = np.random.normal(size=(20, 2))
     mixed = nn.MLP(2, [3, 1, 2], activation)
     mixed.layers[0].neurons[1].activation = ag.sin
-    for model in (mixed, mixed.layers[0], nn.Sequential(mixed, nn.Tanh()), nn.Neuron(2, activation=activation)):
+    for model in (
+        mixed,
+        mixed.layers[0],
+        nn.Sequential(mixed, nn.Tanh()),
+        nn.Neuron(2, activation=activation),
+    ):
         nn.init.normal_(model.parameters())
         rows = [ag.stack(np.ravel(np.array(model(x), object))).data.squeeze() for x in X]
         assert_allclose(nn.predict(model, X), rows, rtol=1e-12, strict=True)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
-from safetensors.numpy import save_file
 from optional import needs
+from safetensors.numpy import save_file
 
 from gradwire import autograd as ag
 from gradwire import nn

@@ -176,7 +176,10 @@ def test_a_cut_is_named_and_a_harmless_one_is_not(lib):
     def detached(m, x):
         return m.head(m.first(x).detach())
 
-    for forward, word in (detached, "detach"), (unrecorded, "no_grad"):
+    for forward, word in (
+        (detached, "detach"),
+        (unrecorded, "no_grad" if lib.nn is nn else "tanh()"),
+    ):
         (found,) = viz.diagnose(net(lib, forward), X, CLASSES, lib.F.cross_entropy)
         assert (found.kind, found.where) == ("unreached", ("first",))
         assert "is cut" in found.problem and word in found.problem
@@ -319,7 +322,9 @@ def test_a_stuck_relu_net_has_dead_units_and_a_solved_one_has_none(scalar):
         loss = nn.fit(model, *XOR, nn.mse_loss, optimizer, epochs=250, progress=False)["loss"][-1]
         found = kinds(model, *XOR)
         assert "vanishing" not in found and (loss > 0.01 or not found)
-        if loss > 0.1 and "0 of 4" not in (note := viz.plot_activations(model, XOR[0]).texts[0].get_text()):
+        if loss > 0.1 and "0 of 4" not in (
+            note := viz.plot_activations(model, XOR[0]).texts[0].get_text()
+        ):
             assert "dead" in found or "1 of 4" in note
             stuck += 1
     assert stuck

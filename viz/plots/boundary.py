@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import autograd as ag
-from ... import nn
 from ...nn.data import as_rows, in_order
 from ...nn.evaluation import threshold_of
+from ..readers.models import is_model, predictions
 from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_classes, as_names, plain
 from .maps import scatter_classes
-from ..readers.models import is_model, predictions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,8 +33,9 @@ def plot_boundary(
 ) -> Axes:
     """The points `X`, of two columns, marked by their class `y`, over the model's decisions.
 
-    `model` is a Module of gradwire's or PyTorch's, or a function from an array of rows to their scores. Among several scores
-    the largest wins. A lone score picks the later class above `threshold`. `names` is for the key.
+    `model` is a Module of gradwire's or PyTorch's, or a function from an array of rows to their
+    scores. Among several scores the largest wins. A lone score picks the later class above
+    `threshold`. `names` is for the key.
 
     >>> ax = viz.plot_boundary(nn.MLP(2, [4, 1]), [[0, 0], [1, 1]], [-1, 1], names=["no", "yes"])
     >>> [text.get_text() for text in ax.get_legend().get_texts()]

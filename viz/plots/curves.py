@@ -10,10 +10,10 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ...nn.evaluation import is_scalar
+from ..readers.models import untouched
 from ..traces.numbers import constant
 from . import style
 from .inputs import around, as_array, as_span, heights, one_node
-from ..readers.models import untouched
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

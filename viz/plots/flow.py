@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-
 def plot_gradient_flow(
     model: Any,
     X: Any = None,

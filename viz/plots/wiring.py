@@ -202,9 +202,11 @@ def _cuts(probe: Probe) -> list[str]:
     found = {}
     for wire, how in probe.run.cuts.items():
         if wire.gate is not None and wire in behind:
-            found[f"at {how}"] = None
+            found[f"at `{how}`"] = None
         elif wire.gate is None:
             readers = anatomy.readers.get(wire) or [wire]
             chain = anatomy.chain(readers[0])
-            found[f"by {how} on the way into {anatomy.title(chain) if chain else 'the loss'}"] = None
+            found[f"by {how} on the way into {anatomy.title(chain) if chain else 'the loss'}"] = (
+                None
+            )
     return list(found)

@@ -30,7 +30,7 @@ class Run:
 
     `kinds` has the class names of its modules, and `layers` their trained parameters. `loose` has
     the leaves that are meant as weights, whether the model lists them or not, and `maybe` those
-    that could be weights or constants. `frozen` has the parameters that it lists but does not train.
+    that could be weights or constants. `frozen` has the parameters that it does not train.
     """
 
     trace: Trace

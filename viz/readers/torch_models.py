@@ -161,7 +161,9 @@ def _run(model: Any, root: Any, gradients: bool) -> Run:
         yield name or type(module).__name__, whole, own
         for key, child in () if whole else module.named_children():
             numbered = key.isdigit() and isinstance(module, torch.nn.Sequential)
-            yield from parts(child, join(name, f"{type(child).__name__} {key}" if numbered else key))
+            yield from parts(
+                child, join(name, f"{type(child).__name__} {key}" if numbered else key)
+            )
 
     kinds = {type(module).__name__ for module in model.modules()}
     run = Run(reading.trace, type(model).__name__, kinds, by_layer(parts(model, "")))
