@@ -14,6 +14,7 @@ from optional import needs
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
+from gradwire.viz.readers.recording.record import record
 
 X = np.random.default_rng(0).normal(size=(24, 2))
 Y, CLASSES = X @ [1.0, 2.0], (X[:, 0] > 0).astype(int)
@@ -220,7 +221,7 @@ def test_both_libraries_get_the_same_findings_and_plots(torch, activation, depth
     found = viz.diagnose(ours, X, CLASSES, nn.cross_entropy)
     assert [finding.kind for finding in found] == expected
     assert viz.diagnose(theirs, *data, torch.nn.CrossEntropyLoss()) == found
-    with viz.record():
+    with record():
         loss = torch.nn.functional.cross_entropy(theirs(data[0]), data[1])
     assert kinds(theirs, loss) == expected
 
