@@ -1,4 +1,6 @@
-"""Opening gradwire's pages in a real browser, and reading them as a student would."""
+"""Opening gradwire's pages in real browsers, and reading them as a student would."""
+
+import json
 
 import pytest
 
@@ -13,31 +15,76 @@ AWKWARD = ["</script>", "<!--<script>", "50%_{a}", "a\"b'&amp;", "$5 ${x}", "<w>
 VISIBLE = """(role) => [...document.querySelectorAll(`#picture text.${role}`)]
   .filter((text) => getComputedStyle(text).visibility === "visible" && text.checkVisibility())
   .map((text) => [text.dataset.of, text.textContent])"""
+READY = """async () => {
+  for (let tries = 0; document.querySelector("main:not(.ready) #stage"); tries++) {
+    if (tries > 1000) throw new Error("the page did not start");
+    await new Promise((later) => setTimeout(later, 10));
+  }
+}"""
+
+
+def saved(what, folder):
+    """The address of a formula's walkthrough, a page, or a file's text."""
+    if isinstance(what, str) and not what.startswith("<"):
+        what = viz.walkthrough(viz.formula(what))
+    path = folder / f"page{len([*folder.iterdir()])}.html"
+    path.write_text(what if isinstance(what, str) else what.html, encoding="utf-8")
+    return path.as_uri()
 
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a formula's walkthrough, a page or a file's text from a file. The test fails if the
-    page logs anything, throws, or asks for anything but that file."""
+    """Opens a page in Chromium. The test fails if the page logs anything, throws, or asks for
+    anything but its own file."""
     complaints, contexts = [], []
 
     def show(what, width=1100, height=720, **settings):
-        if isinstance(what, str) and not what.startswith("<"):
-            what = viz.walkthrough(viz.formula(what))
-        path = tmp_path / f"page{len(contexts)}.html"
-        path.write_text(what if isinstance(what, str) else what.html, encoding="utf-8")
+        address = saved(what, tmp_path)
         settings = {"reduced_motion": "reduce", "offline": True, **settings}
         contexts.append(browser.new_context(viewport=dict(width=width, height=height), **settings))
         page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error.stack))
-        page.on("request", lambda got: got.url == path.as_uri() or complaints.append(got.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda got: got.url == address or complaints.append(got.url))
+        page.goto(address)
+        for frame in page.frames:
+            frame.evaluate(READY)
         return page
 
     yield show
     for context in contexts:
         context.close()
+    assert complaints == []
+
+
+@pytest.fixture(scope="module")
+def firefox(program):
+    programs = program("firefox-esr", "firefox"), program("geckodriver")
+    from firefox_page import launch
+
+    driver = launch(*programs)
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def visit(request, tmp_path):
+    """As `show`, in each browser. In Firefox, only the page opened last can be used."""
+    if request.param == "chromium":
+        yield request.getfixturevalue("show")
+        return
+    driver, complaints = request.getfixturevalue("firefox"), []
+    from firefox_page import FirefoxPage
+
+    def visit(what, width=1100, height=720):
+        page = FirefoxPage(driver, saved(what, tmp_path), width, height)
+        page.evaluate(READY)
+        return page
+
+    handler = driver.script.add_javascript_error_handler(complaints.append)
+    yield visit
+    driver.script.remove_javascript_error_handler(handler)
     assert complaints == []
 
 
@@ -56,12 +103,27 @@ def lines(page):
     return page.locator("#step .line").all_text_contents()
 
 
+def labelled(page, label):
+    return page.locator(f"[aria-label={json.dumps(label, ensure_ascii=False)}]")
+
+
 def type_in(page, **inputs):
     for name, number in inputs.items():
-        page.locator("#inputs").get_by_label(name, exact=True).fill(str(number))
+        labelled(page, name).fill(str(number))
     page.evaluate("document.activeElement.blur()")
 
 
 def press(page, key, times=1):
     for _ in range(times):
         page.keyboard.press(key)
+
+
+def in_sight(page, selector):
+    """Whether all that `selector` finds lies within the stage."""
+    return page.locator(selector).evaluate_all(
+        """(all) => all.length > 0 && all.every((shape) => {
+          const [box, stage] = [shape, byId("stage")].map((x) => x.getBoundingClientRect());
+          return box.left >= stage.left && box.right <= stage.right
+            && box.top >= stage.top && box.bottom <= stage.bottom;
+        })"""
+    )

@@ -13,7 +13,8 @@ from gradwire import autograd as ag
 from gradwire.viz.lessons.model import shown
 from gradwire.viz.lessons.notation import placed
 from gradwire.viz.page import web
-from gradwire.viz.page.program import LiveProgram
+from gradwire.viz.page.quiz import RULES
+from gradwire.viz.page.wiring import Wiring
 from gradwire.viz.readers.roots import read
 from gradwire.viz.traces.numbers import short, summary
 
@@ -24,8 +25,10 @@ EDGES += [math.inf, -math.inf, math.nan]
 @pytest.fixture(scope="module")
 def run(browser):
     page = browser.new_page()
-    scripts = [web.source(f"{name}.js") for name in ("kernels", "numbers", "machine")]
-    page.add_script_tag(content="\n".join(["const DATA = { rows: [] };", *scripts]))
+    scripts = [
+        web.source(f"{name}.js") for name in ("kernels", "numbers", "graph", "marking", "inputs")
+    ]
+    page.add_script_tag(content="\n".join([f"const PAGE = {json.dumps(RULES)};", *scripts]))
     # JSON text crosses much faster than Playwright's own encoding, and `eval` reads NaN.
     yield lambda function, given: page.evaluate(f"({function})({json.dumps(given)})")
     page.close()
@@ -40,25 +43,46 @@ def test_values_and_gradients_agree_with_python(run, name):
     gate = ag.GATES[name]
     arity = len(gate.derivatives)
     points = list(itertools.product(EDGES if arity < 3 else EDGES[:5] + EDGES[-3:], repeat=arity))
-    leaves = [ag.Value(0.7) for _ in range(arity)]
-    reading = read(gate(*leaves) * 3)
-    program = LiveProgram(reading.trace)
-    program.go_back(1.0)
-    traced = [program.nodes[reading.wire_of(leaf)] for leaf in leaves]
-    outputs = [program.output, *(program.index(program.gradients[x]) for x in traced)]
+    agrees_with_python(run, lambda *leaves: gate(*leaves) * 3, points)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: x.sqrt() ** 2 * y,
+        lambda x, y: (1 + x.exp()).log() + y,
+        lambda x, y: ag.where(x > 0, x.sqrt(), y * x),
+        lambda x, y: x.relu().sqrt() + ag.maximum(x, y).log(),
+        lambda x, y: x.log() * 0 + y**0,
+        lambda x, y: x.sqrt() * (y > 0),
+        lambda x, y: ag.dot([x.log(), 0.0], [y, x.sqrt()], y),
+        lambda x, y: x.sqrt() * ag.Value(0.0, requires_grad=False) + y,
+    ],
+)
+def test_only_a_branch_that_is_not_taken_is_an_exact_zero(run, function):
+    agrees_with_python(run, function, list(itertools.product(EDGES, repeat=2)))
+
+
+def agrees_with_python(run, function, points):
+    leaves = [ag.Value(0.7) for _ in points[0]]
+    reading = read(function(*leaves))
     found = run(
-        """([rows, inputs, outputs, points]) => {
-          const machine = new Machine(rows);
+        """([wiring, inputs, points]) => {
+          const graph = new Graph(wiring);
           return points.map((point) => {
-            machine.write(point.map((x, at) => [inputs[at], x]));
-            return machine.read(outputs);
+            graph.write(point.map((x, at) => [inputs[at], x]));
+            return [graph.value[graph.root], ...inputs.map((wire) => graph.gradient[wire])];
           }).join(";");
         }""",
-        [program.rows, [x.value.index for x in traced], outputs, points],
+        [
+            Wiring(reading.trace).data,
+            [reading.trace.places[reading.wire_of(x)] for x in leaves],
+            points,
+        ],
     )
     for point, numbers in zip(points, found.split(";"), strict=True):
         leaves = [ag.Value(x) for x in point]
-        root = gate(*leaves) * 3
+        root = function(*leaves)
         expected = [root.data, *ag.gradients(root, leaves)]
         got = [float(x) for x in numbers.split(",")]
         np.testing.assert_allclose(got, expected, rtol=1e-12, atol=1e-305, err_msg=str(point))
@@ -70,7 +94,7 @@ def test_the_normal_distribution_keeps_its_tail(run):
     np.testing.assert_allclose(found, [float(mpmath.ncdf(x)) for x in points], rtol=1e-12)
 
 
-@pytest.mark.parametrize("precision", [0, 1, 2, 4, 17])
+@pytest.mark.parametrize("precision", [0, 1, 2, 4, 7, 17])
 def test_numbers_read_as_in_python(run, precision):
     rng = random.Random(precision)
     xs = [rng.uniform(-10, 10) * 10.0 ** rng.randint(-8, 7) for _ in range(300)]
@@ -98,5 +122,9 @@ def test_numbers_as_people_type_them(run):
     typed = {"−4": -4, " +2. ": 2, ".5": 0.5, "0,25": 0.25, "0,125": 0.125, "-1/4": -0.25}
     typed |= {"1E-3": 0.001, "1e−6": 1e-6, "(-3)": -3, "- 3": -3, "½": 0.5, "－１２": -12}
     typed |= {"-inf": -math.inf, "∞": math.inf}
-    typed |= dict.fromkeys(["", "x", "1 2", "1,000", "1.2.3", "--1", "1/", "0x10", "1½", "2²"])
+    typed |= {"12345.678": 12345.678, "1.000": 1, "1,000.5": 1000.5, "1.000,5": 1000.5}
+    typed |= {"1,000,000": 1e6, "1 000": 1e3, "1\u202f234,5": 1234.5, "1'000": 1e3}
     assert dict(zip(typed, run("(all) => all.map(parsed)", list(typed)))) == typed
+    refused = ["", "x", "1 2", "1,000", "-12,500", "1/1,000", "1.2.3", "1,00,0", "--1"]
+    refused += ["1/", "1/0", "0x10", "2²", "5%", "1e999", "1e-999", "1,000,5"]
+    assert all(type(words) is str for words in run("(all) => all.map(parsed)", refused))

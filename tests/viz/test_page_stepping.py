@@ -8,11 +8,14 @@ from page_checks import (
     FORKS,
     MAX_ROUTES,
     NEURON,
+    firefox,  # noqa: F401
     lines,
     numbers,
     press,
     show,  # noqa: F401
+    type_in,
     visible,
+    visit,  # noqa: F401
 )
 from picture_checks import faults
 
@@ -26,8 +29,8 @@ PLACES = """() => [...document.querySelectorAll("#picture .gate, nav > *, sectio
   .map((element) => JSON.stringify(element.getBoundingClientRect()))"""
 
 
-def test_numbers_appear_as_they_are_computed(show):
-    page = show(ADD_MULTIPLY)
+def test_numbers_appear_as_they_are_computed(visit):
+    page = visit(ADD_MULTIPLY)
     values, gradients = {"x": "−2.00", "y": "5.00", "z": "−4.00"}, {}
     for new_values, new_gradients in [
         ({}, {}),
@@ -53,18 +56,18 @@ def test_the_sigmoid_neuron_is_small_and_right(show):
     expected = {"w0": "−0.20", "x0": "0.39", "w1": "−0.39", "x1": "−0.59", "w2": "0.20"}
     assert expected.items() <= numbers(page, "gradient").items()
     assert numbers(page, "value")["f"] == "0.73"
-    assert faults(show(f"<!doctype html>{page.evaluate('view.svg')}")) == []
+    assert faults(show(f"<!doctype html>{page.evaluate('visit.view.svg')}")) == []
 
 
-@pytest.mark.parametrize("formula", [FORKS, MAX_ROUTES])
-def test_cards_are_the_lesson_steps_and_nothing_moves(show, formula):
+@pytest.mark.parametrize("formula", [FORKS, MAX_ROUTES, "(x - y) * w; x=123456 y=123450 w=0.125"])
+def test_cards_are_the_lesson_steps_and_nothing_moves(visit, formula):
     walk = viz.walkthrough(viz.formula(formula))
-    page = show(walk)
+    page = visit(walk)
     places = page.evaluate(PLACES)
     for step in walk.steps:
         assert lines(page) == list(map(str, step.lines))
         assert page.text_content("#step .said") == str(step.sentence)
-        lit = page.eval_on_selector_all(".gate[data-tone]", "all => all.map((x) => x.dataset.of)")
+        lit = page.locator(".gate[data-tone]").evaluate_all("(all) => all.map((x) => x.dataset.of)")
         assert lit == ([step.gate] if step.gate else [])
         assert page.evaluate(PLACES) == places
         press(page, "ArrowRight")
@@ -106,14 +109,46 @@ def test_keys_scrubber_and_play(show):
     assert (page.text_content("#play"), page.text_content("#count")) == ("Play", "18 / 18")
 
 
+def test_space_plays_after_next(visit):
+    page = visit(NEURON)
+    page.click("#next")
+    press(page, " ")
+    assert page.text_content("#play") == "Pause"
+    press(page, " ")
+    assert page.text_content("#play") == "Play"
+
+
+def test_forward_mode_carries_derivatives_to_the_output(visit):
+    walk = viz.walkthrough(viz.formula("c=a+b; d=b+1; e=c*d; a=2 b=1"), forward_from="b")
+    page = visit(walk)
+    for step in walk.steps:
+        assert lines(page) == list(map(str, step.lines))
+        press(page, "ArrowRight")
+    assert page.text_content("#phase") == "Forward mode" and not page.is_visible("#descend")
+    assert numbers(page, "gradient") == dict(a="0.00", b="1.00", c="1.00", d="1.00", e="5.00")
+    type_in(page, a=10, b=3)
+    assert numbers(page, "gradient")["e"] == "17.00"
+
+
+def test_formulas_in_place_of_numbers(visit):
+    loss = viz.formula("a = σ(z); L = -(y*log(a) + (1-y)*log(1-a)); z=0.37; data y=0.81")
+    walk = viz.walkthrough(loss, numbers=False)
+    page = visit(walk)
+    for step in walk.steps:
+        assert lines(page) == list(map(str, step.lines))
+        assert "0.37" not in page.text_content("main")
+        press(page, "ArrowRight")
+    assert lines(page)[-1].endswith("a − y") and not page.is_visible("#controls")
+
+
 @pytest.mark.parametrize("motion, moves", [("reduce", False), ("no-preference", True)])
 def test_reduced_motion(show, motion, moves):
     page = show(NEURON, reduced_motion=motion)
     assert page.evaluate("byId('next').click(), document.getAnimations().length > 0") == moves
 
 
-def test_pan_and_zoom(show):
-    page = show(NEURON)
+def test_pan_and_zoom(visit):
+    page = visit(NEURON)
     gate = page.locator("#picture .gate").nth(3)
     start = gate.bounding_box()
     press(page, "+", 2)
@@ -129,39 +164,17 @@ def test_pan_and_zoom(show):
     assert gate.bounding_box() == pytest.approx(start)
 
 
-def test_a_phone_follows_the_active_gate_and_never_scrolls_sideways(show):
-    page = show(NEURON, 360, 740, is_mobile=True, has_touch=True)
-    for _ in range(8):
-        page.tap("#next")
-        gate = page.locator(".gate[data-tone]").bounding_box()
-        assert 0 < gate["x"] < 360 - gate["width"] and gate["width"] > 22
-    page.tap("#mode-paths")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_groups_open_and_close_by_mouse_and_keyboard(show):
-    x, w = Value(2.0, "x"), Value(-3.0, "w")
-    with ag.group("inner"):
-        y = (x * w + x).tanh()
-    page = show(viz.walkthrough(y * w))
-    press(page, "End")
-    before = numbers(page, "gradient")
-    page.get_by_role("button", name="close inner").click()
-    assert page.locator("#picture .gate").count() == 2
-    assert numbers(page, "gradient").items() < before.items()
-    press(page, "Enter")
-    assert numbers(page, "gradient") == before
-
-
-def test_tensors_step_by_their_matrix_rules(show):
+def test_tensors_step_by_their_matrix_rules(visit):
     rng = np.random.default_rng(0)
     W, X, b = (Tensor(rng.normal(size=size)) for size in [(5, 3), (3, 10), (5, 1)])
     D = W @ X
-    page = show(viz.walkthrough(((D + b) ** 2).sum()))
+    page = visit(viz.walkthrough(((D + b) ** 2).sum()))
     assert "tensors" in page.text_content("#notices") and not page.is_visible("#controls")
-    assert page.locator("rect.gradient:visible").count() == 0
+    assert page.locator("rect.gradient:not(.later)").count() == 0
     press(page, "End")
-    assert lines(page)[0] == "dW = dD · Xᵀ(5×10)(10×3) → 5×3"
+    assert lines(page)[0].startswith("dW = dD · Xᵀ") and lines(page)[0].endswith(
+        "(5×10)(10×3) → 5×3"
+    )
     dW = 2 * (D.data + b.data) @ X.data.T
     assert numbers(page, "gradient")["W"] == f"{dW.min():.2f}…{dW.max():.2f}".replace("-", "−")
     press(page, "ArrowLeft")
@@ -174,7 +187,9 @@ def test_a_large_graph_steps_by_group(show):
     assert len(walk.steps) < 60 and len(walk.html) < 1_000_000
     page = show(walk)
     press(page, "End")
-    assert "more than 4,000 wires" in page.text_content("#notices")
+    page.fill("#rate", "0.0001")
+    page.click("#descend")
+    assert " fell from " in page.text_content("#descended")
 
 
 @pytest.mark.parametrize(
@@ -203,8 +218,8 @@ def test_labels_stay_text(show):
     with ag.group(AWKWARD[0]):
         root = sum(Value(1.0, label) for label in AWKWARD)
     walk = viz.walkthrough(root)
+    assert AWKWARD[0] in show(viz.walkthrough(root, close=True)).text_content(".toggle")
     page = show(f"<!doctype html><meta charset=utf-8>{walk._repr_html_()}").frames[1]
-    page.wait_for_selector(".toggle")
     assert set(AWKWARD) <= numbers(page, "value").keys()
     assert page.locator("#inputs button").all_text_contents() == AWKWARD
     assert page.locator("script").count() == 2

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..circuit.circuit import Wire
+from ..circuit.circuit import Circuit
 from ..layout.picture import printable
 from .model import Equation, Step
 from .notation import Hole, Piece, pieces
 from .storyboard import is_forward, tone
 from .symbols import Name
+
+# A name with a space or a slash in it stands in brackets.
+_FRACTION = re.compile(r"(∂.+?)/(∂\(.*?\)(?= via | \(|$)|∂\S+)(.*)")
 
 
 class Run(NamedTuple):
@@ -18,8 +22,10 @@ class Run(NamedTuple):
     tone: str  # "" for plain ink
 
 
-def phase(step: Step) -> str:
-    return "Forward pass" if is_forward(step) else "Backward pass"
+def phase(step: Step, circuit: Circuit | None = None) -> str:
+    if is_forward(step):
+        return "Forward pass"
+    return "Forward mode" if circuit and circuit.forward_from else "Backward pass"
 
 
 def runs(parts: Iterable[Piece], step: Step) -> list[Run]:
@@ -40,10 +46,6 @@ def sides(line: Equation, step: Step) -> list[list[Run]]:
 
 def fraction(piece: Name | Hole) -> tuple[str, str, str] | None:
     """∂f/∂x via q as its top, its bottom and the rest. None for any other name."""
-    if isinstance(piece, Name) and piece.slot and piece.slot.kind != "value":
-        of = piece.slot.of
-        bottom = f"∂{(of if isinstance(of, Wire) else of.wire).name}"
-        top, found, rest = piece.text.partition(f"/{bottom}")
-        if found:
-            return top, bottom, rest.strip()
-    return None
+    is_derivative = isinstance(piece, Name) and piece.slot and piece.slot.kind != "value"
+    found = is_derivative and _FRACTION.fullmatch(piece.text)  # pyright: ignore
+    return (found[1], found[2], found[3].strip()) if found else None

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..circuit.circuit import Branch, Circuit
+from ..circuit.circuit import Circuit
+from ..layout import scene
 from ..layout.labels import Look
 from ..layout.picture import Line, Picture, Rect, Shape, Text, printable, text_width
-from ..layout.scene import picture
 from ..traces.operations import SUM
+from .lines import stages_of
 from .model import Step
-from .steps import stages_of, steps_of
-from .symbols import Slot, Term, call
+from .naming import named
+from .steps import steps_of
+from .symbols import NumberSlot, Term, call
 
 
 class Number(NamedTuple):
     """A shape that shows the sum of `slots` from step `appears` on. A `copy` repeats a wire's
     value on one of its branches."""
 
-    slots: tuple[Slot, ...]
+    slots: tuple[NumberSlot, ...]
     appears: int
     copy: bool
 
@@ -35,22 +38,39 @@ def is_forward(step: Step) -> bool:
     return step.kind in ("inputs", "forward")
 
 
-def tone(slot: Slot, step: Step) -> str:
+def tone(slot: NumberSlot, step: Step) -> str:
     """The colour of a number during a step, on its wire and on the card alike."""
     if slot.kind in ("value", "local"):
         return slot.kind
+    if step.kind == "tangent":
+        return "gradient" if slot in step.reveals else "upstream"
     arriving = "share" if step.kind == "fork" else "gradient" if step.kind == "backward" else ""
     return "upstream" if slot.kind == arriving and slot not in step.reveals else "gradient"
 
 
 class Storyboard:
-    """`numbers` and what `lit` gives are keyed by a shape's place in `picture.shapes`."""
+    """`numbers` and what `lit` gives are keyed by a shape's place in `picture.shapes`.
 
-    def __init__(self, circuit: Circuit, look: Look, wrap: bool = False) -> None:
-        self.circuit, self.look = circuit, look
-        self.steps = steps_of(circuit)  # first, since it names the wires
-        self.picture = picture(circuit, look, wrap=wrap)
+    It lays out `circuit` and steps through it a gate at a time, unless it is given other `steps`
+    or another `picture`. Those refer to the circuit's wires, branches and gates by their ids.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        look: Look,
+        wrap: bool = False,
+        steps: Sequence[Step] | None = None,
+        picture: Picture | None = None,
+    ) -> None:
+        if steps is None:
+            circuit = named(circuit)
+            steps = steps_of(circuit, precision=look.precision)
+        self.circuit, self.look, self.steps = circuit, look, list(steps)
+        self._has_own_picture = picture is not None
+        self.picture = picture or scene.picture(circuit, look, wrap=wrap)
         self.numbers: dict[int, Number] = {}
+        self.beside: dict[int, int] = {}  # the step at which another engine's gradient appears
         self._showing: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._parts = {part.id: part for part in [*circuit.wires, *circuit.branches]}
         self._appears = {slot: at for at, step in enumerate(self.steps) for slot in step.reveals}
@@ -58,27 +78,36 @@ class Storyboard:
             for key in self._index(at, shape):
                 self._showing[key].append(at)
 
+    def relaid(self, wrap: bool) -> Storyboard:
+        """The same steps, with no room kept for other numbers, and in rows if `wrap`."""
+        if self._has_own_picture:
+            return self
+        return Storyboard(self.circuit, replace(self.look, reserve=""), wrap, self.steps)
+
     @cached_property
     def formula(self) -> str:
-        return printable(";  ".join(map(str, stages_of(self.circuit))))
+        return printable(";  ".join(stage.text for stage in stages_of(self.circuit)))
 
     def _index(self, at: int, shape: Shape) -> list[tuple[str, str]]:
         """The kinds and ids by which a step may ask for this shape."""
         branches = shape.data.get("branches", "").split()
-        if isinstance(shape, Line):
-            whole = [("trunk", shape.data["wire"])] * (shape.role == "wire")
+        if isinstance(shape, Line) and shape.role in ("wire", "branch"):
+            whole = [("trunk", shape.data.get("wire", shape.of))] if shape.role == "wire" else []
             return whole + [(shape.role, branch) for branch in branches]
+        if shape.role == "theirs":  # it appears with the right gradient
+            slot = NumberSlot("gradient", self._parts[shape.of])
+            self.beside[at] = self._appears.get(slot, len(self.steps) - 1)
         if shape.role not in ("value", "gradient", "local"):
             return [(shape.role, shape.of)]
         on_branch = "share" in shape.classes
         if not on_branch:
-            slots = [Slot(shape.role, self._parts[shape.of])]
+            slots = [NumberSlot(shape.role, self._parts[shape.of])]
         elif shape.role == "value":
-            slots = [Slot("value", self._parts[branches[0]])]
+            slots = [NumberSlot("value", self._parts[branches[0]])]
         else:
-            slots = [Slot("share", self._parts[branch]) for branch in branches]
+            slots = [NumberSlot("share", self._parts[branch]) for branch in branches]
         copy = on_branch and shape.role == "value"
-        known = [Slot("value", self._parts[shape.data["wire"]])] if copy else slots
+        known = [NumberSlot("value", self._parts[shape.data["wire"]])] if copy else slots
         appears = max(self._appears.get(slot, len(self.steps) - 1) for slot in known)
         self.numbers[at] = Number(tuple(slots), appears, copy)
         return [(slots[0].kind, slots[0].of.id)] * (len(slots) == 1)
@@ -88,10 +117,13 @@ class Storyboard:
         wanted: list[tuple[str, str, str]] = []
         forward = is_forward(step)
         sent = "value" if forward else "upstream" if step.kind == "fork" else "gradient"
+        sent = "upstream" if step.kind == "tangent" else sent
         here = "value" if forward else "upstream" if step.kind == "backward" else "gradient"
         for id in step.branches:
             wanted.append(("branch", id, sent))
-            if forward or not self._parts[id].wire.forks:  # pyright: ignore
+            if step.kind == "tangent":
+                wanted.append(("gradient", self._parts[id].wire.id, sent))  # pyright: ignore
+            if forward or step.kind == "tangent" or not self._parts[id].wire.forks:  # pyright: ignore
                 wanted.append(("wire", id, sent))
             if step.kind == "fork":
                 wanted.append(("share", id, sent))
@@ -99,12 +131,11 @@ class Storyboard:
             wanted += [("trunk", id, here), ("value" if forward else "gradient", id, here)]
         wanted += [(slot.kind, slot.of.id, tone(slot, step)) for slot in step.reveals]
         wanted.append(("gate", step.gate or "", "value" if forward else "local"))
-        return {at: tone for kind, id, tone in wanted for at in self._showing.get((kind, id), ())}
+        return {at: tone for kind, id, tone in wanted for at in self.showing(kind, id)}
 
-    def along(self, branch: Branch) -> list[int]:
-        """The lines from a wire's start, through one of its branches, to the end of the next."""
-        keys = [("trunk", branch.wire.id), ("branch", branch.id), ("trunk", branch.gate.output.id)]
-        return [at for key in keys for at in self._showing.get(key, ())]
+    def showing(self, kind: str, id: str) -> list[int]:
+        """The shapes of a wire's "trunk", "value" or "gradient", of a "branch", or of a "gate"."""
+        return self._showing.get((kind, id), [])
 
     def frame(self, index: int) -> Picture:
         """The circuit as it stands at one step."""
@@ -113,7 +144,7 @@ class Storyboard:
         lines: list[Shape] = []
         front: list[Shape] = []
         for at, shape in enumerate(self.picture.shapes):
-            if at in self.numbers and self.numbers[at].appears > index:
+            if (self.numbers[at].appears if at in self.numbers else self.beside.get(at, 0)) > index:
                 continue
             if at not in lit:
                 under = isinstance(shape, Line) or shape.role in ("box", "stack")

@@ -1,126 +1,186 @@
-"""The ways in which a page may fold its circuit.
+"""The views of a page: the whole circuit, and the inside of each gate that is folded.
 
-Layout is Python's job, so each choice of open groups is laid out beforehand. There are too many
-choices to take them all: those nearest the first view come first, until a budget is spent.
+Layout is Python's job, so every view is laid out beforehand. Parts that are alike, such as the
+neurons of a layer, share one view, and the browser fills it with the numbers of the one clicked.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections import ChainMap
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
-from ..circuit.circuit import Circuit
+from ..circuit.circuit import Circuit, CircuitGate, Wire
+from ..circuit.folds import BEYOND
 from ..layout.folding import Groups, fit
-from ..lessons.naming import name_wires
-from ..traces.trace import Trace
+from ..lessons.model import Sentence, Step
+from ..lessons.naming import copied, named
+from ..lessons.steps import steps_of
+from ..lessons.storyboard import Storyboard
+from ..traces.trace import Trace, TracedWire
+from .interiors import Interior, interiors_of
 
-MOST_OPEN = 400  # wires; a larger graph steps by group
-MOST_WIRES = 2_000_000
+MOST_OPEN = 400  # operands; a larger graph folds as it does in `draw`
 FEW = 30  # gates that start with all their groups open
-BUDGET = 680  # wires and branches drawn, after which no further view is begun
-MOST_TANGLED = 350  # the same, in one view of a large graph; more is unreadable and slow
-NODES_A_WIRE = 40  # folding this many nodes costs about as much as drawing one wire
+MOST_DRAWN = 12_000  # wires and branches in all the views of one page
+MOST_TERMS = 300  # operands of one gate that can still be drawn apart
+
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def first_circuit(trace: Trace, open: Groups, close: Groups) -> Circuit:
+    """As asked for. Unasked, a circuit that would fill screens closes its innermost groups."""
+    if trace.size > MOST_OPEN:
+        return _folded(trace, open, close)
+    circuit = _folded(trace, open or True, close)
+    if open or close or len(circuit.gates) <= FEW:
+        return circuit
+    outer = {box.parent for box in circuit.boxes}
+    innermost = [box.path for box in circuit.boxes if box not in outer]
+    return _folded(trace, True, innermost) if len(innermost) > 1 else circuit
+
+
+def _folded(trace: Trace, open: Groups, close: Groups, inside: Any = None) -> Circuit:
+    circuit, _ = fit(trace, open, close, inside)
+    return replace(circuit, notes=[note for note in circuit.notes if "open=" not in note])
+
+
+class Door(NamedTuple):
+    """The way into one part: its view, and the place in the outer view of each of its wires.
+    `view` is None where the page has no room for it. With no `places`, the view is this part's
+    alone, and numbers the wires as the whole graph does."""
+
+    label: str
+    view: int | None
+    places: list[int]
+
+
+@dataclass(eq=False)
+class View:
+    """`place` numbers the wires that the view stands for, the outputs of its `gates` first.
+
+    `called` has what outer views call a wire, or a bundle by its first wire and its count.
+    `outside` is the gate that stands for the rest of the circuit.
+    """
+
+    board: Storyboard
+    place: Mapping[TracedWire, int]
+    gates: int
+    called: ChainMap[Any, str] = field(default_factory=ChainMap)
+    outside: CircuitGate | None = None
+    depth: int = 0
+    doors: dict[CircuitGate, list[Door]] = field(default_factory=dict)
+
+    def name_of(self, wire: TracedWire) -> str:
+        return self.called.get(wire, wire.name)
+
+    def handed_down(self) -> ChainMap[Any, str]:
+        """The names that views inside this one keep. `handDown` in visit.js does the same."""
+        names: dict[Any, str] = {}
+        for wire in self.board.circuit.wires:
+            if len(wire.members) == 1:
+                names[wire.members[0]] = wire.name
+            elif wire.members:
+                names[wire.members[0], wire.count] = wire.name
+                unnamed = (x for x in enumerate(wire.members) if not self.name_of(x[1]))
+                names |= {member: f"{wire.name}[{at}]" for at, member in unnamed}
+        return self.called.new_child(names)
 
 
 class Views:
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self.small = trace, trace.size <= MOST_OPEN
-        if trace.size > MOST_WIRES:
-            raise ValueError(
-                f"a walkthrough takes graphs of up to {MOST_WIRES:,} wires and this one has more; "
-                "walk through one example, or through the same model made of Tensors"
-            )
+    """`found` has the view of `board`, and then those inside it, outer ones first.
+
+    Parts are `shared` only if the browser can look up their numbers.
+    """
+
+    def __init__(self, trace: Trace, board: Storyboard, shared: bool) -> None:
+        self.trace, self.look, self.shared = trace, board.look, shared
+        self.found = [View(board, trace.places, 0)]
+        self._alike: dict[Hashable, int | None] = {}
+        self._room = MOST_DRAWN
+        for view in self.found:  # which grows
+            self._add_doors(view)
+
+    def _add_doors(self, view: View) -> None:
+        folds = [x for x in view.board.circuit.gates if x.traced is None and x.detail != BEYOND]
+        called = view.handed_down() if folds else view.called
+        for fold in folds:
+            parts = interiors_of(fold, self.trace)
+            view.doors[fold] = [self._door(view, part, called) for part in parts]
+
+    def _door(self, outer: View, part: Interior, called: ChainMap[Any, str]) -> Door:
+        key = outer.depth, part.likeness(self.trace, called) if self.shared else part
+        found = self._alike[key] if key in self._alike else self._add(part, called, outer.depth + 1)
+        if found is not None and self.found[found].place is self.trace.places:
+            return Door(part.label, found, [])
+        self._alike[key] = found
+        wires = [] if found is None or not self.shared else [*part.wires, self.trace.root]
+        return Door(part.label, found, [outer.place[wire] for wire in wires])
+
+    def _add(self, part: Interior, called: ChainMap[Any, str], depth: int) -> int | None:
+        loose, root = part.group is None, self.trace.root
+        if self._room <= 0 or (loose and any(len(x.inputs) > MOST_TERMS for x in part.gates)):
+            return None
+        circuit = _folded(self.trace, loose, False, part.gates)
+        self._room -= len(circuit.wires) + len(circuit.branches) + 10
+        circuit = self._named(circuit, called, depth)
+        steps = steps_of(circuit, precision=self.look.precision)
+        beyond = [gate for gate in circuit.gates if gate.traced is None and gate.detail == BEYOND]
+        place, outside = {root: len(part.wires), **part.wires}, None
+        if len(beyond) == 1 and beyond[0].outputs == [circuit.output]:
+            outside, steps = beyond[0], _without(beyond[0], steps)
+        elif beyond:  # what leaves this part comes back into it
+            place = self.trace.places
+        board = Storyboard(circuit, self.look, steps=steps)
+        self.found.append(View(board, place, len(part.gates), called, outside, depth))
+        return len(self.found) - 1
+
+    def _named(self, circuit: Circuit, called: Mapping[Any, str], depth: int) -> Circuit:
+        """A wire keeps the name that it has outside. New names take a letter for each depth."""
+        letter = self._letters[(depth - 1) % len(self._letters)]
+        fresh = (letter + str(number).translate(_LOWERED) for number in count(1))
+        circuit = copied(circuit)
+        for wire in circuit.wires:
+            made = wire.gate or (wire.members and wire.members[0].gate)
+            wire.name = _kept_name(wire, called) or (next(fresh) if made else "")
+        return named(circuit)
 
     @cached_property
-    def whole(self) -> Circuit:
-        circuit = self._fold(open=True, close=False)
-        name_wires(circuit)
-        return circuit
-
-    def _fold(self, open: Groups, close: Groups) -> Circuit:
-        circuit, _ = fit(self.trace, open, close)
-        circuit.notes = [note for note in circuit.notes if "open=" not in note]  # a click opens it
-        return circuit
-
-    def first(self, open: Groups, close: Groups) -> Circuit:
-        """As asked for. Unasked, a circuit that would fill screens closes its innermost groups."""
-        if self.small and not (open or close) and len(self.whole.gates) > FEW:
-            outer = {box.parent for box in self.whole.boxes}
-            innermost = [box.path for box in self.whole.boxes if box not in outer]
-            close = len(innermost) > 1 and innermost
-        return self.view(open, close)
-
-    def view(self, open: Groups, close: Groups) -> Circuit:
-        """A small graph is open unless told otherwise, and its wires keep their names."""
-        if not self.small:
-            return self._fold(open, close)
-        if not (open or close):
-            return self.whole
-        circuit = self._fold(open or True, close)
-        names = {wire.id: wire.name for wire in self.whole.wires if wire.traced is not None}
-        for wire in circuit.wires:
-            wire.name = names.get(wire.id, wire.name) if wire.count == 1 else wire.name
-        return circuit
-
-    def others(self, first: Circuit) -> Iterator[Circuit]:
-        """What opening or closing one group after another leads to."""
-        waiting = list(_moves(first, 0))
-        if not waiting:
-            return
-        budget = BUDGET - _size(first)
-        toll = 4 if self.small else 30 + len(self.trace.order) / NODES_A_WIRE
-        if self.small:
-            waiting.append(Move(-1, sorted(opened(self.whole)), []))
-        seen = {opened(first)}
-        while waiting and budget > toll:
-            move = min(waiting)
-            waiting.remove(move)
-            if frozenset(move.open) in seen:
-                continue
-            budget -= toll
-            try:
-                circuit = self.view(False if self.small else move.open, move.close)
-            except ValueError:  # that group holds more than a picture can
-                continue
-            fresh = opened(circuit) not in seen and (self.small or _size(circuit) <= MOST_TANGLED)
-            seen |= {frozenset(move.open), opened(circuit)}
-            if fresh:
-                budget -= _size(circuit)
-                waiting += _moves(circuit, move.cost)
-                yield circuit
+    def _letters(self) -> list[str]:
+        taken = {wire.name[:1] for wire in self.trace.order if len(wire.name) < 4}
+        return [letter for letter in "pqrstabcgmn" if letter not in taken] or ["ρ", "ς", "τ"]
 
 
-class Move(NamedTuple):
-    """Groups to open and to close. The `cost` grows with each click that it takes to get there,
-    and with the size of the views on the way."""
-
-    cost: int
-    open: list[str]
-    close: list[str]
-
-
-def opened(circuit: Circuit) -> frozenset[str]:
-    return frozenset(box.path for box in circuit.boxes)
+def _kept_name(wire: Wire, called: Mapping[Any, str]) -> str:
+    if len(wire.members) < 2:
+        return called.get(wire.members[0], wire.name) if wire.members else wire.name
+    whole = called.get((wire.members[0], wire.count))
+    common = os.path.commonprefix([called.get(x, "") for x in wire.members])
+    return whole or wire.name or (common.partition("[")[0] if "[" in common else "")
 
 
-def _size(circuit: Circuit) -> int:
-    return len(circuit.wires) + len(circuit.branches)
-
-
-def _moves(circuit: Circuit, cost: int) -> Iterator[Move]:
-    """Closing a whole level, opening one group, and closing one."""
-    shut = {gate.path for gate in circuit.gates if gate.path and gate.kind == "group"}
-    around = {box.path: {outer.path for outer in box.lineage()} for box in circuit.boxes}
-
-    def closing(paths: set[str], cost: int) -> Move:
-        left = [path for path in around if paths.isdisjoint(around[path])]
-        return Move(cost, sorted(left), sorted(shut | paths))
-
-    for depth in set(map(len, around.values())):
-        yield closing({path for path in around if len(around[path]) == depth}, cost)
-    click = _size(circuit) + 40
-    for path in {gate.path for gate in circuit.gates if gate.path}:
-        yield Move(cost + click, sorted({*around, path}), sorted(shut - {path}))
-    for path in around:
-        yield closing({path}, cost + click + click // 8)
+def _without(outside: CircuitGate, steps: Sequence[Step]) -> list[Step]:
+    """The steps inside a part. What happens outside it is one step, in which the gradient arrives."""
+    away = [step for step in steps if step.gate == outside.id]
+    back = next((step for step in away if step.kind == "backward"), None)
+    kept = [step for step in steps if step.gate != outside.id]
+    kept[0] = replace(kept[0], reveals=(*kept[0].reveals, *away[0].reveals))
+    if back is None:
+        return kept
+    words = "The backward pass has come through the rest of the circuit, and now enters this part."
+    return [
+        replace(
+            back,
+            kind="seed",
+            title=Sentence(("The gradient arrives",)),
+            sentences=(Sentence((words,)),),
+            reveals=(*step.reveals, *back.reveals),
+        )
+        if step.kind == "seed"
+        else step
+        for step in kept
+    ]

@@ -11,18 +11,26 @@ from ..layout.folding import Groups
 from ..layout.labels import Look
 from ..layout.picture import printable
 from ..lessons.model import Step
+from ..lessons.naming import Names
+from ..lessons.options import viewed
 from ..lessons.storyboard import Storyboard, roomy
 from ..paint.diagram import Diagram
 from ..paint.suffixes import save_by_suffix
 from ..print import slides
 from ..readers.roots import read
-from ..traces.trace import TracedWire
-from . import web
+from ..traces.trace import Trace
+from . import quiz, web
+from .embedding import Embedded
 from .export import view_data
-from .program import LiveProgram, Program, why_fixed
-from .views import Views
+from .interiors import with_data_wires
+from .views import Views, first_circuit
+from .wiring import Wiring, why_unwired
 
-SCRIPTS = "kernels numbers machine card camera stage inputs paths quiz walkthrough controls"
+SCRIPTS = (
+    "kernels numbers graph machine visit card camera stage inputs paths marking quiz arrange "
+    "walkthrough controls"
+)
+MOST_OPERANDS = 2_000_000
 LONGEST_FORMULA = 100  # characters in the heading
 BRANCHED = (
     "Python branched on a number here, as `if` and `max()` do. The circuit holds only the branch "
@@ -30,39 +38,43 @@ BRANCHED = (
 )
 
 
-class Walkthrough:
-    """Both passes through a circuit, a step at a time. It shows itself in a notebook."""
+class Walkthrough(Embedded):
+    """Both passes through a circuit, a step at a time. It shows itself in a notebook.
 
-    def __init__(self, views: Views, board: Storyboard, theme: str) -> None:
-        self._views, self._board, self._theme = views, board, theme
-        self._still = Diagram(board.circuit, board.picture, theme)
+    `board` is any picture of `trace` with any steps through it.
+    """
+
+    def __init__(self, trace: Trace, board: Storyboard, theme: str = "auto") -> None:
+        self._trace, self._board, self._theme = trace, board, theme
+        self._diagram = Diagram(board.circuit, board.picture, theme)
         self.steps: list[Step] = board.steps
         self.title = _title(board)
 
     @cached_property
     def html(self) -> str:
         """The page as the text of one file, which needs nothing else."""
-        trace, first = self._views.trace, self._board
-        nodes, reason = trace.order, why_fixed(trace)
-        notices = [f"The inputs are fixed: {reason}."] if reason else []
-        program, live = Program(), None
-        if not reason:
-            program = LiveProgram(trace)
-            program.go_back(first.circuit.output.gradient)
-            live = _live(program, nodes)
-        notices += [BRANCHED] * trace.branched
-        others = (Storyboard(circuit, first.look) for circuit in self._views.others(first.circuit))
-        views = [view_data(board, program, self._theme) for board in [first, *others]]
-        data = {
-            "views": views[:1],
-            "others": web.compressed(views[1:]),
-            "tallest": max(view["size"][1] for view in views),
-            "rows": program.rows,
-            "live": live,
-            "output": printable(first.circuit.output.name),
+        trace, circuit = self._trace, self._board.circuit
+        reason = why_unwired(trace)
+        wiring = None if reason else Wiring(trace)
+        reason = wiring.why_fixed if wiring else reason
+        notices = [f"The inputs are fixed: {reason}."] if reason and trace.numbers else []
+        if trace.branched and trace.numbers:
+            notices.append(BRANCHED)
+        views, names = Views(trace, self._board, shared=bool(wiring)).found, Names(circuit)
+        page = {
+            "views": [view_data(view, bool(wiring), self._theme) for view in views],
+            "wiring": wiring and wiring.data,
+            "live": not reason,
+            "forward": trace.forward_from is not None,
+            "output": printable(circuit.output.name),
+            "top": printable(names.top),
+            "derivative": f"∂/∂{printable(names.start)}" if names.start else "gradient",
+            "numbers": trace.numbers,
+            "patterns": quiz.RULES["patterns"],
             "notices": notices,
-            "precision": first.look.precision,
+            "precision": self._board.look.precision,
         }
+        data = {"packed": web.compressed(page)}
         return web.page("walkthrough", self.title, self._theme, SCRIPTS.split(), data)
 
     @cached_property
@@ -85,9 +97,11 @@ class Walkthrough:
             return self._deck.save_frames(Path(path))
         raise ValueError(f"cannot save {path}: end the name with .html, .pdf, .gif, .svg or .png")
 
-    def _repr_html_(self) -> str:
-        height = 420 + min(max(self._board.picture.height, 170), 480)
-        return web.embedded(self.html, self.title, height, self._still._repr_html_())
+    def _frame(self) -> tuple[str, float]:
+        return self.html, 400 + min(max(self._board.picture.height, 170), 480)
+
+    def _still(self) -> Diagram:
+        return self._diagram
 
     def __repr__(self) -> str:
         return f"<Walkthrough: {self.title}, {len(self.steps)} steps; .save('page.html') writes it>"
@@ -100,20 +114,6 @@ def _title(board: Storyboard) -> str:
     return formula if 0 < len(formula) <= LONGEST_FORMULA else board.picture.title
 
 
-def _live(program: LiveProgram, nodes: list[TracedWire]) -> dict[str, Any]:
-    """Descent moves a model's parameters, or every input if there is no model."""
-    leaves = [node for node in nodes if node.gate is None]
-    trained = [leaf for leaf in leaves if leaf.trained]
-    moved = [program.nodes[leaf] for leaf in trained or leaves]
-    return {
-        "output": program.output,
-        "forward": program.forward,
-        "nearZero": program.near_zero,
-        "moved": [(x.value.index, program.index(program.gradients[x])) for x in moved],
-        "what": "parameter" if trained else "input",
-    }
-
-
 def walkthrough(
     root: Any,
     *,
@@ -123,10 +123,13 @@ def walkthrough(
     close: Groups = False,
     theme: str = "auto",
     upstream: Any = None,
+    detail: str = "gates",
+    forward_from: Any = None,
+    numbers: bool = True,
 ) -> Walkthrough:
     """A page that steps through both passes behind `root`, with inputs that can be dragged.
 
-    The options are those of `viz.draw`. A large graph steps by group.
+    The options are those of `viz.draw`. A large graph steps by group, and ⊕ looks inside one.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
     >>> walk = viz.walkthrough((x + y) * z)
@@ -136,9 +139,14 @@ def walkthrough(
     ('page.html', 'step-01.svg')
     """
     look = roomy(Look(precision, local=local), 2)
-    reading = read(root, upstream=upstream)
-    views = Views(reading.trace)
-    circuit = views.first(reading.picked(open), reading.picked(close))
-    if circuit.output.gradient is None:
+    reading = viewed(read(root, upstream=upstream), detail, forward_from, numbers)
+    if reading.trace.size > MOST_OPERANDS:
+        raise ValueError(
+            f"a walkthrough takes graphs of up to {MOST_OPERANDS:,} wires and this one has more; "
+            "walk through one example, or through the same model made of Tensors"
+        )
+    trace = with_data_wires(reading.trace)
+    circuit = first_circuit(trace, reading.picked(open), reading.picked(close))
+    if circuit.output.gradient is None and trace.forward_from is None:
         raise ValueError(f"there is no backward pass to walk through. {' '.join(circuit.notes)}")
-    return Walkthrough(views, Storyboard(circuit, look), theme)
+    return Walkthrough(trace, Storyboard(circuit, look), theme)

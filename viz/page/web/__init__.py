@@ -41,7 +41,7 @@ def _json(data: Any) -> str:
 
 
 def compressed(data: Any) -> str:
-    """For `expanded` in dom.js. Views of one circuit are alike, so they shrink about tenfold."""
+    """For `expanded` in dom.js. A page's views and wiring shrink about tenfold."""
     return base64.b64encode(zlib.compress(_json(data).encode())).decode()
 
 

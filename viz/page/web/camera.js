@@ -8,18 +8,25 @@ class Camera {
     this.holder = holder;
     this.pointers = new Map();
     holder.addEventListener("pointerdown", (event) => {
-      if (event.target.closest(".grip, .toggle, input")) return;
-      holder.setPointerCapture(event.pointerId);
+      const own = event.pointerType === "touch" ? "input" : ".grip, .toggle, input";
+      if (event.target.closest(own)) return;
+      if (event.pointerType !== "touch") holder.setPointerCapture(event.pointerId);
       this.pointers.set(event.pointerId, event);
     });
     holder.addEventListener("pointermove", (event) => this.drag(event));
-    holder.addEventListener("lostpointercapture", (event) => this.pointers.delete(event.pointerId));
+    for (const end of ["pointerup", "pointercancel", "lostpointercapture"])
+      holder.addEventListener(end, (event) => this.pointers.delete(event.pointerId));
     holder.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
 
-  watch(picture, [width, height]) {
-    Object.assign(this, { picture, width, height, x: 0, y: 0 });
+  // `place` is what `this.place` gave when this picture was last in view.
+  watch(picture, [width, height], place) {
+    Object.assign(this, { picture, width, height, x: 0, y: 0, zoomed: false, ...place });
     this.resize();
+  }
+
+  get place() {
+    return { x: this.x, y: this.y, scale: this.scale, zoomed: this.zoomed };
   }
 
   resize() {
@@ -27,7 +34,7 @@ class Camera {
     const [across, down] = this.room;
     this.whole = Math.min((across - 12) / this.width, (down - 12) / this.height, LARGEST);
     this.whole = Math.max(this.whole, 0.005);
-    this.scale = this.whole < 0.85 * SMALLEST ? SMALLEST : this.whole;
+    if (!this.zoomed) this.scale = this.whole < 0.85 * SMALLEST ? SMALLEST : this.whole;
     this.pan(0, 0);
   }
 
@@ -39,21 +46,31 @@ class Camera {
     this.y = within(this.y + dy / this.scale, down, this.height);
     this.picture.setAttribute("transform", `scale(${this.scale}) translate(${-this.x} ${-this.y})`);
     this.holder.classList.toggle("roomy", down < this.height);
+    this.holder.style.setProperty("--pixel", `${1 / this.scale}px`);
   }
 
   zoom(factor, at = this.room.map((pixels) => pixels / 2)) {
     const scale = Math.min(Math.max(this.scale * factor, this.whole), 4);
     const growth = scale / this.scale - 1;
-    this.scale = scale;
+    Object.assign(this, { scale, zoomed: true });
     this.pan(at[0] * growth, at[1] * growth);
   }
 
-  // Centres the first box unless it is in sight, with some room around it for its wires.
+  // Zooms out as far as it takes to have all of a box in sight.
+  showAll(box) {
+    const fits = Math.min(this.room[0] / (box[2] + 40), this.room[1] / (box[3] + 40));
+    if (fits < this.scale) this.zoom(fits / this.scale);
+    this.reveal(box);
+  }
+
+  // Centres a box unless it is in sight, with some room around it for its wires. Of one that is
+  // too large, it shows the start.
   reveal([x, y, width, height]) {
-    const offset = (start, size, at, seen, margin) =>
-      start - margin >= at && start + size + margin <= at + seen
-        ? 0
-        : start + size / 2 - at - seen / 2;
+    const offset = (start, size, at, seen, margin) => {
+      if (size > seen) return start - 10 - at;
+      const inSight = start - margin >= at && start + size + margin <= at + seen;
+      return inSight ? 0 : start + size / 2 - at - seen / 2;
+    };
     const [across, down] = this.room.map((pixels) => pixels / this.scale);
     const dx = offset(x, width, this.x, across, 90);
     const dy = offset(y, height, this.y, down, 30);

@@ -2,7 +2,32 @@
 
 const ROLES = { local: "local derivative", chain: "chain rule", sum: "sum of branches" };
 
-const said = (cell, place = 0) => placed(shown(machine.read(cell), DATA.precision), place);
+// What a reader takes a number for, once it is written.
+const asShown = (x, precision) => Number(shown(x, precision).replaceAll("−", "-"));
+
+// The precision for each side of a line: more than usual where the line would not add up. This is
+// `Equation.digits`, for numbers that may have changed.
+function digitsOf(sides, [resultCell, workedCell] = []) {
+  const digits = sides.map(() => PAGE.precision);
+  const result = resultCell === undefined ? NaN : machine.read(resultCell);
+  if (!Number.isFinite(result)) return digits;
+  const first = (enough) => {
+    for (let more = PAGE.precision; more <= 17; more++) if (enough(more)) return more;
+    return PAGE.precision;
+  };
+  if (workedCell === undefined) {
+    const typed = Number(result.toPrecision(7)) === result;
+    return typed ? digits.fill(first((more) => asShown(result, more) === result)) : digits;
+  }
+  const [mantissa, exponent] = shown(result, PAGE.precision).replaceAll("−", "-").split("e");
+  const decimals = Math.max(mantissa.split(".")[1]?.length ?? 0, PAGE.precision - !!exponent);
+  const unit = 1.000001 * 10 ** Math.max((exponent ?? 0) - decimals, -300);
+  digits[sides.length - 2] = first((more) => {
+    machine.asShown = (x) => asShown(x, more);
+    return !(Math.abs(machine.read(workedCell) - asShown(result, PAGE.precision)) > unit);
+  });
+  return digits;
+}
 
 function fraction(top, bottom, rest) {
   const stack = html(
@@ -13,20 +38,22 @@ function fraction(top, bottom, rest) {
   return rest ? [stack, html("sub", {}, ` ${rest}`)] : [stack];
 }
 
-function written(runs) {
+function written(runs, precision = PAGE.precision) {
   return runs.map((run) => {
     if (typeof run === "string") return run;
     const [tone, ...parts] = run;
-    if (parts.length === 3) return toned(tone, ...fraction(...parts));
-    return toned(tone, parts.length === 2 ? said(...parts) : parts[0]);
+    if (parts.length === 2) return toned(tone, placed(shown(machine.read(parts[0]), precision), parts[1]));
+    const words = parts.map((part) => visit.renamed(part));
+    return toned(tone, ...(words.length === 3 ? fraction(...words) : words));
   });
 }
 
-function equation([, sign, note, sides]) {
+function equation([, sign, note, sides, check]) {
+  const digits = digitsOf(sides, check ?? []);
   const line = html("div", { class: "line" });
   let before = null;
-  for (const runs of sides) {
-    const side = html("span", { class: "side" }, ...written(runs));
+  for (const [at, runs] of sides.entries()) {
+    const side = html("span", { class: "side" }, ...written(runs, digits[at]));
     const text = side.textContent;
     if (before !== null) side.prepend(` ${sign} `);
     if (text === before)
@@ -40,15 +67,16 @@ function equation([, sign, note, sides]) {
 }
 
 function card(step) {
-  const lines = html("div", { class: step.kind === "backward" ? "lines" : "lines given" });
+  const worked = step.kind === "backward" || step.kind === "tangent";
+  const paired = step.lines.every(([role], at) => role === ["local", "chain"][at % 2]);
+  const lines = html("div", { class: `lines ${!worked ? "given" : paired ? "paired" : ""}` });
   for (const line of step.lines) {
-    if (step.kind === "backward")
-      lines.append(html("span", { class: "role" }, ROLES[line[0]] ?? ""));
+    if (worked) lines.append(html("span", { class: "role" }, ROLES[line[0]] ?? ""));
     lines.append(equation(line));
   }
   const sentence = step.sentences.find(([when]) => machine.read(when) !== 0);
   return [
-    html("h2", {}, ...step.title.map((run) => (run[0] === "value" ? run[1] : written([run])[0]))),
+    html("h2", {}, ...written(step.title)),
     html("p", { class: "said" }, ...written(sentence?.[1] ?? [])),
     lines,
   ];

@@ -1,10 +1,10 @@
 // What each key and button does, and the start of the page.
 
 const KEYS = {
-  ArrowRight: () => jump(at + 1),
-  ArrowLeft: () => jump(at - 1),
-  PageDown: () => jump(at + 1), // what a presenter's clicker sends
-  PageUp: () => jump(at - 1),
+  ArrowRight: () => jump(visit.at + 1),
+  ArrowLeft: () => jump(visit.at - 1),
+  PageDown: () => jump(visit.at + 1), // what a presenter's clicker sends
+  PageUp: () => jump(visit.at - 1),
   Home: () => jump(0),
   End: () => jump(Infinity),
   " ": play,
@@ -17,14 +17,18 @@ const PANS = { ArrowRight: [80, 0], ArrowLeft: [-80, 0], ArrowDown: [0, 80], Arr
 
 document.onkeydown = (event) => {
   const { key, target } = event;
-  if (key === "Escape") return setMode("step");
-  const taken =
-    target.matches("input:not(#scrubber), select") || (key === " " && target.matches("button"));
+  if (key === "Escape") return mode === "step" ? leave() : setMode("step");
+  const presses = key === " " && target.matches("button:not(nav > *)"); // Space plays after Next too
+  const taken = presses || target.matches("input:not(#scrubber), select");
   if (taken || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   const act = event.shiftKey && PANS[key] ? () => camera.pan(...PANS[key]) : KEYS[key];
   if (!act) return;
   event.preventDefault();
   act();
+};
+
+document.onkeyup = (event) => {
+  if (event.key === " " && event.target.matches("nav > button")) event.preventDefault();
 };
 
 const BUTTONS = {
@@ -35,36 +39,47 @@ const BUTTONS = {
   "zoom-out": KEYS["-"],
   "zoom-fit": KEYS[0],
   "mode-step": () => setMode("step"),
-  "mode-paths": () => setMode("paths"),
+  "mode-paths": () => choose(chosen),
+  "mode-inputs": showInputs,
+  home: () => leave(visit.trail[0]),
   "mode-quiz": () => {
     setMode("quiz");
     quiz.advance(0);
   },
-  hint: () => byId("working").replaceChildren(...card(view.steps[quiz.current.step])),
+  hint: () => byId("working").replaceChildren(...card(visit.view.steps[quiz.current.step])),
   descend: () => {
     const words = descend();
     if (mode === "step") jump(Infinity); // so that the output can be seen to move
     inputsChanged(words);
+    if (mode === "step" && visit.view.output.length) camera.reveal(stage.around(visit.view.output));
   },
   reset: () => {
-    machine.reset();
+    graph.reset();
+    inputs.update(true);
     inputsChanged();
   },
 };
 for (const [id, act] of Object.entries(BUTTONS)) byId(id).onclick = () => act();
+for (const name of ["step", "paths", "quiz"])
+  byId(`mode-${name}`).addEventListener("click", () => showInputs(false));
 byId("scrubber").oninput = ({ target }) => jump(target.valueAsNumber);
-byId("nudge").onchange = showCard;
+byId("nudge").onchange = () => showNudge(chosen);
 
-byId("notices").append(...DATA.notices.map((notice) => html("p", {}, notice)));
-byId("controls").hidden = !DATA.live;
-main.classList.toggle("fixed", !DATA.live);
-arrange();
-openView(DATA.views[0]);
-goTo(0);
-if (DATA.live) inputsChanged();
-expanded(DATA.others).then((views) => {
-  DATA.views.push(...views);
-  addToggles();
+expanded(DATA.packed).then((unpacked) => {
+  PAGE = unpacked;
+  graph = PAGE.wiring && new Graph(PAGE.wiring);
+  byId("notices").append(...PAGE.notices.map((notice) => html("p", {}, notice)));
+  byId("legend").hidden = !PAGE.numbers;
+  byId("legend-gradient").textContent = PAGE.derivative;
+  byId("controls").hidden = byId("mode-inputs").hidden = !PAGE.live;
+  byId("descend").hidden = byId("rate-label").hidden = !graph?.wiring.moved.length;
+  main.classList.toggle("fixed", !PAGE.live);
+  show(new Visit());
+  arrange();
+  camera.resize();
+  goTo(0);
+  if (PAGE.live) inputsChanged();
+  addEventListener("resize", arrange);
+  new ResizeObserver(() => camera.resize()).observe(byId("picture"));
+  main.classList.add("ready");
 });
-addEventListener("resize", arrange);
-new ResizeObserver(() => camera.resize()).observe(byId("picture"));

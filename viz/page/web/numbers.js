@@ -1,4 +1,4 @@
-// Numbers as text, to the letter as Python's pictures and lessons write them, and back.
+// Numbers as text, to the letter as Python's pictures and lessons write them.
 
 const trimmed = (digits) => (digits.includes(".") ? digits.replace(/\.?0*$/, "") : digits);
 
@@ -30,7 +30,7 @@ function summary(numbers, precision) {
   if (!Array.isArray(numbers)) return short(numbers, precision);
   const known = numbers.filter((x) => x === x);
   if (!known.length) return "all nan";
-  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((x, y) => pick(x, y)));
   const text = [...new Set([low, high])].map((x) => short(x, precision)).join("…");
   if (known.length < numbers.length) return `${text}, nan`;
   return low === high ? `all ${text}` : text;
@@ -40,8 +40,11 @@ const isTidy = (x, precision) => Number(x.toFixed(precision)) === x;
 
 // In an equation: 3 when it is exactly 3, and 3.00 when it is only near.
 function shown(x, precision) {
-  if (!Array.isArray(x)) return short(x, precision, isTidy(x, precision));
-  return `[${x.length > 6 ? summary(x, precision) : x.map((y) => shown(y, precision)).join(", ")}]`;
+  if (Array.isArray(x)) return `[${x.length > 6 ? summary(x, precision) : x.map((y) => shown(y, precision)).join(", ")}]`;
+  const size = Math.abs(x);
+  if (size < 1e5 || !(size < 10 ** precision)) return short(x, precision, isTidy(x, precision));
+  const decimals = precision - String(Math.trunc(size)).length; // an exponent would save no digit
+  return rounded(x, "toFixed", decimals).replace("-", "−");
 }
 
 // `place` is 1 after a sign, and 2 under a power.
@@ -50,20 +53,5 @@ function placed(text, place) {
   return bracketed ? `(${text})` : text;
 }
 
-// A number as people type it, such as −4, 0,5, 1/4 or 1e-3. Anything else gives null.
-function parsed(typed) {
-  if (/[²³¹⁰-⁹]|\d[¼-¾⅐-⅞]/.test(typed)) return null; // 2² must not pass for 22
-  const text = typed.normalize("NFKC").replace(/[−–]/g, "-").replace("⁄", "/").trim().toLowerCase();
-  const parts = text
-    .replace(/^\((.*)\)$/, "$1")
-    .split("/")
-    .map((part) => {
-      part = part.trim().replace(/^([-+])\s+/, "$1");
-      if (/^[-+]?(inf|infinity|∞)$/.test(part)) return part[0] === "-" ? -Infinity : Infinity;
-      if (part === "nan") return NaN;
-      if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(part)) return null; // 1,000 may be one or a thousand
-      return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/.test(part) ? +part.replace(",", ".") : null;
-    });
-  if (parts.length > 2 || parts.includes(null)) return null;
-  return parts.length === 2 ? parts[0] / parts[1] : parts[0];
-}
+// All the digits of a number that somebody could have typed, and "" for any other.
+const inFull = (x) => (Number.isFinite(x) && Number(x.toPrecision(10)) === x ? String(x) : "");

@@ -1,10 +1,13 @@
 // The picture of one view: which numbers show, what they read, and what is lit.
 
 class Stage {
-  constructor(holder, view) {
+  constructor(holder, visit) {
+    const { view } = visit;
     const { picture: frame, shapes } = mount(holder, view.svg);
     Object.assign(this, { view, shapes, lit: [], boxes: [], glow: svg("g") });
     for (const [shape, , box] of view.numbers) this.boxes[shape] = box;
+    for (const text of frame.querySelectorAll("text.name, text.link"))
+      text.textContent = visit.renamed(text.textContent);
     frame.querySelector("text, .gate, .fork").before(this.glow);
     frame.querySelector("title").remove(); // it would be a tooltip over the whole circuit
     frame.setAttribute("aria-label", "The circuit");
@@ -21,17 +24,20 @@ class Stage {
     }
   }
 
-  update() {
-    for (const [shape, , , cell] of this.view.numbers) {
+  // With `givens`, the inputs have all their digits, since a quiz works from them.
+  update(givens = false) {
+    for (const [shape, appears, , cell] of this.view.numbers) {
       if (cell == null) continue;
       const text = this.shapes[shape].firstChild;
       const prefix = text.data.startsWith("∂=") ? "∂=" : "";
-      const now = prefix + summary(machine.read(cell), DATA.precision);
+      const number = machine.read(cell);
+      const exact = givens && appears === 0 && !Array.isArray(number) && inFull(number);
+      const now = prefix + (exact ? exact.replaceAll("-", "−") : summary(number, PAGE.precision));
       if (text.data !== now) text.data = now;
     }
     for (const [shape, entering, leaving] of this.view.troubles) {
       const worst = (cells) =>
-        Math.max(0, ...cells.flatMap((cell) => machine.read(cell)).map(badness));
+        cells.flatMap((cell) => machine.read(cell)).reduce((x, y) => Math.max(x, badness(y)), 0);
       const [values, shares] = entering.map(worst);
       const [outputs, upstream] = leaving.map(worst);
       const born = outputs > values || (!values && !upstream && shares > 0);
@@ -58,39 +64,51 @@ class Stage {
     this.glow.replaceChildren(...extras);
   }
 
-  // Where a step happens: at its gate, or else at its last number.
-  focusOf(step) {
-    const lit = Object.keys(step.lit);
-    const gate = lit.map((at) => this.shapes[at]).find((shape) => shape.matches(".gate"));
-    if (gate) return ["x", "y", "width", "height"].map((name) => +gate.getAttribute(name));
-    return this.boxes[lit.find((at) => this.boxes[at] && step.lit[at] !== "upstream")];
+  // The box around some shapes.
+  around(shapes) {
+    const boxes = shapes.map((at) => this.shapes[at].getBBox());
+    const [left, top] = ["x", "y"].map((side) => Math.min(...boxes.map((box) => box[side])));
+    const right = Math.max(...boxes.map(({ x, width }) => x + width));
+    const bottom = Math.max(...boxes.map(({ y, height }) => y + height));
+    return [left, top, right - left, bottom - top];
   }
 
-  // Without `act`, the page has no view for it, and says how to get one.
-  addToggle([path, isOpen, right, top], act) {
-    const verb = isOpen ? "close" : "open";
-    const label = act
-      ? `${verb} ${path}`
-      : `To ${verb} this, make the walkthrough with ${verb}="${path}"`;
+  // The shapes at which a step happens: its gate, or else the numbers that it finds.
+  subjectOf(step) {
+    const lit = Object.keys(step.lit);
+    const gates = lit.filter((at) => this.shapes[at].matches(".gate"));
+    const numbers = lit.filter((at) => this.shapes[at].matches("text"));
+    return gates.length ? gates : numbers.filter((at) => step.lit[at] !== "upstream");
+  }
+
+  // ⊕ on a gate that can be stepped into, and ⊖ on the one that leads out. Without `act`, the
+  // page has no view for it.
+  addDoor({ gate, label, corner: [right, top], parts }, act) {
+    const words = !parts.length
+      ? "Back out"
+      : act
+        ? `Look inside ${label}`
+        : `This page has no room for the inside of ${label}; walk through a smaller part`;
     const toggle = svg(
       "g",
-      { class: "toggle", role: "button", tabindex: 0, "aria-label": label, "data-path": path },
-      svg("title", {}, label),
-      svg("circle", { r: 7.5 }),
-      svg("path", { d: isOpen ? "M-3.5 0h7" : "M-3.5 0h7M0-3.5v7" }),
+      { class: "toggle", role: "button", tabindex: 0, "aria-label": words, "data-gate": gate },
+      svg("title", {}, words),
+      svg("circle", { class: "reach", r: 12 }),
+      svg("circle", { r: 8.5 }),
+      svg("path", { d: parts.length ? "M-4 0h8M0-4v8" : "M-4 0h8" }),
     );
-    toggle.setAttribute(
-      "transform",
-      isOpen ? `translate(${right - 12} ${top + 11})` : `translate(${right - 2} ${top + 2})`,
-    );
+    toggle.setAttribute("transform", `translate(${right - 2} ${top + 2})`);
     this.picture.append(toggle);
     if (!act) return dressed(toggle, { "aria-disabled": true, tabindex: -1 }, []);
     toggle.onclick = act;
     toggle.onkeydown = (event) => {
-      if (event.key !== "Enter" && event.key !== " ") return;
+      if (event.key !== "Enter") return;
       event.preventDefault();
       act();
     };
+    toggle.addEventListener("focus", () => {
+      if (toggle.matches(":focus-visible")) camera.reveal([right, top, 0, 0]);
+    });
     return toggle;
   }
 }

@@ -2,93 +2,111 @@
 
 const camera = new Camera(byId("picture"));
 const main = document.querySelector("main");
-let view, stage, inputs, quiz, chosen, timer;
-let at = 0;
+let PAGE, graph; // what Python sent, and the graph that it describes, if there is one
+let visit, stage, inputs, quiz, chosen, timer;
 let mode = "step"; // or "paths" or "quiz"
 
-const isForward = (step) => step.kind === "inputs" || step.kind === "forward";
-const lastStep = () => view.steps.length - 1;
+const lastStep = () => visit.view.steps.length - 1;
+const hasPaths = (input) => input.gradient !== null && !PAGE.forward;
 
-function openView(next) {
-  const first = !view;
-  if (!first) at = sameStep(view.steps, next.steps);
+function show(next) {
+  if (visit) visit.place = camera.place;
   quiz?.remove();
-  [view, quiz] = [next, null];
-  stage = new Stage(byId("picture"), view);
-  inputs = new Inputs(stage, inputsChanged, choose);
-  chosen = view.inputs.find((input) => input.id === chosen?.id) ?? view.inputs[0];
-  if (!first) addToggles(); // the first view gets them when the others have been unpacked
+  [visit, quiz] = [next, null];
+  const { view } = visit;
+  machine.follow(graph, visit);
+  stage = new Stage(byId("picture"), visit);
+  inputs = new Inputs(stage, visit, inputsChanged, choose);
+  const choices = inputs.all.filter(hasPaths);
+  chosen = choices.find((input) => graph && input.wire === chosen?.wire) ?? choices[0];
+  for (const door of view.doors) {
+    const part = door.parts.findIndex(([, inside]) => inside !== null);
+    const act = door.parts.length ? part >= 0 && (() => enter(visit, door, part)) : () => leave();
+    stage.addDoor(door, act);
+  }
   const turn = view.steps.findIndex((step) => !isForward(step));
   byId("scrubber").max = lastStep();
   byId("scrubber").style.setProperty("--turn", `${(100 * (turn - 0.5)) / lastStep()}%`);
   byId("mode-paths").hidden = !chosen;
-  camera.watch(stage.picture, view.size);
+  byId("mode-quiz").hidden = !view.quiz;
+  showTrail();
+  camera.watch(stage.picture, view.size, visit.place);
   stage.update();
   inputs.update();
 }
 
-// The same step in another view, or else the one as far through its pass.
-function sameStep(steps, others) {
-  const step = steps[at];
-  const same = others.findIndex((other) => other.kind === step.kind && other.of === step.of);
-  if (same >= 0 && at < steps.length - 1) return same;
-  const [pass, otherPass] = [steps, others].map((all) =>
-    all.filter((x) => isForward(x) === isForward(step)),
-  );
-  const part = pass.indexOf(step) / Math.max(pass.length - 1, 1);
-  return others.indexOf(otherPass[Math.round(part * (otherPass.length - 1))]);
+// Steps into one part of a folded gate. Nothing changes in the view around it.
+function enter(outer, door, part) {
+  pause();
+  const inner = new Visit(outer, door, part);
+  const beside = visit.outer === outer && visit.view === inner.view; // neuron 2 after neuron 1
+  inner.at = beside ? visit.at : inner.matchStep();
+  inner.place = beside ? camera.place : undefined;
+  show(inner);
+  if (mode === "paths" && chosen) choose(chosen);
+  else if (beside) setMode("step");
+  else goTo(inner.at);
+  byId("trail").lastChild.querySelector("select, button").focus({ preventScroll: true });
 }
 
-// Of the views that Python laid out, the nearest in which this group has changed.
-function viewAfterToggling([path, isOpen]) {
-  const distance = ({ open }) =>
-    1.1 * view.open.filter((x) => !open.includes(x)).length +
-    open.filter((x) => !view.open.includes(x)).length;
-  const changed = ({ groups }) => groups.some((group) => group[0] === path && group[1] !== isOpen);
-  return DATA.views.filter(changed).sort((a, b) => distance(a) - distance(b))[0];
-}
-
-function addToggles() {
-  for (const group of view.groups) {
-    const target = viewAfterToggling(group);
-    const button = stage.addToggle(group, target && (() => toggle(group[0], target)));
-    button.addEventListener("focus", () => camera.reveal([group[2], group[3], 0, 0]));
-  }
-  byId("mode-quiz").hidden = !DATA.views.some((other) => other.quiz);
-}
-
-function toggle(path, target) {
-  const fitted = camera.scale === camera.whole;
-  openView(target);
-  if (fitted && camera.whole > SMALLEST / 2) camera.zoom(0);
+// Back to a view around this one, as it was left.
+function leave(outer = visit.outer) {
+  if (!outer || outer === visit) return;
+  pause();
+  const { door } = visit.trail[outer.trail.length];
+  show(outer);
   setMode(mode === "paths" && chosen ? "paths" : "step");
-  const button = [...stage.picture.querySelectorAll(".toggle")].find(
-    (x) => x.dataset.path === path,
-  );
-  button.focus();
+  stage.picture.querySelector(`[data-gate="${door.gate}"]`).focus({ preventScroll: true });
+  camera.watch(stage.picture, outer.view.size, outer.place);
+}
+
+// The way in so far. A gate with several parts has a list to choose from.
+function showTrail() {
+  const crumbs = visit.trail.slice(1).map((stop) => {
+    if (stop !== visit || stop.door.parts.length === 1) {
+      const button = html("button", stop === visit ? { "aria-current": "location" } : {}, stop.label);
+      button.onclick = () => leave(stop);
+      return html("li", {}, button);
+    }
+    const options = stop.door.parts.map(([label, inside]) =>
+      html("option", inside === null ? { disabled: "" } : {}, label),
+    );
+    const list = html("select", { "aria-label": `Which part of ${stop.door.label}` }, ...options);
+    list.selectedIndex = stop.part;
+    list.onchange = () => enter(stop.outer, stop.door, list.selectedIndex);
+    return html("li", {}, list);
+  });
+  byId("trail").replaceChildren(...crumbs);
+  byId("home").disabled = !crumbs.length;
+  byId("way").scrollLeft = crumbs.length ? byId("way").scrollWidth : 0;
+}
+
+function startQuiz() {
+  const named = (question) => ({ ...question, name: visit.renamed(question.name) });
+  const asked = { ...visit.view.quiz, questions: visit.view.quiz.questions.map(named) };
+  quiz = new Quiz(stage, asked, byId("verdict"), byId("score"));
+  quiz.onturn = (question) => {
+    camera.reveal(question.box);
+    byId("working").replaceChildren();
+  };
+  byId("working").replaceChildren();
 }
 
 function setMode(next, flowing = false) {
-  if (next === "quiz" && !view.quiz) openView(DATA.views.find((other) => other.quiz));
   if (next !== "step") pause();
+  if (next !== mode) stage.update(next === "quiz");
   mode = next;
   quiz?.show(mode === "quiz");
-  if (mode === "quiz" && !quiz) {
-    quiz = new Quiz(stage, view.quiz, byId("verdict"), byId("score"));
-    quiz.onturn = (question) => {
-      camera.reveal(question.box);
-      byId("working").replaceChildren();
-    };
-    byId("working").replaceChildren();
-  }
+  if (mode === "quiz" && !quiz) startQuiz();
   for (const name of ["step", "paths", "quiz"]) {
     byId(name).hidden = name !== mode;
     byId(`mode-${name}`).setAttribute("aria-pressed", name === mode);
   }
+  const { at, view } = visit;
   const step = view.steps[at];
   const tone = isForward(step) ? "value" : "gradient";
   stage.showUntil(mode === "step" ? at : Infinity);
-  stage.light(mode === "step" ? step.lit : {}, flowing);
+  stage.light(mode === "step" ? step.lit : {}, flowing && step.kind !== "tangent");
   inputs.mark(mode === "paths" ? chosen : null);
   byId("phase").textContent = { step: step.phase, paths: "Paths and nudge", quiz: "Quiz" }[mode];
   byId("phase").dataset.tone = mode === "step" ? tone : "gradient";
@@ -101,22 +119,28 @@ function setMode(next, flowing = false) {
   byId("count").textContent = `${at + 1} / ${lastStep() + 1}`;
   byId("back").setAttribute("aria-disabled", at === 0);
   byId("next").setAttribute("aria-disabled", at === lastStep());
-  showCard();
+  return showCard();
 }
 
+// On a phone the inputs take the card's place, so that the circuit stays in sight.
+function showInputs(shown = true) {
+  main.classList.toggle("tuning", shown);
+  byId("mode-inputs").setAttribute("aria-pressed", shown);
+}
+
+// Gives the lines of the paths, if it shows any.
 function showCard() {
-  if (mode === "step") {
-    byId("step").replaceChildren(...card(view.steps[at]), ...guide(view.steps[at]));
-  } else if (mode === "paths") {
-    showPaths(stage, chosen);
-    showNudge(chosen);
-  }
+  const step = visit.view.steps[visit.at];
+  if (mode === "step") byId("step").replaceChildren(...card(step), ...guide(step));
+  if (mode !== "paths") return [];
+  showNudge(chosen);
+  return showPaths(stage, visit, chosen);
 }
 
 // How to use the page, on the first card; and how to read the colours, when the gradient sets out.
 function guide(step) {
   const line = (...parts) => [html("p", { class: "key" }, ...parts)];
-  if (step.kind === "seed") {
+  if (step.kind === "seed" && !PAGE.forward) {
     const rule = [
       toned("upstream", "upstream gradient"),
       " × ",
@@ -125,23 +149,36 @@ function guide(step) {
     return line("The colours: ", ...rule, " = ", toned("gradient", "gradient"), ".");
   }
   if (step.kind !== "inputs") return [];
-  const drag = DATA.live ? " Drag an input to change it, or click it for its paths." : "";
-  return line(`Step with Next or the arrow keys.${view.inputs.length ? drag : ""}`);
+  const { view } = visit;
+  const changes = matchMedia("(pointer: coarse)").matches ? "Tap" : "Drag";
+  return line(
+    "Step with Next or the arrow keys.",
+    PAGE.live && view.inputs.length ? ` ${changes} an input to change it.` : "",
+    view.doors.some((door) => door.parts.length) ? " ⊕ looks inside a box." : "",
+    visit.outer ? " ⊖ or Esc goes back out." : "",
+  );
 }
 
 function goTo(step) {
   const next = Math.min(Math.max(step, 0), lastStep());
-  const onward = next === at + 1;
-  at = next;
+  const onward = next === visit.at + 1;
+  visit.at = next;
   byId("step").scrollTop = 0;
   setMode("step", onward);
-  const focus = stage.focusOf(view.steps[at]);
-  if (focus) camera.reveal(focus);
+  const subject = stage.subjectOf(visit.view.steps[next]);
+  if (!subject.length) return;
+  const box = stage.around(subject);
+  const fits = box[2] * camera.scale <= camera.room[0] && box[3] * camera.scale <= camera.room[1];
+  camera.reveal(fits ? box : stage.around(subject.slice(0, 1)));
 }
 
 function inputsChanged(words = "") {
-  byId("descended").textContent = words || `Each ${DATA.live.what} loses rate × its gradient.`;
-  stage.update();
+  const { moved, what } = graph.wiring;
+  const usual = moved.length ? `Each ${what} loses rate × its gradient.` : "";
+  byId("descended").textContent = words || usual;
+  byId("descended").classList.toggle("muted", !words);
+  main.classList.toggle("changed", graph.changed);
+  stage.update(mode === "quiz");
   inputs.update();
   quiz?.remove(); // other inputs make a new exercise
   quiz = null;
@@ -149,9 +186,17 @@ function inputsChanged(words = "") {
   else showCard();
 }
 
-function choose(input) {
+function choose(input, touched = false) {
+  if (touched && PAGE.live) {
+    showInputs();
+    inputs.mark(input);
+    inputs.scrollTo(input);
+  }
+  if (!hasPaths(input)) return;
   chosen = input;
-  setMode("paths");
+  if (touched && PAGE.live && mode !== "paths") return;
+  const lines = setMode("paths");
+  if (lines.length) camera.showAll(stage.around(lines));
 }
 
 function pause() {
@@ -164,34 +209,14 @@ function play() {
   if (timer) return pause();
   const tick = (step) => {
     goTo(step);
-    if (at === lastStep()) return pause();
-    timer = setTimeout(() => tick(at + 1), isForward(view.steps[at]) ? 1300 : 2800);
+    if (step === lastStep()) return pause();
+    timer = setTimeout(() => tick(step + 1), isForward(visit.view.steps[step]) ? 1300 : 2800);
   };
   byId("play").textContent = "Pause";
-  tick(at === lastStep() ? 0 : at + 1);
+  tick(visit.at === lastStep() ? 0 : visit.at + 1);
 }
 
 function jump(step) {
   pause();
   goTo(step);
-}
-
-// The card goes beside the circuit if both then have room, and else below it.
-function arrange() {
-  const [width, height] = DATA.views[0].size;
-  const below = Math.min((innerWidth - 50) / width, (innerHeight - 410) / height, 1.15);
-  const beside =
-    innerWidth >= 1050 &&
-    Math.min((innerWidth - 600) / width, (innerHeight - 130) / height) >= below;
-  const rows = DATA.views[0].steps.map((step) =>
-    step.kind === "backward" ? step.lines.length : 2,
-  );
-  const card = DATA.live ? 4 : Math.min(Math.max(...rows), 4); // the inputs need room too
-  main.style.setProperty("--card-height", `${122 + 40 * card}px`);
-  main.classList.toggle("beside", beside);
-  main.style.setProperty(
-    "--natural-height",
-    `${Math.max(DATA.tallest * LARGEST + (beside ? 170 : 480), 640)}px`,
-  );
-  main.style.setProperty("--stage-height", `${Math.min(height * SMALLEST + 60, 360)}px`);
 }
