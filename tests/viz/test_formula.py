@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from gradwire import autograd as ag
 from gradwire import viz
 from gradwire.autograd import Value
+from gradwire.viz.formulas.tokens import MissingInputs
 
 x, y, z = 1.5, 2.5, -4.0
 SIGMOID = 1 / (1 + math.exp(-x))
@@ -86,6 +87,22 @@ SPELLINGS = {
     "g(x, y) = x+y; f = g(x, y)*z": (x + y) * z,
     "torch.nn.functional.relu(x)": x,
     "return x*y": x * y,
+    "eʸˣ": math.exp(x * y),
+    "e⁻⁽ˣ⁺ʸ⁾": math.exp(-x - y),
+    r"\sqrt x y": math.sqrt(x) * y,
+    r"\sqrt x^2": x,
+    r"\frac1x": 1 / x,
+    r"\frac{1}x y": y / x,
+    "log₂x": math.log2(x),
+    r"\log_2x": math.log2(x),
+    "sin x * y": math.sin(x) * y,
+    "sin x*cos y": math.sin(x) * math.cos(y),
+    "√2*x": math.sqrt(2) * x,
+    "sinh x + cosh y": math.sinh(x) + math.cosh(y),
+    "atan(x) + arcsin(1/y) + acos(1/y)": math.atan(x) + math.pi / 2,
+    "log1p(x) + expm1(y)": math.log1p(x) + math.expm1(y),
+    "logaddexp(x, y)": math.log(math.exp(x) + math.exp(y)),
+    "e^{(x)}": math.exp(x),
 }
 
 
@@ -117,6 +134,12 @@ def test_spellings(text):
         ("let x = 1_000; 2x", 2000),
         (r"(\hat{y} - y)^2 ŷ=3 y=1", 4),
         ("2xᵢ x_i=3", 6),
+        ("eʷˣ w=0 x=3", 1),
+        ("2hₜ₋₁ h_{t-1}=3", 6),
+        (r"2w⁽¹⁾₁₂; w_{12}^{(1)}=3", 6),
+        (r"2w_\theta; w_{θ}=3", 6),
+        (r"2\mathbf{x}_{\text{in}}; x_in=3", 6),
+        ("w*data; w=2 data=3", 6),
         ("a = Value(2.0, label='a')\nb = Value(-3)\nc = a*b", -6),
     ],
 )
@@ -131,7 +154,21 @@ def test_inputs_in_the_text(text, value):
         ("x+1 x=1 y=2", "does not use y"),
         ("q = x+1; f = x*2; x=1", "does not use q"),
         ("foo(x) x=1", "unknown function foo"),
-        ("sinh x; x=1 h=2", "unknown function sinh"),
+        ("erf x; x=1 r=2 f=3", "unknown function erf"),
+        ("sin 2*x x=1", "argument ends"),
+        ("sin 2 * x x=1", "argument ends"),
+        ("sin x/2 x=1", "argument ends"),
+        ("log x y; x=1 y=2", "argument ends"),
+        ("sqrt x y; x=1 y=2", "√ ends"),
+        ("sqrt 2*x x=1", "√ ends"),
+        ("log2x x=8", "log2(x) or log(2x)"),
+        ("ylog10x x=8 y=1", "log10(x) or log(10x)"),
+        ("asin(x) a=2 x=0", "a*sin or arcsin"),
+        ("xₜ₊₁ x_t=1", "no value for x_{t+1}"),
+        ("x^{(2)} x=3", "no value for x^{(2)}"),
+        ("q = 2w; f = 2q; w=1; data q", "not an input"),
+        ("2w; w=1; data", "data marks inputs"),
+        ("data x+1; w=1 x=2", "data marks inputs"),
         ("sigmiod(x) x=1", "did you mean sigmoid"),
         ("2x x=1,5", "comma"),
         ("2x x=1 000", "operator is missing"),
@@ -211,13 +248,68 @@ def test_precedence_is_pythons():
         assert viz.formula(text, x=x, y=y).data == pytest.approx(expected, nan_ok=True)
 
 
-PIECES = [*"xye12.,;=+-*/^()[]{}|√²<_\\ \n", "sin", "max", "x=1", "y=2", "where", "frac", "w[0]"]
+def test_names_in_latex_are_typeset():
+    text = r"\mathcal{L} = (\hat{y} - y)^2; \hat{y} = w^{(1)}_{12} \theta"
+    f = viz.formula(text, **{r"w^{(1)}_{12}": 2}, theta=3, y=5)
+    labels = {wire.name: getattr(wire.name, "latex", None) for wire in viz.trace(f).wires}
+    assert labels == {
+        "w⁽¹⁾₁₂": r"w^{(1)}_{12}",
+        "θ": r"\theta",
+        "y": None,
+        "ŷ": r"\hat{y}",
+        "L": r"\mathcal{L}",
+        "": None,
+    }
+    assert viz.paths(f, r"w^{(1)}_{12}").gradient == 6
 
 
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=12))
-def test_any_text_gives_a_circuit_or_one_line(text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "w*x + y; w=1; data x=2, y=3",
+        "data x, y\nw*x + y at w=1, x=2, y=3",
+        "w*x + y w=1 data: x=2 y=3",
+        "x = Value(2, requires_grad=False)\ny = Value(3, label='y', requires_grad=False)\n"
+        "w = Value(1)\nw*x + y",
+    ],
+)
+def test_data_gets_no_gradient(text):
+    found = viz.trace(viz.formula(text))
+    assert [found[name].gradient for name in "wxy"] == [2, None, None] and found.root.value == 5
+
+
+def test_data_that_is_passed_in():
+    mine = Value(3.0)
+    f = viz.formula("w*x[0] + x[1] + y; data x and y", w=1, x=[2, 4], y=mine)
+    assert [wire.name for wire in viz.trace(f).wires if wire.gradient and wire.name] == ["w", "f"]
+    assert mine.requires_grad
+
+
+def test_a_formula_with_no_inputs():
+    for text, all_missing in ("q = x+y; f = q*z", True), ("x*y x=1", False):
+        with pytest.raises(MissingInputs) as error:
+            viz.formula(text)
+        assert error.value.all_missing is all_missing
+    symbolic = viz.formula("f = wx + w + log(x - 1); data w", numbers=False)
+    assert {wire.name for wire in symbolic.wires if wire.gate is None} == {"w", "x"}
+    assert "∂f/∂x = w + 1/(x − 1)" in " ".join(viz.explain(symbolic).text.split())
+    assert not symbolic.numbers and viz.formula("2numbers", numbers=4).data == 8
+    with pytest.raises(viz.FormulaError, match="g"):
+        viz.formula("g(x)", numbers=False)
+
+
+PIECES = [*"xye12.,;=+-*/^()[]{}|√²<_\\ \nʷₜ₊⁽⁾:", "sin", "max", "x=1", "y=2", "where", "frac"]
+PIECES += ["w[0]", "data ", "log2", r"\sqrt ", r"\hat", r"\theta", "^{(1)}", "_{1}", "Value(", "f="]
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=12),
+    st.booleans(),
+)
+def test_any_text_gives_a_circuit_or_one_line(text, numbers):
     try:
-        assert isinstance(viz.formula(text + " x=1"), Value)
+        circuit = viz.formula(text + " x=1" * numbers, numbers=numbers)
+        assert isinstance(circuit, Value if numbers else viz.Trace)
     except viz.FormulaError as error:
         assert "\n" not in str(error)

@@ -4,17 +4,63 @@ from __future__ import annotations
 
 import graphlib
 import math
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from typing import Any
+import random
+import re
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, overload
 
 from ...autograd import Value, gates
-from ...autograd.gate import is_collection
+from ...autograd.plumbing.coercion import is_collection
 from ...autograd.scope import recording
+from ..lessons.spelling import key
+from ..readers.roots import trace
+from ..traces.tex import Tex
+from ..traces.trace import Trace
 from .parser import BRACKETS, CONSTANTS, Parser, function_named, unknown_function, written
-from .tokens import FormulaError, Token, key, tokenize
+from .tokens import FormulaError, MissingInputs, Token, plain, tokenize
+from .typeset import typeset_names
 
 _LINKS = ("at", "for", "when", "if", "given")  # as in x² at x = 3
+_SAMPLES = 30  # sets of numbers that are tried, for a formula that has none
+
+
+@overload
+def formula(text: str, /, *, numbers: Literal[False], **inputs: Any) -> Trace: ...
+@overload
+def formula(text: str, /, **inputs: Any) -> Value: ...
+def formula(text: str, /, **inputs: Any) -> Value | Trace:
+    """The circuit of a formula, with every input and stage labelled. Nothing is run as Python.
+
+    Inputs are numbers, Values, or lists of them for `w[0]`, `w[1]`; the text may give them too.
+    The statement `data x, y` says that those inputs get no gradient.
+
+    >>> f = viz.formula("q = x + y; f = q*z", x=-2, y=5, z=-4)
+    >>> f.label, f.data
+    ('f', -12.0)
+    >>> viz.formula("2x² − √y where x = 3, y = 4").data
+    16.0
+
+    With `numbers=False` the inputs need no values, and the result is a Trace that shows symbols.
+
+    >>> print(viz.explain(viz.formula("h = tanh(z)", numbers=False)).steps[-1].lines[0])
+    ∂h/∂z = 1 − tanh(z)² = 1 − h²
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"a formula is text, such as '(x+y)*z'; got {type(text).__name__}")
+    numbers = inputs.pop("numbers") if isinstance(inputs.get("numbers"), bool) else True
+    program = Formula(text, inputs, numbers)
+    if numbers:
+        return program.run({})
+    # The Trace needs numbers, which it never shows: formulas are checked against them.
+    rng = random.Random(0)
+    for attempt in range(_SAMPLES):
+        low, high = [(0.1, 0.9), (1.1, 3.0), (-3.0, 3.0)][attempt % 3]
+        root = program.run({name: rng.uniform(low, high) for name in program.unknown})
+        sampled = trace(root, names={})
+        if all(math.isfinite(wire.value + (wire.gradient or 0)) for wire in sampled.order):
+            break
+    return replace(sampled, numbers=False)  # pyright: ignore[reportPossiblyUnboundVariable]
 
 
 @dataclass
@@ -26,51 +72,106 @@ class Stage:
     arguments: str = ""
 
 
-def formula(text: str, /, **inputs: Any) -> Value:
-    """The circuit of a formula, with every input and stage labelled. Nothing is run as Python.
+class Formula:
+    """A formula whose names are sorted out. Inputs and stages are known by their `key`."""
 
-    Inputs are numbers, Values, or lists of them for `w[0]`, `w[1]`; the text may give them too.
+    def __init__(self, text: str, inputs: Mapping[str, Any], needs_values: bool) -> None:
+        spelled = [name.latex if isinstance(name, Tex) else name for name in inputs]
+        pairs = zip((plain(name).strip() for name in spelled), inputs.values())
+        given = [entry for name, number in pairs for entry in _given(name, number)]
+        tokens, data = _without_data(tokenize(text), "data" in inputs)
+        stages = [entry for stage in _stages(tokens) for entry in _entries(stage)]
+        names: dict[str, str] = {}
+        for name in [stage.name for stage in stages if stage.name] + [name for name, _ in given]:
+            if key(name) in names:
+                raise FormulaError(f"{name} is given twice; give each input or stage one value")
+            names[key(name)] = name
+        self.unknown = [] if needs_values else _unknown(stages, names)
+        arguments = {key(stage.name): stage.arguments for stage in stages if stage.arguments}
+        for stage in stages:
+            stage.tokens = list(_separated(list(_uncalled(stage.tokens, arguments)), names))
+        stages = [kept for stage in stages for kept in _finished(stage)]
+        _check_given(stages, names, any_given=bool(given))
+        self.needs = {key(stage.name): _needs(stage, names) for stage in stages}
+        self.output, self.order = _output(stages, self.needs, names)
+        self.stages = {key(stage.name): stage for stage in stages}
+        self.given = {key(name): number for name, number in given}
+        self.data = _data(data, names, self.needs)
+        words = [token.text for stage in stages for token in stage.tokens if token.kind == "name"]
+        self.labels = names | {key(word): word for word in reversed(words)}
+        for source in [*spelled, text]:
+            typeset = {key(plain(x.latex)): x for x in typeset_names(source)}
+            self.labels |= {name: label for name, label in typeset.items() if name in names}
 
-    >>> f = viz.formula("q = x + y; f = q*z", x=-2, y=5, z=-4)
-    >>> f.label, f.data
-    ('f', -12.0)
-    >>> viz.formula("2x² − √y where x = 3, y = 4").data
-    16.0
-    """
-    if not isinstance(text, str):
-        raise TypeError(f"a formula is text, such as '(x+y)*z'; got {type(text).__name__}")
-    stages = [entry for stage in _stages(tokenize(text)) for entry in _entries(stage)]
-    given = [entry for name, number in inputs.items() for entry in _given(name, number)]
-    names: dict[str, str] = {}
-    for name in [stage.name for stage in stages if stage.name] + [name for name, _ in given]:
-        if key(name) in names:
-            raise FormulaError(f"{name} is given twice; give each input or stage one value")
-        names[key(name)] = name
-    arguments = {key(stage.name): stage.arguments for stage in stages if stage.arguments}
-    for stage in stages:
-        stage.tokens = list(_separated(list(_uncalled(stage.tokens, arguments)), names))
-    stages = [kept for stage in stages for kept in _finished(stage)]
-    words = [token.text for stage in stages for token in stage.tokens if token.kind == "name"]
-    spelling = {key(word): word for word in reversed(words)}
-    needs = {key(stage.name): _needs(stage, names) for stage in stages}
-    _check_given([token for stage in stages for token in stage.tokens], names)
-    output = _output(stages, needs, names)
-
-    known = {key(name): _input(number, spelling[key(name)]) for name, number in given}
-    by_key = {key(stage.name): stage for stage in stages}
-    with recording():
-        for name in _in_order(needs, names):
-            if name in by_key:
-                result = Parser(by_key[name].tokens, known).read()
+    def run(self, samples: Mapping[str, float]) -> Value:
+        known = {name: self._input(x, name) for name, x in {**self.given, **samples}.items()}
+        with recording():
+            for name in (name for name in self.order if name in self.stages):
+                result = Parser(self.stages[name].tokens, known).read()
                 if not isinstance(result, Value):
-                    result = Value(result)
-                elif any(result is known[other] for other in needs[name]):
+                    result = Value(result, requires_grad=name not in self.data)
+                elif any(result is known[other] for other in self.needs[name]):
                     result = gates.identity(result)  # a second name needs a wire of its own
-                result.label = spelling.get(name, by_key[name].name)
-                known[name] = result
-    root = known[output]
-    root.label = root.label or next((name for name in ("f", "L", "out") if name not in names), "")
-    return root
+                result.label, known[name] = self.labels.get(name, ""), result
+        root, spare = known[self.output], (x for x in ("f", "L", "out") if x not in self.labels)
+        root.label = root.label or next(spare, "")
+        return root
+
+    def _input(self, number: Any, name: str) -> Value:
+        if not isinstance(number, Value):
+            return Value(number, self.labels[name], requires_grad=name not in self.data)
+        if name in self.data and number.requires_grad:
+            return Value(number.data, number.label or self.labels[name], requires_grad=False)
+        number.label = number.label or self.labels[name]
+        return number
+
+
+def _without_data(tokens: list[Token], is_input: bool) -> tuple[list[Token], list[str]]:
+    """The names that a `data x, y` or a `data x=1, y=2` marks, and the tokens without the mark."""
+    following = [*(token.text for token in tokens[1:]), ""]
+    if is_input or ("data", "=") in zip((token.text for token in tokens), following):
+        return tokens, []
+    kept, data, position = [], [], 0
+    while position < len(tokens):
+        start = position = position + 1
+        if tokens[start - 1].text != "data":
+            kept.append(tokens[start - 1])
+            continue
+        while position < len(tokens) and tokens[position].text not in (";", "\n"):
+            position += 1
+        statement = [at for at in range(start, position) if tokens[at].text not in ("data", "and")]
+        names = [at for at in statement if tokens[at].kind == "name"]
+        valued = [at for at in names if following[at] == "="]
+        listed = valued or all(at in names or tokens[at].text == "," for at in statement)
+        if not names or not listed or (valued and valued[0] != statement[0]):
+            raise FormulaError("data marks inputs that get no gradient: data x, y or data x=1, y=2")
+        data += [tokens[at].text for at in valued or names]
+        kept += [Token("sign", ";"), *(tokens[at] for at in statement if valued)]
+    return kept, data
+
+
+def _data(marked: list[str], names: dict[str, str], needs: dict[str, list[str]]) -> set[str]:
+    """The keys of the inputs that are data. A list stands for its entries."""
+    data = set()
+    for word in marked:
+        found = [x for x, name in names.items() if key(word) in (x, key(name.partition("[")[0]))]
+        if not found or any(needs.get(name) for name in found):
+            raise FormulaError(f"{word} is marked as data, but it is not an input of the formula")
+        data.update(found)
+    return data
+
+
+def _unknown(stages: list[Stage], names: dict[str, str]) -> list[str]:
+    """Adds the inputs that have no value to `names`. With w and x among them, wx is a product."""
+    tokens = [token for stage in stages for token in stage.tokens]
+    calls = {a.text for a, b in zip(tokens, tokens[1:]) if b.text == "(" and not b.spaced}
+    words = [token.text for token in tokens if token.kind == "name" and token.text not in calls]
+    unknown = []
+    for word in sorted(words, key=len):
+        if not (_is_known(word, names) or hasattr(math, word) or _parts(word, names)):
+            names[key(word)] = word
+            unknown.append(key(word))
+    return unknown
 
 
 def _stages(tokens: list[Token]) -> Iterator[Stage]:
@@ -137,12 +238,6 @@ def _given(name: str, number: Any) -> Iterator[tuple[str, Any]]:
         yield name, number
 
 
-def _input(number: Any, name: str) -> Value:
-    value = number if isinstance(number, Value) else Value(number)
-    value.label = value.label or name
-    return value
-
-
 def _spelled(tokens: list[Token]) -> str:
     return "".join(key(token.text) for token in tokens)
 
@@ -173,9 +268,22 @@ def _separated(tokens: list[Token], names: Container[str]) -> Iterator[Token]:
     for token in tokens:
         whole = token.kind != "name" or _is_known(token.text, names) or hasattr(math, token.text)
         parts = [] if whole else _parts(token.text, names)
+        if token.kind == "name" and key(token.text) not in names:
+            _check_one_reading(token.text, parts, names)
         link = token is tokens[-1] and token.text in _LINKS and not (whole or parts)
         if not link:
             yield from [Token("name", part) for part in parts] or [token]
+
+
+def _check_one_reading(word: str, parts: list[str], names: Container[str]) -> None:
+    for part in parts[:-1]:
+        if function_named(part) and (based := re.fullmatch(r"([a-z]+)([0-9]+)", part)):
+            rest = word[word.index(part) + len(part) :]
+            first, second = f"{part}({rest})", f"{based[1]}({based[2]}{rest})"
+            raise FormulaError(f"{word} can mean {first} or {second}; add the brackets")
+    if function_named(word) and word[0] in names and function_named(word[1:]):
+        product, name = f"{word[0]}*{word[1:]}", function_named(word)
+        raise FormulaError(f"{word} can mean {product} or {name}; write one of those")
 
 
 def _parts(word: str, names: Container[str]) -> list[str]:
@@ -199,7 +307,8 @@ def _needs(stage: Stage, names: Container[str]) -> list[str]:
     return [name for name in used if name in names]
 
 
-def _check_given(tokens: list[Token], names: dict[str, str]) -> None:
+def _check_given(stages: list[Stage], names: dict[str, str], any_given: bool) -> None:
+    tokens = [token for stage in stages for token in stage.tokens]
     missing: dict[str, None] = {}
     hint = ""
     for token, following in zip(tokens, [*tokens[1:], Token("end", "")]):
@@ -218,18 +327,27 @@ def _check_given(tokens: list[Token], names: dict[str, str]) -> None:
                 hint = f" (it is no function, so {name}(…) is a product)"
     if missing:
         example = " ".join(f"{name}=1" for name in list(missing)[:3])
-        raise FormulaError(f"no value for {_listed(list(missing))}{hint}; add it, as in {example}")
+        error = MissingInputs(f"no value for {_listed([*missing])}{hint}; add it, as in {example}")
+        uses_names = (any(_may_be_input(x, names) for x in stage.tokens) for stage in stages)
+        error.all_missing = not any_given and all(uses_names)
+        raise error
 
 
-def _output(stages: list[Stage], needs: dict[str, list[str]], names: dict[str, str]) -> str:
-    """The one stage that nothing else uses."""
+def _may_be_input(token: Token, names: Container[str]) -> bool:
+    return token.kind == "name" and (key(token.text) in names or not _is_known(token.text, names))
+
+
+def _output(
+    stages: list[Stage], needs: dict[str, list[str]], names: dict[str, str]
+) -> tuple[str, list[str]]:
+    """The one stage that nothing else uses, and the order in which to work the stages out."""
     unnamed = [repr(written(stage.tokens)[:40]) for stage in stages if not stage.name]
     if len(unnamed) > 1:
         raise FormulaError(
             f"{_listed(unnamed)} are separate formulas; name stages and inputs, "
             "as in q = x+y; f = q*z; x = 1"
         )
-    _in_order(needs, names)
+    order = _in_order(needs, names)
     used = {name for found in needs.values() for name in found}
     ends = [name for name in needs if name not in used and (needs[name] or not name)]
     if not ends or not needs[output := "" if unnamed else ends[-1]]:
@@ -239,7 +357,7 @@ def _output(stages: list[Stage], needs: dict[str, list[str]], names: dict[str, s
     unused = [names[name] for name in names if name not in used and name != output]
     if unused:
         raise FormulaError(f"the formula does not use {_listed(unused)}; use it or leave it out")
-    return output
+    return output, order
 
 
 def _in_order(needs: dict[str, list[str]], names: dict[str, str]) -> list[str]:

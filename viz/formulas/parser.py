@@ -5,46 +5,41 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, NoReturn
 
-from ...autograd import GATES, gates, group, leaky_relu
-from .tokens import FormulaError, Token, key
+from ...autograd import gates, leaky_relu
+from ..lessons.spelling import key
+from ..traces.operations import RECORDS, Operation
+from .tokens import FormulaError, Token
 
 MAX_DEPTH = 50
 CONSTANTS = {"e": math.e, "π": math.pi, "inf": math.inf, "nan": math.nan}
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
-
-def _tan(x: Any) -> Any:
-    with group("tan"):
-        return gates.sin(x) / gates.cos(x)
+Function = tuple[Callable[..., Any], int, float]  # with its fewest and most arguments
 
 
-_UNARY = "exp log sqrt sin cos tanh sigmoid relu softplus softsign gelu abs"
-FUNCTIONS: dict[str, tuple[Callable[..., Any], int, float]] = {  # fewest and most arguments
-    **{name: (GATES[name], 1, 1) for name in _UNARY.split()},
-    "tan": (_tan, 1, 1),
-    "log2": (lambda x: gates.log(x) / math.log(2), 1, 1),
-    "log10": (lambda x: gates.log(x) / math.log(10), 1, 1),
-    "leaky_relu": (leaky_relu, 1, 2),
-    "max": (lambda *numbers: reduce(gates.maximum, numbers), 2, math.inf),
-    "min": (lambda *numbers: reduce(gates.minimum, numbers), 2, math.inf),
-    "pow": (gates.power, 2, 2),
-    "frac": (gates.div, 2, 2),
-    "clip": (gates.clip, 3, 3),
-    "where": (gates.where, 3, 3),
-}
-_ALIASES = {"ln": "log", "σ": "sigmoid", "maximum": "max", "minimum": "min", "clamp": "clip"}
-_ALIASES |= {"√": "sqrt", "power": "pow", "leakyrelu": "leaky_relu", "logistic": "sigmoid"}
+def _function(record: Operation) -> Function:
+    if record.routes and record.commutes:  # max(a, b, c)
+        return lambda *numbers: reduce(record.rule, numbers), 2, math.inf
+    return record.rule, len(record.rule.derivatives), len(record.rule.derivatives)
+
+
+_CALLED = [record for record in RECORDS.values() if record.spellings]
+FUNCTIONS = {record.spellings[0]: _function(record) for record in _CALLED}
+FUNCTIONS |= {"leaky_relu": (leaky_relu, 1, 2), "frac": (gates.div, 2, 2)}
+_ALIASES = {key(alias): record.spellings[0] for record in _CALLED for alias in record.spellings}
 _SUMS = {"+": gates.add, "-": gates.sub}
 _PRODUCTS = {"*": gates.mul, "/": gates.div}
 _COMPARISONS = {
     "<": gates.less, "<=": gates.less_equal, ">": gates.greater, ">=": gates.greater_equal,
     "==": gates.equal, "!=": gates.not_equal,
 }  # fmt: skip
+_UNCLEAR = "it is unclear where the function's argument ends; put it in brackets"
 
 
+@lru_cache(maxsize=1024)
 def function_named(name: str) -> str | None:
     name = key(name.lower() if name.isascii() else name)
     name = _ALIASES.get(name, name)
@@ -103,8 +98,9 @@ class Parser:
         """A product with no sign, as in 2x. The `argument` of sin ends at the next function."""
         result = self.power()
         while self.factor_follows() and not (argument and self.function_follows()):
-            if argument and self.next.text in BRACKETS:
-                self.fail("it is unclear where the function's argument ends; put it in brackets")
+            spaced = self.next.spaced and type(result) is not float  # sin 2 x has but one reading
+            if argument and (spaced or self.next.text in BRACKETS):
+                self.fail(_UNCLEAR)
             result = gates.mul(result, self.power())
         return result
 
@@ -157,14 +153,23 @@ class Parser:
             arguments = self.arguments()
             if name == "frac" and self.next.text == "{":
                 arguments += self.arguments()
-        elif name == "√":
+        elif function_named(name) == "sqrt":
             arguments = [self.signed(self.power)]
-            if self.factor_follows() and not (self.next.spaced or self.function_follows()):
+            apart = self.function_follows() or (self.next.spaced and name == "√")
+            runs_on = name != "√" and self.next.text in _PRODUCTS and self.may_continue(*arguments)
+            if runs_on or (self.factor_follows() and not apart):
                 self.fail("it is unclear where √ ends; put its argument in brackets")
         else:
             arguments = [self.signed(lambda: self.side_by_side(argument=True))]
+            if self.next.text in _PRODUCTS and self.may_continue(arguments[0]):
+                self.fail(_UNCLEAR)
         result = self.call(name, arguments)
         return result if exponent is None else gates.power(result, exponent)
+
+    def may_continue(self, argument: Any) -> bool:
+        """Whether the * or / that comes next may belong to an argument, as in sin 2*x."""
+        sign, after = self.next, self.tokens[self.position + 1]
+        return not function_named(after.text) and (type(argument) is float or not sign.spaced)
 
     def arguments(self) -> list[Any]:
         def listed() -> list[Any]:
@@ -179,7 +184,8 @@ class Parser:
         function, fewest, most = FUNCTIONS[str(function_named(name))]
         if not fewest <= len(arguments) <= most:
             wanted = fewest if fewest == most else f"{fewest} or {'more' if most > 3 else most}"
-            self.fail(f"{name} takes {wanted} argument{'s' * (most > 1)} but has {len(arguments)}")
+            plural = "s" if most > 1 else ""
+            self.fail(f"{name} takes {wanted} argument{plural} but has {len(arguments)}")
         return function(*arguments)
 
     def enclosed(self, inside: Callable[[], Any]) -> Any:
@@ -241,5 +247,7 @@ def written(tokens: list[Token]) -> str:
 def unknown_function(name: str) -> FormulaError:
     names = [name for name in FUNCTIONS if name != "frac"]
     close = difflib.get_close_matches(name.lower(), names, 1, cutoff=0.8)
-    hint = f"did you mean {close[0]}? " if close and not hasattr(math, name) else ""
-    return FormulaError(f"unknown function {name}; {hint}the functions are {', '.join(names)}")
+    hint = f"did you mean {close[0]}?" if close and not hasattr(math, name) else ""
+    return FormulaError(
+        f"unknown function {name}; {hint or 'the functions are ' + ' '.join(names)}"
+    )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import groupby
 from typing import NamedTuple
 
-from ..lessons.spelling import key as key
+from .typeset import INDEX, without_latex
 
 MAX_LENGTH = 10_000
 
@@ -15,14 +16,18 @@ class FormulaError(ValueError):
     """A formula that cannot be read. The message is one line that names the cause."""
 
 
+class MissingInputs(FormulaError):
+    """Some inputs have no value. If `all_missing`, the formula can still be shown in symbols."""
+
+    all_missing = False
+
+
 class Token(NamedTuple):
     kind: str  # "number", "name", "sign", or "end" after the last one
     text: str
     spaced: bool = False  # whether a space comes before it
 
 
-_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣʸᶻᵃᵇᵏᵗ"
-_LOWERED = "₀₁₂₃₄₅₆₇₈₉"
 _SIGNS = {
     **dict.fromkeys("−–—‐‑‒", "-"),
     **dict.fromkeys("×·⋅∗∙•✕⨯\u2062", "*"),
@@ -32,17 +37,13 @@ _SIGNS = {
     **dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\u2061\ufeff", ""),  # invisible
     "≤": "<=", "≥": ">=", "≠": "!=", "∣": "|", "ˆ": "^", "∞": " inf ",
 }  # fmt: skip
-_LATEX = {"cdot": "*", "times": "*", "div": "/", "lvert": "|", "rvert": "|", "le": "<=", "ge": ">="}
-_LATEX |= {"leq": "<=", "geq": ">=", "left": "", "right": "", "dfrac": "frac", "tfrac": "frac"}
-_LATEX |= {"varepsilon": "ε", "varphi": "φ", "ell": "l", "infty": "inf", "mid": "|", "vert": "|"}
-_LATEX |= dict.fromkeys("displaystyle quad qquad nonumber big Big bigl bigr Bigl Bigr".split(), "")
-_ACCENTS = {"hat": "\u0302", "tilde": "\u0303", "bar": "\u0304"}
 _TOKEN = re.compile(
     r"""(?P<space>[^\S\n]+|\#.*|\\\n|\.(?=\s*\Z))
       | (?P<number>(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?:(?:np|jnp|numpy|math|torch|nn|functional|ag|F)\.(?!\w+\(\)))*
-        (?P<name>[^\W\d](?:(?<=_)\{[\w,]+\}|[\w\u0300-\u036f])*(?:\[[0-9]+(?:,\ ?[0-9]+)*\])*)
-      | (?P<sign>\*\*|:=|[<>=!]=|[-+*/^()\[\]{}|,;=<>√.\n])""",
+        (?P<name>[^\W\d](?:(?<=_)\{[-+\w,]+\}|[\w\u0300-\u036f\u20d7]|INDEX)*
+                 (?:\[[0-9]+(?:,\ ?[0-9]+)*\])*)
+      | (?P<sign>\*\*|:=|[<>=!]=|[-+*/^()\[\]{}|,;=<>√.\n])""".replace("INDEX", INDEX),
     re.VERBOSE,
 )
 _SAME = {"**": "^", ":=": "="}
@@ -58,7 +59,7 @@ def tokenize(text: str) -> list[Token]:
             f"the formula has {len(text):,} characters and the limit is {MAX_LENGTH:,}; "
             "build a circuit this large from Values in Python"
         )
-    text, tokens, position, spaced = _plain(text), [], 0, False
+    text, tokens, position, spaced = plain(text), [], 0, False
     while position < len(text):
         match = _TOKEN.match(text, position)
         if match is None:
@@ -71,31 +72,46 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """The same formula with one spelling for each sign."""
-    text = unicodedata.normalize("NFC", text)
-    text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0]})", text)
-    text = re.sub("[ᵢⱼₖₜₙ]+", r"_\g<0>", text)
-    text = re.sub("[¼-¾⅐-⅞]", _fraction, text)
-    text = "".join(c if c in _LOWERED else unicodedata.normalize("NFKC", c) for c in text)
-    text = text.translate(str.maketrans(_SIGNS))
-    text = re.sub(r"\bValue\(([^(),]*)(?:, *label *=[^()]*)?\)", r"(\1)", text)  # from a program
+    if not text.isascii():
+        text = re.sub("[¼-¾⅐-⅞]", _fraction, unicodedata.normalize("NFC", text))
+        text = "".join(_levelled("".join(run), level) for level, run in groupby(text, _level))
+    text = text.translate(_TRANSLATED)
+    text = _VALUE.sub(_from_python, text)
     text = re.sub(r"(?m)^ *(?:let|return) +(?=[\w(])", "", text)
+    text = re.sub(r"\bdata *:(?!=)", "data ", text)
     text = re.sub(r"(?<![\w)])['‘]([^'’]*)['’]", r" \1 ", text)  # quotes that the shell left on
-    return _without_latex(text)
+    return without_latex(text)
 
 
-def _without_latex(text: str) -> str:
-    text = re.sub(r"\\(?:begin|end|label)\{[^{}]*\}|&(?= *=)", " ", text.replace("\\\\", "\n"))
-    text = re.sub(r"\\([dt]?frac) *(\d)(\d)", r"\\\1{\2}{\3}", text)
-    text = re.sub(r"\\(hat|tilde|bar)(?:\{(\w)\}| (\w))", _accented, text)
-    text = re.sub(r"\\(?:mathrm|operatorname|text)\{(\w+)\}", r" \1", text)
-    text = re.sub(r"\\([a-zA-Z]+)", lambda word: " " + _LATEX.get(word[1], word[1]), text)
-    return re.sub(r"\\[,;:! ()\[\]]|\\(?=[{}])", " ", text)
+_TRANSLATED = str.maketrans(_SIGNS)
+_VALUE = re.compile(
+    r"(\b\w{1,40} *= *)?\bValue\(([^(),]*)((?:, *(?:label|requires_grad) *=[^()]*)?)\)"
+)
 
 
-def _accented(match: re.Match[str]) -> str:
-    return " " + unicodedata.normalize("NFC", (match[2] or match[3]) + _ACCENTS[match[1]])
+def _from_python(value: re.Match[str]) -> str:
+    """`x = Value(2.0)`, pasted from a program."""
+    heading, number, options = value.groups("")
+    data = heading and re.search(r"requires_grad *= *False", options)
+    return f"data {heading}({number});" if data else f"{heading}({number})"
+
+
+def _level(sign: str) -> str:
+    kind = unicodedata.decomposition(sign).partition(" ")[0]
+    return kind if kind in ("<super>", "<sub>") else ""
+
+
+def _levelled(run: str, level: str) -> str:
+    """A run of raised signs is one exponent, and a run of lowered ones one subscript."""
+    flat = unicodedata.normalize("NFKC", run).replace("−", "-")
+    if level == "<super>":
+        index = f"^{{{flat}}}"
+        return index if re.fullmatch(INDEX, index) else f"^({flat})"
+    if level == "<sub>":
+        return run if flat.isdigit() else f"_{flat}" if flat.isalnum() else f"_{{{flat}}}"
+    return flat
 
 
 def _fraction(match: re.Match[str]) -> str:

@@ -55,4 +55,6 @@ def sent_back(
     """An operand's share by the rule of a Gate or of an Op, before any broadcast is undone."""
     if operation.elementwise:
         return upstream * operation.rule.local(index, operands, output)
+    if operation.usual_share:
+        return operation.usual_share(upstream, *operands, output, **params)
     return operation.rule.vjp(index, upstream, operands, output, params)

@@ -15,7 +15,7 @@ from ..circuit.circuit import Branch, Wire
 from ..circuit.inscriptions import subscript
 from ..layout.picture import printable
 from ..traces import numbers
-from ..traces.operations import SUB, SUM, Operation, named, operation_of
+from ..traces.operations import SUM, Operation, named, operation_of
 from ..traces.summary import Summary
 from ..traces.trace import TracedWire
 from . import escapes
@@ -181,7 +181,7 @@ def share_of(branch: Branch, names: Names) -> Share | None:
     note = share.product or (_size(repeated.shape) if repeated.ndim else "")
     if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
         note += f" → {_size(shape)}"
-    return Share(_rounded_once(textbook(share.term)), _alone(note))
+    return Share(textbook(share.term), _alone(note))
 
 
 def rule(branch: Branch, names: Names) -> Equation:
@@ -195,18 +195,6 @@ def rule(branch: Branch, names: Names) -> Equation:
         return Equation("chain", result, (part, term), share.note, sign="+=")
     spelled = (result,) if is_spelled(branch.share) else ()
     return Equation("chain", result, (name, term, *spelled), share.note)
-
-
-def _rounded_once(term: Term) -> Term:
-    """Softmax's rule takes g − p·Σg twice, and the second time only mends the rounding."""
-    if type(term) is not Call:
-        return term
-    term = term._replace(operands=tuple(map(_rounded_once, term.operands)))
-    match term.operands:
-        case Call(inner, (_, Call(_, (p, _)))) as once, Call(_, (q, Call(last, (summed,)))):
-            if term.operation is inner is SUB and last.sums and p == q and summed == once:
-                return once
-    return term
 
 
 def tidied(term: Term, branch: Branch) -> Term:

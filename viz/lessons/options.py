@@ -10,7 +10,7 @@ from ..traces.trace import TracedWire
 from .forward_mode import carried_forward
 from .probabilities import without_guards
 from .rewiring import wire_for
-from .spelling import key
+from .spelling import called
 from .stages import by_names
 
 
@@ -37,8 +37,7 @@ def viewed(
 def _wire(reading: Reading, wanted: Any) -> TracedWire:
     order = reading.trace.order
     if isinstance(wanted, str):
-        found = [wire for wire in order if wire.name == wanted]
-        found = found or [wire for wire in order if wire.name and key(wire.name) == key(wanted)]
+        found = called(wanted, order)
     else:
         found = list(filter(None, [wire_for(reading, wanted)]))
     if len(found) > 1:

@@ -20,7 +20,7 @@ from .notation import PATH
 from .options import viewed
 from .rewiring import wire_for
 from .sentences import unknowns
-from .spelling import key
+from .spelling import called
 from .steps import finished
 from .symbols import Name, NumberSlot, Term, call, substituted, subterms, with_numbers
 from .writing import Block, Document
@@ -215,8 +215,7 @@ def paths(
     if circuit.forward_from is not None:
         raise ValueError("paths takes a Trace with its gradients, not one in forward mode")
     if isinstance(start, str):
-        found = [wire for wire in circuit.wires if wire.name == start]
-        found = found or [wire for wire in circuit.wires if key(wire.name) == key(start)]
+        found = called(start, circuit.wires)
     else:
         found = [wire for wire in circuit.wires if traced and wire.traced is traced]
     if len(found) != 1:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Protocol, TypeVar
 
-from ..traces.tex import GREEK
+from ..traces.tex import GREEK, Tex
 
 
 @lru_cache(maxsize=4096)
@@ -20,3 +22,17 @@ def key(name: str) -> str:
     name = re.sub(r"[][{} ]", "", name)
     name = re.sub(r"(?<=[^\d_])_(?=\d)", "", name)
     return re.sub(r"^[a-zA-Z]+", lambda word: GREEK.get(word[0], word[0]), name)
+
+
+class _HasName(Protocol):
+    name: str
+
+
+Named = TypeVar("Named", bound=_HasName)
+
+
+def called(name: str, among: Sequence[Named]) -> list[Named]:
+    """Those that have just this name, or else those that have another spelling of it."""
+    found = [x for x in among if x.name == name]
+    found = found or [x for x in among if x.name and key(x.name) == key(name)]
+    return found or [x for x in among if isinstance(x.name, Tex) and key(x.name.latex) == key(name)]

@@ -275,10 +275,8 @@ def textbook(term: Term) -> Term:
     first, last = operands[0], operands[-1]
     if operation is _SIGMOID and (inner := _inside(first, NEG)):
         return call(SUB, 1.0, call(_SIGMOID, *inner))
-    (size,) = _inside(first, NEG) or (first,)
-    if operation is DIV and (ratio := _inside(size, DIV)) and ratio[1] == last:  # (x/y)/y
-        squared = call(DIV, ratio[0], call(POWER, last, 2.0))
-        return squared if size is first else call(NEG, squared)
+    if operation is DIV and (ratio := _inside(first, DIV)) and ratio[1] == last:  # (x/y)/y
+        return call(DIV, ratio[0], call(POWER, last, 2.0))
     if operation is DIV and first == 0.5:
         return call(DIV, 1.0, call(MUL, 2.0, last))
     if operation is POWER and last in (0.0, 1.0):
@@ -300,8 +298,8 @@ def _product(term: Term) -> Term:
             waiting += inner[::-1]
         elif isinstance(factor, float):
             constant *= factor
-        elif (ratio := _inside(factor, DIV)) and isinstance(ratio[0], float):
-            constant *= ratio[0]
+        elif ratio := _inside(factor, DIV):
+            waiting.append(ratio[0])
             below.append(ratio[1])
         else:
             factors.append(factor)

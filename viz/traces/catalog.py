@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...autograd import gates
 
 ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
@@ -178,9 +180,10 @@ entry("min", "Min routes: the smallest element gets the gradient, and a tie shar
 entry("var", "Each element's gradient grows with its distance from the mean.")
 entry("norm", "The gradient of a length points along the vector itself.")
 entry("logsumexp", "Logsumexp is a soft max: it shares the gradient out by the softmax of #0.")
-entry("softmax", "The outputs add up to 1, so what one element gains is taken from all of them.")
+entry("softmax", "The outputs add up to 1, so what one element gains is taken from all of them.",
+      usual_share=lambda g, x, p, axis: g * p - p * (g * p).sum(axis, keepdims=True))
 entry("log_softmax", "Each element gets its own gradient, less its probability's share of the "
-      "total.")
+      "total.", usual_share=lambda g, x, out, axis: g - out.exp() * g.sum(axis, keepdims=True))
 entry("cumsum", "An element is in every later total, so the gradient is summed from the far end.")
 
 _MOVED = "This only moves numbers, so each gradient moves back to where its number came from."
@@ -201,7 +204,9 @@ entry("affine", "A linear layer: the weights get the upstream gradient times the
       "inputs get it times the weights, and a bias, which every row shares, gets its sum over the "
       "rows.", "linear_layer", "mixes")
 entry("cross_entropy", "Each score gets its probability, less 1 for the right class, and the mean "
-      "divides that by the number of rows.", "classifies", expects="scores")
+      "divides that by the number of rows.", "classifies", expects="scores",
+      usual_share=lambda g, scores, out, classes:
+      g * (scores.softmax(1) - (classes[:, None] == np.arange(scores.shape[1]))) / len(classes))
 entry("conv", "A filter is used at every position, so its gradient adds up over them, and a "
       "pixel's adds up over every window that covers it.", "mixes")
 entry("max_pool", "Max routes: in each window the largest pixel gets the gradient.", "routes")

@@ -49,6 +49,7 @@ class Operation:
     written: str = ""  # its name in an equation, where that is neither `name` nor `symbol`
     spellings: tuple[str, ...] = ()  # what a typed formula may call it
     usual: Callable[..., Any] | None = None  # the same function as a textbook writes it
+    usual_share: Callable[..., Any] | None = None  # likewise, where `rule` is written to round well
     in_words: tuple[str, ...] = ()  # each local derivative, where words are clearer than its rule
 
     # What a lesson says of it
