@@ -5,7 +5,7 @@ loss = recorded_loss(Value)
 
 import random
 
-from gradwire.viz.readers.recording.record import record
+from gradwire import viz
 
 
 def new_state(Value, vocabulary=27, width=16, layers=1, context=8, seed=0):
@@ -77,7 +77,7 @@ def recorded_loss(Value, tokens=(26, 4, 12, 12, 0, 26), heads=4, layers=1, **siz
     """The mean loss of guessing each next token, computed under `viz.record()`."""
     state = new_state(Value, layers=layers, **sizes)
     memory = [([], []) for _ in range(layers)]
-    with record():
+    with viz.record():
         losses = []
         for position, (token, target) in enumerate(zip(tokens, tokens[1:])):
             logits = gpt(token, position, state, memory, heads)

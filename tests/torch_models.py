@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from gradwire.viz.readers.recording.record import record
+from gradwire import viz
 
 
 class BasicBlock(nn.Module):
@@ -45,7 +45,7 @@ class ResNet(nn.Module):
 def resnet():
     torch.manual_seed(0)
     model, images, labels = ResNet(), torch.randn(4, 3, 16, 16), torch.tensor([1, 0, 7, 3])
-    with record():
+    with viz.record():
         logits = model(images)
         loss = F.cross_entropy(logits, labels)
     return loss
@@ -55,7 +55,7 @@ def encoder():
     torch.manual_seed(0)
     layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)
     model, x, y = nn.TransformerEncoder(layer, 4), torch.randn(2, 8, 32), torch.randn(2, 8, 32)
-    with record():
+    with viz.record():
         loss = F.mse_loss(model(x), y)
     return loss
 
@@ -69,7 +69,7 @@ def character_mlp():
         p.requires_grad = True
     running_mean = torch.zeros(1, 64)
     X, Y = torch.randint(27, (32, 3)), torch.randint(27, (32,))
-    with record():
+    with viz.record():
         emb = C[X]
         pre = emb.view(emb.shape[0], -1) @ W1
         mean = pre.mean(0, keepdim=True)
@@ -90,6 +90,6 @@ def distilgpt2():
     model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
     tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
     ids = tokenizer("The gradient flows back through every wire.", return_tensors="pt").input_ids
-    with record():
+    with viz.record():
         loss = model(ids, labels=ids).loss
     return loss

@@ -80,7 +80,7 @@ def out_of_sight(a, b):
     h = F.linear(a.expand(2, 3, 3).contiguous(), b, b[0])
     early = h.sum(0)
     h += 1
-    h[0].relu_()
+    h[0].mul_(2)
     return F.relu(h, inplace=True).mean(0) + early
 
 

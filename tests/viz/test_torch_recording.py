@@ -277,6 +277,36 @@ def test_a_loss_that_was_wrapped_again_is_cut():
     assert trace["error"].gradient is None and "error.item()" in trace.root.inputs[0].cut
 
 
+@pytest.mark.parametrize("form", ["list", "comprehension", "total"])
+def test_every_number_of_a_list_or_a_total_is_cut(form):
+    w = torch.ones(3, requires_grad=True)
+    with viz.record():
+        errors, total = [], 0.0
+        for part in w:
+            errors.append(2 * part.item())
+            total += part.item() ** 2
+        if form == "list":
+            loss = torch.tensor(errors).mean()
+        elif form == "comprehension":
+            loss = torch.tensor([part.item() / 2 for part in w]).mean()
+        else:
+            loss = torch.tensor(total / 3)
+    trace = viz.trace(loss)
+    assert sum(bool(wire.cut) for wire in trace.order) == 3 and "cut off" in trace.notes[0]
+
+
+def test_a_constant_beside_a_cut_is_not_cut():
+    w = torch.ones(3, requires_grad=True)
+    with viz.record():
+        scale = w.sum().item() + 1
+        scaled = (w * scale) * 2.5
+        scale = 0.5
+        loss = (scaled * scale + 1.5).sum()
+    trace = viz.trace(loss)
+    assert sum(wire.gate is not None and wire.gate.name == "Python" for wire in trace.order) == 1
+    assert trace["scaled"].inputs[1] is None
+
+
 def test_logging_and_running_means_are_no_cuts():
     model, x, y = net()
     with viz.record():

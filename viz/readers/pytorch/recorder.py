@@ -61,7 +61,8 @@ class Recorder(TorchFunctionMode):
         super().__init__()
         self.calls, self.tape = calls, Tape(largest)
         self.modules = Hierarchy(self.tape)
-        self.versions, self.exits = Versions(self.tape, self.modules), Exits()
+        self.versions = Versions(self.tape, self.modules)
+        self.exits = Exits(self.versions)
         self.scalars: list[weakref.ref[Version]] = []  # that may yet be asked for their gradients
         self.whole: tuple[_Begun | None, ExitStack] | None = None  # a call that is one gate
 
@@ -75,6 +76,10 @@ class Recorder(TorchFunctionMode):
             undo.callback(self.end_whole, None)
             yield
             self.carefully(self.go_back_early, None)
+
+    def returned(self, frame: FrameType, result: Any) -> None:
+        if frame in self.exits.made_at:
+            self.carefully(self.exits.returning, frame, result)
 
     def owns(self, node: Any) -> bool:
         return isinstance(node, torch.Tensor)
@@ -114,6 +119,8 @@ class Recorder(TorchFunctionMode):
             args = args[1:]
         elif name.endswith("_as") or name == "to":
             args = args[:1]
+        if self.exits.taken:
+            self.exits.entering([*args])
         begun.args = self.operands(args, begun)
         begun.kwargs = {key: self.operands(x, begun) for key, x in kwargs.items() if key != "out"}
         begun.tensors += [(x, -1) for x in _tensors_in(kwargs.get("out"))]
@@ -122,7 +129,7 @@ class Recorder(TorchFunctionMode):
     def operands(self, held: Any, begun: _Begun) -> Any:
         """The argument with a Version in place of each tensor."""
         if isinstance(held, torch.Tensor):
-            version = self.read(held)
+            version = self.versions.read(held)
             begun.tensors.append((held, writes_to(held)))
         elif (version := self.exits.find(held)) is None:
             if isinstance(held, (list, tuple)) and not isinstance(held, torch.Size):
@@ -133,18 +140,10 @@ class Recorder(TorchFunctionMode):
         begun.sources.append(version)
         return version
 
-    def read(self, tensor: torch.Tensor) -> Version:
-        if self.exits.in_memory and self.versions.peek(tensor).value is None:
-            shared = self.exits.in_memory.get(memory_of(tensor))
-            if shared is not None and tensor.is_leaf:  # no mode sees `from_numpy`
-                return self.versions.made(tensor, self.versions.call("from_numpy", [shared]))
-        return self.versions.read(tensor)
-
     def end(self, begun: _Begun, result: Any) -> None:
         name, versions = begun.name, self.versions
         if name in LEAVING and begun.sources[0].blocked and _holds_floats(begun.sources[0]):
-            left = self.exits.note(name, begun.sources[0], result)
-            self.tape.exits.append((weakref.ref(left), source_line()))
+            self.exits.note(name, begun.sources[0], result)
         if name == "__bool__":
             for version in ancestors(begun.sources[0], skip=lambda x: x.branched):
                 version.branched = True
@@ -232,6 +231,8 @@ class Recorder(TorchFunctionMode):
         if kwargs.get("retain_graph") or kwargs.get("create_graph"):
             return
         roots = _tensors_in(args[0])
+        if self.exits.taken:
+            self.exits.entering(roots)
         options = [kwargs.get(key) for key in ("inputs", "gradient", "grad_tensors")]
         root = self.versions.read(roots[0]) if len(roots) == 1 else None
         if name == "grad" or len(args) > 1 or any(x is not None for x in options):

@@ -80,7 +80,6 @@ class Tape:
 
     largest: float
     buffers: list[weakref.ref[torch.Tensor]] = field(default_factory=list)
-    exits: list[tuple[weakref.ref[Version], str]] = field(default_factory=list)
     failure: str = ""
 
 

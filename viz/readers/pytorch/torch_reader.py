@@ -13,7 +13,7 @@ from torch._C import DisableTorchFunction
 
 from ...traces.summary import Summary, extremes
 from ...traces.trace import Trace, TracedWire
-from ..nodes import _Groups as Boxes
+from ..nodes import TracedGroups
 from ..reading import Reading
 from ..recording.annotate import best_name
 from ..recording.record import running
@@ -43,7 +43,7 @@ def read_torch(
             done, notes = _backward(root, version, tape, upstream)
         elif gradients:
             done = _stored(order, tape)
-        boxes = Boxes({None: None})
+        boxes = TracedGroups({None: None})
         wires = _Wires(order, done, boxes).made()
         live = {version: tensor for version in order if (tensor := version.tensor()) is not None}
     _name(wires, {version: names.get(id(x), "") for version, x in live.items()}, given)
@@ -115,16 +115,16 @@ def _stored(order: list[Version], tape: Tape) -> BackwardPass:
     """Each `.grad` as it is now. PyTorch stores one only at a leaf, or after `retain_grad()`."""
     done = BackwardPass(tape.largest)
     for tensor, version in {version.tensor(): version for version in order}.items():
-        if tensor is not None and (tensor.is_leaf or tensor.retains_grad):
-            if tensor.grad is not None:
-                done.gradients[id(version)] = snapshot(tensor.grad, tape.largest, with_rms=True)
+        keeps = tensor is not None and (tensor.is_leaf or tensor.retains_grad)
+        if keeps and tensor.grad is not None:
+            done.gradients[id(version)] = snapshot(tensor.grad, tape.largest, with_rms=True)
     return done
 
 
 class _Wires:
     """A wire for each Version. A lone number is a float, as on a Value, up to the first tensor."""
 
-    def __init__(self, order: list[Version], done: BackwardPass, boxes: Boxes) -> None:
+    def __init__(self, order: list[Version], done: BackwardPass, boxes: TracedGroups) -> None:
         self.order, self.done, self.boxes = order, done, boxes
         self.wires: dict[Version, TracedWire] = {}
         self.first: dict[TorchCall, TracedWire] = {}

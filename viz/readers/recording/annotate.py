@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...traces.trace import TracedList, TracedWire
-from ..nodes import _Groups as Boxes
+from ..nodes import TracedGroups
 from ..reading import Reading
 from .calls import CallGroup, Findings
 from .marks import Mark
@@ -26,7 +26,7 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     if not recordings:
         return reading
     by_id = reading.by_id or {id(node): wire for node, wire in reading.wires.items()}
-    boxes = Boxes({None: None, **reading.groups})
+    boxes = TracedGroups({None: None, **reading.groups})
     for findings in dict.fromkeys(recordings):
         entries = (findings.ours if reading.wires else findings.foreign).entries
         wires: dict[Mark, TracedWire] = {}
@@ -52,7 +52,9 @@ def best_name(mark: Mark, now: str, given: bool) -> str:
     return best.name
 
 
-def _lists(findings: Findings, wires: dict[Mark, TracedWire], boxes: Boxes) -> list[TracedList]:
+def _lists(
+    findings: Findings, wires: dict[Mark, TracedWire], boxes: TracedGroups
+) -> list[TracedList]:
     """Of a matrix, only the rows that the output was made from are in the Trace."""
     lists = []
     for (group, name, _), (shape, marks) in findings.lists.items() if wires else ():

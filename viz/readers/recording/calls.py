@@ -83,9 +83,8 @@ class Calls:
             if self.stack[-1].role in (Role.GATE, Role.CUSTOM):
                 return False  # a helper of one gate
             self.open(call)
-        elif role is Role.CUSTOM:
-            if self.torch is None or not self.torch.begin_custom(frame):
-                return False
+        elif role is Role.CUSTOM and not (self.torch and self.torch.begin_custom(frame)):
+            return False
         self.stack.append(call)
         if call.names:
             self.look()
@@ -121,6 +120,8 @@ class Calls:
             current.set(call.group)
 
     def returned(self, frame: FrameType, result: Any) -> None:
+        if self.torch is not None and self.torch.exits.made_at:
+            self.torch.returned(frame, result)
         call = self.stack[-1]
         if call.frame is not frame or len(self.stack) == 1:
             return
