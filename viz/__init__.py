@@ -2,10 +2,11 @@
 
 from .checking.check_engine import check_engine
 from .drawing import draw, draw_dot
+from .exams.exercises import exercise, exercises
+from .exams.grade import Grades, grade
 from .exams.worksheet import Worksheet, worksheet
 from .formulas.formula import formula
 from .formulas.tokens import FormulaError
-from .lessons.exercises import exercise, exercises
 from .lessons.explain import Explanation, explain
 from .lessons.mistakes import mistakes
 from .lessons.paths import paths
@@ -36,6 +37,7 @@ __all__ = [
     "Explanation",
     "Finding",
     "FormulaError",
+    "Grades",
     "Trace",
     "Walkthrough",
     "Worksheet",
@@ -47,6 +49,7 @@ __all__ = [
     "exercises",
     "explain",
     "formula",
+    "grade",
     "mistakes",
     "paths",
     "plot_activations",
