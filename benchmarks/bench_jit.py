@@ -2,19 +2,22 @@
 
 Each peer is written as its own users would write it, over matrices, and gets its data in its own
 array type beforehand. Every peer's loss and gradient are checked against ours before timing.
+The targets are for peers in float64; JAX and PyTorch are also timed in float32.
 """
 
 import random
-import subprocess
 import sys
 import time
 
 import numpy as np
 from harness import Row, against_best
 from jit_contestants import (
+    QUICK,
+    beside,
     checked,
+    in_float32,
+    in_new_process,
     peers,
-    with_casadi,
     with_jax,
     with_jit,
     with_micrograd,
@@ -26,13 +29,6 @@ from gradwire import autograd as ag
 from gradwire import nn
 
 TARGETS = [relu_net, iris, rnn, curve_fit, expression]
-QUICK = {"rounds": 5, "slot": 0.03}
-
-
-def in_new_process(*arguments):
-    """The seconds that this file prints when it is run with these arguments: the best of two."""
-    command = [sys.executable, __file__, *arguments]
-    return min(float(subprocess.check_output(command)) for _ in range(2))
 
 
 def first_call(contestant, name):
@@ -74,7 +70,8 @@ def demo():
 def beside_peers(problem):
     ours = with_jit(problem)
     others = checked(ours, peers(problem))
-    return against_best(problem.title, ours, others, problem.target, **QUICK)
+    singles = checked(ours, in_float32(problem), 1e-3)
+    return beside(problem.title, ours, others, singles, problem.target)
 
 
 def beside_tensor():
@@ -96,7 +93,7 @@ def beside_tensor():
 
 def rows():
     for make in TARGETS:
-        yield beside_peers(make())
+        yield from beside_peers(make())
 
     net = relu_net()
     yield against_best(
@@ -105,17 +102,13 @@ def rows():
     model = nn.MLP(2, [16, 16, 1])
     kernel = ag.jit(lambda x, y: (1 - y[0] * model(x)).relu(), model.parameters())
     work = "the same net as `nn.MLP`, through `kernel(X, Y).backward()`"
-    yield against_best(work, lambda: kernel(*net.data).backward(), peers(net), 2, **QUICK)
-    small = expression()
-    ours, raw = with_jit(small), with_casadi(small, "SX", buffers=True)
-    others = checked(ours, {"CasADi on buffers bound beforehand": raw})
-    yield against_best(small.title, ours, others, small.target, **QUICK)
+    yield from beside(work, lambda: kernel(*net.data).backward(), peers(net), in_float32(net), 2)
 
     for make in TARGETS:
-        ours, jax = (in_new_process(contestant, make.__name__) for contestant in ("jit", "jax"))
+        ours, jax = (in_new_process(__file__, name, make.__name__) for name in ("jit", "jax"))
         yield Row(f"first call: {make().title}", ours, "JAX", jax, 1)
     work = "micrograd's 100-step demo through `nn.fit(jit=True)`, compiling included"
-    yield Row(work, in_new_process("demo"), "the limit,", 1.0, 1)
+    yield Row(work, in_new_process(__file__, "demo"), "the limit,", 1.0, 1)
 
     for problem in [
         rnn(units=1),
@@ -129,7 +122,7 @@ def rows():
         relu_net((784, 32, 1), count=64),
     ]:
         problem.target = None
-        yield beside_peers(problem)
+        yield from beside_peers(problem)
     yield from beside_tensor()
 
 

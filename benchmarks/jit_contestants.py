@@ -1,12 +1,17 @@
 """The compiler and its peers. Each gives a function that returns the loss and the gradients."""
 
 import gc
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
+from harness import Row, race
 
 from gradwire import autograd as ag
 from gradwire.autograd import Value
+
+QUICK = {"rounds": 5, "slot": 0.03}
 
 
 def flatten(arrays):
@@ -53,14 +58,19 @@ def with_numpy(problem):
     return lambda: problem.by_hand(p, *problem.data)
 
 
-def with_jax(problem, unroll=False):
+def cast(arrays, dtype):
+    return [array.astype(dtype) for array in arrays]
+
+
+def with_jax(problem, unroll=False, dtype=np.float64):
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
 
     def scan(step, h, X):
-        return jax.lax.scan(lambda h, x: (step(h, x), None), h, X.T[..., None], unroll=unroll)[0]
+        h, steps = h.astype(dtype), X.T[..., None]
+        return jax.lax.scan(lambda h, x: (step(h, x), None), h, steps, unroll=unroll)[0]
 
     lib = library(
         jnp,
@@ -69,8 +79,9 @@ def with_jax(problem, unroll=False):
         cross_entropy=lambda scores, Y: -(jax.nn.log_softmax(scores) * Y).sum(1).mean(),
     )
     # A list of scalars travels fastest as one array.
-    p = problem.split(problem.theta) if any(problem.shapes) else problem.theta
-    arguments = jax.block_until_ready(jax.device_put((p, *problem.data)))
+    theta, *data = cast([problem.theta, *problem.data], dtype)
+    p = problem.split(theta) if any(problem.shapes) else theta
+    arguments = jax.block_until_ready(jax.device_put((p, *data)))
     compiled = jax.jit(jax.value_and_grad(lambda p, *data: problem.matrix(lib, p, *data)))
 
     def step():
@@ -81,17 +92,18 @@ def with_jax(problem, unroll=False):
     return step
 
 
-def with_torch(problem):
+def with_torch(problem, dtype=np.float64):
     import torch
 
     lib = library(
         torch,
         relu=torch.relu,
-        affine=lambda X, W, b: torch.addmm(b, torch.as_tensor(X), W),
+        affine=lambda X, W, b: torch.addmm(b, torch.as_tensor(X, dtype=W.dtype), W),
         cross_entropy=torch.nn.functional.cross_entropy,
     )
-    p = [torch.tensor(array, requires_grad=True) for array in problem.split(problem.theta)]
-    data = [torch.tensor(array) for array in problem.data]
+    theta, *data = cast([problem.theta, *problem.data], dtype)
+    p = [torch.tensor(array, requires_grad=True) for array in problem.split(theta)]
+    data = [torch.tensor(array) for array in data]
 
     def step():
         loss = problem.matrix(lib, p, *data)
@@ -167,12 +179,35 @@ def peers(problem):
     return found
 
 
-def checked(ours, others):
+def in_float32(problem):
+    """The peers whose default it is."""
+    found = {"JAX": with_jax(problem, dtype=np.float32), "PyTorch": with_torch(problem, np.float32)}
+    if "RNN" in problem.title:
+        found["JAX, unrolled"] = with_jax(problem, True, np.float32)
+    return found
+
+
+def checked(ours, others, rtol=1e-9):
     loss, gradient = ours()
     for name, step in others.items():
         theirs, slopes = step()
         slopes = flatten(slopes if isinstance(slopes, (list, tuple)) else [slopes])
-        np.testing.assert_allclose(flatten([theirs]), loss, rtol=1e-9, err_msg=name)
-        np.testing.assert_allclose(slopes, gradient, rtol=1e-7, atol=1e-12, err_msg=name)
+        np.testing.assert_allclose(flatten([theirs]), loss, rtol, err_msg=name)
+        np.testing.assert_allclose(slopes, gradient, 0, rtol * abs(gradient).max(), err_msg=name)
     gc.freeze()  # or every collection would go through all of JAX and PyTorch
     return others
+
+
+def beside(work, ours, doubles, singles, target=None):
+    """Two rows from one race: against the best peer in float64, and the best in float32."""
+    singles = {f"{name} in float32": step for name, step in singles.items()}
+    seconds = race({"": ours, **doubles, **singles}, **QUICK)
+    for names, aim in ((doubles, target), (singles, None)):
+        best = min(names, key=seconds.get)
+        yield Row(work, seconds[""], best, seconds[best], aim)
+
+
+def in_new_process(script, *arguments):
+    """The seconds that a script prints when it is run with these arguments: the best of two."""
+    command = [sys.executable, script, *arguments]
+    return min(float(subprocess.check_output(command)) for _ in range(2))

@@ -131,12 +131,15 @@ class CompiledDescent(Descent):
             self.theta, self.gradient = self._raveled(read), self._raveled(read_grad)
             self.slot_spans = self._find_slots()
             return
-        gradient, theta = self.gradient, self.theta.copy()
+        gradient, theta = self.gradient.copy(), self.theta.copy()
+        spans = [span for _, span, _ in self.slot_spans]
         if clip_value is not None:
-            gradient = np.clip(gradient, -clip_value, clip_value)
+            for span in spans:
+                gradient[span] = np.clip(gradient[span], -clip_value, clip_value)
         if clip_norm is not None:
-            length = math.hypot(*[norm(gradient[span]) for _, span, _ in self.slot_spans])
-            gradient = gradient * shrinkage(length, clip_norm)
+            factor = shrinkage(math.hypot(*[norm(gradient[span]) for span in spans]), clip_norm)
+            for span in spans:
+                gradient[span] *= factor
         for slot, span, shape in self.slot_spans:
             weights, slopes = self.theta[span].reshape(shape), gradient[span].reshape(shape)
             theta[span] = np.ravel(self.optimizer.advance(slot, weights, slopes))
