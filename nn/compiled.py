@@ -49,7 +49,7 @@ class CompiledDescent(Descent):
             self.kernel.batched, self.learning = not self.scalar, learning
             ends = np.cumsum([0, *[math.prod(p.shape) for p in learning]]).tolist()
             self.ranges = dict(zip(learning, map(range, ends, ends[1:])))
-            self.layer_spans = [self._span(own) for own in self.layers.values()]
+            self.layer_spans = [self._span(own) for own in (*self.layers.values(), learning)]
             self.gradient = np.zeros(ends[-1])
         self.theta = self._raveled(read)
         self.slot_spans: list[tuple[Any, Any, Any]] | None = None
@@ -91,13 +91,14 @@ class CompiledDescent(Descent):
                 f"runs only while it is traced, and {self.kernel.doubt}. Keep its settings in "
                 "plain variables and change them in a callback, or train without jit"
             )
-        if not math.isfinite(value + norm(gradient)):
+        *norms, total = _norms(gradient, self.layer_spans)
+        if not math.isfinite(value + total):
             self.publish()
             super().measure(X, y)  # the graph can say where it began
             raise FloatingPointError(f"the loss is {value}, or its gradient overflows")
         if not self.scalar and self.steps.bit_count() == 1:
             self._check_rows(value, X, y)
-        return value, [norm(gradient[span]) for span in self.layer_spans]
+        return value, norms
 
     def _check_rows(self, value: float, X: np.ndarray, y: np.ndarray) -> None:
         """The kernel has seen only a batch of one, so compare it with the graph of a whole batch.
@@ -131,19 +132,23 @@ class CompiledDescent(Descent):
             self.theta, self.gradient = self._raveled(read), self._raveled(read_grad)
             self.slot_spans = self._find_slots()
             return
-        gradient, theta = self.gradient.copy(), self.theta.copy()
-        spans = [span for _, span, _ in self.slot_spans]
+        if clip_value is not None or clip_norm is not None:
+            self._clip([span for _, span, _ in self.slot_spans], clip_value, clip_norm)
+        theta = self.theta.copy()
+        for slot, span, shape in self.slot_spans:
+            weights, slopes = self.theta[span].reshape(shape), self.gradient[span].reshape(shape)
+            theta[span] = self.optimizer.advance(slot, weights, slopes).ravel()
+        self.theta = theta
+
+    def _clip(self, spans: list[Any], clip_value: float | None, clip_norm: float | None) -> None:
+        gradient = self.gradient
         if clip_value is not None:
             for span in spans:
                 gradient[span] = np.clip(gradient[span], -clip_value, clip_value)
         if clip_norm is not None:
-            factor = shrinkage(math.hypot(*[norm(gradient[span]) for span in spans]), clip_norm)
+            factor = shrinkage(math.hypot(*_norms(gradient, spans)), clip_norm)
             for span in spans:
                 gradient[span] *= factor
-        for slot, span, shape in self.slot_spans:
-            weights, slopes = self.theta[span].reshape(shape), gradient[span].reshape(shape)
-            theta[span] = np.ravel(self.optimizer.advance(slot, weights, slopes))
-        self.theta, self.gradient = theta, gradient
 
     def _find_slots(self) -> list[tuple[Any, Any, Any]] | None:
         """Each of the optimizer's slots, with its span and shape, for stepping theta directly.
@@ -161,3 +166,10 @@ class CompiledDescent(Descent):
                     return None
                 found.append((slot, self._span(own), getattr(slot.place, "shape", -1)))
         return found
+
+
+@np.errstate(all="ignore")
+def _norms(gradient: np.ndarray, spans: list[Any]) -> list[float]:
+    """The length of each part. `norm` is needed only if the squares overflow or vanish."""
+    parts = [gradient[span] for span in spans]
+    return [math.sqrt(s) if 1e-30 < (s := x.dot(x)) < math.inf else norm(x) for x in parts]

@@ -22,6 +22,7 @@ class _Chain:
     left: list[int]
     right: list[int]
     products: int = 0
+    head: str = "dot"
 
 
 def needed(operations: list[Operation], outputs: Iterable[int]) -> tuple[list[int], Counter[int]]:
@@ -50,10 +51,15 @@ def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]
         alone = readers[term] == 1 and (term in in_rows) == (total in in_rows)
         return alone and operations[term][0] in (gates.mul, "array dot")
 
+    def is_sum_of_products(term: int) -> bool:
+        found = chains[term].products > 0 if term in chains else operations[term][0] == "array dot"
+        return found and readers[term] == 1
+
     def extend(chain: _Chain, term: int, total: int) -> _Chain:
         if is_product(term, total):
             left, right = halves(operations[term][1])
             chain.products += len(left)
+            chain.head = "array dot" if operations[term][0] == "array dot" else chain.head
         else:
             left, right = (tape.one,), (term,)
         if total in in_rows and in_rows.isdisjoint(right):  # keep the weights on the left
@@ -73,7 +79,7 @@ def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]
         if head is not gates.add:
             continue
         first, term = operands
-        if term in chains and first not in chains:
+        if is_sum_of_products(term) and not is_sum_of_products(first):
             first, term = term, first
         alone = readers[first] == 1 and (first in in_rows) == (position in in_rows)
         chain = chains.get(first) if alone else None
@@ -87,5 +93,5 @@ def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]
 
     for position, chain in chains.items():
         if len(chain.left) >= (3 if chain.products > 1 else 8):
-            operations[position] = "dot", (*chain.left, *chain.right)
+            operations[position] = chain.head, (*chain.left, *chain.right)
     return {x: operations[x] for x in needed(operations, outputs)[0]}, in_rows

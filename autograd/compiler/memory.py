@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from .schedule import TOTALS, Routine, Schedule, Straight
+from .schedule import DOTS, TOTALS, Routine, Schedule, Straight
 
 # Memory starts with these two integers, and then the address of each argument.
 FIRST_ROW, ROWS_LEFT, ARGUMENTS = 0, 8, 16
@@ -120,7 +120,7 @@ class MemoryPlan:
             program = self.schedule.program
             argument, column = program.operations[tile[0]][1]
             return [*results, ARGUMENTS + 8 * argument, 8 * program.widths[argument], 8 * column]
-        if name not in ("dot", "shares", *TOTALS):
+        if name not in (*DOTS, *TOTALS):
             return results + [places[x] for x in operands[tile[0]]]
         left = [places[operands[x][0]] for x in tile[: routine.tile]]
         right = [places[operands[x][1]] for x in tile[:: routine.tile]]

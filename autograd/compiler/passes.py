@@ -35,7 +35,8 @@ class Passes(Program):
     - `share`: local derivative × upstream gradient. `reverse` explains it, and `switched`.
     - `spread`: one number, copied to every row.
     - `vector`: a list of numbers for the operations below to read. All are in rows, or none is.
-    - `dot`: of two vectors. `take`: one number of a vector, by an index.
+    - `dot` and `array dot`: of two vectors.
+    - `take`: one number of a vector, by an index.
     - `shares`: the sum of the shares from a vector of local derivatives and one of gradients.
     - `mean`: the same, averaged over the rows.
     - `scatter`: from a vector of indices and one of gradients, the mean gradient at each number
@@ -117,7 +118,7 @@ class Passes(Program):
                 self.batch_means += details
                 self.inputs += 1
             else:
-                values[position] = self.dot("dot", *halves(operands))
+                values[position] = self.dot(head, *halves(operands))
 
     def apply(self, gate: Gate, *operands: int) -> int:
         """A gate's output, by the shortest way."""

@@ -12,7 +12,7 @@ from .builder import DOUBLE, INT32, INTEGER, POINTER, Operand, Procedure, Variab
 from .formulas import FORMULAS, carries_nothing
 from .lanes import sum_each, transpose
 from .memory import FIRST_ROW, ROWS_LEFT, MemoryPlan
-from .schedule import Routine, Straight
+from .schedule import DOTS, Routine, Straight
 
 
 def table_entry(address: Operand) -> Operand:
@@ -48,8 +48,7 @@ class StepWriter:
             write = {
                 "column": self.column,
                 "live": self.live,
-                "dot": self.dot,
-                "shares": self.dot,
+                **dict.fromkeys(DOTS, self.dot),
                 "mean": self.mean,
                 "take": self.take,
                 "scatter": self.scatter,
@@ -113,7 +112,7 @@ class StepWriter:
         total.set(added)
 
     def dot(self, routine: Routine, *results: Operand) -> None:
-        """The forward pass rounds each product, as Python does. The backward pass need not."""
+        """A sum of Values rounds each product, as Python does. The others need not."""
         totals = self.totals(routine.tile, self.block)
         left_in_rows, right_in_rows = routine.operands_in_rows
         with self.terms(routine) as (left, (right,)):
@@ -122,6 +121,8 @@ class StepWriter:
                 own = self.read(address, left_in_rows, 0, self.block)
                 if routine.name == "dot":
                     total.set(total.get() + own * shared)
+                elif routine.name == "array dot":
+                    total.set(own.intrinsic("fmuladd", shared, total.get()))
                 else:
                     self.add_share(total, own, shared)
         for address, total in zip(results, totals):

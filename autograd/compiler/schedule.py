@@ -21,6 +21,7 @@ from .tape import LEAVES
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
 MAX_STRAIGHT = 600
 
+DOTS = ("dot", "array dot", "shares")
 TOTALS = ("mean", "scatter")  # added up while the rows go through, and ready after them
 
 
@@ -65,7 +66,7 @@ class Schedule:
 
     def _cost(self, position: int) -> int:
         name = self.names[position]
-        if name in ("dot", "shares", *TOTALS):
+        if name in (*DOTS, *TOTALS):
             return len(self.operands[self.operands[position][0]])
         return 20 if name in COSTLY else 0 if name == "vector" else 2
 
@@ -108,7 +109,7 @@ class Schedule:
             level[x] = max(map(level.__getitem__, operands[x]), default=0) + (x not in waiting)
         latest: dict[int, int] = {}
         for x in reversed(positions):
-            if self.names[x] not in ("dot", "shares", "column", *TOTALS):
+            if self.names[x] not in (*DOTS, "column", *TOTALS):
                 level[x] = latest.get(x, level[x])
             before = level[x] - (x not in waiting)
             for y in operands[x]:
@@ -118,7 +119,7 @@ class Schedule:
 
     def _routine(self, position: int, in_rows: bool) -> Routine:
         name, operands = self.names[position], self.operands[position]
-        if name == "dot":  # a tile shares its second vector, so that should be widely read
+        if name in ("dot", "array dot"):  # a tile shares its second vector, so that should be widely read
             order = sorted(operands, key=lambda x: (self.in_rows(x), self.readers[x]))
             operands = self.operands[position] = tuple(order)
         return Routine(name, in_rows, tuple(map(self.in_rows, operands)))
@@ -133,7 +134,7 @@ class Schedule:
             for x in positions:
                 argument, column = self.program.operations[x][1]
                 alike[argument, column // tile].append(x)
-        elif routine.name in ("dot", "shares"):
+        elif routine.name in DOTS:
             # As many sums as fit in the registers, for a whole block each.
             tile = self.lanes // 2 if routine.in_rows and self.lanes > 1 else 4
             for x in positions:

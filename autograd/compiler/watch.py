@@ -36,6 +36,7 @@ import numpy as np
 
 from ..gate import GATES, Gate
 from ..node import Node
+from ..scope import traced_by
 from ..tensors.tensor import Tensor
 from ..value import Value
 
@@ -66,6 +67,13 @@ _ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "dir", "__dict__", "__getattribu
 _CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 
 
+class _Replaced:
+    """A tracer for which any gate means that a Value has been replaced."""
+
+    def record(self, *_: Any) -> bool:
+        return False
+
+
 class Watch:
     """`changed()` says whether the function might now do something else than it did.
 
@@ -79,6 +87,9 @@ class Watch:
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
             self._walk(function)
+        self._weights = [x for x in self._collections if _is_list_of_values(x)]
+        self._weights_then = [*map(list, self._weights)]
+        self._collections = [x for x in self._collections if not _is_list_of_values(x)]
         self._items = [*self._present()]
         self._lengths = [*map(len, self._collections)]
         self._keys = [*chain(*self._namespaces)]
@@ -100,10 +111,20 @@ class Watch:
                 and [*map(len, self._collections)] == self._lengths
                 and [*chain(*self._namespaces)] == self._keys
                 and not any(map(contains, *self._absent))
-                and [*map(_contents, self._arrays)] == self._bytes
+                and (not self._arrays or [*map(_contents, self._arrays)] == self._bytes)
+                and (not self._weights or self._same_weights())
             )
-        except (LookupError, AttributeError, ValueError):  # it has been deleted
+        except (LookupError, AttributeError, ValueError, TypeError):  # deleted, or not a number
             return True
+
+    def _same_weights(self) -> bool:
+        """A model's long lists of Values are compared ten times as fast by `==` as by `is`.
+
+        Lists call their items' `==` only where these are not the same object. For a Value that
+        is a gate, which `_Replaced` then turns into the answer.
+        """
+        with traced_by(_Replaced()):
+            return self._weights_then == self._weights
 
     def draws(self) -> bytes:
         """The state of every random number generator within the function's reach."""
@@ -322,6 +343,10 @@ def _is_special(name: str, found: Any, named: set[str]) -> bool:
     if name in _CONSTRUCTORS:
         return name in named
     return name != "__repr__" and (callable(found) or isinstance(found, (classmethod, property)))
+
+
+def _is_list_of_values(held: Any) -> bool:
+    return type(held) is list and len(held) > 7 and all(type(x) is Value for x in held)
 
 
 def _contents(array: np.ndarray) -> tuple[Any, ...]:

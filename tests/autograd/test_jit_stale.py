@@ -430,3 +430,14 @@ def test_a_reordered_dict_of_layers_is_noticed():
     assert kernel(X).data == 0.5 and not kernel.doubt
     reorder(net.steps, None)
     assert kernel(X).data == pytest.approx(np.mean(1 / (1 + np.exp(X))))
+
+
+@pytest.mark.parametrize("new", [Value(1.0), 1.0, np.float64(1), np.ones(()), ag.Tensor(1.0)])
+def test_a_value_in_a_long_list_replaced_by_an_equal_one_is_noticed(new):
+    weights = [Value(1.0) for _ in range(20)]
+    kernel, old = ag.jit(lambda x: x * weights[11]), weights[11]
+    kernel(X)
+    weights[11], old.data = new, 1.0
+    kernel(X)
+    old.data = 5.0
+    assert kernel(X).item() == 3.0
