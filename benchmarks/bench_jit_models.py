@@ -99,7 +99,9 @@ def fit_step(work, batches=50):
     """Seconds for each step of `fit`, in its best epoch. The scheduler only reads the clock."""
     X, y = (np.concatenate([x] * batches) for x in (work.X, work.y))
     optimizer, clock = nn.optim.Adam(work.model.parameters()), []
-    timer = nn.optim.lr_scheduler.LambdaLR(optimizer, lambda _: clock.append(time.perf_counter()) or 1)
+    timer = nn.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda _: clock.append(time.perf_counter()) or 1
+    )
     options = {"epochs": 30, "batch_size": len(work.X), "scheduler": timer, "progress": False}
     nn.fit(work.model, X, y, work.loss, optimizer, jit=True, **options)
     return np.diff(clock[-20:]).min() / batches

@@ -114,7 +114,9 @@ def recurrent(name):
     X = np.random.default_rng(1).normal(size=(32, 20, 1))
     ways = [in_jax, lambda p, X: in_jax(p, X, unroll=True)]
     title = f"{name} of 16 units, 20 steps, 32 rows"
-    return Workload(title, 3, LastStep(getattr(nn, name)), nn.mse_loss, X, X.mean(1), ways, in_torch)
+    return Workload(
+        title, 3, LastStep(getattr(nn, name)), nn.mse_loss, X, X.mean(1), ways, in_torch
+    )
 
 
 def character_mlp():

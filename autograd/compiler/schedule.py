@@ -119,7 +119,10 @@ class Schedule:
 
     def _routine(self, position: int, in_rows: bool) -> Routine:
         name, operands = self.names[position], self.operands[position]
-        if name in ("dot", "array dot"):  # a tile shares its second vector, so that should be widely read
+        if name in (
+            "dot",
+            "array dot",
+        ):  # a tile shares its second vector, so that should be widely read
             order = sorted(operands, key=lambda x: (self.in_rows(x), self.readers[x]))
             operands = self.operands[position] = tuple(order)
         return Routine(name, in_rows, tuple(map(self.in_rows, operands)))

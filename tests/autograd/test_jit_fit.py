@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pytest
 
-from gradwire import autograd as ag
 from gradwire import nn
 
 rng = np.random.default_rng(0)
@@ -64,7 +63,9 @@ def alike(model, X, y, loss=nn.mse_loss, options=lambda model: {}, tolerance=1e-
         np.random.seed(0)
         twin = copy.deepcopy(model)
         settings = {"optimizer": nn.optim.SGD(twin.parameters(), 0.05, 0.9)} | options(twin)
-        history = nn.fit(twin, X, y, loss, epochs=3, batch_size=8, progress=False, jit=jit, **settings)
+        history = nn.fit(
+            twin, X, y, loss, epochs=3, batch_size=8, progress=False, jit=jit, **settings
+        )
         weights = [np.ravel(p.data) for p in twin.parameters()]
         slopes = [np.ravel(p.grad) for p in twin.parameters() if p.requires_grad]
         runs.append(np.concatenate([history.batch_loss, *history.grad_norms.values(), *weights]))
