@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Container, Iterable
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -52,16 +51,16 @@ def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
     """
     listed: dict[Any, Any] = {None: None}  # None stands for any bare number
     waiting: list[Any] = [None]
-    node = root
+    node, is_listed = root, listed.__contains__
     while node is not None:
         a = node._a
         if type(a) is tuple:  # a gate with any number of inputs
-            missing = [*filterfalse(listed.__contains__, a)]
-            if missing and (missing := [x for x in missing if x not in skip]):
-                waiting.append(node)
-                waiting += reversed(missing)
-                node = waiting.pop()
-                continue
+            if not all(map(is_listed, a)):
+                missing = [x for x in reversed(a) if x not in listed and x not in skip]
+                if missing:
+                    waiting += node, *missing
+                    node = waiting.pop()
+                    continue
         elif a not in listed and a not in skip:
             waiting.append(node)
             node = a
@@ -102,7 +101,7 @@ def find_gradients(gradient: dict[Any, Any], upstream: Any, watched: Iterable[An
     may then leave a NaN. That is rare, so only then does a slower pass follow each element.
     """
     leaves = sweep(gradient, NOTHING if type(upstream) is float and not upstream else upstream)
-    nan = any(node.has_nan(gradient[node]) for node in watched or leaves)
+    nan = any([node.has_nan(gradient[node]) for node in watched or leaves])
     if nan and any(node.rank > 1 for node in gradient):  # there are Tensors among them
         for node, total in masked_sweep(gradient, as_seed(upstream)).items():
             gradient[node] = NOTHING if total is None else total.gradient

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .kernels import QUIET
 from .plumbing.coercion import as_array, as_float, is_collection
 from .plumbing.coercion import as_floats as as_floats
 from .plumbing.dispatch import Interpreter, leader_of
@@ -73,11 +74,14 @@ class Gate(Record):
                 f"{self.name} takes {len(self.derivatives)} input(s), one for each of its "
                 f"derivatives, but got {len(operands)}"
             )
+        arrays = False
         for operand in operands:
             if type(operand) is not float:
-                break
+                if type(operand) is not np.ndarray or operand.dtype.kind != "f":
+                    break
+                arrays = True
         else:
-            return self.on_floats(*operands)
+            return self.on_arrays(*operands) if arrays else self.on_floats(*operands)
         if (leader := leader_of(operands)) is not None:
             return leader.apply(self, operands)
         if not any([type(x) is np.ndarray or is_collection(x) for x in operands]):
@@ -126,10 +130,11 @@ class Gate(Record):
         except (ArithmeticError, ValueError):  # a kernel written with the math module
             return math.nan
 
-    @np.errstate(all="ignore")
     def on_arrays(self, *operands: Any) -> Any:
-        if self.array is not None:
-            return self.array(*operands)
+        """The same for arrays, with no warnings."""
+        return QUIET.copy().run(self.array or self._by_elements, *operands)
+
+    def _by_elements(self, *operands: Any) -> Any:
         operands = np.broadcast_arrays(*operands)
         try:
             return np.broadcast_to(self.forward(*operands), operands[0].shape)
@@ -138,10 +143,6 @@ class Gate(Record):
 
     def on_collections(self, operands: Sequence[Any]) -> Any:
         """Apply the gate to each element of lists or arrays, which may hold Values."""
-        if all(
-            [type(x) is float or (type(x) is np.ndarray and x.dtype.kind == "f") for x in operands]
-        ):
-            return self.on_arrays(*operands)
         arrays = [as_array(x) for x in operands]
         if all(x.dtype.kind in "biuf" for x in arrays):
             dtype = np.result_type(

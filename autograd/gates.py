@@ -131,7 +131,7 @@ identity = row("identity", "id", operator.pos, np.positive,
                lambda x, out: 1.0)
 sign = row("sign", "sign", lambda x: math.copysign(1.0, x) if abs(x) > 0 else abs(x), np.sign,
            lambda x, out: 0.0, selects=True)
-sech2 = row("sech2", "sech²", lambda x: math.cosh(x) ** -2.0, lambda x: 1 / np.square(np.cosh(x)),
+sech2 = row("sech2", "sech²", lambda x: math.cosh(x) ** -2.0, kernels.sech2_array,
             lambda x, out: -2.0 * tanh(x) * out)
 normal_cdf = row("normal_cdf", "Φ", kernels.normal_cdf, kernels.normal_cdf_array,
                  lambda x, out: normal_pdf(x))

@@ -25,6 +25,8 @@ def clip(x: float, low: float, high: float) -> float:
 
 
 def power_array(x: Any, y: Any) -> Any:
+    if type(y) is float and type(x) is np.ndarray and y in (1.0, 2.0):
+        return x * x if y == 2.0 else x.copy()
     if getattr(y, "size", 1) == 1 and y == 0.5:
         x = np.where(np.isinf(x), abs(x), x)  # NumPy takes a square root, which differs at −inf
     return np.power(x, y)
@@ -36,7 +38,11 @@ def sigmoid(x: float) -> float:
 
 
 def sigmoid_array(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))  # an overflow gives 1/inf, which is the right 0
+    return np.reciprocal(np.exp(-x) + 1.0)  # an overflow gives 1/inf, which is the right 0
+
+
+def sech2_array(x: Any) -> Any:
+    return np.reciprocal(np.square(np.cosh(x)))
 
 
 def softplus(x: float) -> float:
@@ -83,12 +89,13 @@ def chain(x: float, y: float) -> float:
 
 def chain_array(x: Any, y: Any) -> Any:
     product = np.multiply(x, y)
-    if type(y) is float and y and math.isfinite(y):
+    plain = y if type(y) is float else x
+    if type(plain) is float and plain and math.isfinite(plain):
         return product
     return np.where((x == 0) | (y == 0), 0, product) if has_nan(product) else product
 
 
 def has_nan(array: Any) -> bool:
     """One pass and no temporary array: a sum of squares is NaN only if a term is."""
-    flat = array.ravel("K")
+    flat = array if array.ndim == 1 else array.ravel("K")
     return math.isnan(np.vdot(flat, flat))  # unlike `dot`, it does not warn of an overflow

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from ..scope import leaves_the_graph
+
 
 class NumPyProtocols:
     """Sends a NumPy function to the entry for it in `numpy_functions`."""
@@ -44,6 +46,7 @@ class NumPyProtocols:
         self._refuse("float(), or a function such as math.exp that calls it,")
 
     def __int__(self) -> int:
+        leaves_the_graph("index")
         self._refuse("int()")
 
     def __round__(self, digits: int | None = None) -> Any:

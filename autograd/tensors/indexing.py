@@ -52,7 +52,7 @@ class Patches(Interpreter):
 def add_at(total: np.ndarray, keys: Sequence[Any], parts: Sequence[Any]) -> np.ndarray:
     """`total[key] += part` for each, where an index that repeats adds every time."""
     for key, part in zip(keys, parts):
-        if not any([type(k) is np.ndarray and k.dtype != bool for k in key]):
+        if np.ndarray not in map(type, key) or not any(map(_may_repeat, key)):
             total[key] += part
         elif len(key) == 1 and total.flags.c_contiguous:  # add.at is ten times as fast in 1-D
             width = math.prod(total.shape[1:])
@@ -61,6 +61,10 @@ def add_at(total: np.ndarray, keys: Sequence[Any], parts: Sequence[Any]) -> np.n
         else:
             np.add.at(total, key, part)
     return total
+
+
+def _may_repeat(key: Any) -> bool:
+    return type(key) is np.ndarray and key.dtype != bool
 
 
 def _read(x: np.ndarray, key: Any) -> np.ndarray:

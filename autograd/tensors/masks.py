@@ -11,11 +11,62 @@ from typing import Any
 
 import numpy as np
 
+from .. import gates
+from ..node import Node
+from ..plumbing.masked import Masked
+from ..scope import tracing
+from .indexing import Patches
+
 Rule = Callable[[np.ndarray, Sequence[Any], Any], np.ndarray]
 """An Op's rule for one input, on bare arrays: upstream, operands and output give the share."""
 
 
-def reached(rule: Rule, node: Any, index: int, taken: Any) -> np.ndarray:
+def masked_vjp(node: Any, index: int, upstream: Masked, operands: Any, output: Any) -> Masked:
+    """What an Op sends back to input `index`, with the mask of the elements that it reaches."""
+    op, g, taken = node.gate, upstream.gradient, upstream.taken
+
+    def rule(g: Any, operands: Any, output: Any) -> Any:
+        """A Tensor for `g` tells the rules of products to let its zeros be exact."""
+        if op.linear or isinstance(g, Node):
+            return op.vjp(index, g, operands, output, node.params)
+        try:
+            return op.vjp(index, node.around(g), operands, output, node.params)
+        except (TypeError, AttributeError):  # a user's rule that takes only bare arrays
+            return op.vjp(index, g, operands, output, node.params)
+
+    def bare_rule(*numbers: Any) -> Any:
+        return numbers_of(rule(*numbers))
+
+    share = rule(g, operands, output)
+    if type(share) is Patches or (op.linear and taken is not True):
+        mask = np.ones(node.shape, node.dtype) if taken is True else taken
+        return Masked(_if_recorded(share), op.vjp(index, mask, node.seen, None, node.params))
+    if op.linear or tracing():
+        return Masked(_if_recorded(share))
+    lost = _undefined(bare_rule, node, index, numbers_of(g), taken)
+    if (lost := lost & np.isfinite(numbers_of(share))).any():
+        share = share + np.where(lost, np.nan, 0.0)
+    numbers = numbers_of(share)
+    if numbers.all() and np.isfinite(numbers).all():
+        return Masked(_if_recorded(share))
+    reached = _reached(bare_rule, node, index, taken)
+    share = share if reached.all() else gates.where(reached, share, 0.0)
+    return Masked(_if_recorded(share), reached)
+
+
+def numbers_of(x: Any) -> np.ndarray:
+    return np.asarray(x.frozen() if isinstance(x, Node) else x)
+
+
+def _if_recorded(share: Any) -> Any:
+    """A Tensor that has no graph behind it as its bare numbers."""
+    if type(share) is Patches:
+        share.parts = [*map(_if_recorded, share.parts)]
+    bare = isinstance(share, Node) and not share.requires_grad and not tracing()
+    return share.frozen() if bare else share
+
+
+def _reached(rule: Rule, node: Any, index: int, taken: Any) -> np.ndarray:
     """True at the elements of input `index` that the `taken` elements of the output depend on."""
     probe = np.where(np.broadcast_to(taken, node.shape), np.nan, 0).astype(node.dtype)
     operands = [_finite(x) for x in _with_no_chance_zeros(node, index)]
@@ -25,7 +76,7 @@ def reached(rule: Rule, node: Any, index: int, taken: Any) -> np.ndarray:
         return np.ones(node.seen[index].shape, bool)
 
 
-def undefined(rule: Rule, node: Any, index: int, upstream: np.ndarray, taken: Any) -> Any:
+def _undefined(rule: Rule, node: Any, index: int, upstream: np.ndarray, taken: Any) -> Any:
     """True where the share holds a term 0 × inf whose 0 came out of arithmetic.
 
     The rules of products drop every such term, since they cannot tell that 0 from a branch not

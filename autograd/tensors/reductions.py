@@ -11,6 +11,8 @@ import numpy as np
 
 from .. import gates
 from ..gate import Rule
+from ..kernels import QUIET
+from ..plumbing.dispatch import Interpreter
 from .op import Op, along, as_operand, axes_of, row
 from .shapes import BROADCAST, concatenate, ravel
 
@@ -150,10 +152,9 @@ def over(op: Op, x: Any, axis: Any, **params: Any) -> Any:
     """Apply `op` along `axis`: one axis, a tuple of them, or None for all."""
     x = as_operand(x)
     axis = axes_of(op.name, x.shape, axis)
-    if isinstance(x, np.ndarray):
-        with np.errstate(all="ignore"):
-            return op(x, axis=axis, **params)
-    return op(x, axis=axis, **params)
+    if isinstance(x, Interpreter):
+        return op(x, axis=axis, **params)
+    return QUIET.copy().run(op.kernel, x, axis=axis, **params)
 
 
 def _function(op: Op, doc: str) -> Callable[..., Any]:

@@ -58,6 +58,11 @@ CAST = row("astype", "cast", lambda x, dtype: x.astype(dtype),
 # fmt: on
 
 
+def as_tensor(node: Any) -> Any:
+    """A Value as a Tensor of no axes."""
+    return node if node.rank > 1 else RESHAPE(node, shape=())
+
+
 def reshape(x: Any, shape: Any, *more: int) -> Any:
     """The same numbers in another shape; one size may be -1.
 

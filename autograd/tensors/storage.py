@@ -48,8 +48,8 @@ class Storage(Node):
         if current.get():
             leaves_the_graph("data")
         if self._handed is VIEW:
-            whole = self._whole.data
-            return _read_only_unless_part_of(whole, self._picked_from(whole))
+            array = self._whole.data
+            return _read_only_unless_part_of(array, self._picked_from(self._whole, array))
         if self._is_copy_of_a_weight():
             return _read_only(self._array)
         if self._handed is None:
@@ -94,7 +94,7 @@ class Storage(Node):
         if handed is VIEW:
             whole = self._whole
             if whole._array is not self._source:
-                self._array = self._picked_from(whole._array).copy()
+                self._array = self._picked_from(whole, whole._array).copy()
                 self._source = whole._array if whole._handed is None else None
         elif handed is not None:
             if handed() is not None:
@@ -123,15 +123,15 @@ class Storage(Node):
         """`W[[0, 2]]` is a copy, as in NumPy, so a write to it would never reach the weight."""
         return self._origin is not None and self._handed is not VIEW and self._origin[0].is_weight
 
-    def _picked_from(self, whole: np.ndarray) -> np.ndarray:
-        """This view's part of an array that has the shape of `_whole`."""
-        steps, view = [], self
-        while view is not self._whole:
-            view, op, params = view._origin
+    def _picked_from(self, whole: Any, array: np.ndarray) -> np.ndarray:
+        """The part of `array` that corresponds to this Tensor's place in the Tensor `whole`."""
+        steps, part = [], self
+        while part is not whole:
+            part, op, params = part._origin
             steps.append((op, params))
         for op, params in reversed(steps):
-            whole = op.kernel(whole, **params)
-        return whole
+            array = op.kernel(array, **params)
+        return array
 
     # .grad
 
@@ -164,14 +164,12 @@ class Storage(Node):
             self._grad, self._grad_state = self._as_gradient(grad), PRIVATE
 
     def _part_of_the_gradient(self) -> Any:
-        if self._handed is VIEW:
-            whole = self._whole.grad
-            part = None if whole is None else self._picked_from(whole)
-        else:
-            tensor, op, params = self._origin
-            whole = tensor.grad
-            part = None if whole is None else op.kernel(whole, **params)
-        return None if part is None else _read_only_unless_part_of(whole, part)
+        whole = self._origin[0]
+        while whole._grad is None and whole._origin is not None:
+            whole = whole._origin[0]
+        if (gradient := whole.grad) is None:
+            return None
+        return _read_only_unless_part_of(gradient, self._picked_from(whole, gradient))
 
     def _as_gradient(self, grad: Any) -> np.ndarray:
         full = np.full(self._array.shape, grad) if np.ndim(grad) == 0 else grad
@@ -214,8 +212,10 @@ class Storage(Node):
     def has_nan(self, total: Any) -> bool:
         if type(total) is np.ndarray:
             return has_nan(total)
-        parts = [*total.parts, total.dense] if type(total) is Patches else [total]
-        return any(part is not None and has_nan(np.asarray(part)) for part in parts)
+        for part in [*total.parts, total.dense] if type(total) is Patches else [total]:
+            if part is not None and has_nan(np.asarray(part)):
+                return True
+        return False
 
     def _same_shape(self, what: str, numbers: Any) -> np.ndarray:
         if isinstance(numbers, Node):

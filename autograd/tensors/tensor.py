@@ -18,15 +18,17 @@ from ..plumbing.coercion import as_float, as_floats, not_a_label
 from ..plumbing.masked import Masked, through
 from ..scope import active_group, current, is_recording, tracing
 from ..value import Value
-from . import masks
+from .comparing import compare_parameters
 from .indexing import INDEX, Patches
 from .methods import Methods
 from .op import STACK, Op, as_operand, records_ops
 from .products import MATMUL, matmul
 from .shapes import RESHAPE, TRANSPOSE, unbroadcast
-from .storage import SHARED, VIEW, Storage
+from .shares import Shares
+from .storage import SHARED, VIEW
 
 _NO_PARAMS = Node.params
+_FLOAT64 = np.dtype(np.float64)
 _PICKERS = frozenset({INDEX, RESHAPE, TRANSPOSE})
 
 
@@ -42,7 +44,7 @@ def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable
     return operator
 
 
-class Tensor(Methods, Storage):
+class Tensor(Shares):
     """An array that records what is computed from it: float64, unless given float32.
 
     >>> W, x = Tensor([[1, 2], [3, 4]]), np.array([10, 20])
@@ -52,8 +54,7 @@ class Tensor(Methods, Storage):
            [10., 20.]])
     """
 
-    # `_a` has the inputs, and `_frozen` the places of those that needed no gradient at the time.
-    __slots__ = ("_frozen", "_given", "params", "seen")
+    __slots__ = ("_given",)
     rank = 2
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
@@ -92,112 +93,10 @@ class Tensor(Methods, Storage):
         return reference() if reference else None
 
     def apply(self, gate: Gate | Op, operands: Sequence[Any], **params: Any) -> Any:
-        return record(gate, operands, params)
+        return record(gate, operands, params or _NO_PARAMS)
 
-    def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
-        """The chain rule: send each input its share of the upstream gradient, to be added up."""
-        if type(upstream) is not np.ndarray:
-            upstream = gradient[self] = self.gather(upstream)
-        for index, operand in enumerate(self._a):
-            so_far = gradient.get(operand)
-            if so_far is not None and operand.requires_grad:
-                share = self.plain_share(index, upstream)
-                if share is not None:
-                    gradient[operand] = share if so_far is NOTHING else so_far + share
-
-    def plain_share(self, index: int, upstream: np.ndarray) -> Any:
-        """What goes back along input wire `index`, in plain arithmetic. None is nothing."""
-        if index in self._frozen:  # it had requires_grad=False in the forward pass
-            return None
-        gate, seen = self.gate, self.seen
-        if isinstance(gate, Op):
-            share = gate.vjp(index, upstream, seen, self.output, self.params)
-        else:
-            local = gate.local(index, seen, self.output)
-            if type(local) is not float:
-                share = upstream * local
-            elif local or gate.switch(index, seen, local, self.has_constant) != 0:
-                share = upstream if local == 1.0 else upstream * local
-            else:
-                return None
-        like = seen[index]
-        fits = type(share) is type(like) is np.ndarray and share.dtype is like.dtype
-        if fits and share.shape == like.shape != ():
-            return share
-        return self._fitted(index, share)
-
-    def _fitted(self, index: int, share: Any) -> Any:
-        """A share in the shape and type of input `index`."""
-        if type(share) is Patches:
-            return share
-        if type(share) is float:
-            share = np.float64(share)
-        if self._a[index].rank == 1:  # a Value
-            share = unbroadcast(share, ())
-            return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
-        like = self.seen[index]
-        share = unbroadcast(share, like.shape)
-        return share if share.dtype == like.dtype else share.astype(like.dtype)
-
-    def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
-        if index in self._frozen or not self._a[index].requires_grad:
-            return None
-        operands, output = self.operands() if create_graph else (self.seen, self.output)
-        if isinstance(self.gate, Op):
-            share = self._masked_vjp(index, upstream, operands, output)
-        else:
-            share = through(self.gate, index, operands, output, upstream, self.has_constant)
-        if share is None:
-            return None
-        taken = share.taken
-        if taken is not True and type(taken) is not Patches:
-            taken = 1.0 * ((taken if tracing() else _numbers(taken)) != 0)
-            if not isinstance(taken, Node) and not np.any(taken):
-                return None
-            if not isinstance(self.gate, Op):
-                taken = taken * np.ones(self.shape, self.dtype)
-            taken = self._fitted(index, taken)
-        return Masked(self._fitted(index, share.gradient), True if type(taken) is float else taken)
-
-    def _masked_vjp(self, index: int, upstream: Masked, operands: Any, output: Any) -> Masked:
-        op, g, taken = self.gate, upstream.gradient, upstream.taken
-
-        def rule(g: Any, operands: Any, output: Any) -> Any:
-            """A Tensor for `g` tells the rules of products to let its zeros be exact."""
-            if op.linear or isinstance(g, Node):
-                return op.vjp(index, g, operands, output, self.params)
-            try:
-                return op.vjp(index, constant(g), operands, output, self.params)
-            except (TypeError, AttributeError):  # a user's rule that takes only bare arrays
-                return op.vjp(index, g, operands, output, self.params)
-
-        def bare_rule(*numbers: Any) -> Any:
-            return _numbers(rule(*numbers))
-
-        share = rule(g, operands, output)
-        if type(share) is Patches or (op.linear and taken is not True):
-            mask = np.ones(self.shape, self.dtype) if taken is True else taken
-            return Masked(_if_recorded(share), op.vjp(index, mask, self.seen, None, self.params))
-        if op.linear or tracing():
-            return Masked(_if_recorded(share))
-        lost = masks.undefined(bare_rule, self, index, _numbers(g), taken)
-        if (lost := lost & np.isfinite(_numbers(share))).any():
-            share = share + np.where(lost, np.nan, 0.0)
-        numbers = _numbers(share)
-        if numbers.all() and np.isfinite(numbers).all():
-            return Masked(_if_recorded(share))
-        reached = masks.reached(bare_rule, self, index, taken)
-        share = share if reached.all() else gates.where(reached, share, 0.0)
-        return Masked(_if_recorded(share), reached)
-
-    def gather_masked(self, total: Masked) -> Masked:
-        taken = total.taken
-        if taken is not True:
-            taken = taken.total() if type(taken) is Patches else taken
-            if not (isinstance(taken, Node) and tracing()):
-                taken = _numbers(taken) != 0
-                taken = True if taken.all() else np.asarray(taken, self.dtype)
-        return Masked(self.gather(total.gradient), taken)
+    def around(self, array: np.ndarray, requires_grad: bool = False) -> Tensor:
+        return Tensor(array) if requires_grad else constant(array)
 
     def backward(self, upstream: Any = None) -> None:
         """Add the gradient of this node to every leaf's `.grad`, and set each inner node's.
@@ -205,24 +104,6 @@ class Tensor(Methods, Storage):
         A Tensor of more than one number needs `upstream`, the gradient at this node.
         """
         backward.backward(self, upstream)
-
-    def gather(self, total: Any) -> Any:
-        """The sum of this node's shares as one array, or as one Tensor if any is a node."""
-        if type(total) is np.ndarray:
-            return total
-        if type(total) is Patches:
-            total = total.total()
-        return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
-
-    def settle(self, total: Any, create_graph: bool = False) -> Any:
-        """The same as a gradient to hand out: an array, or with `create_graph` a node."""
-        if type(total) is np.ndarray and not create_graph:
-            return total
-        nothing = total is None or total is NOTHING
-        total = np.zeros(self.shape, self.dtype) if nothing else self.gather(total)
-        if isinstance(total, Node):
-            return total if create_graph else total.frozen()
-        return Tensor(total) if create_graph else total
 
     def seed(self, upstream: Any = None) -> Any:
         if not self.requires_grad:
@@ -236,7 +117,7 @@ class Tensor(Methods, Storage):
                     f"a Tensor of shape {self.shape} needs an upstream gradient of that shape, "
                     "as in .backward(upstream); or reduce it to one number with .sum() or .mean()"
                 )
-            return np.array(1, self.dtype, ndmin=self.ndim)
+            return np.array(1, self.output.dtype, ndmin=self.output.ndim)
         upstream = as_operand(upstream)
         if upstream.shape != self.shape:
             raise ValueError(
@@ -271,7 +152,7 @@ class Tensor(Methods, Storage):
 
     def __eq__(self, other: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
         if are_two_parameters(self, other):
-            return _compare_parameters(gates.equal, self, other)
+            return compare_parameters(self, other)
         return Node.__eq__(self, other)
 
     __hash__ = object.__hash__
@@ -292,48 +173,11 @@ class Tensor(Methods, Storage):
     __matmul__, __rmatmul__ = _operator(MATMUL, matmul), _operator(MATMUL, matmul, reflected=True)
 
 
-class _Matches(np.ndarray):
-    """`p == q` for two parameters. It is false to `if` and `in`, since `p` is not `q`."""
-
-    whole = False  # what is picked or computed from it is an ordinary array again
-
-    def __bool__(self) -> bool:
-        return not self.whole and super().__bool__()
-
-    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
-        return array[()] if scalar else array.view(np.ndarray)
-
-
-def _compare_parameters(gate: Gate, p: Tensor, q: Any) -> Any:
-    try:
-        matches = np.asarray(gate.on_arrays(p.peek(), q.frozen())).view(_Matches)
-    except ValueError:  # their shapes differ
-        return np.False_
-    matches.whole = True
-    return matches
-
-
-def _numbers(x: Any) -> np.ndarray:
-    return np.asarray(x.frozen() if isinstance(x, Node) else x)
-
-
-def _if_recorded(share: Any) -> Any:
-    """A Tensor that has no graph behind it as its bare numbers."""
-    if type(share) is Patches:
-        share.parts = [*map(_if_recorded, share.parts)]
-    return share.frozen() if isinstance(share, Tensor) and not share.requires_grad else share
-
-
 def constant(array: np.ndarray) -> Tensor:
     """A Tensor with no gradient, around an array that nothing will change. Makes no copy."""
     tensor = object.__new__(Tensor)
     tensor._become(array, None, (), (), _NO_PARAMS)
     return tensor
-
-
-def as_tensor(node: Any) -> Tensor:
-    """A Value as a Tensor of no axes."""
-    return node if isinstance(node, Tensor) else RESHAPE(node, shape=())
 
 
 @records_ops
@@ -349,8 +193,13 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
             numbers = x._array
             if x._handed is not None and (gate is not INDEX or x._handed is VIEW):
                 numbers = x.frozen()  # a look-up copies only what it reads, in `_note_origin`
-        elif type(x) is float and type(gate) is Gate:
-            x, numbers = None, x
+            if x.requires_grad:
+                inputs.append(x)
+                seen.append(numbers)
+                tracked = True
+                continue
+        elif type(gate) is Gate and (type(x) is float or type(x) is int and abs(x) < 2**53):
+            x, numbers = None, float(x)
         else:
             if type(x) is np.ndarray:
                 given = given or {}
@@ -366,13 +215,16 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
         seen.append(numbers)
     try:
         if isinstance(gate, Op):
-            output = QUIET.copy().run(gate.kernel, *seen, **params)
+            if gate in _PICKERS:  # they do no arithmetic, so have no warnings to silence
+                output = gate.kernel(seen[0], **params)
+            else:
+                output = QUIET.copy().run(gate.kernel, *seen, **params)
         else:
             output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
     except (ValueError, IndexError) as error:
         raise _misfit(gate, seen, error) from None
     group = current.get() and active_group()
-    if type(output) is not np.ndarray or output.dtype.kind != "f":
+    if type(output) is not np.ndarray or output.dtype is not _FLOAT64 and output.dtype.kind != "f":
         if gate in gates.COMPARISONS:
             tracer = group and group.tracer
             return tracer.record(output, gate, inputs, seen, params) if tracer else output
@@ -396,7 +248,7 @@ def _note_origin(part: Tensor, tensor: Tensor, op: Op, params: Mapping[str, Any]
     """Make a slice, a transpose or a reshape a view. An index that holds arrays gives a copy."""
     if op is INDEX:
         if np.ndarray in map(type, params["key"]):
-            if tensor.gate is None or tensor._handed is VIEW:
+            if part.gate is not None or tensor.requires_grad or tensor.is_weight:
                 part._origin = tensor, op, params
             return
         if tensor._handed is not None and tensor._handed is not VIEW:

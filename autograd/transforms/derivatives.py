@@ -8,6 +8,7 @@ or given Values or Tensors, the results stay nodes and can be differentiated in 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from ..tensors.tensor import Tensor
 from ..value import Value
 from . import forward
 from .gradients import downstream, gradients, pull
-from .trees import flatten, map_tree, refill
+from .trees import flatten, leaves, map_tree, refill
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]
@@ -54,26 +55,35 @@ def _holds_nodes(x: Any) -> bool:
 
 
 class _Call:
-    """One run of a function on fresh variables."""
+    """One run of a function on fresh variables. `others` count too in whether it is nested."""
 
-    def __init__(self, f: Function, args: Any, kwargs: Any, argnums: Argnums) -> None:
+    def __init__(
+        self, f: Function, args: Any, kwargs: Any, argnums: Argnums, others: Any = ()
+    ) -> None:
         places = (argnums,) if isinstance(argnums, int) else tuple(argnums)
-        if not all(-len(args) <= i < len(args) for i in places):
-            raise TypeError(
-                f"argnums={argnums}, but the call has {len(args)} positional argument(s)"
-            )
-        if len({i % len(args) for i in places}) < len(places):
-            raise ValueError(f"argnums={argnums} names an argument twice")
-        given = flatten([args[i] for i in places]).values()
-        self.nested = is_recording() and (in_transform() or any(map(_holds_nodes, given)))
-        run_in_transform(self._run, f, list(args), kwargs, argnums, places)
-
-    def _run(self, f: Function, args: list[Any], kwargs: Any, argnums: Any, places: Any) -> None:
         for i in places:
-            args[i] = map_tree(lambda path, x: as_variable(x, self.nested), args[i])
-        chosen = args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in places)
-        self.variables = list(flatten(chosen).values())
-        self.chosen = refill(chosen, self.variables)  # `f` may change its containers
+            if not -len(args) <= i < len(args):
+                raise TypeError(
+                    f"argnums={argnums}, but the call has {len(args)} positional argument(s)"
+                )
+        if len(places) > 1 and len({i % len(args) for i in places}) < len(places):
+            raise ValueError(f"argnums={argnums} names an argument twice")
+        given = [leaves(args[i]) for i in places]
+        self.nested = is_recording() and (
+            in_transform() or any(map(_holds_nodes, chain(*given, others)))
+        )
+        run_in_transform(self._run, f, list(args), kwargs, dict(zip(places, given)))
+        if isinstance(argnums, int):
+            (self.chosen,) = self.chosen
+
+    def _run(self, f: Function, args: list[Any], kwargs: Any, given: dict[int, list[Any]]) -> None:
+        self.variables: list[Any] = []
+        self.chosen: Any = ()  # in containers of its own, since `f` may change those that it gets
+        for i, items in given.items():
+            variables = [as_variable(x, self.nested) for x in items]
+            self.variables += variables
+            self.chosen += (refill(args[i], variables),)
+            args[i] = refill(args[i], variables)
         self.result = map_tree(_as_output, f(*args, **kwargs))
 
     def gradients(self, output: Node) -> list[Any]:
@@ -88,7 +98,7 @@ class _Call:
             if self.nested:
                 return x
             x = _numbers(x)
-        return float(x) if np.ndim(x) == 0 else x
+        return x if isinstance(x, np.ndarray) and x.ndim else float(x)
 
 
 def _as_output(path: str, x: Any) -> Node:
@@ -108,7 +118,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         call = _Call(f, args, kwargs, argnums)
         output = call.result
-        if not isinstance(output, Node) or np.size(output.output) != 1:
+        if not isinstance(output, Node) or output.rank > 1 and output.size != 1:
             got = f"shape {np.shape(output.output)}" if isinstance(output, Node) else "several"
             raise TypeError(
                 f"grad needs a function that returns one number, got {got}: "
@@ -185,20 +195,37 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     """
     if not all(isinstance(x, (tuple, list)) for x in (primals, tangents)):
         raise TypeError("jvp takes tuples with an item for each argument: jvp(f, (x,), (dx,))")
-    points, moves = flatten(primals), flatten(tangents)
-    shapes = [{path: np.shape(x) for path, x in items.items()} for items in (points, moves)]
-    if shapes[0] != shapes[1]:
-        path = next(p for p in [*points, *moves] if shapes[0].get(p) != shapes[1].get(p))
-        raise ValueError(
-            f"jvp needs tangents shaped like the primals, but at {path} the primal is "
-            f"{shapes[0].get(path, 'missing')} and the tangent {shapes[1].get(path, 'missing')}"
-        )
-    # The tangents go in as a last argument, so that they too become this call's variables.
-    args = (*primals, [moves[path] for path in points])
-    call = _Call(lambda *args: f(*args[:-1]), args, {}, tuple(range(len(args))))
-    directions = [x if call.nested else x.frozen() for x in call.variables[len(points) :]]
-    outputs = list(flatten(call.result).values())
+    moves = _matched(primals, tangents)
+    call = _Call(f, primals, {}, tuple(range(len(primals))), moves)
+    directions = [_direction(move, x, call.nested) for move, x in zip(moves, call.variables)]
+    outputs = leaves(call.result)
     found = forward.tangents(outputs, dict(zip(call.variables, directions)), call.nested)
     moved = [call.plain(y.settle(tangent, call.nested)) for y, tangent in zip(outputs, found)]
     moved = [np.array(x) if isinstance(x, np.ndarray) else x for x in moved]
     return refill(call.result, map(call.plain, outputs)), refill(call.result, moved)
+
+
+def _matched(primals: Any, tangents: Any) -> list[Any]:
+    """The tangent for each number or array among the primals, in their order."""
+    points, moves = flatten(primals), flatten(tangents)
+    for path in points | moves:
+        wanted = _shape(points[path]) if path in points else "missing"
+        got = _shape(moves[path]) if path in moves else "missing"
+        if wanted != got:
+            raise ValueError(
+                f"jvp needs tangents shaped like the primals, but at {path} the primal is "
+                f"{wanted} and the tangent {got}"
+            )
+    return [moves[path] for path in points]
+
+
+def _shape(x: Any) -> tuple[int, ...]:
+    return x.shape if hasattr(x, "shape") else np.shape(x)
+
+
+def _direction(move: Any, variable: Node, nested: bool) -> Any:
+    if nested:
+        return as_variable(move, True)
+    if type(move) is np.ndarray and move.dtype.char in "df" and variable.rank > 1:
+        return move
+    return as_variable(move).frozen()

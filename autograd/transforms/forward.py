@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import NOTHING, empty_gradients, sweep, topological_order
+from ..backward import NOTHING, empty_gradients, sweep
 from ..node import Node
 from ..plumbing.masked import Masked, as_seed, masked_sweep, through
 from ..scope import recording, tracing
 from ..tensors.op import Op, as_operand
 from ..tensors.products import EINSUM, MATMUL
-from ..tensors.shapes import broadcast_to
-from ..tensors.tensor import Tensor, as_tensor
+from ..tensors.shapes import as_tensor, broadcast_to
+from ..tensors.tensor import Tensor
 from ..value import Value
 
 
@@ -27,10 +27,10 @@ def tangents(outputs: list[Node], start: dict[Any, Any], create_graph: bool) -> 
 
     As in the backward pass, plain arithmetic comes first, and masks only if it leaves a NaN.
     """
-    order: dict[Any, None] = dict.fromkeys(start)
+    order: dict[Any, Any] = dict(start)
     for output in outputs:
         if output not in order:
-            order.update(dict.fromkeys(topological_order(output, skip=order)))
+            order |= empty_gradients(output, skip=order)
     inner = [node for node in order if node.gate is not None and node not in start]
     if not create_graph:
         plain = dict(start)
@@ -71,7 +71,9 @@ def _move(node: Any, tangent: dict[Any, Any]) -> None:
                 part = moved if type(local) is float and local == 1.0 else moved * local
             if part is not None:
                 total = part if total is None else total + part
-    if total is not None:
+    if type(total) is type(like := node.output) is np.ndarray and total.dtype is like.dtype:
+        tangent[node] = total if total.shape == like.shape else broadcast_to(total, like.shape)
+    elif total is not None:
         tangent[node] = _shaped(node, total)
 
 

@@ -29,15 +29,15 @@ def gradients(
     if isinstance(inputs, Node):
         raise TypeError("inputs is a list of Values or Tensors: write gradients(output, [x])")
     inputs = list(inputs)
-    for node in [output, *inputs]:
+    for node in (output, *inputs):
         if not isinstance(node, Node):
             raise TypeError(
                 f"gradients() takes Values or Tensors, got {type(node).__name__}: "
                 "wrap the number in Value(...) before computing with it"
             )
-    if not all(node.requires_grad for node in inputs):
-        raise ValueError("an input has requires_grad=False, so nothing was recorded for it")
     for node in inputs:
+        if not node.requires_grad:
+            raise ValueError("an input has requires_grad=False, so nothing was recorded for it")
         if node.gate is None:
             node.marks |= WEIGHT
     forward = topological_order(output)
@@ -66,11 +66,13 @@ def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: boo
 def downstream(inputs: Iterable[Node], order: list[Node], strict: bool = False) -> list[Node]:
     """Those of `order` that depend on one of `inputs`; none if its last node does not.
 
-    Unless `strict`, all Values are kept: going through one is cheaper than asking about it.
+    Unless `strict`, others may be kept too, where going through them is cheaper than asking.
     """
-    if not strict and all(node.rank == 1 for node in order):
-        return order
     reached = set(inputs)
+    if not strict:
+        others = [node for node in order if node.gate is None and node not in reached]
+        if not any([leaf.rank > 1 and leaf.requires_grad for leaf in others]):
+            return order
     for node in order:
         if not reached.isdisjoint(node.inputs):
             reached.add(node)

@@ -23,7 +23,19 @@ def flatten(tree: Any) -> dict[str, Any]:
     return items
 
 
+def leaves(tree: Any) -> list[Any]:
+    """The items in order, without their paths."""
+    if not isinstance(tree, (dict, list, tuple)):
+        return [tree]
+    found = []
+    for part in tree.values() if isinstance(tree, dict) else tree:
+        found += leaves(part)
+    return found
+
+
 def refill(tree: Any, items: Iterable[Any]) -> Any:
     """The same containers around other items."""
     supply = iter(items)
+    if not isinstance(tree, (dict, list, tuple)):
+        return next(supply)
     return map_tree(lambda path, item: next(supply), tree)

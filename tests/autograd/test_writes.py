@@ -1,6 +1,7 @@
 """A write takes effect or raises: in-place operators, views, and arrays that were handed out."""
 
 import operator
+import weakref
 
 import numpy as np
 import pytest
@@ -198,6 +199,13 @@ def test_a_gradient_that_has_been_added_to_cannot_be_written_in_vain():
     W.sum().backward()
     with pytest.raises(ValueError, match="read-only"):
         old[:] = 0
+
+
+def test_a_shuffled_constant_does_not_keep_the_one_before():
+    X = Tensor(np.ones(4), requires_grad=False)
+    old = weakref.ref(X.frozen())
+    X = X[[3, 2, 1, 0]]
+    assert old() is None
 
 
 def test_a_long_line_of_views_needs_no_recursion():
