@@ -24,7 +24,7 @@ class Pass:
     def __init__(self, root: Any, upstream: Any = None) -> None:
         self._totals, self._seed = empty_gradients(root), root.bare_seed(upstream)
         find_gradients(self._totals, self._seed, watched=self._totals)
-        self.order = self._order = list(self._totals)
+        self.order = list(self._totals)
         self.gradients: dict[Any, Any] = settled(self._totals)
 
     @cached_property

@@ -27,5 +27,3 @@ def compare_parameters(p: Any, q: Any) -> Any:
         return np.False_
     matches.whole = True
     return matches
-
-

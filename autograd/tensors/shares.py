@@ -120,4 +120,3 @@ class Shares(Methods, Storage):
         if isinstance(total, Node):
             return total if create_graph else total.frozen()
         return self.around(total, requires_grad=True) if create_graph else total
-

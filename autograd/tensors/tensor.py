@@ -10,20 +10,17 @@ from typing import Any
 import numpy as np
 
 from .. import backward, gates, value
-from ..backward import NOTHING
 from ..gate import Gate
 from ..kernels import QUIET
 from ..node import FROM_NO_GRAD, NO_MARKS, Node, are_two_parameters
 from ..plumbing.coercion import as_float, as_floats, not_a_label
-from ..plumbing.masked import Masked, through
 from ..scope import active_group, current, is_recording, tracing
 from ..value import Value
 from .comparing import compare_parameters
-from .indexing import INDEX, Patches
-from .methods import Methods
+from .indexing import INDEX
 from .op import STACK, Op, as_operand, records_ops
 from .products import MATMUL, matmul
-from .shapes import RESHAPE, TRANSPOSE, unbroadcast
+from .shapes import RESHAPE, TRANSPOSE
 from .shares import Shares
 from .storage import SHARED, VIEW
 
