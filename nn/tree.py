@@ -161,11 +161,14 @@ class ModuleTree:
         """Decide on the nodes that the module is built with: weight, constant or mistake."""
         parts = [(path, part) for path, part in parts if isinstance(part, Node) and not adopt(part)]
         for path, part in parts if self._finds_parameters else ():
-            if part.cut == "no_grad":
+            if part.cut == "no_grad" and not part.is_weight:  # which a view of a weight is
                 part.requires_grad, part.marks = True, frozenset()
-            elif part.gate is not None and (surely_weights or not self._computed(part)):
+            elif part.cut == "no_grad" or (
+                part.gate is not None and (surely_weights or not self._computed(part))
+            ):
+                source = f"a {part.gate.name} gate" if part.gate else "another weight"
                 raise TypeError(
-                    f"{type(self).__name__}'s `{path}` came out of a {part.gate.name} gate, so "
+                    f"{type(self).__name__}'s `{path}` came out of {source}, so "
                     "training would never change it. For a weight, compute the numbers first, as "
                     "in Tensor(0.01 * array), or wrap it in nn.Parameter. Compute what depends on "
                     "weights in forward, and keep a constant as an array or a float"

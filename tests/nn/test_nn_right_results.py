@@ -188,6 +188,20 @@ def test_a_weight_scaled_under_no_grad_is_trained_and_a_kept_result_is_not():
     assert (model.w.data != 0.01).all() and (model.more[0].data != 0.5).all()
 
 
+def test_a_view_made_under_no_grad_is_trained_unless_it_is_of_another_weight():
+    layer = nn.Linear(2, 1)
+    with ag.no_grad():
+        model = Keeps(Tensor(np.ones((2, 3))).T)
+        with pytest.raises(TypeError, match="came out of another weight"):
+            Keeps(layer.weight.T)
+    optimizer = nn.optim.SGD(model.parameters(), 0.25)
+    for _ in range(2):
+        optimizer.zero_grad()
+        model.held.sum().backward()
+        optimizer.step()
+    assert model.held.tolist() == [[0.5, 0.5]] * 3
+
+
 def test_a_computed_weight_in_a_list_is_refused():
     model = Keeps([])
     model.held.append(Value(1.0) / 2)

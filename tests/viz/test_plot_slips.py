@@ -256,6 +256,16 @@ def test_pytorchs_recurrent_layers_have_time_steps(torch, kind):
     assert "forward" not in vars(models["b"].rnn)
 
 
+def test_each_of_pytorchs_recurrent_layers_has_its_own_line(torch):
+    def forward(m, x):
+        return m.head(m.late(m.early(x)[0])[0][:, -1])
+
+    early, late = (torch.nn.GRU(size, 8, batch_first=True) for size in (1, 8))
+    model = net(SimpleNamespace(nn=torch.nn), forward, early=early, late=late)
+    ax = viz.plot_gradient_time(model, np.ones((24, 3, 1)), CLASSES, nn.cross_entropy)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["early", "late"]
+
+
 def test_a_nan_in_pytorch_is_traced_to_its_gate(torch):
     model = torch.nn.Linear(2, 1)
     (found,) = viz.diagnose(model, X, Y, lambda o, t: (o - 100).log().sum())

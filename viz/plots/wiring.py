@@ -35,7 +35,7 @@ def broadcasts(probe: Probe) -> Iterator[Finding]:
                 f"The loss broadcasts a column against a row: its {gate.name} gate gets outputs of "
                 f"shape {output} and targets of shape {target}, so it compares every output with "
                 f"every target, {max(square) ** 2:,} pairs in place of {max(square):,}. The model "
-                "can only learn the targets' mean.",
+                "can only learn to give one answer for every input.",
                 f"Give the two one shape, as in y.reshape{_as_argument(output)}.",
             )
             return
@@ -129,8 +129,8 @@ def unregistered(probe: Probe) -> Iterator[Finding]:
     listed_wires |= set(run.frozen)
     calls = {anatomy.chain(user)[0] for user in probe.users(listed_wires)}  # not another model's
 
-    def reads_weights(user: TracedWire, kinds: Any) -> bool:
-        return any(x is not None and _before_rearranging(x) in kinds for x in user.inputs)
+    def reads_weights(user: TracedWire) -> bool:
+        return any(x and _before_rearranging(x) in listed_wires for x in user.inputs)
 
     where: dict[str, None] = {}
     sure = set(run.loose)
@@ -139,7 +139,7 @@ def unregistered(probe: Probe) -> Iterator[Finding]:
             if calls and anatomy.chain(user)[0] not in calls:
                 continue
             multiplied = bool(user.gate and user.gate.mixes)
-            is_input = multiplied and reads_weights(user, listed_wires)  # or a starting state
+            is_input = multiplied and reads_weights(user)  # or a starting state
             if wire.trained or (not is_input and (wire in sure or multiplied)):
                 place = anatomy.title(anatomy.chain(user))
                 where[wire.name if "." in wire.name else f"{wire.name or 'one'} in {place}"] = None
@@ -181,8 +181,8 @@ def unreached(probe: Probe) -> Iterator[Finding]:
             tuple(unused),
             f"No gradient reaches {listed(unused)}: the loss was not computed from these "
             "parameters, so they cannot learn.",
-            "Check that forward uses them, and that no .data, .detach() or no_grad() cuts the "
-            "wire between them and the loss.",
+            "Check that forward uses them, and that no .data, .detach(), no_grad() or argmax cuts "
+            "the wire between them and the loss.",
         )
     if blocked and probe.value != 0:
         yield Finding(

@@ -61,6 +61,8 @@ def _untouched(model: Any) -> Iterator[None]:
     """Afterwards, put back the model's buffers and attributes, and every random generator."""
     import torch
 
+    if any(map(torch.nn.parameter.is_lazy, model.parameters())):
+        raise ValueError("this model has lazy layers with no weights yet; call it once first")
     modules = list(model.modules())
     held = [thing for module in modules for thing in vars(module).values()]
     plain = (x for x in held if isinstance(x, torch.Tensor))
@@ -86,28 +88,34 @@ def _stepwise(model: Any) -> Iterator[None]:
     """Run each one-way recurrent layer a step at a time: as one gate, it hides its states."""
     import torch
 
-    def unrolled(layer: Any, x: Any, hx: Any = None) -> Any:
+    def unrolled(layer: Any, name: str, x: Any, hx: Any = None) -> Any:
         forward = type(layer).forward
         if not isinstance(x, torch.Tensor):  # a packed sequence
             return forward(layer, x, hx)
         time = 1 if layer.batch_first and x.ndim == 3 else 0
         outputs = []
-        for t in range(x.shape[time]):
-            one = x.narrow(time, t, 1)
-            with ag.group(f"step {t + 1}", "step"):
-                _, hx = forward(layer, one, hx)
-            outputs.append((hx[0] if isinstance(hx, tuple) else hx)[-1])
+        with ag.group(name, type(layer).__name__):
+            for t in range(x.shape[time]):
+                one = x.narrow(time, t, 1)
+                with ag.group(f"step {t + 1}", "step"):
+                    _, hx = forward(layer, one, hx)
+                outputs.append((hx[0] if isinstance(hx, tuple) else hx)[-1])
         return torch.stack(outputs, time), hx
 
-    layers = [
-        layer
-        for layer in model.modules()
+    layers = {
+        layer: _layer_name(path.rpartition(".")[2], layer)
+        for path, layer in model.named_modules()
         if type(layer) in (torch.nn.RNN, torch.nn.GRU, torch.nn.LSTM) and not layer.bidirectional
-    ]
+    }
     with attributes_kept(layers):
-        for layer in layers:
-            layer.forward = partial(unrolled, layer)
+        for layer, name in layers.items():
+            layer.forward = partial(unrolled, layer, name)
         yield
+
+
+def _layer_name(key: str, module: Any) -> str:
+    """As ours are named: by the attribute, or as "Linear 0" by the place in a Sequential."""
+    return f"{type(module).__name__} {key}".strip() if key.isdigit() or not key else key
 
 
 def _tensor(model: Any, data: Any, name: str) -> Any:
@@ -160,10 +168,8 @@ def _run(model: Any, root: Any, gradients: bool) -> Run:
         own = [weight(p) for p in module.parameters(recurse=whole) if p.requires_grad]
         yield name or type(module).__name__, whole, own
         for key, child in () if whole else module.named_children():
-            numbered = key.isdigit() and isinstance(module, torch.nn.Sequential)
-            yield from parts(
-                child, join(name, f"{type(child).__name__} {key}" if numbered else key)
-            )
+            in_list = isinstance(module, torch.nn.ModuleList)
+            yield from parts(child, join(name, key if in_list else _layer_name(key, child)))
 
     kinds = {type(module).__name__ for module in model.modules()}
     run = Run(reading.trace, type(model).__name__, kinds, by_layer(parts(model, "")))
