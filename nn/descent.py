@@ -14,8 +14,8 @@ from .divergence import blame_gradient, blame_value
 from .evaluation import Predictor, as_values, batch, one_output
 from .module import Module
 from .optim import Optimizer
+from .overview import layers
 from .parameter import read, write, zero_grad
-from .summary import layers
 from .targets import ShapedLoss
 from .utils import clip_grad_norm_, clip_grad_value_, grad_norm
 

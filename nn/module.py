@@ -13,9 +13,9 @@ import numpy as np
 from ..autograd import Node, Value
 from ..autograd.plumbing import pickles
 from ..autograd.scope import Group, current, tracing
+from .overview import summary
 from .parameter import adopt, read, zero_grad
 from .state import places, restore
-from .summary import summary
 from .tree import ModuleTree
 
 _switching: ContextVar[tuple[int, ...]] = ContextVar("modules in train()", default=())

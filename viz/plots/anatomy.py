@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..readers.runs import Run
+from ..readers.runs import ModelRun
 from ..traces.operations import Operation
 from ..traces.summary import Summary
 from ..traces.trace import TracedGroup, TracedWire
@@ -34,7 +34,7 @@ class Activations:
 class Anatomy:
     """A run's wires, with what each one feeds and which module call it is in."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ModelRun) -> None:
         self.order = run.trace.order
         self.position = {wire: i for i, wire in enumerate(self.order)}
         self.readers: dict[TracedWire, list[TracedWire]] = defaultdict(list)

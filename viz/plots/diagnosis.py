@@ -16,9 +16,9 @@ from ..traces.numbers import short
 from ..traces.summary import Summary, extremes
 from .anatomy import Activations
 from .findings import Diagnosis, Finding, listed
+from .idle_units import blocking_relus, dead_relus, saturated_units
+from .miswiring import broadcasts, squashed_twice, unreached, unregistered
 from .probe import LayerGradient, Probe, gradient_norm
-from .units import blocking_relus, dead_relus, saturated_units
-from .wiring import broadcasts, squashed_twice, unreached, unregistered
 
 FACTOR = 1e3  # a gradient that shrinks or grows this much on its way back is a finding
 FADED = 1e6  # through time the bar is higher, since the late steps still train the same weights

@@ -14,8 +14,8 @@ from ..readers.runs import no_parameters
 from ..traces.numbers import short
 from . import style
 from .anatomy import Activations, Anatomy
+from .idle_units import dead_units, flat_values
 from .probe import Probe
-from .units import dead_units, flat_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

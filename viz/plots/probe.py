@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...nn.utils import norm
-from ..readers.runs import Run, TracedWeight
+from ..readers.runs import ModelRun, TracedWeight
 from ..traces.summary import Summary
 from ..traces.trace import TracedWire
 from .anatomy import Anatomy
@@ -47,7 +47,7 @@ class LayerGradient:
 class Probe:
     """A run, with its layers in the order of the forward pass."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ModelRun) -> None:
         self.run, self.anatomy = run, Anatomy(run)
         self.value: float = np.asarray(run.trace.root.value).item()
         found = [self._layer(name, weights) for name, weights in run.layers.items()]

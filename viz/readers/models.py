@@ -17,12 +17,12 @@ from ...nn.descent import Descent
 from ...nn.evaluation import as_values, batch, for_model, is_scalar
 from ...nn.layers.cells import Recurrent
 from ...nn.operands import flattened, nodes_in
+from ...nn.overview import layers
 from ...nn.parameter import read as numbers_in
-from ...nn.summary import layers
 from ...nn.utils import norm
 from . import torch_models
 from .roots import read
-from .runs import Run, TracedWeight, attributes_kept, by_layer, no_parameters, not_a_loss
+from .runs import ModelRun, TracedWeight, attributes_kept, by_layer, no_parameters, not_a_loss
 
 _CUTS = {"detach": ".detach()", "no_grad": "no_grad()"}
 
@@ -31,7 +31,7 @@ def is_model(thing: Any) -> bool:
     return isinstance(thing, nn.Module) or _is_torch(thing)
 
 
-def run_loss(model: Any, X: Any, y: Any, loss: Any) -> Run:
+def run_loss(model: Any, X: Any, y: Any, loss: Any) -> ModelRun:
     """The loss on these rows, as `nn.fit` computes it, with its gradients.
 
     With no `y`, `X` is that loss already.
@@ -55,7 +55,7 @@ def run_loss(model: Any, X: Any, y: Any, loss: Any) -> Run:
         return _run(model, descent.graph(rows, y), *weights, given=nodes_in(rows))
 
 
-def run_forward(model: Any, X: Any) -> Run:
+def run_forward(model: Any, X: Any) -> ModelRun:
     """The model's gates on these rows, frozen layers included, with no gradients."""
     if _is_torch(model):
         return torch_models.run_forward(model, X)
@@ -120,7 +120,7 @@ def _run(
     parameters: list[tuple[str, Any]],
     given: list[Node] | None,
     gradients: bool = True,
-) -> Run:
+) -> ModelRun:
     """`given` has the nodes of X, or is None if they are not known."""
     reading = read(root, gradients=gradients, names={})
     wires, paths = reading.wires, {parameter: path for path, parameter in parameters}
@@ -136,7 +136,7 @@ def _run(
         for name, module, own in parts
     )
     kinds = {type(module).__name__ for module in model.modules()}
-    run = Run(reading.trace, type(model).__name__, kinds, trained)
+    run = ModelRun(reading.trace, type(model).__name__, kinds, trained)
     data = set(given or ())
     for node, wire in wires.items():
         if node.gate is None and node not in data:

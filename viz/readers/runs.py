@@ -1,4 +1,4 @@
-"""A Run: one pass through a model, of ours or of PyTorch's, as plain data."""
+"""A ModelRun: one pass through a model, of ours or of PyTorch's, as plain data."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class TracedWeight:
 
 
 @dataclass
-class Run:
+class ModelRun:
     """A Trace, and what the model says of itself.
 
     `kinds` has the class names of its modules, and `layers` their trained parameters. `loose` has

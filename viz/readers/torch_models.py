@@ -16,10 +16,10 @@ from ...nn.data import as_rows
 from ...nn.tree import join
 from .recording.record import record
 from .roots import read
-from .runs import Run, TracedWeight, attributes_kept, by_layer, not_a_loss
+from .runs import ModelRun, TracedWeight, attributes_kept, by_layer, not_a_loss
 
 
-def run_loss(model: Any, X: Any, y: Any, loss: Any) -> Run:
+def run_loss(model: Any, X: Any, y: Any, loss: Any) -> ModelRun:
     import torch
 
     if y is None:
@@ -40,7 +40,7 @@ def run_loss(model: Any, X: Any, y: Any, loss: Any) -> Run:
         return _run(model, value, gradients=True)
 
 
-def run_forward(model: Any, X: Any) -> Run:
+def run_forward(model: Any, X: Any) -> ModelRun:
     X = _inputs(model, X)
     with _untouched(model):
         with record(largest=math.inf, functions=False):
@@ -150,7 +150,7 @@ def _tensors(output: Any) -> list[Any]:
     return [output] if isinstance(output, torch.Tensor) else []
 
 
-def _run(model: Any, root: Any, gradients: bool) -> Run:
+def _run(model: Any, root: Any, gradients: bool) -> ModelRun:
     import torch
 
     reading = read(root, gradients=gradients, names={})
@@ -172,7 +172,7 @@ def _run(model: Any, root: Any, gradients: bool) -> Run:
             yield from parts(child, join(name, key if in_list else _layer_name(key, child)))
 
     kinds = {type(module).__name__ for module in model.modules()}
-    run = Run(reading.trace, type(model).__name__, kinds, by_layer(parts(model, "")))
+    run = ModelRun(reading.trace, type(model).__name__, kinds, by_layer(parts(model, "")))
     run.cuts = {wire: wire.cut for wire in run.trace.order if wire.cut}
     run.loose = [wire for wire in run.trace.order if wire.gate is None and wire.requires_grad]
     run.frozen = [
