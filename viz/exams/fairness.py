@@ -36,7 +36,7 @@ def is_worth_asking(trace: Trace) -> bool:
         if wire.gate and wire.gate.kink and np.any(wire.gate.kink(*wire.seen)):
             return False
     gradients = np.hstack([np.ravel(wire.gradient) for wire in trace.order])
-    return 3 * np.count_nonzero(gradients == 0) <= gradients.size
+    return 3 * int(np.count_nonzero(gradients == 0)) <= gradients.size
 
 
 def clashes(trace: Trace) -> set[Any]:

@@ -40,12 +40,14 @@ class ScalarCircuits:
 
     def _with_better_inputs(self, trace: Trace) -> Value | None:
         """Draws one input at a time again, and keeps it unless that makes matters worse."""
-        inputs = {wire: wire.value for wire in trace.order if wire.gate is None}
+        inputs: dict[TracedWire, float] = {
+            wire: wire.value for wire in trace.order if wire.gate is None
+        }
         least = _coincidences(trace, inputs)
         for turn in range(3 * len(inputs)):
             if turn and least <= self.allowed:
                 break
-            tried = inputs | {self.rng.choice(list(inputs)): self.rng.choice(_INPUTS)}
+            tried = inputs | {self.rng.choice(list(inputs)): float(self.rng.choice(_INPUTS))}
             if (count := _coincidences(trace, tried)) <= least:
                 inputs, least = tried, count
         if least > self.allowed:

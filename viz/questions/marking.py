@@ -57,8 +57,8 @@ def mark(schemes: Sequence[Scheme], entries: Sequence[str]) -> list[Mark]:
         marks.append(found)
         if "shape" not in scheme:
             exact, shown = float(scheme["answer"]), float(scheme["shown"])
-            right = exact, shown, entry if found.verdict == "right" else shown
-            wrong = entry if found.verdict in ("wrong", "follows") else None
+            right: Any = exact, shown, entry if found.verdict == "right" else shown
+            wrong: Any = entry if found.verdict in ("wrong", "follows") else None
             earlier[scheme["id"]] = _Operand(right, wrong)
     return marks
 
@@ -69,11 +69,14 @@ def _mark_shape(scheme: Scheme, entry: list[int]) -> Mark:
     return Mark("wrong", tuple(name for name, shape in scheme["slips"] if shape == entry))
 
 
+def _given(exact: float | str, shown: float | str) -> _Operand:
+    return _Operand((float(exact), float(shown), float(shown)))
+
+
 def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _Operand]) -> Mark:
     answer, precision = float(scheme["answer"]), scheme["precision"]
     operands = [
-        earlier[read] if isinstance(read, str) else _Operand(tuple(map(float, [*read, read[1]])))  # pyright: ignore
-        for read in scheme["reads"]
+        earlier[read] if isinstance(read, str) else _given(*read) for read in scheme["reads"]
     ]
     right = [x.right for x in operands]
     own = [x.right if x.wrong is None else (x.wrong,) * 3 for x in operands]

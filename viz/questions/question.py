@@ -208,7 +208,8 @@ def _chain_rule(flows: list[Flow]) -> list[Any]:
         pairs: list[Any] = [(flow.upstream, flow.locals[pick]) for flow in flows]
         ways.append(total([call(gates.mul, *pair) for pair in pairs]))
         if any(isinstance(local, Call) for _, local in pairs):
-            ways.append(total([call(gates.mul, g, Jotted(x)) for g, x in pairs]))
+            jotted: list[Any] = [(upstream, Jotted(local)) for upstream, local in pairs]
+            ways.append(total([call(gates.mul, *pair) for pair in jotted]))
     return ways
 
 

@@ -16,7 +16,7 @@ from ...autograd import GATES, Gate, gates
 from ...autograd.tensors.indexing import Patches
 from ..circuit.circuit import Branch, CircuitGate
 from ..lessons.naming import Names
-from ..lessons.symbols import Call, Name, NumberSlot, Symbol, call, substituted, term_of, textbook
+from ..lessons.symbols import Call, NumberSlot, Symbol, call, substituted, term_of, textbook
 from ..traces.numbers import constant
 from ..traces.operations import SUM
 from .blanks import number_in
@@ -103,7 +103,7 @@ class Workings:
         self.operation, self.rule = gate.traced.gate, gate.traced.gate.rule
         self._kernel: Any = getattr(self.rule, "kernel", self.rule)
         self.shape = np.shape(self.output.value)
-        self.slots = [x.slot if isinstance(x, Name) else None for x in names.operands(gate)]
+        self.slots: list[Any] = [getattr(term, "slot", None) for term in names.operands(gate)]
         self.operands = [self._operand(port) for port in range(len(self.slots))]
 
     def _operand(self, port: int) -> np.ndarray:
@@ -143,7 +143,7 @@ class Workings:
         """The ways to work out one element of the output."""
         if self.formulas:
             return [self.formulas[element]]
-        tangent = [float(np.ravel(self.output.value)[element])]
+        tangent: list[Any] = [float(np.ravel(self.output.value)[element])]
         for port, slot in enumerate(self.slots):
             for read in self.operands[port].flat if slot else ():
                 slope = self._slope(element, read)
@@ -184,7 +184,7 @@ class Workings:
             if operands[read.port] != read:
                 return []
             output = Read(NumberSlot("value", self.output), out)
-            formula = self.formulas[out] if self.formulas else output
+            formula: Any = self.formulas[out] if self.formulas else output
             if (from_inputs := _local(self.rule, read.port, operands, formula)) is not None:
                 # The textbook's σ(x)(1 − σ(x)) is worked out from the gate's output.
                 from_output = substituted(textbook(from_inputs), {textbook(formula): output})
