@@ -157,7 +157,8 @@ def _storyboard(root: Any, precision: int, **view: Any) -> Storyboard:
     if not circuit.gates:
         raise ValueError("a worksheet needs a gate to ask about; pass a result, such as x * y")
     if circuit.output.gradient is None:
-        raise ValueError(f"a worksheet needs a backward pass. {' '.join(circuit.notes)}")
+        why = " ".join(circuit.notes).replace("upstream=", "its .sum(), or viz.trace(..., upstream=)")
+        raise ValueError(f"a worksheet needs a backward pass. {why}")
     return Storyboard(circuit, look_for(circuit, precision), wrap=True)
 
 
@@ -181,8 +182,8 @@ def worksheet(
     """
     if blanks not in tuple(TASKS):
         raise ValueError(f'blanks is "values", "gradients" or "both"; got {blanks!r}')
-    several = isinstance(root, Iterable) and not isinstance(root, str) and not hasattr(root, "grad")
-    roots = list(root) if several else [root]  # pyright: ignore
+    is_one = isinstance(root, str) or hasattr(type(root), "grad")  # a tensor is iterable too
+    roots = list(root) if isinstance(root, Iterable) and not is_one else [root]
     if not 0 < len(roots) <= MAX_COUNT:
         raise ValueError(f"a worksheet takes 1 to {MAX_COUNT} circuits; got {len(roots)}")
     view = {"detail": detail, "forward_from": forward_from, "numbers": numbers}
