@@ -105,7 +105,7 @@ def test_one_line_names_the_cause(run, tmp_path, words, cause):
 def test_help_and_version(run):
     assert run("--version")[1].startswith("gradwire 0.")
     assert run() == run("--help")
-    for command in "draw", "demo", "explain", "walkthrough", "worksheet", "mistakes":
+    for command in "draw", "demo", "explain", "walkthrough", "worksheet", "mistakes", "grade":
         status, out, _ = run(command, "-h")
         assert status == 0 and f"gradwire {command}" in out and command in run()[1]
 
@@ -149,6 +149,40 @@ def test_a_worksheet_is_made_again_from_its_seed(run, tmp_path):
         (tmp_path / f"{x}.html").read_bytes() for x in ("a", "a-key", "b", "b-key")
     )
     assert (a, a_key) == (b, b_key)
+
+
+def test_views_and_themes(run, tmp_path):
+    olah = ["c = a+b; d = b+1; e = c*d", "a=2", "b=1", "--forward-from", "b"]
+    assert rows(run("draw", *olah, "--theme", "dark")[1].partition("\n")[2])["e"] == (6, 5)
+    assert "#15181d" in (tmp_path / "circuit.svg").read_text("utf-8")
+    assert "∂e/∂b" in run("explain", *olah)[1] and "∂e/∂a" not in run("explain", *olah)[1]
+    for command in "explain", "draw", "walkthrough", "worksheet":
+        status, out, err = run(command, "z = w*x+1; L = z^2/2", "w=2", "x=3", "--detail", "names")
+        assert (status, err) == (0, "") and "v₁" not in out
+        assert run(command, *olah)[0] == 0
+    assert run("explain", *olah, "--table")[1] not in ("", run("explain", *olah)[1])
+
+
+def test_a_formula_with_no_inputs_gives_formulas(run, tmp_path):
+    loss = "a = σ(z); L = -(y*log(a) + (1-y)*log(1-a))"
+    assert "a − y" in run("explain", loss)[1]
+    assert run("draw", loss) == (0, "Wrote circuit.svg\n", "")
+    assert not re.search(r">−?\d\.\d\d<", (tmp_path / "circuit.svg").read_text("utf-8"))
+    assert "no value for" in run("worksheet", loss)[2]
+
+
+def test_data_gets_no_gradient(run):
+    out = run("draw", "(w*x-y)^2", "w=1", "data", "x=2", "y=3")[1]
+    assert set(rows(out)) == {"w", "f"} and rows(out)["w"] == (1, -4)
+
+
+@pytest.mark.parametrize("kind", [[], ["--tensors"], ["--shapes"]])
+def test_an_exam_is_marked_by_its_own_key(run, tmp_path, kind):
+    assert run("worksheet", "--count", "2", "--seed", "1", *kind, "-o", "a.html")[0] == 0
+    key = (tmp_path / "a-key.csv").read_text("utf-8")
+    (tmp_path / "ada.csv").write_text(key.replace("answer", "entry", 1), "utf-8")
+    scores = re.findall(r"ada +[A-Z]{6} +(\d+)/(\d+)", run("grade", "a-key.csv", "ada.csv")[1])
+    assert len(scores) == 2 and all(score == most for score, most in scores)
 
 
 def test_a_quiz_is_one_file(run, tmp_path):

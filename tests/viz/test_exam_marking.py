@@ -100,7 +100,15 @@ NUMBERS = {
     **dict.fromkeys(["−0,5", "-.5", "- 1/2", "(-0.5)", "-(1/2)", "1/(-2)", "–½", "-5E-1"], -0.5),
     **dict.fromkeys(["1 000", "1’000", "1,000.0", "1.000,0", "1e3", "1×10³", "1*10^3"], 1000),
     **dict.fromkeys(["1 1/2", "1½", "q = 1.5", "3/2=1.5", "≈1.5", "１．５", "+1.5\u00a0"], 1.5),
-    **{"12345.678": 12345.678, "1,000,000": 1e6, "0,125": 0.125, "2·10⁻³": 0.002, "3.": 3},
+    **{
+        "12345.678": 12345.678,
+        "1,000,000": 1e6,
+        "1.000.000": 1e6,
+        "1₀": "number",
+        "0,125": 0.125,
+        "2·10⁻³": 0.002,
+        "3.": 3,
+    },
     **{"-∞": -math.inf, "1/0": math.inf, "0.33…": 0.33, "1,000": "comma", "-12,345/2": "comma"},
     **dict.fromkeys(
         ["2²", "2(3)", "1 2", "--4", "1.2.3", "1,2,3", "2*3", "٣", "5%", "-"], "number"
@@ -175,6 +183,8 @@ def foreign(slopes):
 @pytest.mark.parametrize("slopes", [True, False])
 def test_an_unknown_operation(slopes, tmp_path):
     assert last_mark(foreign(slopes), {"f": "0.36"}).verdict == "right"
+    assert last_mark(foreign(slopes), {"f": "0.359"}).verdict == ("right" if slopes else "wrong")
+    assert last_mark(foreign(slopes), {"df/dq": "1.02"}).verdict == ("wrong" if slopes else "right")
     assert last_mark(foreign(slopes), {"f": "0.4"}).verdict == "wrong"
     assert last_mark(foreign(slopes), {"df/dq": "3", "df/dx": "1"}).verdict == "follows"
     assert "erf" in viz.worksheet(foreign(slopes)).save(tmp_path / "a.svg").read_text("utf-8")
@@ -187,6 +197,7 @@ def many_kinds():
     roots = [*map(viz.formula, formulas), layer(), foreign(True), foreign(False)]
     roots += [hypot(Value(1.0) / 3, Value(1.0) / 3) * 7, nn.cross_entropy(scores, [2, 0])]
     roots += [(scores.softmax(1).T[1:] ** 2).mean(), scores.max(0).tanh().sum()]
+    roots += [nn.cross_entropy([Value(1.0) / 3, Value(2.0), Value(0.5)], 1)]
     roots += [nn.Linear(3, 2)(scores).relu().sum(), nn.Neuron(2)([0.3, -1.0])]
     return [*map(schemes_of, roots), schemes_of(layer(), numbers=False)]
 

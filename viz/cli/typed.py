@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..formulas.formula import formula
-from ..formulas.tokens import MAX_LENGTH
+from ..formulas.tokens import MAX_LENGTH, MissingInputs
 
 _FILE = re.compile(r"\S+\.(?:svg|png|pdf|gif|dot|html|md|tex|txt|py|csv|pptx)", re.IGNORECASE)
 
@@ -47,7 +47,14 @@ def view_of(options: Namespace) -> dict[str, Any]:
 
 
 def root_of(options: Namespace, needs_numbers: bool = False) -> Any:
-    return formula(_text(options.words))
+    """A formula in which no input has a value gives formulas, unless the command needs numbers."""
+    text = _text(options.words)
+    try:
+        return formula(text)
+    except MissingInputs as error:
+        if needs_numbers or not error.all_missing:
+            raise
+    return formula(text, numbers=False)
 
 
 def _text(words: Sequence[str]) -> str:
@@ -61,6 +68,7 @@ def _text(words: Sequence[str]) -> str:
         if word == "-" and not text:
             word = sys.stdin.buffer.read(4 * MAX_LENGTH + 4).decode("utf-8") + "\n"
         whole = "=" in previous.rstrip("=") and word.strip("+-*/^")
-        text += ("\n" if whole else " ") + word
+        in_data = text.rpartition("\n")[2].split()[:1] == ["data"] and ";" not in previous
+        text += ("\n" if word == "data" or (whole and not in_data) else " ") + word
         previous = word
     return text

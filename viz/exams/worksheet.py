@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +14,10 @@ from ..circuit.build import build
 from ..layout.picture import Picture
 from ..lessons.naming import named
 from ..lessons.options import viewed
+from ..lessons.steps import steps_of
 from ..lessons.storyboard import Storyboard
 from ..page import web
+from ..page.embedding import Embedded
 from ..page.quiz import MOST_WIRES, RULES, field_data
 from ..paint import pages as printing
 from ..paint.diagram import Diagram
@@ -34,8 +37,10 @@ MOST_IN_A_PNG = 60  # exercises and answers; a longer picture would be too coars
 Key = bool | Literal["only"]
 
 
-class Worksheet:
+class Worksheet(Embedded):
     """Exercises to print. In a notebook or a browser they are a quiz that checks each entry."""
+
+    title = "Worksheet"
 
     def __init__(self, exercises: Sequence[Exercise]) -> None:
         self._exercises = exercises
@@ -131,9 +136,9 @@ class Worksheet:
         sheets = [exercise.sheet(False) for exercise in self._exercises[:MOST_IN_A_STILL]]
         return Diagram(self._exercises[0].board.circuit, paper.column(sheets))
 
-    def _repr_html_(self) -> str:
+    def _frame(self) -> tuple[str, float]:
         height = min(sum(x.board.picture.height * 1.25 + 215 for x in self._exercises) + 60, 900)
-        return web.embedded(self.html, "Worksheet", height, self._still()._repr_html_())
+        return self.html, height
 
     def __repr__(self) -> str:
         count = len(self._exercises)
@@ -157,9 +162,13 @@ def _storyboard(root: Any, precision: int, **view: Any) -> Storyboard:
     if not circuit.gates:
         raise ValueError("a worksheet needs a gate to ask about; pass a result, such as x * y")
     if circuit.output.gradient is None:
-        why = " ".join(circuit.notes).replace("upstream=", "its .sum(), or viz.trace(..., upstream=)")
+        why = " ".join(circuit.notes).replace(
+            "upstream=", "its .sum(), or viz.trace(..., upstream=)"
+        )
         raise ValueError(f"a worksheet needs a backward pass. {why}")
-    return Storyboard(circuit, look_for(circuit, precision), wrap=True)
+    look = look_for(circuit, precision)
+    steps = steps_of(replace(circuit, numbers=True))  # their order is all that is needed of them
+    return Storyboard(circuit, look, wrap=True, steps=steps)
 
 
 def worksheet(

@@ -86,7 +86,7 @@ def exactly(number: float, precision: int) -> str:
     """With all the digits that someone typed. A number that has no end, such as π, says so.
 
     >>> exactly(0.125, 2), exactly(8.0, 2), exactly(123456.0, 2), exactly(math.pi, 2)
-    ('0.125', '8.00', '123456.00', '≈3.14159')
+    ('0.125', '8.00', '123456.00', '≈3.1416')
     """
     if not math.isfinite(number):
         return numbers.short(number)
@@ -95,7 +95,7 @@ def exactly(number: float, precision: int) -> str:
         in_float32 = digits <= 6 and abs(typed) < 1e38 and float(np.float32(typed)) == number
         if in_float32 or math.isclose(typed, number, rel_tol=1e-14):
             return _spelled(typed, precision)
-    return "≈" + _spelled(float(f"{number:.{max(precision + 2, 6)}g}"), precision)
+    return "≈" + rounded(number, precision + 2)
 
 
 def rounded(number: float, precision: int) -> str:

@@ -10,7 +10,7 @@ from ...autograd import gates
 Rewrites = list[tuple[str, str]]
 
 # Unicode's plain forms would turn 2² into 22 and 1½ into 11/2, so these come before them.
-_RAISED: Rewrites = [("([⁺⁻]?[⁰¹²³⁴-⁹]+)", r"^\1"), (r"(\d)([¼-¾⅐-⅞])", r"\1 \2")]
+_RAISED: Rewrites = [("([⁺⁻]?[⁰¹²³⁴-⁹]+)", r"^\1"), ("[₀-₉]", "_"), (r"(\d)([¼-¾⅐-⅞])", r"\1 \2")]
 _PLAIN: Rewrites = [
     ("[\u200b-\u200f\ufeff]", ""),
     (r"\s+", " "),
@@ -29,7 +29,7 @@ _NUMBER: Rewrites = [
     (r"(\d)[ '’](?=\d{3}(?![\d/]))", r"\1"),  # 1 000
     (r",(?=\d{3}(?:,\d{3})*\.)", ""),  # 1,000.5
     (r"\.(?=\d{3}(?:\.\d{3})*,)", ""),  # 1.000,5
-    (r"^([-+]?\d{1,3}),(\d{3}),(\d{3})$", r"\1\2\3"),
+    (r"^([-+]?\d{1,3})([.,])(\d{3})\2(\d{3})$", r"\1\3\4"),
 ]
 _SHAPE: Rewrites = [
     (r"^(?:torch\.size)?[(\[ ]+|[)\], ]+$", ""),

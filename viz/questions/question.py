@@ -103,6 +103,9 @@ class _Setter:
         index = [int(i) for i in np.unravel_index(element, sizes)] if sizes else []
         name, id = self._called(slot, str(index).replace(" ", "") if math.prod(sizes) > 1 else "")
         workings, wrong = self._ways(slot, element)
+        if (at_gate := self._at(self._maker(slot))) and at_gate.is_guesswork():
+            unit = 10.0**-self.precision
+            workings += [element_of(slot, element) + x for x in (0.0, -unit, unit)]
         if slot.kind != "value":
             wrong.append(
                 ("value", Read(NumberSlot("value", getattr(slot.of, "wire", slot.of)), element))
@@ -161,6 +164,12 @@ class _Setter:
             self._workings[gate] = Workings(gate, self.names, self._all_shown)
         return self._workings[gate]
 
+    def _maker(self, slot: NumberSlot) -> CircuitGate | None:
+        """The gate that works out this number; for the sum at a fork there is none."""
+        if slot.kind != "gradient" or self.forward_mode:
+            return slot.of.gate
+        return slot.of.branches[0].gate if len(slot.of.branches) == 1 else None
+
     def _ways(self, slot: NumberSlot, element: int) -> Ways:
         of = slot.of
         if slot.kind == "value":
@@ -207,7 +216,7 @@ def _chain_rule(flows: list[Flow]) -> list[Any]:
     for pick in 0, -1:
         pairs: list[Any] = [(flow.upstream, flow.locals[pick]) for flow in flows]
         ways.append(total([call(gates.mul, *pair) for pair in pairs]))
-        if any(isinstance(local, Call) for _, local in pairs):
+        if any(isinstance(x, Call) or (isinstance(x, float) and x % 1) for _, x in pairs):
             jotted: list[Any] = [(upstream, Jotted(local)) for upstream, local in pairs]
             ways.append(total([call(gates.mul, *pair) for pair in jotted]))
     return ways

@@ -57,7 +57,7 @@ def total(terms: Sequence[Any]) -> Any:
 def _is_portable(term: Any) -> bool:
     """Whether a formula has only gates that a browser knows too."""
     if not isinstance(term, Call):
-        return term is not None
+        return isinstance(term, (Read, Constant, float))
     known = term.operation is SUM or GATES.get(term.operation.name) is term.gate
     return known and all(map(_is_portable, term.operands))
 
@@ -167,6 +167,14 @@ class Workings:
         for out in range(np.size(self.output.value)):
             if ways := self.locals(out, read):
                 yield Flow(Read(NumberSlot("gradient", self.output), out), ways)
+
+    def is_guesswork(self) -> bool:
+        """Whether nothing tells how this gate passes on the rounding of the numbers around it."""
+        if self.rule is not None or self.traced.slopes:
+            return False
+        slots = [*filter(None, self.slots), NumberSlot("gradient", self.output)]
+        known = [slot for slot in slots if slot.number is not None]
+        return not all(np.allclose(self.shown(x), x.number, rtol=1e-6, atol=0) for x in known)
 
     def tangents(self, out: int) -> Iterator[Flow]:
         """In forward mode, what reaches one element of the output from each operand."""
