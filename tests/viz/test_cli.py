@@ -137,7 +137,7 @@ def test_explain_and_mistakes(run, tmp_path):
 
 def test_walkthrough(run, tmp_path):
     assert run("walkthrough", *FIRST) == (0, "Wrote walkthrough.html\n", "")
-    assert "Multiply swaps" in (tmp_path / "walkthrough.html").read_text("utf-8")
+    assert "<title>f = (x + y) · z<" in (tmp_path / "walkthrough.html").read_text("utf-8")
     assert "frames after it" in run("walkthrough", *FIRST, "-o", "step.svg")[1]
     assert len(list(tmp_path.glob("step*.svg"))) == 6
 
