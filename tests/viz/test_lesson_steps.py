@@ -281,3 +281,45 @@ def test_a_long_chain_shows_its_end():
     text = str(viz.explain(y, precision=4))
     assert f"∂y/∂x = {1.00001**5000:.4f}" in text and "· 1.00001" in text
     assert len(text) < 20_000 and x.grad == 0
+
+
+def test_an_upstream_gradient_is_that_of_a_loss_further_on():
+    text = " ".join(viz.explain(viz.formula("x*y", x=2, y=3), upstream=5).text.split())
+    assert "∂L/∂f = 5" in text and "∂L/∂x = ∂L/∂f · ∂f/∂x = 5 · 3 = 15" in text
+    assert "∂f/∂f" not in text and "nudge" not in text
+    assert "∂J/∂L = 5" in viz.explain(viz.formula("L = 2x", x=2), upstream=5).text
+
+
+@pytest.mark.parametrize(
+    ("formula", "line"),
+    [
+        ("x - y; x=123456 y=123450", "f = x − y = 123456 − 123450 = 6"),
+        ("x - y; x=123456 y=123450", "x = 123456"),
+        ("x - y; x=1.0003 y=1", "f = x − y = 1.0003 − 1 = 3e−4"),
+        ("x*y; x=0.125 y=8", "f = x · y = 0.125 · 8 = 1"),
+        ("q = 1/x; f = q*y; x=3 y=600", "f = q · y = 0.33333 · 600 = 200"),
+        ("x > y; x=1.001 y=1", "f = [x > y] = [1.001 > 1] = 1"),
+        ("x + 123456; x=1", "f = x + 123456 = 1 + 123456 = 1.2e5"),
+    ],
+)
+def test_a_line_has_the_digits_to_add_up(formula, line):
+    assert line in lines_of(viz.formula(formula))
+
+
+def test_a_step_has_the_precision_of_its_explanation():
+    step = viz.explain(viz.formula("exp(x)", x=1), precision=6).steps[-1]
+    assert "2.718282" in str(step) and "2.718282" in str(step.lines[0])
+
+
+def test_the_outputs_gate_states_each_gradient_once():
+    assert lines_of(viz.formula("max(x, y)", x=2, y=-1))[-3:] == [
+        "∂f/∂f = 1",
+        "∂f/∂x = (1 if x is larger, 0 if smaller) = 1",
+        "∂f/∂y = (1 if y is larger, 0 if smaller) = 0",
+    ]
+
+
+def test_the_shift_of_a_wide_softmax_says_what_its_line_does():
+    scores = [Value(float(score)) for score in range(7)]
+    text = " ".join(viz.explain(ag.dot(ag.softmax(scores), scores)).text.split())
+    assert "passes its gradient on unchanged" in text and "needs no gradient" not in text
