@@ -93,7 +93,11 @@ class Derivation:
                 self._settle(slot, whole, plain)
 
     def _of(self, wire: Wire) -> Term:
-        return self.formulas.get(NumberSlot("gradient", wire), self.names.gradient(wire))
+        """Its gradient's formula, unless that is only the sum of its branches by name."""
+        name = self.names.gradient(wire)
+        formula = self.formulas.get(NumberSlot("gradient", wire), name)
+        slots = (x.slot for x in subterms(formula) if isinstance(x, Name) and x.slot)
+        return name if any(slot.kind == "share" for slot in slots) else formula
 
     def _local(self, branch: Branch) -> Term:
         rule, slot = lines.rule_of(branch, self.names), NumberSlot("local", branch)

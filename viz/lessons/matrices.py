@@ -14,11 +14,10 @@ from ...autograd.tensors.shapes import broadcast_axes, unbroadcast
 from ..circuit.circuit import Branch, Wire
 from ..circuit.inscriptions import subscript
 from ..layout.picture import printable
-from ..traces import numbers
+from ..traces import escapes, numbers
 from ..traces.operations import SUM, Operation, named, operation_of
 from ..traces.summary import Summary
 from ..traces.trace import TracedWire
-from . import escapes
 from .chain_rule import sent_back
 from .model import MAX_ROW, Equation, is_spelled
 from .naming import Names
@@ -129,6 +128,8 @@ def array_term(
         return Call(operation, terms, Settings((_size(shapes[-1]),), params))
     axes = max(ndim, len(shapes[-1])) if operation.joins else ndim
     options = [_option(*item, axes) for item in params.items()]
+    if operation.classifies and len(terms) > 1:  # the labels have a wire
+        options = []
     return Call(operation, terms, Settings(tuple(filter(None, options)), params))
 
 
@@ -163,7 +164,8 @@ def share_of(branch: Branch, names: Names) -> Share | None:
     """None where the gate has no rule, or has one that needs real arrays."""
     gate, wire, shape = branch.gate, branch.gate.traced, np.shape(branch.value)
     assert wire is not None and wire.gate is not None
-    if wire.gate.rule is None or len(gate.outputs) > 1 or gate.output.gradient is None:
+    has_rule = wire.gate.rule is not None or (wire.gate.classifies and "classes" in wire.params)
+    if not has_rule or len(gate.outputs) > 1 or gate.output.gradient is None:
         return None
     operands = [ArraySymbol(*pair) for pair in zip(names.operands(gate), wire.seen)]
     upstream = ArraySymbol(names.gradient(gate.output), gate.output.gradient)

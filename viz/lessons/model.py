@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..layout.picture import printable
-from ..traces import numbers
-from . import escapes
+from ..traces import escapes, numbers
 from .encoding import Printed
 from .notation import Hole, Piece, pieces, placed
 from .symbols import Call, Name, NumberSlot, Term, Worked, evaluate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import lru_cache
@@ -13,11 +13,11 @@ import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from ..layout.picture import printable
+from ..traces import escapes
 from ..traces.catalog import ANY, ATOM, SUM
 from ..traces.summary import Summary
 from ..traces.tex import Tex
-from . import escapes
-from .spelling import key
+from .spelling import key, natural
 from .symbols import Name, NumberSlot, Term
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -35,11 +35,6 @@ def named(circuit: Circuit) -> Circuit:
     for wire, original in zip(twin.wires, circuit.wires):
         wire.name = names[original]
     return twin
-
-
-def name_wires(circuit: Circuit) -> None:
-    for wire, name in _distinct_names(circuit).items():
-        wire.name = name
 
 
 def copied(circuit: Circuit) -> Circuit:
@@ -100,9 +95,13 @@ def fresh(letters: str, taken: Iterable[str]) -> Iterator[str]:
 
 
 def inputs_of(circuit: Circuit) -> list[Wire]:
-    """The input wires in the order in which the formula names them, or a model's layers do."""
-    if any(wire.trained for wire in circuit.wires):
-        return circuit.inputs
+    """w1, w2, w10, i1, i2: each letter where the formula first has it, and then by number.
+
+    A model's weights are in the order of its layers.
+    """
+    inputs = circuit.inputs
+    if any(wire.trained for wire in inputs) and len({wire.box for wire in inputs}) > 1:
+        return inputs
     seen: dict[Wire, None] = {}
     waiting = [circuit.output]
     while waiting:
@@ -110,7 +109,10 @@ def inputs_of(circuit: Circuit) -> list[Wire]:
         if wire not in seen:
             seen[wire] = None
             waiting += [branch.wire for branch in wire.gate.inputs[::-1]] if wire.gate else []
-    return [wire for wire in seen if wire.gate is None]
+    stems: dict[str, list[Wire]] = defaultdict(list)
+    for wire in dict.fromkeys([*(wire for wire in seen if wire.gate is None), *inputs]):
+        stems[wire.name.rstrip("0123456789₀₁₂₃₄₅₆₇₈₉[]")].append(wire)
+    return [x for alike in stems.values() for x in sorted(alike, key=lambda x: natural(x.name))]
 
 
 def is_tensor(wire: Wire) -> bool:
@@ -118,7 +120,8 @@ def is_tensor(wire: Wire) -> bool:
 
 
 def name_for(label: str, slot: NumberSlot | None = None) -> Name:
-    return Name(label, escapes.name(label), slot, SUM if _OPERATOR.search(label) else ATOM)
+    binds = SUM if _OPERATOR.search(label) else ATOM
+    return Name(label, escapes.name(label), slot, binds, isinstance(label, Tex))
 
 
 class Names:
@@ -153,15 +156,15 @@ class Names:
     def gradient(self, wire: Wire) -> Name:
         slot = NumberSlot("gradient", wire)
         if self.start:
-            return Name(*_partial(self.called[wire], self.start), slot)
+            return _partial(self.called[wire], self.start, slot)
         if is_tensor(wire):
             text, latex = _whole(self.called[wire])
-            return Name(f"d{text}", f"d{latex}", slot)
-        return Name(*_partial(self.top, self.called[wire]), slot)
+            return Name(f"d{text}", f"d{latex}", slot, typeset=self.value(wire).typeset)
+        return _partial(self.top, self.called[wire], slot)
 
     def local(self, branch: Branch) -> Name:
         output = branch.gate.output
-        text, latex = _partial(self.called[output], self.called[branch.wire])
+        name = _partial(self.called[output], self.called[branch.wire], NumberSlot("local", branch))
         side = _side(branch)
         if self.start:
             total = self.called[branch.wire] == self.start and branch.wire.forks
@@ -169,18 +172,21 @@ class Names:
             total = output is self.output and branch.wire.forks and not self.from_upstream
         if total and not side:
             side = " (direct)"  # or it would read the same as the sum over all paths
-        latex = _qualified(latex, escapes.text(side.strip(" ()"))) if side else latex
-        return Name(text + side, latex, NumberSlot("local", branch))
+        if not side:
+            return name
+        latex = _qualified(name.latex, escapes.text(side.strip(" ()")))
+        return name._replace(text=name.text + side, latex=latex)
 
     def share(self, branch: Branch) -> Name:
         """Where a wire does not fork, its one branch carries all of its gradient."""
         whole, slot = self.gradient(branch.wire), NumberSlot("share", branch)
         if not branch.wire.forks:
-            return Name(whole.text, whole.latex, slot)
+            return Name(whole.text, whole.latex, slot, ATOM, whole.typeset)
         gate, side = branch.gate, _side(branch)
         through = self.called[gate.output] if len(gate.outputs) == 1 else printable(gate.symbol)
         via = escapes.text("via ") + escapes.name(through) + escapes.text(side)
-        return Name(f"{whole.text} via {through}{side}", _qualified(whole.latex, via), slot, ANY)
+        text, typeset = f"{whole.text} via {through}{side}", isinstance(through, Tex)
+        return Name(text, _qualified(whole.latex, via), slot, ANY, typeset or whole.typeset)
 
     def operands(self, gate: CircuitGate) -> list[Term]:
         """A name for each wire into the gate, and each constant as itself."""
@@ -200,9 +206,10 @@ class Names:
         return name if same else name._replace(slot=NumberSlot("value", branch))
 
 
-def _partial(top: str, bottom: str) -> tuple[str, str]:
+def _partial(top: str, bottom: str, slot: NumberSlot) -> Name:
     above, below = _whole(top), _whole(bottom)
-    return f"∂{above[0]}/∂{below[0]}", rf"\frac{{\partial {above[1]}}}{{\partial {below[1]}}}"
+    latex = rf"\frac{{\partial {above[1]}}}{{\partial {below[1]}}}"
+    return Name(f"∂{above[0]}/∂{below[0]}", latex, slot, ATOM, Tex in (type(top), type(bottom)))
 
 
 def _whole(name: str) -> tuple[str, str]:

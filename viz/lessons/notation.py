@@ -9,11 +9,10 @@ from typing import NamedTuple, TypeAlias
 
 from ..circuit.inscriptions import RAISED
 from ..layout.picture import printable
-from ..traces import catalog
+from ..traces import catalog, escapes
 from ..traces.catalog import ANY, ATOM, Form
 from ..traces.numbers import constant
 from ..traces.operations import MUL, NEG, POWER, SUM, Operation, named
-from . import escapes
 from .symbols import Call, Name, NumberSlot, Term, Worked
 
 FREE, SIGNED, BASE = range(3)  # what stands beside a hole

@@ -16,15 +16,15 @@ from ... import autograd as ag
 from ...autograd import Gate
 from ..circuit.circuit import CircuitGate
 from ..readers.reading import Reading
+from ..traces import escapes
 from ..traces.catalog import ATOM, PRODUCT, Form
 from ..traces.operations import ADD, DIV, NEG, SUB, SUM, Operation, named
 from ..traces.trace import TracedWire
-from . import escapes
 from .matrices import fixed
 from .model import Equation
 from .naming import Names
 from .rewiring import rewired
-from .symbols import Name, Symbol, Term, Worked, call, term_of, with_numbers
+from .symbols import Call, Name, Settings, Symbol, Term, Worked, call, term_of, with_numbers
 
 KINDS = ("softmax", "log_softmax", "logsumexp")  # of the groups that the engine makes
 MOST_CROSSED = 5  # scores, when more than one result is used and so each has a wire to each gate
@@ -182,7 +182,7 @@ def asides(gate: CircuitGate, names: Names) -> list[Equation]:
     found = [Equation("value", labels.slot, (labels, labels.slot or ""))]
     if isinstance(scores, np.ndarray):
         p = fixed("probabilities", ag.softmax(scores, -1))
-        formula = call(SOFTMAX, names.operands(gate)[0])
+        formula = Call(SOFTMAX, (names.operands(gate)[0],), Settings((), {"axis": (1,)}))
         found.insert(0, Equation("value", p.slot, (p, formula, p.slot or "")))
     return found
 

@@ -24,6 +24,12 @@ def key(name: str) -> str:
     return re.sub(r"^[a-zA-Z]+", lambda word: GREEK.get(word[0], word[0]), name)
 
 
+def natural(name: str) -> list[str | int]:
+    """A key that sorts w2 before w10."""
+    parts = re.split(r"([0-9]{1,18})", unicodedata.normalize("NFKC", name))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
+
+
 class _HasName(Protocol):
     name: str
 

@@ -11,14 +11,12 @@ import numpy as np
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from . import lines, matrices, sentences
 from .derivation import Derivation, in_symbols
-from .lines import MAX_LINES, carrying, stages_of
+from .lines import MAX_LINES, carrying
 from .model import Equation, Sentence, Step, quoted, shown
 from .naming import Names, inputs_of, name_for
 from .notation import EQUALS, LIST
 from .probabilities import asides
 from .symbols import NumberSlot, Term, call
-
-__all__ = ["stages_of", "steps_of"]
 
 
 def steps_of(
@@ -170,11 +168,15 @@ def _backward(gate: CircuitGate, branches: list[Branch], title: Sentence, names:
 def _fork(wire: Wire, names: Names) -> Step:
     name = names.value(wire)
     uses = "twice" if len(wire.branches) == 2 else f"{len(wire.branches)} times"
+    said, live = f" is used {uses}, so its branches add up.", len(carrying(wire.branches))
+    if live < len(wire.branches):
+        which = "one use sends" if live == 1 else f"{live} uses send"
+        said = f" is used {uses}, but only {which} a gradient back."
     return Step(
         "fork",
         Sentence(("Fork at ", name)),
         (lines.fork(wire, names),),
-        (Sentence((name, f" is used {uses}, so its branches add up.")),),
+        (Sentence((name, said)),),
         wires=(wire.id,),
         branches=tuple(branch.id for branch in carrying(wire.branches)),
         reveals=(NumberSlot("gradient", wire),),

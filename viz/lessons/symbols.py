@@ -45,9 +45,6 @@ class NumberSlot(NamedTuple):
         return f"<{self.kind} of {self.of.id}>"
 
 
-Slot = NumberSlot
-
-
 @dataclass(eq=False)
 class Fixed:
     """Numbers that a line mentions and no wire carries, such as a mask."""
@@ -63,6 +60,7 @@ class Name(NamedTuple):
     latex: str
     slot: NumberSlot | Worked | None = None
     binds: int = ATOM
+    typeset: bool = False  # a `viz.tex` label is part of it
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..layout.labels import Look
 from ..paint.suffixes import save_by_suffix
-from . import escapes
+from ..traces import escapes
 from .encoding import Printed
 from .model import Equation, Sentence, filled
 from .notation import pieces
@@ -145,7 +145,9 @@ class Document(Printed):
                 if isinstance(block, Columns):
                     paragraphs.append(self._typeset_columns(block, markup))
                     continue
-                said = [self._prose(s, markup) for s in (block.title, block.sentence) if s]
+                said = [
+                    prose(s, self.precision, markup) for s in (block.title, block.sentence) if s
+                ]
                 rows = " \\\\[3pt]\n".join(map(self._row, block.lines))
                 parts = [": ".join(said), markup.display.format(rows) if rows else ""]
                 paragraphs.append(("\n" if markup is PAPER else "\n\n").join(filter(None, parts)))
@@ -160,7 +162,9 @@ class Document(Printed):
             maths = maths.replace(r"\|", r"\Vert ").replace("|", r"\vert ")  # a bar ends a cell
             return markup.inline(rf"\displaystyle {maths}".strip())
 
-        headings = [self._prose(Sentence((heading,)), markup) for heading in block.headings]
+        headings = [
+            prose(Sentence((heading,)), self.precision, markup) for heading in block.headings
+        ]
         rows = [[*map(cell, row)] for row in block.rows]
         if markup is not PAPER:
             return "\n".join(f"| {a} | {b} |" for a, b in [headings, ("---", "---"), *rows])
@@ -170,18 +174,6 @@ class Document(Printed):
             for a, b in [[rf"\textbf{{{heading}}}" for heading in headings], *rows]
         ]
         return "\n".join([first, r"\hrule\medskip", *rest, r"\hrule"])
-
-    def _prose(self, sentence: Sentence, markup: Markup) -> str:
-        """Our own words are text. All that came from a user is maths, where it stays as typed."""
-        words = ""
-        for part in sentence.parts:
-            if not isinstance(part, str):
-                words += markup.inline(filled(pieces(part, True), self.precision, True).strip())
-            elif markup is PAPER:
-                words += re.sub(r"[^ -~]+", lambda signs: f"${escapes.text(signs[0])}$", part)
-            else:
-                words += part
-        return words
 
     def _row(self, line: Equation) -> str:
         first, *rest = line.cells(self.precision, latex=True)
@@ -193,6 +185,19 @@ class Document(Printed):
                 row, length = row + " \\\\\n&", 0
             row, length = f"{row}{sign} {cell} ", length + size + 3
         return row + rf"\qquad {escapes.text(line.note)}" if line.note else row.rstrip()
+
+
+def prose(sentence: Sentence, precision: int, markup: Markup = PAPER) -> str:
+    """Our own words are text. All that came from a user is maths, where it stays as typed."""
+    words = ""
+    for part in sentence.parts:
+        if not isinstance(part, str):
+            words += markup.inline(filled(pieces(part, True), precision, True).strip())
+        elif markup is PAPER:
+            words += re.sub(r"[^ -~]+", lambda signs: f"${escapes.text(signs[0])}$", part)
+        else:
+            words += part
+    return words
 
 
 @lru_cache(maxsize=256)  # most sentences come again and again

@@ -205,7 +205,7 @@ entry("affine", "A linear layer: the weights get the upstream gradient times the
       "rows.", "linear_layer", "mixes")
 entry("cross_entropy", "Each score gets its probability, less 1 for the right class, and the mean "
       "divides that by the number of rows.", "classifies", expects="scores",
-      usual_share=lambda g, scores, out, classes:
+      usual_share=lambda g, scores, *labels_and_out, classes:
       g * (scores.softmax(1) - (classes[:, None] == np.arange(scores.shape[1]))) / len(classes))
 entry("conv", "A filter is used at every position, so its gradient adds up over them, and a "
       "pixel's adds up over every window that covers it.", "mixes")
@@ -230,5 +230,24 @@ entry("binary_cross_entropy_with_logits", "Each score's gradient grows with its 
       "label.", expects="logits")
 entry("nll_loss", "Only the right class's log-probability gets a gradient.",
       expects="log-probabilities")
+for _name in "split", "chunk", "unbind", "to", "float":
+    entry(_name, _MOVED, "moves")
+entry("setitem", "What was overwritten gets 0, and what was written gets the gradient of its "
+      "place.", "moves")
+entry("masked_fill", "The places that were filled get 0, and the rest pass their gradient on.",
+      "routes")
+entry("dropout", "What was dropped gets 0, and what was kept is scaled up as its value was.",
+      "routes")
+for _name, _among in ("layer_norm", "its row"), ("batch_norm", "the batch"):
+    entry(_name, f"Each number shares a mean and a spread with the rest of {_among}, so the part "
+          "of the gradient that would only shift or stretch them all is taken out.")
+for _name in "scaled_dot_product_attention", "multi_head_attention_forward":
+    entry(_name, "Each value gets the gradient in proportion to the attention paid to it. The "
+          "queries and keys get theirs through the softmax that set that attention.")
+for _name in "lstm", "gru":
+    entry(_name, "The gradient goes back through the time steps, and each weight's adds up over "
+          "them.")
+entry("std", CATALOG["var"]["sentence"])
+entry("adaptive_avg_pool2d", "Each window shares its gradient evenly among its pixels.")
 
 # fmt: on

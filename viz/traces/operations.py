@@ -18,6 +18,7 @@ from ...nn.layers.convolution import CONVOLVE, MAX_POOL
 from ...nn.layers.windows import FOLD, UNFOLD
 from ...nn.losses.fused import CROSS_ENTROPY
 from .catalog import CATALOG, Form
+from .summary import Summary
 
 
 class Part(NamedTuple):
@@ -90,6 +91,8 @@ class Operation:
         """The local derivative for one operand, by the gate's rule, if it is one number."""
         if not self.elementwise:
             return None
+        if isinstance(output, Summary):
+            return float(self.rule.local(index, [0.0] * len(seen), 0.0)) if self.even else None
         if not isinstance(output, np.ndarray):
             return float(self.rule.local(index, seen, output))
         if output.size != 1 and not self.even:
@@ -109,7 +112,7 @@ class Operation:
         mine = {field.name: getattr(self, field.name) for field in fields(self)}
         changes = {key: held for key, held in mine.items() if held is not getattr(usual, key)}
         if not self.built_in:
-            changes.pop("rule", None)
+            changes["rule"] = None
         return _restored, (self.name, ours, changes)
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ..traces.tex import GREEK, Tex
+from .tex import GREEK, Tex
 
 # Escapes inside \text{} differ from one renderer to the next, so signs are set outside it.
 _SIGNS = {
@@ -71,23 +71,32 @@ def number(shown: str) -> str:
     return text(shown.replace("-", "−"))
 
 
-def document(body: str) -> str:
-    """A whole file around `body`. A letter that pdflatex has no font for shows as its code."""
+def stand_ins(body: str) -> list[str]:
+    """Declarations by which a letter of `body` that pdflatex has no font for shows as its code."""
     letters = sorted({c for c in body if not c.isascii()})
     missing = [f"{ord(c):04X}" for c in letters if not re.match("[À-ÖØ-öø-ģĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž]", c)]
-    stand_ins = [
-        rf"\DeclareUnicodeCharacter{{{code}}}{{\fbox{{\tiny U+{code}}}}}" for code in missing
+    return [rf"\DeclareUnicodeCharacter{{{code}}}{{\fbox{{\tiny U+{code}}}}}" for code in missing]
+
+
+def preamble(body: str) -> list[str]:
+    """The packages and stand-ins that `body` needs."""
+    return [
+        r"\usepackage{amsmath,amssymb}",
+        r"\ifdefined\DeclareUnicodeCharacter % pdflatex",
+        r"\usepackage[T1]{fontenc}",
+        r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
+        *stand_ins(body),
+        r"\fi",
     ]
+
+
+def document(body: str) -> str:
+    """A whole file around `body`."""
     return "\n".join(
         [
             r"\documentclass[fleqn]{article}",
             r"\usepackage[margin=2cm]{geometry}",
-            r"\usepackage{amsmath,amssymb}",
-            r"\ifdefined\DeclareUnicodeCharacter % pdflatex",
-            r"\usepackage[T1]{fontenc}",
-            r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
-            *stand_ins,
-            r"\fi",
+            *preamble(body),
             r"\allowdisplaybreaks",
             r"\setlength{\parindent}{0pt}",
             r"\begin{document}",
