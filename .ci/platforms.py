@@ -1,28 +1,12 @@
 """The dependencies resolve from wheels alone on the machines that a class has. Needs uv."""
 
-import re
 import subprocess
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from pathlib import Path
 
-SETTINGS = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text("utf-8"))
+from requirements import ALL, PLAIN
 
-
-def expanded(requirements):
-    """With each mention of one of gradwire's own extras replaced by what it holds."""
-    for requirement in requirements:
-        if own := re.fullmatch(r"gradwire\[(.*)\]", requirement):
-            for extra in own[1].split(","):
-                yield from expanded(SETTINGS["project"]["optional-dependencies"][extra])
-        else:
-            yield requirement
-
-
-PLAIN = SETTINGS["project"]["dependencies"]
-ALL = [*PLAIN, *expanded(SETTINGS["dependency-groups"]["test"])]  # the README's three commands
 PLATFORMS = {
     "x86_64-pc-windows-msvc": ALL,
     "aarch64-pc-windows-msvc": PLAIN,

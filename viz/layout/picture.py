@@ -1,7 +1,7 @@
-"""The three things that a picture is made of. Units are pixels, and y grows downward.
+"""The things that a picture is made of. Units are pixels, and y grows downward.
 
 A shape's `role` says what it is and sets its colours (see `theme.py`); `of` is the id of the wire,
-branch, gate or box that it belongs to. SVG gets them as `class` and `data-of`.
+branch, gate or box that it belongs to. SVG gets them as `class` (after `gw-`) and `data-of`.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 Point = tuple[float, float]
+Stroke = tuple[Point, ...]  # two points for a straight line, or four for a Bézier curve
 Bounds = tuple[float, float, float, float]  # left, top, right, bottom
 
 # Arial's widths from " " to "~", in hundredths of the font size.
@@ -67,6 +68,9 @@ class Shape:
     def moved(self, dx: float, dy: float) -> Shape:
         raise NotImplementedError
 
+    def scaled(self, zoom: float) -> Shape:
+        raise NotImplementedError
+
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed, five times as fast as `dataclasses.replace`."""
         copy = object.__new__(type(self))
@@ -98,6 +102,9 @@ class Text(Shape):
             return self.x - before, self.y - half, self.x - before + length, self.y + half
         return self.x - half, self.y + before - length, self.x + half, self.y + before
 
+    def scaled(self, zoom: float) -> Text:
+        return self.but(**{name: zoom * getattr(self, name) for name in ("x", "y", "size", "room")})
+
     def moved(self, dx: float, dy: float) -> Text:
         return self.but(x=self.x + dx, y=self.y + dy)
 
@@ -116,15 +123,36 @@ class Rect(Shape):
     def bounds(self) -> Bounds:
         return self.x, self.y, self.x + self.width, self.y + self.height
 
+    @property
+    def strokes(self) -> list[Stroke]:
+        """Its outline, clockwise."""
+        left, top, right, bottom = self.bounds
+        corners = [(right, top), (right, bottom), (left, bottom), (left, top)]
+        r = min(self.radius, self.width / 2, self.height / 2)
+        if not r:
+            return list(zip([corners[-1], *corners], corners))
+        strokes: list[Stroke] = []
+        pen, bend = (left + r, top), 0.4477 * r  # that makes a Bézier curve a quarter circle
+        for (x, y), (dx, dy) in zip(corners, [(1, 0), (0, 1), (-1, 0), (0, -1)]):
+            start, end = (x - r * dx, y - r * dy), (x - r * dy, y + r * dx)
+            controls = (x - bend * dx, y - bend * dy), (x - bend * dy, y + bend * dx)
+            strokes += [(pen, start), (start, *controls, end)]
+            pen = end
+        return strokes
+
+    def scaled(self, zoom: float) -> Rect:
+        sizes = "x", "y", "width", "height", "radius"
+        return self.but(**{name: zoom * getattr(self, name) for name in sizes})
+
     def moved(self, dx: float, dy: float) -> Rect:
         return self.but(x=self.x + dx, y=self.y + dy)
 
 
 @dataclass
 class Line(Shape):
-    """Each of `strokes` is two points for a straight line, or four for a Bézier curve."""
+    """Strokes that are drawn with a pen of this `width`, or filled if the role has no pen."""
 
-    strokes: list[tuple[Point, ...]]
+    strokes: list[Stroke]
     width: float = 1.5
 
     @property
@@ -132,8 +160,45 @@ class Line(Shape):
         xs, ys = zip(*(point for stroke in self.strokes for point in stroke))
         return min(xs), min(ys), max(xs), max(ys)
 
+    def scaled(self, zoom: float) -> Line:
+        strokes = [tuple((zoom * x, zoom * y) for x, y in stroke) for stroke in self.strokes]
+        return self.but(strokes=strokes, width=self.width * zoom**0.5)
+
     def moved(self, dx: float, dy: float) -> Line:
         return self.but(strokes=[tuple((x + dx, y + dy) for x, y in s) for s in self.strokes])
+
+
+def runs_of(shape: Shape) -> list[list[Stroke]]:
+    """The strokes of a Line or a Rect, in runs that are each drawn without lifting the pen."""
+    runs: list[list[Stroke]] = []
+    for stroke in shape.strokes if isinstance(shape, (Line, Rect)) else ():
+        if runs and runs[-1][-1][-1] == stroke[0]:
+            runs[-1].append(stroke)
+        else:
+            runs.append([stroke])
+    return runs
+
+
+@dataclass
+class Paragraph(Shape):
+    """Running text from its top left corner. Its `words` are in their places, and a painter that
+    can set text itself has the same in `latex`, which may take up to `room` pixels of height."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    size: float
+    words: list[Text]
+    latex: str
+    room: float
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+    def moved(self, dx: float, dy: float) -> Paragraph:
+        return self.but(x=self.x + dx, y=self.y + dy, words=[x.moved(dx, dy) for x in self.words])
 
 
 @dataclass

@@ -7,25 +7,27 @@ from html import escape
 
 from ..layout.picture import Line, Picture, Rect, Shape, Text, printable
 from .theme import FONTS, PAINT, colours, outline_width, paint
+from .typesetting import plain_shapes
 
 
-def to_svg(picture: Picture, theme: str = "auto") -> str:
+def to_svg(picture: Picture, theme: str = "light") -> str:
     """A drawing that stands alone. "auto" is light, and dark where the reader's browser is.
 
-    Colours are attributes, which every program reads and any style sheet overrides.
+    Colours are attributes, which every program reads and any style sheet overrides. Each class
+    starts with `gw-`, so that a site's own rules leave an inline picture alone.
     """
     width, height = _number(picture.width), _number(picture.height)
     paper = Rect("paper", "", 0, 0, picture.width, picture.height)
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" class="gradwire {theme}" role="img" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" class="gradwire gw-{theme}" role="img" '
             f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
             f'font-family="{", ".join(FONTS)}, sans-serif" xml:space="preserve" '
             'stroke-linecap="round" stroke-linejoin="round" text-rendering="geometricPrecision">',
             f"<title>{escape(picture.title, False)}</title>",
             f"<desc>{escape(picture.description, False)}</desc>",
             *([f"<style>{_dark_rules()}</style>"] if theme == "auto" else []),
-            *(_element(shape, theme) for shape in [paper, *picture.shapes]),
+            *(_element(shape, theme) for shape in [paper, *plain_shapes(picture)]),
             "</svg>\n",
         ]
     )
@@ -35,7 +37,7 @@ def to_svg(picture: Picture, theme: str = "auto") -> str:
 def _dark_rules() -> str:
     """`:where` keeps these as weak as one class, so that a page's own rules win."""
     rules = (
-        ":where(.gradwire.auto) .{}{{fill:{};stroke:{}}}".format(name, *paint(name, "dark"))
+        ":where(.gradwire.gw-auto) .gw-{}{{fill:{};stroke:{}}}".format(name, *paint(name, "dark"))
         for name in PAINT
     )
     return f"@media (prefers-color-scheme:dark){{{''.join(rules)}}}"
@@ -43,7 +45,7 @@ def _dark_rules() -> str:
 
 def _element(shape: Shape, theme: str) -> str:
     fill, outline = colours(shape, theme)
-    common = _attribute("class", " ".join([shape.role, *shape.classes]))[1:]
+    common = _attribute("class", "gw-" + " gw-".join([shape.role, *shape.classes]))[1:]
     common += _attribute("data-of", shape.of) if shape.of else ""
     for key, text in shape.data.items():
         common += _attribute(f"data-{key}", text)
@@ -52,18 +54,17 @@ def _element(shape: Shape, theme: str) -> str:
         x, y = _number(shape.x), _number(shape.y)
         turn = "" if shape.upright else f' transform="rotate(-90 {x} {y})"'
         return (
-            f'<text {common} x="{x}" y="{_number(shape.baseline)}" font-size="{shape.size:g}" '
+            f'<text {common} x="{x}" y="{_number(shape.baseline)}" font-size="{shape.size:.4g}" '
             f'text-anchor="{shape.anchor}"{turn}>{escape(shape.text, False)}</text>'
         )
     if outline != "none":
-        thickness = shape.width if isinstance(shape, Line) else outline_width(shape)
-        common += f' stroke="{outline}" stroke-width="{thickness:g}"'
+        common += f' stroke="{outline}" stroke-width="{outline_width(shape):.3g}"'
     if isinstance(shape, Line):
         return f'<path {common} d="{_path(shape)}"/>'
     assert isinstance(shape, Rect)
     sizes = zip(("x", "y", "width", "height"), (shape.x, shape.y, shape.width, shape.height))
     common += "".join(f' {name}="{_number(size)}"' for name, size in sizes)
-    return f'<rect {common} rx="{shape.radius:g}"/>' if shape.radius else f"<rect {common}/>"
+    return f'<rect {common} rx="{shape.radius:.4g}"/>' if shape.radius else f"<rect {common}/>"
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..layout.picture import Shape
+from ..layout.picture import Line, Shape
 
 FONTS = ("Arial", "Helvetica", "Liberation Sans", "Arimo", "Nimbus Sans")  # alike in widths
 
@@ -47,6 +47,8 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
     "remark": ("alarm", None),
     "cut": (None, "alarm"),
     "gap": ("paper", None),
+    "overview": (None, "frame"),
+    "overview-gate": ("paper", "muted"),
     # Classes, which win over the role:
     "nested": ("inner box", "frame"),
     "closed": ("paper", "title"),
@@ -66,8 +68,15 @@ PAINT: dict[str, tuple[str | None, str | None]] = {  # each role's fill and outl
 
 def colours(shape: Shape, theme: str) -> tuple[str, str]:
     """The fill and the outline of `shape`, each a colour or "none"."""
-    known = [name for name in (shape.role, *shape.classes) if name in PAINT]
-    return paint(known[-1] if known else "name", theme)
+    return paint(style_of(shape), theme)
+
+
+def style_of(shape: Shape) -> str:
+    """Its entry in `PAINT`: the last of its classes that has one, or else its role."""
+    for name in shape.classes[::-1]:
+        if name in PAINT:
+            return name
+    return shape.role if shape.role in PAINT else "name"
 
 
 @cache
@@ -77,5 +86,7 @@ def paint(name: str, theme: str) -> tuple[str, str]:
 
 
 def outline_width(shape: Shape) -> float:
+    if isinstance(shape, Line):
+        return shape.width
     alarming = "trouble" in shape.classes or "marked" in shape.classes
     return 3.0 if alarming else 1.5 if shape.role == "gate" else 1.0

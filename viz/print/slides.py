@@ -1,153 +1,211 @@
-"""The steps as slides: the circuit above, the card below, and everything in the same place."""
+"""The steps of a walkthrough as slides that project.
+
+Every slide of a deck has the same arrangement: the card is below the circuit or beside it,
+whichever lets the circuit be larger. If its numbers would still be too small to read, the slides
+follow the active part, beside an overview.
+"""
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from ...nn.atomic import atomic_write
 from ..layout.picture import Picture, Rect, Shape, Text, printable, text_width
-from ..layout.wrapping import WIDEST
 from ..lessons import cards
-from ..lessons.model import Step, filled
 from ..lessons.storyboard import Storyboard, is_forward
-from ..paint import pages as printing
-from ..paint.svg import to_svg
+from ..paint.painters import save_pictures
+from .captioning import Card, card_of, paragraph
+from .window import clipped, overview, window_on
 
-MARGIN, NARROWEST = 28.0, 760.0
-USUAL_WIDTH = 1_150  # on a wider slide the words grow, so that they project at the same size
-WORDS_HEIGHT = 300  # of the heading and a usual card
-MOST_SHAPES = {"SVG": 1_000_000, "painted": 30_000}  # in all frames together
+HEIGHT = 720.0  # pixels. A projector's 1,080 makes everything half as large again.
+WIDTHS = {"16:9": 1280.0, "4:3": 960.0}
+LEAST_NUMBER = 13.4  # the size of a number, which is then 20 px on that projector
+MOST_SLIDES = 300
+MARGIN, RULE, GAP, PADDING = 32.0, 58.0, 16.0, 14.0
+LARGEST_ZOOM = 2.4
+CARD_SIZES = (24.0, 22.0, 20.0, 18.0, 16.0)  # of its font, the best first
+OVERVIEW = 250.0, 170.0
 
-Words = list[tuple[str, str]]  # texts, each with the role that colours it
+
+class Area(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Arrangement(NamedTuple):
+    """Where the parts of each slide go. With an `overview`, only a part of the circuit shows."""
+
+    board: Storyboard
+    zoom: float
+    circuit: Area
+    card: Area
+    size: float  # of the card's font
+    overview: Area | None = None
 
 
 class Deck:
-    def __init__(self, board: Storyboard, title: str, theme: str) -> None:
-        if board.picture.width > WIDEST:
-            board = min(board, Storyboard(board.circuit, board.look, wrap=True), key=_screen_width)
-        self.board, self.title, self.theme = board, title, theme
-        self.width = max(board.picture.width + 2 * MARGIN, NARROWEST)
-        self.width = max(self.width, text_width(title, 17) + 2 * MARGIN + 190)
-        self.zoom = max(self.width / USUAL_WIDTH, 1.0)
+    """`steps` are numbered from 1, as on the slides. Slides are light unless `theme` is "dark"."""
 
-    def frames(self, kind: str) -> Iterator[Picture]:
-        count = len(self.board.steps)
-        if count * len(self.board.picture.shapes) > MOST_SHAPES[kind]:
-            raise ValueError(
-                f"{count} steps of a circuit this large are too many to save as {kind} frames; "
-                "save the page as .html, close groups with close=, or walk through a part"
-            )
-        return map(self._frame, range(count))
+    def __init__(
+        self,
+        board: Storyboard,
+        title: str,
+        theme: str,
+        steps: Iterable[int] | None = None,
+        aspect: str = "16:9",
+    ) -> None:
+        if aspect not in WIDTHS:
+            raise ValueError(f'aspect is "16:9" or "4:3"; got {aspect!r}')
+        self.board, self.title, self.width = board, printable(title), WIDTHS[aspect]
+        self.theme = "dark" if theme == "dark" else "light"
+        self.steps = _chosen(steps, len(board.steps))
 
-    def pdf(self) -> bytes:
-        return printing.pdf(self.frames("painted"), self.title, self.theme)
-
-    def gif(self) -> bytes:
-        seconds = [1.3 if step.kind == "forward" else 3.0 for step in self.board.steps]
-        return printing.gif(self.frames("painted"), seconds, self.theme)
-
-    def save_frames(self, path: Path) -> Path:
-        """All are made before any is written, so a failure leaves earlier files as they were."""
-        if path.suffix.lower() == ".svg":
-            files = [to_svg(frame, self.theme).encode() for frame in self.frames("SVG")]
-        else:
-            files = [printing.png(frame, self.theme) for frame in self.frames("painted")]
-        digits = max(len(str(len(files))), 2)
-        paths = [path.with_stem(f"{path.stem}-{n + 1:0{digits}}") for n in range(len(files))]
-        for numbered, content in zip(paths, files):
-            atomic_write(numbered, content)
-        return paths[0]
-
-    @cached_property
-    def _cards(self) -> list[tuple[list[Shape], float]]:
-        return [self._card(step) for step in self.board.steps]
-
-    @property
-    def _title_size(self) -> float:
-        room = self.width - 2 * MARGIN - 190 * self.zoom
-        return min(17 * self.zoom, room / text_width(self.title, 1))
-
-    def _frame(self, index: int) -> Picture:
-        circuit, step, width = self.board.frame(index), self.board.steps[index], self.width
-        zoom, tallest = self.zoom, max(height for _, height in self._cards)
-        rule = 46 * zoom
-        top = rule + 24 + circuit.height
-        count, inside = len(self.board.steps), width - 2 * MARGIN
-        place = f"{cards.phase(step)} · {index + 1} of {count}"
-        ink = "value" if is_forward(step) else "gradient"
-        shapes: list[Shape] = [
-            Text("name", "", self.title, MARGIN, 27 * zoom, self._title_size, "start"),
-            Text(ink, "", place, width - MARGIN, 27 * zoom, 14 * zoom, "end"),
-            Rect("note", "", MARGIN, rule, inside, 2, opacity=0.25),
-            Rect(ink, "", MARGIN, rule, inside * (index + 1) / count, 2),
-            *(shape.moved((width - circuit.width) / 2, rule + 14) for shape in circuit.shapes),
-            Rect("box", "", MARGIN, top, inside, tallest, 10),
-            *(shape.moved(MARGIN + 20, top) for shape in self._cards[index][0]),
-        ]
-        size = math.ceil(width), math.ceil(top + tallest + MARGIN)
-        return Picture(
-            *size, shapes, f"{self.title}: {place}", printable(" ".join(str(step).split()))
+    def save(self, path: str | os.PathLike[str], others: Mapping[str, Callable[[], str]]) -> Path:
+        options = {"scale": 1080 / HEIGHT, "numbered": True}
+        return save_pictures(
+            path, lambda _: self.slides(), self.title, self.theme, others, **options
         )
 
-    def _card(self, step: Step) -> tuple[list[Shape], float]:
-        """The shapes of a card from its top left corner, and its height."""
-        rows: list[tuple[Words, float]] = []
-        if step.kind != "forward":  # there the one line starts with the title
-            rows.append((self._words(cards.runs(step.title.pieces(), step)), 18))
-        lines = []
-        for line in step.lines:
-            sides = [self._words(side) for side in cards.sides(line, step)]
-            texts = ["".join(text for text, _ in side) for side in sides]
-            kept = [side for at, side in enumerate(sides) if not at or texts[at] != texts[at - 1]]
-            words = [word for side in kept for word in [(f" {line.sign} ", "name"), *side]][1:]
-            lines.append(words + [(f"    {line.note}", "note")] * bool(line.note))
-        if step.kind == "inputs":
-            lines = [[word for words in lines for word in [*words, ("      ", "name")]]]
-        rows += [(words, 18) for words in lines]
-        said = self._words(cards.runs(step.sentence.pieces(), step))
-        rows += [([(text, role.replace("name", "note")) for text, role in said], 15)] * bool(said)
-        shapes, y = [], 12.0
-        for words, size in rows:
-            for row in _wrapped(words, size * self.zoom, self.width - 2 * MARGIN - 40):
-                shapes += _written(row, y + 14 * self.zoom, size * self.zoom)
-                y += 28 * self.zoom
-        return shapes, y + 12
+    def slides(self) -> list[Picture]:
+        if len(self.steps) > MOST_SLIDES:
+            raise ValueError(
+                f"a deck has at most {MOST_SLIDES} slides, and this one {len(self.steps):,}; pick "
+                "some with steps=range(1, 40), close groups with close=, or save the page as .html"
+            )
+        return [self._slide(index) for index in self.steps]
 
-    def _words(self, runs: Sequence[cards.Run]) -> Words:
-        precision = self.board.look.precision
-        return [(printable(filled([run.piece], precision)), run.tone or "name") for run in runs]
+    @cached_property
+    def _cards(self) -> dict[int, Card]:
+        return {at: card_of(self.board.steps[at], self.board.look.precision) for at in self.steps}
+
+    @cached_property
+    def _arrangement(self) -> Arrangement:
+        boards = [self.board.relaid(wrap=False)]
+        best = max((self._arranged(boards[0], beside) for beside in (False, True)), key=_merit)
+        if best.zoom < 1.3:
+            wrapped = self.board.relaid(wrap=True)
+            best = max(best, *(self._arranged(wrapped, x) for x in (False, True)), key=_merit)
+        if best.zoom >= _least_zoom(best.board):
+            return best
+        picture = boards[0].picture
+        return self._arranged(boards[0], picture.width < 2.5 * picture.height, follows=True)
+
+    def _arranged(self, board: Storyboard, beside: bool, follows: bool = False) -> Arrangement:
+        body = Area(MARGIN, RULE + GAP, self.width - 2 * MARGIN, HEIGHT - RULE - GAP - MARGIN)
+        small = None
+        if beside:
+            width = 0.36 * body.width
+            circuit = body._replace(width=body.width - width - GAP)
+            card = body._replace(x=body.x + body.width - width, width=width)
+            if follows:
+                small = card._replace(height=OVERVIEW[1])
+                card = card._replace(
+                    y=card.y + small.height + GAP, height=card.height - small.height - GAP
+                )
+            size, _ = self._fitted(card.width, card.height)
+        else:
+            width = body.width - (OVERVIEW[0] + GAP if follows else 0)
+            size, height = self._fitted(width, 0.38 * body.height)
+            circuit = body._replace(height=body.height - height - GAP)
+            card = Area(body.x, body.y + circuit.height + GAP, width, height)
+            small = card._replace(x=card.x + width + GAP, width=OVERVIEW[0]) if follows else None
+        picture = board.picture
+        zoom = min(circuit.width / picture.width, circuit.height / picture.height, LARGEST_ZOOM)
+        return Arrangement(
+            board, 1.1 * _least_zoom(board) if follows else zoom, circuit, card, size, small
+        )
+
+    def _fitted(self, width: float, room: float) -> tuple[float, float]:
+        """The largest font in which nearly all cards fit, and the height that they then take."""
+        longest = sorted(self._cards.values(), key=lambda card: len(card.latex))
+        usual = longest[: len(longest) - len(longest) // 12][-5:]
+        for size in CARD_SIZES:
+            heights = (paragraph(card, width - 3 * PADDING, size, 1e4).height for card in usual)
+            if (height := max(heights) + 2 * PADDING) <= room:
+                return size, height
+        return CARD_SIZES[-1], room
+
+    def _slide(self, index: int) -> Picture:
+        step, count = self.board.steps[index], len(self.board.steps)
+        place = f"{cards.phase(step, self.board.circuit)} · {index + 1} of {count}"
+        ink, inside = "value" if is_forward(step) else "gradient", self.width - 2 * MARGIN
+        room = inside - text_width(place, 18) - 40
+        title = self.title
+        while text_width(title, 16) > room:
+            title = f"{title[: len(title) * 9 // 10 - 1]}…"
+        size = min(26, room / max(text_width(title, 1), 1) - 0.1)
+        words = paragraph(Card([[(title, "name")]], [], ""), 1e4, size, 40)
+        heading: list[Shape] = [
+            words.but(latex="").moved(MARGIN, 32 - words.height / 2),
+            Text(ink, "", place, self.width - MARGIN, 33, 18, "end"),
+            Rect("note", "", MARGIN, RULE - 2, inside, 2, opacity=0.25),
+            Rect(ink, "", MARGIN, RULE - 2, inside * (index + 1) / count, 2),
+        ]
+        heading = [shape.but(classes=("heading",)) for shape in heading]
+        shapes = [*heading, *self._circuit(index), *self._card(index)]
+        description = printable(" ".join(str(step).split()))
+        return Picture(self.width, HEIGHT, shapes, f"{self.title}: {place}", description)
+
+    def _card(self, index: int) -> list[Shape]:
+        """In a box that is just as tall. A long card is set smaller before it loses lines."""
+        area, card = self._arrangement.card, self._cards[index]
+        width, room = area.width - 3 * PADDING, area.height - 2 * PADDING
+        sizes = [size for size in (*CARD_SIZES, 14.0) if size <= self._arrangement.size]
+        size = next((x for x in sizes if paragraph(card, width, x, 1e4).height <= room + 0.1), 16.0)
+        words = paragraph(card, width, size, room)
+        box = Rect("box", "", area.x, area.y, area.width, words.height + 2 * PADDING, 10)
+        return [box.but(classes=("card",)), words.moved(area.x + 1.5 * PADDING, area.y + PADDING)]
+
+    def _circuit(self, index: int) -> list[Shape]:
+        board, zoom, area, _, _, small = self._arrangement
+        picture, frame = board.picture, board.frame(index)
+        lit = [picture.shapes[at] for at in board.lit(board.steps[index])] if small else []
+        lit.sort(key=lambda shape: (shape.role != "gate", not isinstance(shape, Text)))
+        window = window_on(picture, (x.bounds for x in lit), area.width / zoom, area.height / zoom)
+        corner = area.x - zoom * window[0], area.y - zoom * window[1]
+        seen = clipped(frame.shapes, window) if small else frame.shapes
+        shapes = [shape.scaled(zoom).moved(*corner) for shape in seen]
+        if small:
+            tiny, x, y, drawn = self._overview
+            left, top = max(window[0], 0), max(window[1], 0)
+            size = min(window[2], picture.width) - left, min(window[3], picture.height) - top
+            mark = Rect("upstream", "", left, top, *size, opacity=0.22).scaled(tiny).moved(x, y)
+            shapes += [Rect("box", "", *area, 6, classes=("outline",)), *drawn, mark]
+        return shapes
+
+    @cached_property
+    def _overview(self) -> tuple[float, float, float, list[Shape]]:
+        """Its zoom, its corner and its shapes."""
+        area, picture = self._arrangement.overview, self._arrangement.board.picture
+        assert area is not None
+        zoom = min(area.width / picture.width, area.height / picture.height)
+        x = area.x + (area.width - zoom * picture.width) / 2
+        y = area.y + (area.height - zoom * picture.height) / 2
+        return zoom, x, y, [shape.moved(x, y) for shape in overview(picture, zoom)]
 
 
-def _screen_width(board: Storyboard) -> float:
-    """Of the smallest 16:9 screen that holds the slide."""
-    return max(board.picture.width, (board.picture.height + WORDS_HEIGHT) * 16 / 9)
+def _chosen(steps: Iterable[int] | None, count: int) -> list[int]:
+    """Their places in the list of steps."""
+    if steps is None:
+        return list(range(count))
+    numbers = [steps] if isinstance(steps, int) else steps
+    ends = (*numbers[:1], *numbers[-1:]) if isinstance(numbers, range) else (numbers := [*numbers])
+    if not ends or not all(isinstance(x, int) and 1 <= x <= count for x in ends):
+        raise ValueError(f"steps are numbers from 1 to {count}, as in range(1, 4); got {steps!r}")
+    return [number - 1 for number in numbers]
 
 
-def _wrapped(words: Words, size: float, room: float) -> list[Words]:
-    rows: list[Words] = [[]]
-    used = 0.0
-    for text, role in words:
-        for word in re.findall(r"\S{1,40}\s*|\s+", text):
-            width = text_width(word, size) + 1
-            if used and used + width > room and not word.isspace():
-                rows.append([])
-                used = 0.0
-            row, used = rows[-1], used + width
-            if row and row[-1][1] == role:
-                word = row.pop()[0] + word
-            row.append((word, role))
-    return rows
+def _least_zoom(board: Storyboard) -> float:
+    shapes = (board.picture.shapes[at] for at in board.numbers)
+    return LEAST_NUMBER / min((x.size for x in shapes if isinstance(x, Text)), default=14.0)
 
 
-def _written(words: Words, y: float, size: float) -> Iterator[Shape]:
-    x = 0.0
-    for text, role in words:
-        if not text.isspace():
-            indent = text_width(text[: len(text) - len(text.lstrip())], size)
-            middle = x + indent + text_width(text.strip(), size) / 2  # evens out a font's misfit
-            yield Text(role, "", text.strip(), middle, y, size)
-        x += text_width(text, size) + 1
+def _merit(arrangement: Arrangement) -> tuple[bool, float]:
+    """Readable numbers come first. Past a point, a larger circuit matters less than large words."""
+    readable = arrangement.zoom >= _least_zoom(arrangement.board)
+    return readable, min(arrangement.zoom, 1.7) * arrangement.size**0.5
