@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def take(items: Any, index: Any) -> Any:
     if isinstance(index, Node) and (tracer := tracing()):
         return tracer.take(items, index)
     if is_collection(index) or getattr(index, "ndim", 0):
-        return [take(items, one) for one in index]
+        return [take(items, one) for one in cast(Any, index)]
     if not hasattr(index, "__index__") or isinstance(index, Node):
         index = whole_numbers(index if isinstance(index, Node) else Value(index))
     if not -len(items) <= (index := operator.index(index)) < len(items):

@@ -14,11 +14,11 @@ from .dot import DOT
 from .gate import Gate
 from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
 from .plumbing.coercion import as_float, is_collection, not_a_label
-from .plumbing.number import Number, Truth
+from .plumbing.floatlike import FloatLike, Truth
 from .scope import active_group, current
 
 
-class Value(Number):
+class Value(FloatLike):
     """A float that records what is computed from it.
 
     With `requires_grad=False` it is data: it is named and drawn, but gets no gradient.

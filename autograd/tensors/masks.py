@@ -62,6 +62,7 @@ def _if_recorded(share: Any) -> Any:
     """A Tensor that has no graph behind it as its bare numbers."""
     if type(share) is Patches:
         share.parts = [*map(_if_recorded, share.parts)]
+        return share
     bare = isinstance(share, Node) and not share.requires_grad and not tracing()
     return share.frozen() if bare else share
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -27,7 +27,6 @@ class Methods:
     __slots__ = ()
     __pandas_priority__ = 5000  # `series * tensor` is ours to record
     _array: np.ndarray
-    data: Any
     peek: Any
 
     @property
@@ -122,7 +121,7 @@ class Methods:
                 "ag.where, ag.stack or ag.concatenate; to change the bare numbers, use "
                 ".data[...] = ..., or put the line inside `with ag.no_grad():`"
             )
-        self.data[key] = numbers.frozen() if isinstance(numbers, Node) else numbers
+        cast(Node, self).data[key] = numbers.frozen() if isinstance(numbers, Node) else numbers
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(

@@ -107,7 +107,7 @@ def diag(x: Any, k: int = 0) -> Any:
     """
     x = as_operand(x)
     if x.ndim == 2:
-        return x[_diagonal(*x.shape, k)]
+        return x[_diagonal(x.shape[0], x.shape[1], k)]
     if x.ndim != 1:
         raise ValueError(f"diag takes a vector or a matrix, got shape {x.shape}")
     size = len(x) + abs(k)

@@ -54,7 +54,7 @@ def _holds_nodes(x: Any) -> bool:
     return isinstance(x, Node)
 
 
-class _Call:
+class _Evaluation:
     """One run of a function on fresh variables. `others` count too in whether it is nested."""
 
     def __init__(
@@ -116,9 +116,9 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        call = _Call(f, args, kwargs, argnums)
+        call = _Evaluation(f, args, kwargs, argnums)
         output = call.result
-        if not isinstance(output, Node) or output.rank > 1 and output.size != 1:
+        if not isinstance(output, Node) or isinstance(output, Tensor) and output.size != 1:
             got = f"shape {np.shape(output.output)}" if isinstance(output, Node) else "several"
             raise TypeError(
                 f"grad needs a function that returns one number, got {got}: "
@@ -150,7 +150,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     def derivatives(*args: Any, **kwargs: Any) -> Any:
-        call = _Call(f, args, kwargs, argnums)
+        call = _Evaluation(f, args, kwargs, argnums)
 
         def of(path: str, output: Any) -> Any:
             if output.shape == ():
@@ -196,7 +196,7 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     if not all(isinstance(x, (tuple, list)) for x in (primals, tangents)):
         raise TypeError("jvp takes tuples with an item for each argument: jvp(f, (x,), (dx,))")
     moves = _matched(primals, tangents)
-    call = _Call(f, primals, {}, tuple(range(len(primals))), moves)
+    call = _Evaluation(f, primals, {}, tuple(range(len(primals))), moves)
     directions = [_direction(move, x, call.nested) for move, x in zip(moves, call.variables)]
     outputs = leaves(call.result)
     found = forward.tangents(outputs, dict(zip(call.variables, directions)), call.nested)

@@ -22,7 +22,7 @@ from ..value import Value
 
 
 @np.errstate(all="ignore")
-def tangents(outputs: list[Node], start: dict[Any, Any], create_graph: bool) -> list[Any]:
+def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> list[Any]:
     """The tangent of each output, given those of the inputs. None for one that does not move.
 
     As in the backward pass, plain arithmetic comes first, and masks only if it leaves a NaN.
@@ -48,7 +48,7 @@ def tangents(outputs: list[Node], start: dict[Any, Any], create_graph: bool) -> 
 def _move(node: Any, tangent: dict[Any, Any]) -> None:
     """Add the tangent of `node` to those of its inputs, if any of them moves."""
     gate, inputs, seen = node.gate, node.inputs, node.seen
-    total = None
+    total: Any = None
     if isinstance(gate, Op) and gate.linear:
         if len(inputs) == 1 and inputs[0] in tangent:
             total = gate.kernel(np.asarray(tangent[inputs[0]]), **node.params)

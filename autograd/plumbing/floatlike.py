@@ -10,7 +10,7 @@ from ..scope import current, leaves_the_graph, tracing
 from .coercion import as_float
 
 
-class Number(Node):
+class FloatLike(Node):
     """The part of Value that has nothing to do with the chain rule."""
 
     __slots__ = ("_b", "_data", "_x", "_y")
