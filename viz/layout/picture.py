@@ -25,7 +25,7 @@ _ASCII = (
 )
 # fmt: on
 _WIDTHS: dict[str, int] = dict(zip(map(chr, range(32, 127)), _ASCII))
-_WIDTHS |= dict.fromkeys("−×÷σ", 60) | {"…": 100, "∂": 50}
+_WIDTHS |= dict.fromkeys("−×÷σ", 60) | {"…": 100, "∂": 50, "\xa0": 28, "ŷ": 50}
 _WIDTHS |= dict.fromkeys("⁰⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ᵀ′", 42) | dict.fromkeys("¹²³·", 34)
 
 

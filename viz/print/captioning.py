@@ -92,13 +92,14 @@ def paragraph(card: Card, width: float, size: float, room: float) -> Paragraph:
 
 
 def _rows(words: Words, size: float, width: float) -> list[Words]:
-    """Rows break only at spaces, unless a word is longer than a whole row."""
-    chunks: list[Words] = [[]]
+    """A row breaks before an equals sign if it can, and otherwise at a space."""
+    sides: list[Words] = [[]]
     for text, role in words:
-        for piece in [text] if isinstance(text, Tex) else re.findall(r"[^ ]{1,24} *| +", text):
-            chunks[-1].append((piece, role))
-            if piece.endswith(" ") or _width(chunks[-1], size) > width / 2:
-                chunks.append([])
+        sides += [[]] if text in (" = ", " += ") else []
+        sides[-1].append((text, role))
+    chunks: list[Words] = []
+    for side in sides:
+        chunks += [side] if _width(side, size) <= width else _broken(side, size, width)
     rows: list[Words] = [[]]
     used = 0.0
     for chunk in filter(None, chunks):
@@ -115,6 +116,16 @@ def _rows(words: Words, size: float, width: float) -> list[Words]:
     return rows
 
 
+def _broken(words: Words, size: float, width: float) -> list[Words]:
+    chunks: list[Words] = [[]]
+    for text, role in words:
+        for piece in [text] if isinstance(text, Tex) else re.findall(r"[^ ]{1,24} *| +", text):
+            chunks[-1].append((piece, role))
+            if piece.endswith(" ") or _width(chunks[-1], size) > width / 2:
+                chunks.append([])
+    return chunks
+
+
 def _width(words: Words, size: float) -> float:
     return sum(text_width(text, size) + 1 for text, _ in words)
 
@@ -126,5 +137,14 @@ def _placed(words: Words, y: float, size: float) -> Iterator[Text]:
         if core:
             indent = text_width(text[: len(text) - len(text.lstrip())], size)
             middle = x + indent + text_width(core, size) / 2  # evens out a font's misfit
-            yield Text(role, "", core, middle, y, size)
+            starts_row = not x + indent
+            yield Text(
+                role,
+                "",
+                core,
+                0 if starts_row else middle,
+                y,
+                size,
+                "start" if starts_row else "middle",
+            )
         x += text_width(text, size) + 1

@@ -155,7 +155,7 @@ class Deck:
         """In a box that is just as tall. A long card is set smaller before it loses lines."""
         area, card = self._arrangement.card, self._cards[index]
         width, room = area.width - 3 * PADDING, area.height - 2 * PADDING
-        sizes = [size for size in (*CARD_SIZES, 14.0) if size <= self._arrangement.size]
+        sizes = [size for size in (*CARD_SIZES, 14.0) if size <= max(self._arrangement.size, 20)]
         size = next((x for x in sizes if paragraph(card, width, x, 1e4).height <= room + 0.1), 16.0)
         words = paragraph(card, width, size, room)
         box = Rect("box", "", area.x, area.y, area.width, words.height + 2 * PADDING, 10)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..layout.picture import Bounds, Line, Picture, Point, Rect, Shape, Stroke
 
@@ -27,25 +27,37 @@ def window_on(picture: Picture, wanted: Iterable[Bounds], width: float, height: 
     return left, top, left + width, top + height
 
 
-def clipped(shapes: Iterable[Shape], window: Bounds) -> Iterator[Shape]:
-    """What is seen through the window. A number is shown whole or not at all."""
-    for shape in shapes:
-        left, top, right, bottom = bounds = shape.bounds
+def clipped(shapes: Sequence[Shape], window: Bounds) -> Iterator[Shape]:
+    """What is seen through the window. A number or a matrix is shown whole or not at all."""
+    whole = [_inside(x.bounds[:2], window) and _inside(x.bounds[2:], window) for x in shapes]
+    broken = {_unit(shape) for shape, seen in zip(shapes, whole) if not seen} - {None}
+    for shape, seen in zip(shapes, whole):
+        left, top, right, bottom = shape.bounds
+        if _unit(shape) in broken:
+            continue
         if right < window[0] or bottom < window[1] or left > window[2] or top > window[3]:
             continue
-        if _inside(bounds[:2], window) and _inside(bounds[2:], window):
+        if seen:
             yield shape
         elif isinstance(shape, Line):
             if strokes := [part for stroke in shape.strokes for part in _cut(stroke, window)]:
                 yield shape.but(strokes=strokes)
-        elif (
-            isinstance(shape, Rect)
-            and shape.role in ("box", "gate")
-            and shape.width > 4 * shape.radius
-        ):
+        elif isinstance(shape, Rect) and shape.role in ("box", "gate"):
             x, y = max(left, window[0]), max(top, window[1])
             width, height = min(right, window[2]) - x, min(bottom, window[3]) - y
             yield shape.but(x=x, y=y, width=width, height=height, radius=0.0)
+
+
+def _unit(shape: Shape) -> tuple[str, str] | None:
+    """The matrix or the round gate that this shape is a part of."""
+    if "element" in shape.classes or "outline" in shape.classes:
+        return "matrix", shape.of
+    is_round = isinstance(shape, Rect) and 2 * shape.radius >= shape.height - 1
+    return (
+        ("gate", shape.of)
+        if shape.role == "symbol" or (shape.role == "gate" and is_round)
+        else None
+    )
 
 
 def _inside(point: Point, window: Bounds) -> bool:
