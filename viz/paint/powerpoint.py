@@ -18,7 +18,7 @@ try:
     from pptx.enum.shapes import MSO_SHAPE
     from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
     from pptx.oxml import parse_xml
-    from pptx.oxml.ns import nsdecls
+    from pptx.oxml.ns import nsdecls, qn
     from pptx.util import Emu
 except ImportError as error:
     raise ImportError("a .pptx file needs python-pptx: pip install python-pptx") from error
@@ -84,7 +84,7 @@ def _add(shapes: Any, shape: Shape, theme: str) -> None:
     else:
         return
     made.name = shape.data.get("label", shape.role)
-    made.shadow.inherit = False
+    made.element.remove(made.element.find(qn("p:style")))  # the template's, which has a shadow
     fill, outline = colours(shape, theme)
     _fill(made.fill, fill, shape.opacity)
     _fill(made.line.fill, outline, shape.opacity)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..layout.picture import Paragraph, Picture, Point, Rect, Shape, Text, runs_of
 from ..traces import escapes
@@ -76,13 +77,15 @@ def _frame(slide: Picture, theme: str) -> str:
     heading = [shape for shape in slide.shapes if "heading" in shape.classes]
     title, *others = [_words(x) for x in heading if isinstance(x, (Text, Paragraph))]
     rest = [shape for shape in slide.shapes if not {"heading", "card"} & {*shape.classes}]
-    drawing = _drawing(slide, rest, theme, max(shape.bounds[3] for shape in heading))
+    body = replace(slide, height=slide.height - 28)  # Beamer has its own margin
+    drawing = _drawing(body, rest, theme, max(shape.bounds[3] for shape in heading))
+    title = rf"\gwfit{{.7\paperwidth}}{{4ex}}{{{title}}}"
     place = "".join(rf"\hfill{{\scriptsize\color{{gw-muted}}{words}}}" for words in others)
     return "\n".join(
         [
             r"\begin{frame}",
-            rf"\frametitle{{\gwfit{{.7\paperwidth}}{{4ex}}{{{title}}}{place}}}",
-            r"\centering" + _fitted(r"\paperwidth", r".88\paperheight", drawing),
+            rf"\frametitle{{\makebox[.96\paperwidth][l]{{{title}{place}}}}}",
+            r"\centering" + _fitted(r"\paperwidth", r".885\paperheight", drawing),
             r"\end{frame}",
         ]
     )
