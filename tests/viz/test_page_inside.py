@@ -21,6 +21,10 @@ STATE = """() => [
   byId("picture").innerHTML, byId("step").textContent, byId("count").textContent,
   byId("trail").textContent, byId("stage").getBoundingClientRect(),
 ]"""
+REVEAL = """(toggle) => {
+  const { e, f } = toggle.transform.baseVal[0].matrix;
+  camera.reveal([e, f, 0, 0]);
+}"""
 EVERY_PART = """() => {
   const seen = [];
   const walk = (here) => {
@@ -72,9 +76,7 @@ def test_every_click_of_a_small_network_changes_nothing_else(visit, close):
         press(page, "+")
         doors = page.locator('.toggle[aria-label^="Look inside"]')
         for at in range(doors.count()):
-            doors.nth(at).evaluate(
-                "(x) => camera.reveal(stage.around([+x.closest('svg').querySelector(`rect[data-of=${x.dataset.gate}]`).dataset.n]))"
-            )
+            doors.nth(at).evaluate(REVEAL)
             label = doors.nth(at).get_attribute("aria-label").removeprefix("Look inside ")
             before = page.evaluate(STATE)
             doors.nth(at).click()

@@ -46,7 +46,8 @@ def first_circuit(trace: Trace, open: Groups, close: Groups) -> Circuit:
 
 def _folded(trace: Trace, open: Groups, close: Groups, inside: Any = None) -> Circuit:
     circuit, _ = fit(trace, open, close, inside)
-    return replace(circuit, notes=[note for note in circuit.notes if "open=" not in note])
+    said_by_doors = ("Folded to fit", "To look inside", "Only the part nearest")
+    return replace(circuit, notes=[x for x in circuit.notes if not x.startswith(said_by_doors)])
 
 
 class Door(NamedTuple):

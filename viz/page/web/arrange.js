@@ -38,7 +38,7 @@ function arrange() {
   const spare = down - 20 - height * Math.min(across / width, 1.15);
   const card = sideways
     ? Math.min(Math.max(cardHeight(), 0.5 * down), down - 140)
-    : Math.max(needed, Math.min(spare, Math.max(inputsNeed, 240)));
+    : Math.max(needed, Math.min(spare, Math.max(inputsNeed, 200)));
   set("--card-height", card);
   const tallest = Math.max(...PAGE.views.map((view) => view.size[1])) * LARGEST;
   set("--natural-height", innerHeight - down + 20 + (sideways ? Math.max(tallest, card + inputsNeed) : tallest + card));
