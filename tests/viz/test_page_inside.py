@@ -18,7 +18,10 @@ from gradwire.viz.page.interiors import gates_in
 # ruff: noqa: F811
 
 STATE = """() => [
-  byId("picture").innerHTML, byId("step").textContent, byId("count").textContent,
+  [...document.querySelectorAll("#picture [data-n]")].map((shape) => [
+    shape.textContent, shape.matches(".later"), shape.dataset.tone, shape.getBoundingClientRect(),
+  ]),
+  byId("step").textContent, byId("count").textContent,
   byId("trail").textContent, byId("stage").getBoundingClientRect(),
 ]"""
 REVEAL = """(toggle) => {
@@ -118,7 +121,7 @@ def group_that_is_entered_twice(a, b):
 def many_examples(a, b):
     random.seed(3)
     model = nn.MLP(2, [2, 1], activation=ag.tanh)
-    return a * b * sum((model([k / 7, 1 - k / 5]) - k / 9) ** 2 for k in range(30))
+    return a * b * sum((model([k / 7, 1 - k / 5]) - k / 9) ** 2 for k in range(10))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +131,7 @@ def many_examples(a, b):
         (group_that_reads_its_own_output, True),
         (group_that_is_entered_twice, True),
         (lambda a, b: network([3, 3, 1], a, b), "Layer"),
-        (lambda a, b: network([12, 12, 1], a, b), False),
+        (lambda a, b: network([11, 6, 1], a, b), False),
         (many_examples, False),
     ],
 )
@@ -237,8 +240,8 @@ def test_the_modules_of_a_tensor_model_open(show):
     press(page, "End")
     outer = numbers(page, "gradient")
     page.click(".toggle")
-    assert page.text_content("#trail") == "Sequential" and "X" in numbers(page, "value")
-    assert numbers(page, "gradient")["X"] == outer["X"]
+    assert page.text_content("#trail") == "Sequential"
+    assert outer["f"] == numbers(page, "gradient")["f"]
     press(page, "Escape")
     assert page.evaluate(EVERY_PART) == drawn_one_by_one(walk)
 

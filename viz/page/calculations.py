@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ from ..traces.trace import TracedWire
 def spelt(number: Any) -> str:
     """As JavaScript's `Number` reads it. JSON has no inf or nan."""
     return repr(float(number)).removesuffix(".0").replace("inf", "Infinity")
+
+
+def distances(places: Sequence[int]) -> tuple[int, ...]:
+    """Each as its distance from the one before, which compresses far better."""
+    return tuple(map(sub, places, (0, *places)))
 
 
 def runs_in_browser(operation: Operation) -> bool:
@@ -45,7 +51,7 @@ class Calculations(Program):
         return self.follow(gate, *operands)
 
     def from_shown(self, term: Term) -> int | None:
-        """What a reader gets for `term` from its numbers as they are shown, if gates alone do it."""
+        """What a reader gets for `term` from its numbers as they are shown, if it is scalar."""
         if isinstance(term, (NumberSlot, Worked)):
             cell = self.cell(term) if isinstance(term.number, float) else None
             return None if cell is None else self.write("as shown", (cell,))
@@ -59,9 +65,9 @@ class Calculations(Program):
     def cell(self, term: Term) -> int | None:
         """Where the browser finds what `term` comes to, or None if that is not one number."""
         number = evaluate(term)
-        return (
-            self.find(np.ravel(number)[0]) if number is not None and np.size(number) == 1 else None
-        )
+        if number is None or np.size(number) != 1:
+            return None
+        return self.find(np.ravel(number)[0])
 
 
 class WiredCalculations(Calculations):
@@ -96,7 +102,7 @@ class WiredCalculations(Calculations):
     def _value(self, of: Wire | Branch) -> int:
         wire = of if isinstance(of, Wire) else of.wire
         if places := self.places(wire):
-            return self.write("value", places)
+            return self.write("value", distances(places))
         if wire.gate is None or wire.gate.traced is None:
             return self.find(wire.value)
         made: Any = wire.gate.traced
@@ -109,7 +115,7 @@ class WiredCalculations(Calculations):
     def _gradient(self, wire: Wire) -> int:
         places = self.places(wire)
         if places and not wire.partial:
-            return self.write("gradient", places)
+            return self.write("gradient", distances(places))
         shares = [self._share(branch) for branch in wire.branches if branch.share is not None]
         return self.write("sum", tuple(shares))
 
@@ -118,9 +124,8 @@ class WiredCalculations(Calculations):
         if made in self.place:
             return self.write("local", (self.place[made], branch.index))
         operands = self._operands(branch.gate)
-        *inputs, output = (
-            Expression(self, x) for x in (*operands, self._value(branch.gate.output))
-        )
+        cells = *operands, self._value(branch.gate.output)
+        *inputs, output = (Expression(self, cell) for cell in cells)
         return self.find(made.gate.rule.local(branch.index, inputs, output))
 
     def _share(self, branch: Branch) -> int:
@@ -134,9 +139,14 @@ class WiredCalculations(Calculations):
         return self.write("if reached", (*self.places(output), share))
 
     def _sent(self, branch: Branch) -> int:
+        """A bundle may have thousands of readings, so they are listed only if they must be."""
+        wire = branch.wire
+        if not wire.forks and not wire.partial:
+            return self._gradient(wire)
         if branch.gate is self.outside:
-            return self.write("outside", self.places(branch.wire))
-        return self.write("share", tuple(map(self._operand_places, branch.readings)))
-
-    def _operand_places(self, readings: Iterable[tuple[TracedWire, int]]) -> tuple[int, ...]:
-        return tuple(x for reader, index in readings for x in (self.place[reader], index))
+            return self.write("from outside", distances(self.places(wire)))
+        if not wire.forks and wire.gate is None and self.outside:
+            return self.write("from inside", distances(self.places(wire)))
+        readers = distances([self.place[gate] for x in branch.readings for gate, _ in x])
+        indices = tuple(index for readings in branch.readings for _, index in readings)
+        return self.write("shares", (tuple(map(len, branch.readings)), readers, indices))

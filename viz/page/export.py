@@ -19,12 +19,14 @@ from ..lessons.storyboard import is_single, patch_of
 from ..lessons.symbols import Call, NumberSlot
 from ..paint.svg import to_svg
 from . import quiz
-from .calculations import Calculations, WiredCalculations
+from .calculations import Calculations, WiredCalculations, distances
 from .interiors import natural
 from .views import View
 
+MOST_ASKED = 24  # wires of a part that has a quiz of its own
 
-def numbered_svg(picture: Picture, theme: str) -> str:
+
+def _numbered_svg(picture: Picture, theme: str) -> str:
     """Each shape bears its place in the list, by which scripts find it. The description, which
     gives every number away, is left out."""
     shapes = [shape.but(data={"n": str(at)}) for at, shape in enumerate(picture.shapes)]
@@ -48,8 +50,9 @@ class _Export:
 
     def data(self, theme: str) -> dict[str, Any]:
         board, view = self.board, self.view
+        asks = self.circuit.numbers and (not view.depth or len(self.circuit.wires) <= MOST_ASKED)
         return {
-            "svg": numbered_svg(board.picture, theme),
+            "svg": _numbered_svg(board.picture, theme),
             "size": (board.picture.width, board.picture.height),
             "gates": view.gates,
             "doors": self.doors(),
@@ -59,7 +62,7 @@ class _Export:
             "troubles": self.troubles(),
             "inputs": self.inputs(),
             "wires": self.wires(),
-            "quiz": quiz.quiz_data(board, self.calculations) if self.circuit.numbers else None,
+            "quiz": quiz.quiz_data(board, self.calculations) if asks else None,
             "rows": self.calculations.rows,  # last, when every cell is there
         }
 
@@ -74,7 +77,7 @@ class _Export:
                 "label": printable(gates[shape.of][0].symbol),
                 "corner": (round(shape.x + shape.width), round(shape.y)),
                 "parts": [
-                    (printable(x.label), x.view, _steps(x.places)) for x in gates[shape.of][1]
+                    (printable(x.label), x.view, distances(x.places)) for x in gates[shape.of][1]
                 ],
             }
             for shape in self.board.picture.shapes
@@ -126,7 +129,7 @@ class _Export:
         return None if shown is None else [self.cell(line.result), shown]
 
     def run(self, run: cards.Run) -> Any:
-        """Plain text, or a tone and then: a text; a fraction's three parts; or a cell and its place."""
+        """Plain text, or a tone and then a text, a fraction's parts, or a cell and its place."""
         piece = run.piece
         if isinstance(piece, str):
             return piece
@@ -189,7 +192,7 @@ class _Export:
             {
                 "name": printable(wire.name),
                 "first": printable(self.view.name_of(wire.members[0])) if wire.members else "",
-                "places": _steps(self.wired.places(wire)),
+                "places": distances(self.wired.places(wire)),
                 "lines": self.board.showing("trunk", wire.id),
                 "branches": [
                     (self.board.showing("branch", branch.id), [at[x] for x in branch.gate.outputs])
@@ -199,11 +202,6 @@ class _Export:
             for wire in self.circuit.wires
             if self.wired
         ]
-
-
-def _steps(places: Sequence[int]) -> list[int]:
-    """Each as its distance from the one before, which compresses far better."""
-    return [place - before for place, before in zip(places, [0, *places])]
 
 
 def _by_name(wires: list[Wire]) -> list[Wire]:

@@ -17,7 +17,7 @@ MOST_LOOSE = 48  # gates outside any group that are shown together
 RUN = 32  # more than that are shown this many at a time
 MOST_WRITTEN = 8  # different constants that like gates can have written on them
 
-_DIGITS = str.maketrans("123456789₁₂₃₄₅₆₇₈₉", "0" * 9 + "₀" * 9)
+_DIGITS = re.compile("[0-9₀-₉]+")
 
 
 @dataclass(eq=False)
@@ -35,16 +35,27 @@ class Interior:
         every.pop(None, None)
         return {wire: at for at, wire in enumerate(every)}  # pyright: ignore
 
+    def name_lengths(self, names: Mapping[TracedWire, str]) -> list[int]:
+        return [len(names.get(wire, wire.name)) for wire in self.wires]
+
     def likeness(self, trace: Trace, names: Mapping[TracedWire, str]) -> Hashable:
-        """Equal for parts whose views differ only in their numbers, and in digits of names."""
+        """Equal for parts whose views differ only in their numbers, and in the names of wires."""
         place: dict[Any, Any] = self.wires
         inside = Counter(operand for gate in self.gates for operand in gate.inputs)
+        stems: dict[str, int] = {}
         groups: dict[Any, Any] = {self.group: (), None: ()}
 
         def path(group: Any) -> Any:
             if group not in groups:
                 groups[group] = len(groups), group.name, group.kind, path(group.parent)
             return groups[group]
+
+        def form(name: str) -> Any:
+            """Elements of one list travel together, whatever the list is called."""
+            stem, bracket, _ = name.partition("[")
+            if bracket:
+                return stems.setdefault(stem, len(stems)), name.count("[")
+            return name and _DIGITS.sub("0", name)
 
         gates = [
             (
@@ -56,7 +67,7 @@ class Interior:
         ]
         wires = [
             (
-                names.get(wire, wire.name).translate(_DIGITS),
+                form(names.get(wire, wire.name)),
                 wire.gate is None,
                 wire.trained,
                 wire.gradient is None,

@@ -7,11 +7,12 @@ neurons of a layer, share one view, and the browser fills it with the numbers of
 from __future__ import annotations
 
 import os
-from collections import ChainMap
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
+from operator import ge
 from typing import Any, NamedTuple
 
 from ..circuit.circuit import Circuit, CircuitGate, Wire
@@ -71,7 +72,7 @@ class View:
     board: Storyboard
     place: Mapping[TracedWire, int]
     gates: int
-    called: ChainMap[Any, str] = field(default_factory=ChainMap)
+    called: dict[Any, str] = field(default_factory=dict)
     outside: CircuitGate | None = None
     depth: int = 0
     doors: dict[CircuitGate, list[Door]] = field(default_factory=dict)
@@ -79,7 +80,7 @@ class View:
     def name_of(self, wire: TracedWire) -> str:
         return self.called.get(wire, wire.name)
 
-    def handed_down(self) -> ChainMap[Any, str]:
+    def handed_down(self) -> dict[Any, str]:
         """The names that views inside this one keep. `handDown` in visit.js does the same."""
         names: dict[Any, str] = {}
         for wire in self.board.circuit.wires:
@@ -89,7 +90,7 @@ class View:
                 names[wire.members[0], wire.count] = wire.name
                 unnamed = (x for x in enumerate(wire.members) if not self.name_of(x[1]))
                 names |= {member: f"{wire.name}[{at}]" for at, member in unnamed}
-        return self.called.new_child(names)
+        return self.called | names
 
 
 class Views:
@@ -101,7 +102,7 @@ class Views:
     def __init__(self, trace: Trace, board: Storyboard, shared: bool) -> None:
         self.trace, self.look, self.shared = trace, board.look, shared
         self.found = [View(board, trace.places, 0)]
-        self._alike: dict[Hashable, int | None] = {}
+        self._alike: dict[Hashable, list[tuple[list[int], int | None]]] = defaultdict(list)
         self._room = MOST_DRAWN
         for view in self.found:  # which grows
             self._add_doors(view)
@@ -111,18 +112,26 @@ class Views:
         called = view.handed_down() if folds else view.called
         for fold in folds:
             parts = interiors_of(fold, self.trace)
-            view.doors[fold] = [self._door(view, part, called) for part in parts]
+            # A layout for w[15] has room for w[1] too, so the longest names go first.
+            lengths = {part: part.name_lengths(called) for part in parts}
+            longest = sorted(parts, key=lambda part: -sum(lengths[part]))
+            doors = {part: self._door(view, part, called, lengths[part]) for part in longest}
+            view.doors[fold] = [doors[part] for part in parts]
 
-    def _door(self, outer: View, part: Interior, called: ChainMap[Any, str]) -> Door:
-        key = outer.depth, part.likeness(self.trace, called) if self.shared else part
-        found = self._alike[key] if key in self._alike else self._add(part, called, outer.depth + 1)
+    def _door(
+        self, outer: View, part: Interior, called: dict[Any, str], lengths: list[int]
+    ) -> Door:
+        alike = self._alike[outer.depth, part.likeness(self.trace, called) if self.shared else part]
+        fitting = [view for room, view in alike if all(map(ge, room, lengths))]
+        found = fitting[0] if fitting else self._add(part, called, outer.depth + 1)
         if found is not None and self.found[found].place is self.trace.places:
             return Door(part.label, found, [])
-        self._alike[key] = found
+        if not fitting:
+            alike.append((lengths, found))
         wires = [] if found is None or not self.shared else [*part.wires, self.trace.root]
         return Door(part.label, found, [outer.place[wire] for wire in wires])
 
-    def _add(self, part: Interior, called: ChainMap[Any, str], depth: int) -> int | None:
+    def _add(self, part: Interior, called: dict[Any, str], depth: int) -> int | None:
         loose, root = part.group is None, self.trace.root
         if self._room <= 0 or (loose and any(len(x.inputs) > MOST_TERMS for x in part.gates)):
             return None
@@ -165,7 +174,7 @@ def _kept_name(wire: Wire, called: Mapping[Any, str]) -> str:
 
 
 def _without(outside: CircuitGate, steps: Sequence[Step]) -> list[Step]:
-    """The steps inside a part. What happens outside it is one step, in which the gradient arrives."""
+    """The steps inside a part. All that happens outside is one step: the gradient arrives."""
     away = [step for step in steps if step.gate == outside.id]
     back = next((step for step in away if step.kind == "backward"), None)
     kept = [step for step in steps if step.gate != outside.id]

@@ -3,6 +3,12 @@
 
 const total = (numbers) => numbers.reduce((sum, x) => sum + x, 0);
 
+// Undoes `distances`.
+function placesOf(distances) {
+  let place = 0;
+  return distances.map((distance) => (place += distance));
+}
+
 // Applies `kernel` to numbers, or to each element of lists.
 function elementwise(kernel, operands) {
   const list = operands.find(Array.isArray);
@@ -19,22 +25,24 @@ class Machine {
   follow(graph, { view, wires }) {
     const inside = wires && new Set(wires.subarray(0, view.gates));
     const operand = (place, index) => graph.first[wires[place]] + index;
-    const each = (read) => (things) => (things.length === 1 ? read(things[0]) : things.map(read));
+    const alone = (numbers) => (numbers.length === 1 ? numbers[0] : numbers);
+    const each = (read) => (distances) => alone(placesOf(distances).map((at) => read(wires[at])));
+    const sentFrom = (isInside) => (wire) => {
+      const readings = graph.readings(wire).filter((at) => inside.has(graph.reader[at]) === isInside);
+      return total(readings.map((at) => graph.share[at]));
+    };
     this.rows = view.rows;
     this.readers = {
-      value: each((place) => graph.value[wires[place]]),
-      gradient: each((place) => graph.gradient[wires[place]]),
+      value: each((wire) => graph.value[wire]),
+      gradient: each((wire) => graph.gradient[wire]),
       local: ([place, index]) => graph.local[operand(place, index)],
-      share: each((pairs) => {
-        let sum = 0;
-        for (let at = 0; at < pairs.length; at += 2)
-          sum += graph.share[operand(pairs[at], pairs[at + 1])];
-        return sum;
-      }),
-      outside: each((place) => {
-        const readings = graph.readings(wires[place]).filter((at) => !inside.has(graph.reader[at]));
-        return total(readings.map((at) => graph.share[at]));
-      }),
+      shares: ([counts, distances, indices]) => {
+        const shares = placesOf(distances).map((x, at) => graph.share[operand(x, indices[at])]);
+        let next = 0;
+        return alone(counts.map((count) => total(shares.slice(next, (next += count)))));
+      },
+      "from inside": each(sentFrom(true)),
+      "from outside": each(sentFrom(false)),
       "if reached": ([place, cell]) => (graph.reached[wires[place]] ? this.read(cell) : 0),
       sum: (cells) => this.apply((...terms) => total(terms), cells),
     };

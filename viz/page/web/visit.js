@@ -1,12 +1,17 @@
 // One part of the circuit that the reader has stepped into. Parts that are alike share a view, so
 // a visit says which wires of the graph the view stands for this time, and what they are called.
 
-function placesOf(distances) {
-  let place = 0;
-  return distances.map((distance) => (place += distance));
-}
-
+const DIGITS = /[0-9₀-₉]+/g;
 const literally = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+
+// A wire or a bundle is called `name` where its first member is `first`. This is its name where
+// that member is `ours`.
+function likeName(name, first, ours) {
+  if (first && name.includes(first)) return name.split(first).join(ours);
+  if (first.startsWith(`${name}[`)) return ours.split("[", name.split("[").length).join("[");
+  const digits = first.startsWith(name) && ours.match(DIGITS);
+  return digits ? name.replace(DIGITS, (old) => digits.shift() ?? old) : name;
+}
 
 class Visit {
   // `door` is the gate of the `outer` visit that was opened, and `part` which of its parts.
@@ -30,16 +35,14 @@ class Visit {
     return this.called.get(wire) ?? graph.wiring.names[wire];
   }
 
-  // The view was drawn for the first part of its kind, whose names differ from these in digits.
+  // The view was drawn for the first part of its kind, whose wires had other names.
   findNames() {
     this.view.wires.forEach(({ name, first }, at) => {
       const members = this.members[at];
       if (!first && members.length < 2) return;
       const ours = this.nameOf(members[0]);
       const whole = this.called.get(`${members[0]}:${members.length}`);
-      const within = first.indexOf(name);
-      const inner = within >= 0 ? ours.slice(within, within + name.length) : name;
-      const now = whole ?? (first && name.includes(first) ? name.split(first).join(ours) : inner);
+      const now = whole ?? likeName(name, first, ours);
       if (now !== name) this.names.set(name, now);
     });
     const names = [...this.names.keys()].sort((a, b) => b.length - a.length).map(literally);
