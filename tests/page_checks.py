@@ -12,7 +12,7 @@ MAX_ROUTES = "2*(x*y + max(z, w)); x=3 y=-4 z=2 w=-1"
 FORKS = "(x + σ(y)) / (σ(x) + (x+y)^2); x=3 y=-4"
 AWKWARD = ["</script>", "<!--<script>", "50%_{a}", "a\"b'&amp;", "$5 ${x}", "<w>\\", "重み"]
 
-VISIBLE = """(role) => [...document.querySelectorAll(`#picture text.${role}`)]
+VISIBLE = """(role) => [...document.querySelectorAll(`#picture text.gw-${role}`)]
   .filter((text) => getComputedStyle(text).visibility === "visible" && text.checkVisibility())
   .map((text) => [text.dataset.of, text.textContent])"""
 READY = """async () => {

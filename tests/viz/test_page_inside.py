@@ -183,7 +183,7 @@ def test_a_scalar_gpt_opens_down_to_each_multiplication(show):
     for label in ["linear", "×"]:
         page.locator(f'.toggle[aria-label^="Look inside {label}"]').first.press("Enter")
     press(page, "End")
-    assert page.locator("#picture text.symbol").all_text_contents() == ["×", "⋯"]
+    assert page.locator("#picture text.gw-symbol").all_text_contents() == ["×", "⋯"]
     assert "Multiply swaps" in page.text_content("#step .said")
 
 

@@ -186,7 +186,7 @@ def test_named_stages_are_live(visit):
     for step in viz.explain(viz.formula(stages + "w=-1.3"), detail="names").steps:
         assert lines(page) == list(map(str, step.lines))
         press(page, "ArrowRight")
-    assert page.locator("#picture .gate").count() == 3
+    assert page.locator("#picture .gw-gate").count() == 3
 
 
 @pytest.mark.parametrize("name", ["cube", "exp"])

@@ -25,7 +25,7 @@ from gradwire.autograd import Tensor, Value
 
 # ruff: noqa: F811
 
-PLACES = """() => [...document.querySelectorAll("#picture .gate, nav > *, section, #stage")]
+PLACES = """() => [...document.querySelectorAll("#picture .gw-gate, nav > *, section, #stage")]
   .map((element) => JSON.stringify(element.getBoundingClientRect()))"""
 
 
@@ -67,7 +67,7 @@ def test_cards_are_the_lesson_steps_and_nothing_moves(visit, formula):
     for step in walk.steps:
         assert lines(page) == list(map(str, step.lines))
         assert page.text_content("#step .said") == str(step.sentence)
-        lit = page.locator(".gate[data-tone]").evaluate_all("(all) => all.map((x) => x.dataset.of)")
+        lit = page.locator(".gw-gate[data-tone]").evaluate_all("(all) => all.map((x) => x.dataset.of)")
         assert lit == ([step.gate] if step.gate else [])
         assert page.evaluate(PLACES) == places
         press(page, "ArrowRight")
@@ -86,12 +86,12 @@ def test_the_card_has_the_colours_of_the_wires(show, scheme):
     for name in "qx":
         inks.append(colour(page.locator("#step .fraction", has_text=f"∂f/∂{name}"), "color"))
         assert colour(page.locator(f"path[data-of={wires[name]}]"), "stroke") == inks[-1]
-        assert colour(page.locator(f"text.gradient[data-of={wires[name]}]"), "fill") == inks[-1]
+        assert colour(page.locator(f"text.gw-gradient[data-of={wires[name]}]"), "fill") == inks[-1]
     inks.append(colour(page.locator("#step .fraction", has_text="∂q/∂x"), "color"))
-    assert colour(page.locator(".gate[data-tone]"), "stroke") == inks[-1]
+    assert colour(page.locator(".gw-gate[data-tone]"), "stroke") == inks[-1]
     assert len(set(inks)) == 3
     paper = colour(page.locator("body"), "backgroundColor")
-    assert paper == colour(page.locator(".paper"), "fill")
+    assert paper == colour(page.locator(".gw-paper"), "fill")
     assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
 
 
@@ -149,7 +149,7 @@ def test_reduced_motion(show, motion, moves):
 
 def test_pan_and_zoom(visit):
     page = visit(NEURON)
-    gate = page.locator("#picture .gate").nth(3)
+    gate = page.locator("#picture .gw-gate").nth(3)
     start = gate.bounding_box()
     press(page, "+", 2)
     zoomed = gate.bounding_box()
@@ -170,7 +170,7 @@ def test_tensors_step_by_their_matrix_rules(visit):
     D = W @ X
     page = visit(viz.walkthrough(((D + b) ** 2).sum()))
     assert "tensors" in page.text_content("#notices") and not page.is_visible("#controls")
-    assert page.locator("rect.gradient:not(.later)").count() == 0
+    assert page.locator("rect.gw-gradient:not(.later)").count() == 0
     press(page, "End")
     assert lines(page)[0].startswith("dW = dD · Xᵀ") and lines(page)[0].endswith(
         "(5×10)(10×3) → 5×3"

@@ -43,7 +43,7 @@ def test_a_classroom_circuit_and_its_cards_are_whole(visit, size, formula):
 
 def test_the_subject_is_in_sight(visit):
     page = visit(MAZUR, 700, 560)
-    assert not in_sight(page, "#picture .gate")
+    assert not in_sight(page, "#picture .gw-gate")
     assert any(in_sight(page, f"[data-input={name}]") for name in ("w1", "w5", "i1"))
     page.click("#descend")
     output = page.evaluate("visit.view.output[0]")
@@ -61,7 +61,7 @@ def test_a_phone_follows_the_active_gate_and_never_scrolls(show):
     page = show(NEURON, **PHONE)
     for _ in range(8):
         page.tap("#next")
-        gate = page.locator(".gate[data-tone]").bounding_box()
+        gate = page.locator(".gw-gate[data-tone]").bounding_box()
         assert 0 < gate["x"] < 360 - gate["width"] and gate["width"] > 22
     page.tap("#mode-paths")
     size = page.evaluate("[document.documentElement.scrollWidth, document.body.scrollHeight]")

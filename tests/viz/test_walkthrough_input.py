@@ -9,7 +9,7 @@ import pytest
 from gradwire import autograd as ag
 from gradwire import viz
 from gradwire.autograd import Tensor, Value
-from gradwire.viz.page import views
+from gradwire.viz.page import walkthrough
 
 
 def test_the_same_program_gives_the_same_page():
@@ -26,7 +26,7 @@ def test_no_grad_is_touched_and_depth_is_no_limit():
     y = x = Value(1.0)
     for _ in range(1_500):
         y = y * 1.001
-    assert '"live":{' in viz.walkthrough(y).html
+    assert len(viz.walkthrough(y).html) < 500_000
     assert x.grad == y.grad == 0.0
 
 
@@ -34,7 +34,7 @@ def test_bad_input_names_the_remedy(monkeypatch):
     x = Value(2.0)
     with ag.no_grad():
         unrecorded = x * x
-    monkeypatch.setattr(views, "MOST_WIRES", 1_000)
+    monkeypatch.setattr(walkthrough, "MOST_OPERANDS", 1_000)
     for error, words, call in [
         (TypeError, "Value", lambda: viz.walkthrough(3.0)),
         (TypeError, "pick one", lambda: viz.walkthrough([x, x])),

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from html import escape
-from importlib.util import find_spec
 from string import Template
 
-from ..paint import pages
 from ..paint.diagram import Diagram
 from . import web
 
@@ -32,12 +30,9 @@ class Embedded(ABC):
         """For marimo, which always keeps the frame."""
         return "text/html", self._embedded("")
 
-    def _repr_png_(self) -> bytes | None:
-        """What an export to LaTeX takes. A PNG is the one form that needs no converter there."""
-        if find_spec("matplotlib") is None:
-            return None
-        picture = self._still().picture
-        return pages.png(picture, "light", min(2.0, 2_400 / max(picture.width, picture.height)))
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
+        """What an export to LaTeX takes."""
+        return self._still()._repr_png_()
 
     def _embedded(self, still: str) -> str:
         html, height = self._frame()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,7 +19,6 @@ from ..lessons.symbols import Call, NumberSlot
 from ..paint.svg import to_svg
 from . import quiz
 from .calculations import Calculations, WiredCalculations, distances
-from .interiors import natural
 from .views import View
 
 MOST_ASKED = 24  # wires of a part that has a quiz of its own
@@ -182,7 +180,7 @@ class _Export:
                 else self.cell(NumberSlot("gradient", wire)),
                 "shapes": shapes.get(wire, []),
             }
-            for wire in _by_name(wires)
+            for wire in wires
         ]
 
     def wires(self) -> list[dict[str, Any]]:
@@ -202,16 +200,3 @@ class _Export:
             for wire in self.circuit.wires
             if self.wired
         ]
-
-
-def _by_name(wires: list[Wire]) -> list[Wire]:
-    """w1, w2, w10, i1, i2: each letter where it first comes, and then by number. A model's
-    weights stay in the order of its layers."""
-    if any(wire.trained for wire in wires) and len({wire.box for wire in wires}) > 1:
-        return wires
-
-    def stem(wire: Wire) -> str:
-        return re.sub(r"[0-9\[\]]+$", "", wire.name)
-
-    stems = {name: at for at, name in enumerate(dict.fromkeys(map(stem, wires)))}
-    return sorted(wires, key=lambda wire: (stems[stem(wire)], natural(wire.name)))

@@ -11,6 +11,8 @@ from itertools import takewhile
 from typing import Any
 
 from ..circuit.circuit import CircuitGate
+from ..lessons.spelling import natural
+from ..traces.tex import Tex
 from ..traces.trace import Trace, TracedGroup, TracedWire
 
 MOST_LOOSE = 48  # gates outside any group that are shown together
@@ -53,6 +55,8 @@ class Interior:
         def form(name: str) -> Any:
             """Elements of one list travel together, whatever the list is called."""
             stem, bracket, _ = name.partition("[")
+            if isinstance(name, Tex):  # drawn as outlines, which the browser cannot rewrite
+                return name
             if bracket:
                 return stems.setdefault(stem, len(stems)), name.count("[")
             return name and _DIGITS.sub("0", name)
@@ -117,11 +121,6 @@ def _lineage(group: TracedGroup | None) -> list[TracedGroup]:
         groups.append(group)
         group = group.parent
     return groups[::-1]
-
-
-def natural(name: str) -> list[Any]:
-    """A key that sorts w2 before w10."""
-    return [int(x) if at % 2 else x for at, x in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 def gates_in(fold: CircuitGate) -> set[TracedWire]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,7 @@ from ..lessons.naming import Names
 from ..lessons.options import viewed
 from ..lessons.storyboard import Storyboard, roomy
 from ..paint.diagram import Diagram
-from ..paint.suffixes import save_by_suffix
-from ..print import slides
+from ..print.slides import Deck
 from ..readers.roots import read
 from ..traces.trace import Trace
 from . import quiz, web
@@ -44,7 +44,7 @@ class Walkthrough(Embedded):
     `board` is any picture of `trace` with any steps through it.
     """
 
-    def __init__(self, trace: Trace, board: Storyboard, theme: str = "auto") -> None:
+    def __init__(self, trace: Trace, board: Storyboard, theme: str | None = None) -> None:
         self._trace, self._board, self._theme = trace, board, theme
         self._diagram = Diagram(board.circuit, board.picture, theme)
         self.steps: list[Step] = board.steps
@@ -53,7 +53,7 @@ class Walkthrough(Embedded):
     @cached_property
     def html(self) -> str:
         """The page as the text of one file, which needs nothing else."""
-        trace, circuit = self._trace, self._board.circuit
+        trace, circuit, theme = self._trace, self._board.circuit, self._theme or "auto"
         reason = why_unwired(trace)
         wiring = None if reason else Wiring(trace)
         reason = wiring.why_fixed if wiring else reason
@@ -62,7 +62,7 @@ class Walkthrough(Embedded):
             notices.append(BRANCHED)
         views, names = Views(trace, self._board, shared=bool(wiring)).found, Names(circuit)
         page = {
-            "views": [view_data(view, bool(wiring), self._theme) for view in views],
+            "views": [view_data(view, bool(wiring), theme) for view in views],
             "wiring": wiring and wiring.data,
             "live": not reason,
             "forward": trace.forward_from is not None,
@@ -75,27 +75,23 @@ class Walkthrough(Embedded):
             "precision": self._board.look.precision,
         }
         data = {"packed": web.compressed(page)}
-        return web.page("walkthrough", self.title, self._theme, SCRIPTS.split(), data)
+        return web.page("walkthrough", self.title, theme, SCRIPTS.split(), data)
 
-    @cached_property
-    def _deck(self) -> slides.Deck:
-        return slides.Deck(self._board, self.title, self._theme)
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        steps: Iterable[int] | None = None,
+        aspect: str = "16:9",
+    ) -> Path:
+        """Write the page (.html), or slides: .pdf, .pptx, .tex (Beamer), .gif, .svg or .png.
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page (.html) or its steps: a .pdf with a page for each, a .gif, or one .svg or
-        .png for each. `step.svg` stands for step-01.svg, step-02.svg, ...; the first is returned.
+        `step.svg` stands for step-01.svg, step-02.svg, ..., and the first is returned. `title`,
+        the numbers of the `steps` to take, and an `aspect` of "16:9" or "4:3" are for slides.
         """
-        formats = {
-            ".html": lambda: self.html,
-            ".pdf": lambda: self._deck.pdf(),
-            ".gif": lambda: self._deck.gif(),
-        }
-        suffix = Path(path).suffix.lower()
-        if suffix in formats:
-            return save_by_suffix(path, formats)
-        if suffix in (".svg", ".png"):
-            return self._deck.save_frames(Path(path))
-        raise ValueError(f"cannot save {path}: end the name with .html, .pdf, .gif, .svg or .png")
+        deck = Deck(self._board, title or self.title, self._diagram.theme, steps, aspect)
+        return deck.save(path, {".html": lambda: self.html})
 
     def _frame(self) -> tuple[str, float]:
         return self.html, 400 + min(max(self._board.picture.height, 170), 480)
@@ -121,7 +117,7 @@ def walkthrough(
     local: bool = False,
     open: Groups = False,
     close: Groups = False,
-    theme: str = "auto",
+    theme: str | None = None,
     upstream: Any = None,
     detail: str = "gates",
     forward_from: Any = None,

@@ -47,11 +47,3 @@ def compressed(data: Any) -> str:
 
 def _inks(shade: int) -> list[str]:
     return [f"--{name.replace(' ', '-')}:{inks[shade]};" for name, inks in INKS.items()]
-
-
-def embedded(html: str, title: str, height: float, still: str) -> str:
-    """A page for a notebook. An untrusted one drops the frame, and then the `still` image shows."""
-    quoted = html.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;")
-    return Template(source("embedded.html")).substitute(
-        page=quoted, title=escape(title), height=round(height), still=still
-    )

@@ -6,9 +6,9 @@ class Stage {
     const { picture: frame, shapes } = mount(holder, view.svg);
     Object.assign(this, { view, shapes, lit: [], boxes: [], glow: svg("g") });
     for (const [shape, , box] of view.numbers) this.boxes[shape] = box;
-    for (const text of frame.querySelectorAll("text.name, text.link"))
+    for (const text of frame.querySelectorAll("text.gw-name, text.gw-link"))
       text.textContent = visit.renamed(text.textContent);
-    frame.querySelector("text, .gate, .fork").before(this.glow);
+    frame.querySelector("text, .gw-gate, .gw-fork").before(this.glow);
     frame.querySelector("title").remove(); // it would be a tooltip over the whole circuit
     frame.setAttribute("aria-label", "The circuit");
     frame.removeAttribute("viewBox");
@@ -76,7 +76,7 @@ class Stage {
   // The shapes at which a step happens: its gate, or else the numbers that it finds.
   subjectOf(step) {
     const lit = Object.keys(step.lit);
-    const gates = lit.filter((at) => this.shapes[at].matches(".gate"));
+    const gates = lit.filter((at) => this.shapes[at].matches(".gw-gate"));
     const numbers = lit.filter((at) => this.shapes[at].matches("text"));
     return gates.length ? gates : numbers.filter((at) => step.lit[at] !== "upstream");
   }
