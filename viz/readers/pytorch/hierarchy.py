@@ -24,13 +24,13 @@ class Hierarchy:
     def __init__(self, tape: Tape) -> None:
         self.tape = tape
         self.names: ByIdentity[str] = ByIdentity()
-        self.paths: ByIdentity[tuple[str, str]] = ByIdentity()  # the model, and the path in it
         self.models: set[str] = set()
 
-    def meet(self, held: Any, variable: str = "") -> bool:
-        """Whether this is a module. One that is new is a model: it names all that it holds."""
-        if not issubclass(type(held), torch.nn.Module):
-            return False
+    def is_module(self, held: Any) -> bool:
+        return issubclass(type(held), torch.nn.Module)
+
+    def meet(self, held: torch.nn.Module, variable: str) -> None:
+        """A module that is new is a model: it names all that it holds."""
         if self.names.get(held) is None:
             model = stem = variable if variable not in ("", "self") else type(held).__name__
             count = 1
@@ -43,8 +43,7 @@ class Hierarchy:
             buffers = [*held.named_buffers()]
             self.tape.buffers += [weakref.ref(buffer) for _, buffer in buffers]
             for path, tensor in [*held.named_parameters(), *buffers]:
-                self.paths.put(tensor, (model, path))
-        return True
+                self.tape.paths.put(tensor, (model, path))
 
     def name_parts(self, module: torch.nn.Module, prefix: str, met: set[int]) -> None:
         for key, part in module.named_children():

@@ -29,6 +29,9 @@ last_failure: ContextVar[str] = ContextVar("why the last recording stopped early
 
 _MOST_ROOTS = 4  # backward passes that are run unasked, before PyTorch can free its graph
 _VIEWS = {"data", "T", "mT", "H", "mH", "real", "imag"}  # the properties that are operations
+_FILLS = set(  # these overwrite every number, so what was there before is no input
+    """zero_ uniform_ normal_ random_ exponential_ kaiming_uniform_ kaiming_normal_ constant_""".split()
+)
 _ABOUT = set(
     """size dim ndimension numel nelement stride element_size data_ptr untyped_storage get_device
     storage_offset is_contiguous is_floating_point is_complex register_hook retain_grad
@@ -61,7 +64,7 @@ class Recorder(TorchFunctionMode):
         super().__init__()
         self.calls, self.tape = calls, Tape(largest)
         self.modules = Hierarchy(self.tape)
-        self.versions = Versions(self.tape, self.modules)
+        self.versions = Versions(self.tape)
         self.exits = Exits(self.versions)
         self.scalars: list[weakref.ref[Version]] = []  # that may yet be asked for their gradients
         self.whole: tuple[_Begun | None, ExitStack] | None = None  # a call that is one gate
@@ -155,9 +158,9 @@ class Recorder(TorchFunctionMode):
                 changed[id(first)] = first
         for tensor in changed.values():
             versions.writes[memory_of(tensor)] += 1
-            if tensor.requires_grad and not torch.is_grad_enabled():
+            base, own = versions.base_of(tensor), versions.peek(tensor)
+            if tensor.requires_grad and tensor.grad_fn is own.grad_fn:
                 continue  # as in optimizer.step(): to autograd it is the same tensor
-            base, own = versions.base_of(tensor), versions.latest.get(tensor)
             if base is None or base is own:
                 made.append(tensor)
             else:
@@ -171,7 +174,9 @@ class Recorder(TorchFunctionMode):
         sources, versions = begun.sources, self.versions
         library = self.calls.in_library
         plumbing = library and not any(x.carries or x.blocked for x in sources)
-        if (plumbing or not sources) and all(x.grad_fn is None for x in made):
+        if (plumbing or not sources or begun.name in _FILLS) and all(
+            x.grad_fn is None for x in made
+        ):
             for tensor in made:  # a constant: how a library builds its masks is not drawn
                 version = versions.first_seen(tensor, versions.successor(tensor))
                 if library:
@@ -179,6 +184,7 @@ class Recorder(TorchFunctionMode):
             return
         call = versions.call(begun.name, sources)
         call.args, call.kwargs, call.sentence = begun.args, begun.kwargs, begun.sentence
+        call.in_library = library
         if not torch.is_grad_enabled() and any(x.blocked for x in sources):
             call.no_grad = source_line()
         cuts = begun.name in CUTTING and any(x.requires_grad for x in sources)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ....autograd.scope import Group
-from ..recording.marks import Mark
+from ..recording.marks import ByIdentity, Mark
 
 Edge = tuple[Any, int]  # one of autograd's nodes, and which of its inputs or outputs
 
@@ -72,6 +72,7 @@ class TorchCall:
     results: int = 1
     no_grad: str = ""  # its line, if it ran under no_grad()
     sentence: str = ""
+    in_library: bool = False  # the user did not write it
 
 
 @dataclass(eq=False)
@@ -80,6 +81,7 @@ class Tape:
 
     largest: float
     buffers: list[weakref.ref[torch.Tensor]] = field(default_factory=list)
+    paths: ByIdentity[tuple[str, str]] = field(default_factory=ByIdentity)
     failure: str = ""
 
 

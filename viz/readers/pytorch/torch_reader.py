@@ -20,7 +20,7 @@ from ..recording.record import running
 from .known import identify
 from .passes import BackwardPass, go_back
 from .recorder import finished, last_failure
-from .snapshots import snapshot
+from .snapshots import same, snapshot
 from .tape import Port, Tape, TorchCall, Version, ancestors
 from .versions import writes_to
 
@@ -46,8 +46,8 @@ def read_torch(
         boxes = TracedGroups({None: None})
         wires = _Wires(order, done, boxes).made()
         live = {version: tensor for version in order if (tensor := version.tensor()) is not None}
-    _name(wires, {version: names.get(id(x), "") for version, x in live.items()}, given)
-    trace = Trace([*wires.values()], notes + _remarks(wires, tape), gradients == "stored")
+    _name(wires, {version: names.get(id(x), "") for version, x in live.items()}, given, tape)
+    trace = Trace([*dict.fromkeys(wires.values())], notes + _remarks(wires), gradients == "stored")
     trace.branched = any(version.branched for version in order)
     if gradients is True and not _adds_up(trace):
         trace.stored = True
@@ -132,11 +132,14 @@ class _Wires:
         self.all_lone = all(x.value.size == 1 for x in order) and all(
             gate.elementwise or gate.rule is None for gate, _, _ in self.gates.values()
         )
-        self.read: set[Version] = set()
+        self.read: set[TracedWire] = set()
 
     def made(self) -> dict[Version, TracedWire]:
         for version in self.order:
             call = version.made_by
+            if call is not None and version is not self.order[-1] and _does_nothing(call, version):
+                self.wires[version] = self.wires[call.ports[0].source]
+                continue
             wire = self.wires[version] = TracedWire("", version.value)
             wire.requires_grad, wire.trained = version.requires_grad, version.trained
             wire.group, wire.cut = self.boxes[call.group if call else version.group], version.cut
@@ -172,10 +175,21 @@ class _Wires:
         if before and before.no_grad and not call.no_grad and not source.requires_grad:
             floats = not isinstance(port.seen, np.ndarray) or port.seen.dtype.kind == "f"
             source.cut = source.cut or (before.no_grad if floats else "")
-        if before is None and port.source not in self.read:  # a weight may have been updated
+        if before is None and source not in self.read:  # a weight may have been updated
             source.value = _like(port.seen, source)
-            self.read.add(port.source)
+            self.read.add(source)
         return _like(port.seen, source)
+
+
+def _does_nothing(call: TorchCall, result: Version) -> bool:
+    """A library's `view` to the same shape, or `x[:, :]`, would only lengthen the picture."""
+    if not call.in_library or call.no_grad or len(call.ports) != 1:
+        return False
+    idle = call.name in ("view", "reshape", "contiguous", "expand")
+    if call.name == "__getitem__" and call.args is not None:
+        key = call.args[1]
+        idle = all(type(part) is slice for part in (key if type(key) is tuple else [key]))
+    return idle and same(call.ports[0].seen, result.value)
 
 
 def _is_scalar(wire: TracedWire) -> bool:
@@ -192,19 +206,24 @@ def _number(operand: Any) -> Any:
     return operand if isinstance(operand, np.ndarray) else float(operand)
 
 
-def _name(wires: dict[Version, TracedWire], now: dict[Version, str], given: bool) -> None:
+def _name(
+    wires: dict[Version, TracedWire], now: dict[Version, str], given: bool, tape: Tape
+) -> None:
     """A weight goes by its path, after the name of its model where there are several."""
-    models = {version.path[0] for version in wires if version.path}
+    paths = {x: tape.paths.get(x.tensor()) or x.path for x in wires}
+    models = {path[0] for path in paths.values() if path}
     latest = {version.tensor(): version for version in wires} if now else {}
     for version, wire in wires.items():
         name = now.get(version, "") if latest.get(version.tensor()) is version else ""
-        if version.path and not (given and name):
-            wire.name = ".".join(version.path[len(models) == 1 :])
+        if wire.name:
+            continue  # it has the name of the tensor that it is a copy of
+        if (path := paths[version]) and not (given and name):
+            wire.name = ".".join(path[len(models) == 1 :])
         else:
             wire.name = best_name(version, name, given)
 
 
-def _remarks(wires: dict[Version, TracedWire], tape: Tape) -> list[str]:
+def _remarks(wires: dict[Version, TracedWire]) -> list[str]:
     outside = [x.name or "an input" for v, x in wires.items() if v.edge and not v.made_by]
     if not outside:
         return []

@@ -11,7 +11,6 @@ import torch
 
 from ....autograd.scope import Group, active_group, is_recording
 from ..recording.marks import ByIdentity
-from .hierarchy import Hierarchy
 from .snapshots import same, snapshot
 from .tape import Port, Tape, TorchCall, Version
 
@@ -19,8 +18,8 @@ from .tape import Port, Tape, TorchCall, Version
 class Versions:
     """The tensors of one recording."""
 
-    def __init__(self, tape: Tape, modules: Hierarchy) -> None:
-        self.tape, self.modules = tape, modules
+    def __init__(self, tape: Tape) -> None:
+        self.tape = tape
         self.latest: ByIdentity[Version] = ByIdentity()
         self.at_edge: weakref.WeakValueDictionary[Any, Version] = weakref.WeakValueDictionary()
         self.writes: Counter[int] = Counter()  # to each block of memory, through any tensor
@@ -65,7 +64,7 @@ class Versions:
         self.fill(version, tensor)
         version.carries = tensor.is_floating_point()
         version.trained = isinstance(tensor, torch.nn.Parameter)
-        version.path = self.modules.paths.get(tensor)
+        version.path = self.tape.paths.get(tensor)
         if version.path and not version.trained:
             version.group, version.carries = group_now(), False
         return version

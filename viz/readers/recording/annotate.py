@@ -57,7 +57,9 @@ def _lists(
 ) -> list[TracedList]:
     """Of a matrix, only the rows that the output was made from are in the Trace."""
     lists = []
-    for (group, name, _), (shape, marks) in findings.lists.items() if wires else ():
+    for (group, name, _), (shape, marks, returned) in findings.lists.items() if wires else ():
+        if returned and marks[0].variable != name:
+            continue  # a variable's name is better than the function's
         width = shape[-1]
         rows = [marks[start : start + width] for start in range(0, len(marks), width)]
         members = [wires[x] for row in rows if all(map(wires.__contains__, row)) for x in row]

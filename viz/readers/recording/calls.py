@@ -26,7 +26,8 @@ class Findings:
     def __init__(self) -> None:
         self.ours: ByIdentity[Mark] = ByIdentity()
         self.foreign: ByIdentity[Mark] = ByIdentity()
-        self.lists: dict[tuple[Group | None, str, Mark], tuple[tuple[int, ...], list[Mark]]] = {}
+        # By group, name and first member: its shape, its members, and whether it was returned.
+        self.lists: dict[tuple[Any, str, Mark], tuple[tuple[int, ...], list[Mark], bool]] = {}
 
 
 class CallGroup(Group):
@@ -105,7 +106,7 @@ class Calls:
         if code.co_name in LAYER_METHODS and (method or code.co_varnames[:1] == ("self",)):
             call.owner, name = first, type(first).__name__ if self.named else ""
             kind = name
-        if self.torch is not None and self.torch.modules.meet(first):
+        if self.torch is not None and self.meet(first):
             if call.owner is not None:
                 name, kind = self.torch.modules.box(first)
                 if self.torch.begin_fused(frame, first):
@@ -179,14 +180,22 @@ class Calls:
         variables = list(variables)
         if self.torch is not None:
             for variable, held in variables:
-                self.torch.modules.meet(held, variable)
+                self.meet(held, variable)
         for variable, shape, nodes, _ in holdings(variables):
             marks = list(map(self.mark, nodes))
             for index, mark in enumerate(marks):
                 if not only_better or mark.depth > 0 or len(shape) < mark.name.count("["):
                     mark.offer(variable, depth, shape, index)
             if len(marks) > 1 and not (self.torch and self.torch.owns(nodes[0])):
-                self.findings.lists[group, variable, marks[0]] = shape, marks
+                self.findings.lists[group, variable, marks[0]] = shape, marks, depth == _RESULT
+
+    def meet(self, held: Any, variable: str = "") -> bool:
+        """Whether this is a torch module. One that is still being built cannot name its parts."""
+        if self.torch is None or not self.torch.modules.is_module(held):
+            return False
+        if all(call.role is not Role.CONSTRUCTOR for call in self.stack):
+            self.torch.modules.meet(held, variable)
+        return True
 
     def mark(self, node: Any) -> Mark:
         if isinstance(node, Node):
