@@ -116,6 +116,8 @@ STEPS = [
     lambda a, b: F.dropout(a, 0.3),
     lambda a, b: (a * 1).add_(b).relu_(),
     lambda a, b: a * b.detach(),
+    lambda a, b: a[range(3)] + b[torch.tensor(1) : 2],
+    lambda a, b: a.gather(1, (top := b.max(1, True)).indices) * top.values + a,
     assigned,
     through_a_view,
     out_of_sight,
@@ -289,7 +291,7 @@ def test_code_that_no_mode_sees_is_still_wired():
     x, w = leaves()
     unseen = torch.jit.trace(lambda a, b: (a * b).tanh(), (x, w))
     with viz.record():
-        loss = unseen(x + 1, w).sum()
+        loss = unseen(unseen(x, w) + 1, w).sum()
     trace = viz.trace(loss)
     assert np.allclose(trace["w"].gradient, torch.autograd.grad(loss, w)[0])
     assert_adds_up(trace)

@@ -195,6 +195,22 @@ def test_modules_weights_and_variables_have_their_names():
     assert viz.trace(loss, names={batch: "X"})["X"].value.shape == (2, 3)
 
 
+def test_a_model_and_its_data_may_be_made_in_the_block():
+    data = torch.utils.data.TensorDataset(torch.tensor([[1], [2]]), torch.randn(2, 1, 2))
+    with viz.record():
+        model = nn.Sequential(nn.Embedding(3, 4, padding_idx=0), nn.LazyLinear(2))
+        optimizer = torch.optim.AdamW(model.parameters())
+        for x, y in torch.utils.data.DataLoader(data, 1):
+            loss = F.mse_loss(model(x), y)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+    trace = viz.trace(loss)
+    inputs = {wire.name for wire in trace.order if wire.gate is None}
+    assert inputs == {"x", "y", "0.weight", "1.weight", "1.bias"}
+    assert np.array_equal(trace["1.weight"].gradient, model[1].weight.grad)
+
+
 def test_two_models_are_told_apart():
     encoder, decoder = nn.Linear(3, 2), nn.Linear(2, 3)
     with viz.record():

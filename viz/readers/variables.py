@@ -172,8 +172,9 @@ def _left_over(found: list[Holding], alone: set[int]) -> int | None:
     *others, last = chain.from_iterable(holding.nodes for holding in found)
     if not others or id(last) not in alone or not alone.isdisjoint(map(id, others)):
         return None
-    made_by = ("gate", "_prev", "_children", "grad_fn")
-    return None if any(getattr(last, name, None) for name in made_by) else id(last)
+    if any(getattr(last, name, None) for name in ("gate", "_prev", "_children")):
+        return None
+    return id(last) if getattr(last, "is_leaf", True) else None
 
 
 def is_node(held: Any) -> bool:

@@ -17,7 +17,7 @@ from ..recording.authors import package_of
 from .expressions import operands_of, running_expression, source_of
 from .snapshots import snapshot
 from .tape import Version
-from .versions import Versions
+from .versions import Versions, node_of
 
 _PRODUCT = __name__.partition(".")[0]
 CUTTING = {"detach", "detach_", "data", "tensor", "new_tensor", "asarray", "__deepcopy__"}
@@ -95,7 +95,7 @@ class Exits:
     def is_plain(self, held: Any) -> bool:
         """Whether this holds numbers of which the recording does not know the origin."""
         if isinstance(held, torch.Tensor):  # no mode sees `from_numpy` or `torch.Tensor(...)`
-            new = self.versions.peek(held).value is None and held.is_leaf
+            new = self.versions.peek(held).value is None and node_of(held) is None
             return new and held.is_floating_point() and type(held) is torch.Tensor
         if isinstance(held, (list, tuple)):
             return bool(held) and self.find(held[0]) is None and _are_floats(held)

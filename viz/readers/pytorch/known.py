@@ -12,6 +12,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from ....autograd.tensors.op import axes_of
 from ...traces.operations import Operation, named
@@ -134,7 +135,7 @@ def _softmax(
 
 
 def _reshape(out: Version, input: Version, *args: Any, **options: Any) -> Known | None:
-    same = input.value.size == out.value.size and input.requires_grad == out.requires_grad
+    same = not any(isinstance(x, torch.dtype) for x in (*args, *options.values()))
     return Known("reshape", [input], {"shape": out.sizes}) if same else None
 
 
@@ -162,7 +163,9 @@ def _index(out: Version, input: Version, key: Any) -> Known | None:
     if any(isinstance(x, Version) for x in parts):
         return None
     return Known(
-        "index", [input], {"key": tuple(np.array(x) if type(x) is list else x for x in parts)}
+        "index",
+        [input],
+        {"key": tuple(np.array(x) if type(x) in (list, range) else x for x in parts)},
     )
 
 
@@ -177,7 +180,7 @@ def _clamp(out: Version, input: Version, min: Any = None, max: Any = None) -> Kn
 
 def _cross_entropy(out: Version, input: Version, target: Version, **options: Any) -> Known | None:
     plain = options.get("reduction", "mean") == "mean" and not options.get("label_smoothing")
-    plain = plain and not any(options.get(x) for x in ("weight", "size_average", "reduce"))
+    plain = plain and all(options.get(x) is None for x in ("weight", "size_average", "reduce"))
     classes = target.value
     if not (plain and isinstance(classes, np.ndarray) and classes.dtype.kind == "i"):
         return None

@@ -90,11 +90,9 @@ def _edge(version: Version) -> GradientEdge | None:
     if version.edge is not None:
         return GradientEdge(*version.edge)
     leaf = version.tensor() if version.requires_grad else None
-    if leaf is None or not leaf.requires_grad or leaf.grad_fn is not None:
-        return None
-    if leaf._base is not None and leaf._base.requires_grad:  # a view made under no_grad()
-        return None
-    return get_gradient_edge(leaf)
+    if leaf is None or (leaf._base is not None and leaf._base.requires_grad):
+        return None  # a view made under no_grad() only claims to require a gradient
+    return get_gradient_edge(leaf) if leaf.requires_grad and leaf.is_leaf else None
 
 
 def go_back(root: Version, tape: Tape, upstream: torch.Tensor) -> BackwardPass:

@@ -21,7 +21,7 @@ from .cuts import CUTTING, LEAVING, Exits, source_line
 from .hierarchy import Hierarchy, may_fuse
 from .passes import BackwardPass, go_back
 from .tape import Tape, Version, ancestors
-from .versions import Versions, group_now, memory_of, writes_to
+from .versions import Versions, group_now, memory_of, node_of, writes_to
 
 finished: ByIdentity[tuple[Version, Tape]] = ByIdentity()
 """The results of blocks that have ended, each for as long as its tensor lives."""
@@ -29,9 +29,8 @@ last_failure: ContextVar[str] = ContextVar("why the last recording stopped early
 
 _MOST_ROOTS = 4  # backward passes that are run unasked, before PyTorch can free its graph
 _VIEWS = {"data", "T", "mT", "H", "mH", "real", "imag"}  # the properties that are operations
-_FILLS = set(  # these overwrite every number, so what was there before is no input
-    """zero_ uniform_ normal_ random_ exponential_ kaiming_uniform_ kaiming_normal_ constant_""".split()
-)
+# These overwrite every number, so what was there before is no input.
+_FILLS = {"zero_", "uniform_", "normal_", "constant_", "kaiming_uniform_", "kaiming_normal_"}
 _ABOUT = set(
     """size dim ndimension numel nelement stride element_size data_ptr untyped_storage get_device
     storage_offset is_contiguous is_floating_point is_complex register_hook retain_grad
@@ -138,6 +137,10 @@ class Recorder(TorchFunctionMode):
             if isinstance(held, (list, tuple)) and not isinstance(held, torch.Size):
                 items = [self.operands(item, begun) for item in held]
                 return items if isinstance(held, list) else tuple(items)
+            if isinstance(held, slice):  # its ends may be tensors
+                return slice(
+                    *(x if x is None else int(x) for x in (held.start, held.stop, held.step))
+                )
             small = isinstance(held, np.ndarray) and held.size <= self.tape.largest
             return held.copy() if small else held
         begun.sources.append(version)
@@ -159,7 +162,7 @@ class Recorder(TorchFunctionMode):
         for tensor in changed.values():
             versions.writes[memory_of(tensor)] += 1
             base, own = versions.base_of(tensor), versions.peek(tensor)
-            if tensor.requires_grad and tensor.grad_fn is own.grad_fn:
+            if tensor.requires_grad and node_of(tensor) is own.grad_fn:
                 continue  # as in optimizer.step(): to autograd it is the same tensor
             if base is None or base is own:
                 made.append(tensor)
@@ -175,7 +178,7 @@ class Recorder(TorchFunctionMode):
         library = self.calls.in_library
         plumbing = library and not any(x.carries or x.blocked for x in sources)
         if (plumbing or not sources or begun.name in _FILLS) and all(
-            x.grad_fn is None for x in made
+            node_of(x) is None for x in made
         ):
             for tensor in made:  # a constant: how a library builds its masks is not drawn
                 version = versions.first_seen(tensor, versions.successor(tensor))
@@ -197,10 +200,16 @@ class Recorder(TorchFunctionMode):
     # Calls that are one gate, though they run Python code
 
     def begin_custom(self, frame: FrameType) -> bool:
-        """`Function.apply` is starting. No mode sees it, only the operations inside."""
+        """`Function.apply` is starting. No mode sees it, only the operations inside.
+
+        Or a DataLoader is: its batch is an input, however it is put together.
+        """
         if self.whole or _get_current_function_mode() is None:
             return False
         variables = frame.f_locals
+        if "cls" not in variables:
+            self.whole = None, ExitStack()
+            return True
         name = variables["cls"].__name__
         if name == "BackwardHookFunction":
             name = "backward hook"
@@ -276,9 +285,9 @@ class Recorder(TorchFunctionMode):
             tensor = held()
             if tensor is None or version.tensor() is not tensor or version.trained:
                 continue
-            if (version.made_by or not tensor.is_leaf) and not self.tape.failure:
+            if (version.made_by or node_of(tensor)) and not self.tape.failure:
                 version = self.carefully(self.versions.read, tensor) or version
-            if version.value is not None and (version.made_by or tensor.is_leaf):
+            if version.value is not None and (version.made_by or version.edge is None):
                 finished.put(tensor, (version, self.tape))
         last_failure.set(self.tape.failure)
 

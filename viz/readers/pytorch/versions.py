@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import _get_sequence_nr
 
 from ....autograd.scope import Group, active_group, is_recording
 from ..recording.marks import ByIdentity
@@ -22,6 +23,7 @@ class Versions:
         self.tape = tape
         self.latest: ByIdentity[Version] = ByIdentity()
         self.at_edge: weakref.WeakValueDictionary[Any, Version] = weakref.WeakValueDictionary()
+        self.first_node = _get_sequence_nr()  # autograd numbers its nodes as it makes them
         self.writes: Counter[int] = Counter()  # to each block of memory, through any tensor
 
     def peek(self, tensor: torch.Tensor) -> Version:
@@ -35,7 +37,7 @@ class Versions:
             return self.first_seen(tensor, version)
         if version.tensor() is not tensor:  # the hidden tensor under a view
             return version
-        moved = tensor.grad_fn is not version.grad_fn
+        moved = node_of(tensor) is not version.grad_fn
         moved |= tensor.requires_grad != version.requires_grad
         stamp = self.stamp(tensor)
         if not moved and stamp == version.stamp and (version.made_by or tensor.numel() > 4096):
@@ -47,20 +49,25 @@ class Versions:
         base = self.base_of(tensor)
         if base is not None and base.made_by is not None and base is not version:
             return self.made(tensor, self.call("view", [base]))
-        if not moved and (tensor.requires_grad or version.path):  # as after optimizer.step()
+        in_place = not moved and now.shape == version.now.shape
+        if in_place and (tensor.requires_grad or version.path):  # as after optimizer.step()
             version.now, version.stamp = now, stamp
             return version
-        if tensor.is_leaf and version.blocked and version.made_by and same(now, version.now):
+        if (
+            node_of(tensor) is None
+            and version.blocked
+            and version.made_by
+            and same(now, version.now)
+        ):
             return self.made(tensor, self.call("requires_grad_", [version]))
         return self.first_seen(tensor, self.successor(tensor))
 
     def first_seen(self, tensor: torch.Tensor, version: Version) -> Version:
         """An input, unless it was made in this block by code that no mode sees, as TorchScript."""
-        if tensor.grad_fn is not None:
-            call = self.call(tensor.grad_fn.name().rpartition("::")[2].partition("Backward")[0], [])
-            if any(source.made_by for source, _ in self.frontier([tensor.grad_fn], look=False)):
-                call.name = call.name.lower()
-                return self.made(tensor, call)
+        node = node_of(tensor)
+        if node is not None and self.first_node <= node._sequence_nr() < _get_sequence_nr():
+            name = node.name().rpartition("::")[2].partition("Backward")[0]
+            return self.made(tensor, self.call(name.lower(), []))
         self.fill(version, tensor)
         version.carries = tensor.is_floating_point()
         version.trained = isinstance(tensor, torch.nn.Parameter)
@@ -83,7 +90,7 @@ class Versions:
 
     def fill(self, version: Version, tensor: torch.Tensor) -> None:
         version.value = version.now = snapshot(tensor, self.tape.largest)
-        version.stamp, version.grad_fn = self.stamp(tensor), tensor.grad_fn
+        version.stamp, version.grad_fn = self.stamp(tensor), node_of(tensor)
         version.requires_grad = version.blocked = tensor.requires_grad
         if version.grad_fn is not None:
             version.edge = version.grad_fn, tensor.output_nr
@@ -103,7 +110,7 @@ class Versions:
     def results(self, tensors: Sequence[torch.Tensor], call: TorchCall) -> list[Version]:
         """Record the tensors that a call made or changed."""
         bases = [self.hidden_base(tensor) for tensor in tensors]
-        tops = [(x if base is None else base).grad_fn for x, base in zip(tensors, bases)]
+        tops = [node_of(x if base is None else base) for x, base in zip(tensors, bases)]
         self.wire(call, [node for node in tops if node is not None])
         blocked = any(port.source.blocked for port in call.ports)
         carries = any(port.source.carries for port in call.ports)
@@ -136,12 +143,12 @@ class Versions:
             return None
         whole = base.is_contiguous() and tensor.is_contiguous() and base.grad_fn is not None
         seen = known is None and (id(base.grad_fn), base.output_nr) in self.at_edge
-        return base if whole and not seen and tensor.grad_fn is not None else None
+        return base if whole and not seen and node_of(tensor) is not None else None
 
     def wire(self, call: TorchCall, tops: list[Any]) -> None:
         """Find where the call's own part of autograd's graph sends gradients to its operands."""
         slots: dict[Version, list[Any]] = {}
-        for source, slot in self.frontier(tops, look=True):
+        for source, slot in self.frontier(tops):
             slots.setdefault(source, []).append(slot)
         for source, found in slots.items():
             ports = [port for port in call.ports if port.source is source]
@@ -156,7 +163,7 @@ class Versions:
                 call.ports = others if ports[0] in others else [*others, ports[0]]
             ports[0].slots = found
 
-    def frontier(self, tops: list[Any], look: bool) -> list[tuple[Version, Any]]:
+    def frontier(self, tops: list[Any]) -> list[tuple[Version, Any]]:
         """Each Version that the nodes below `tops` reach first, with the node and slot that do."""
         found, nodes, met = [], [*dict.fromkeys(tops)], set(tops)
         for node in nodes:
@@ -169,7 +176,7 @@ class Versions:
                     known = self.latest.get(below.variable)
                     if known is not None and known.value is not None:
                         found.append((known, (node, slot)))
-                    elif look:
+                    else:
                         found.append((self.read(below.variable), (node, slot)))
                 elif below not in met:
                     met.add(below)
@@ -179,6 +186,14 @@ class Versions:
 
 def group_now() -> Group | None:
     return active_group() if is_recording() else None
+
+
+def node_of(tensor: torch.Tensor) -> Any:
+    """`grad_fn`, which raises for some views of a tensor that has since been changed."""
+    try:
+        return tensor.grad_fn
+    except RuntimeError:
+        return None
 
 
 def writes_to(tensor: torch.Tensor) -> int:

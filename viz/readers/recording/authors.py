@@ -24,7 +24,7 @@ class Role(Enum):
     LAYER = auto()  # `forward` or `__call__` in a library, such as micrograd's or a model's
     CONSTRUCTOR = auto()  # may make a node
     GATE = auto()  # a method of a node's own class, such as `__add__`
-    CUSTOM = auto()  # `torch.autograd.Function.apply`
+    CUSTOM = auto()  # PyTorch's, and not to be looked into, as a custom `autograd.Function`
 
 
 def role_of(frame: FrameType, home: str) -> Role:
@@ -32,7 +32,7 @@ def role_of(frame: FrameType, home: str) -> Role:
     code, package = frame.f_code, package_of(frame)
     name = code.co_name
     if package == "torch":
-        if code.co_qualname == "Function.apply":
+        if code.co_qualname in ("Function.apply", "_BaseDataLoaderIter.__next__"):
             return Role.CUSTOM
         return Role.LAYER if name == "forward" and code.co_argcount else Role.NONE
     author = _author(code.co_filename)
