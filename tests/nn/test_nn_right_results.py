@@ -310,6 +310,19 @@ SCHEDULES = [
     "run(ReduceLROnPlateau(o, patience=0), [inf, -1, -1, -0.99995] + [0] * 12)",
     "run(ReduceLROnPlateau(o, 'max', patience=0), [nan, 1, 2, 2]); run(LambdaLR(o, abs))",
 ]
+MOVES = [
+    "s = LambdaLR(o, lambda e: 1 / (1 + e))",
+    "s = LinearLR(o, 0.5, 0.0, 7)",
+    "s = CosineAnnealingLR(o, 3, 0.01)",
+    "s = MultiStepLR(o, [0, 2, 2], 0.5)",
+    "s = StepLR(o, 3)",
+    "lr(0.3)",
+    "pass",
+]
+SCHEDULES += [
+    "; run(s); ".join([MOVES[seed % 5], *np.random.default_rng(seed).choice(MOVES, 5), "pass"])
+    for seed in range(20)
+]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
