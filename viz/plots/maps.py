@@ -125,7 +125,7 @@ def scatter_classes(ax: Axes, points: np.ndarray, places: np.ndarray, names: lis
 def _projected(rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """The rows in the plane where they spread most, and the names of its two axes."""
     if rows.shape[1] <= 2:
-        titles = ["dimension 1", "dimension 2" * (rows.shape[1] == 2)]
+        titles = ["dimension 1", "dimension 2" if rows.shape[1] == 2 else ""]
         return np.c_[rows, np.zeros(len(rows))][:, :2], titles
     centred = rows - rows.mean(0)
     _, spread, directions = np.linalg.svd(centred, full_matrices=False)

@@ -63,7 +63,7 @@ def plot_descent(
         every = {"markersize": 3.5, "markevery": -(-len(path) // 100), "linewidth": 1.4}
         (drawn,) = ax.plot(*path.T, **look, **every)
         ax.plot(*path[-1], **look, markersize=9, markeredgecolor=style.ink(ax, "paper"), zorder=3)
-        entries.append(((str(name) or kind) + " (diverges)" * diverged, drawn))
+        entries.append(((str(name) or kind) + (" (diverges)" if diverged else ""), drawn))
     (dot,) = ax.plot(*start, "o", color=style.ink(ax, "ink"), mfc=style.ink(ax, "paper"), zorder=4)
     style.legend(ax, [*entries, ("start", dot)], outside=True)
     ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]), xlabel="x", ylabel="y")
