@@ -12,6 +12,30 @@ The way through, in order:
 when a variable has changed, and `compilation` then decides whether to compile again.
 """
 
-from .kernel import Kernel, jit
+from __future__ import annotations
 
-__all__ = ["Kernel", "jit"]
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..node import Node
+
+if TYPE_CHECKING:
+    from .kernel import Kernel
+
+
+def jit(fn: Callable[..., Any], params: Iterable[Node] = ()) -> Kernel:
+    """Compile `fn`, the loss of one example, together with its gradient at `params`.
+
+    Calling the kernel gives the mean over the rows of its arguments. `fn` gets a Value from each
+    1-D argument. A longer row is a list of Values, or a Tensor if any of `params` is one.
+
+    >>> w = Value(1.0)
+    >>> kernel = ag.jit(lambda x, y: (w * x - y) ** 2, [w])
+    >>> loss = kernel([1.0, 2.0], [3.0, 6.0])
+    >>> loss.backward()
+    >>> loss.data, w.grad
+    (10.0, -10.0)
+    """
+    from .kernel import Kernel  # it needs llvmlite, which is optional
+
+    return Kernel(fn, params)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -41,8 +40,8 @@ class Compilation:
         self.size, tape.sources = 0, []
         for node, lasts in zip(tape.inputs, self.lasting):
             if lasts:
-                tape.sources += range(self.size, self.size + math.prod(node.shape))
-                self.size += math.prod(node.shape)
+                tape.sources += range(self.size, self.size + np.size(node.output))
+                self.size += np.size(node.output)
             else:
                 tape.sources += np.ravel(node.frozen()).tolist()
 

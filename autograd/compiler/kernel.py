@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -25,22 +24,6 @@ _number = attrgetter("_data")
 _ARRAY, _FLOAT64 = np.ndarray, np.dtype(np.float64)
 
 
-def jit(fn: Callable[..., Any], params: Iterable[Node] = ()) -> Kernel:
-    """Compile `fn`, the loss of one example, together with its gradient at `params`.
-
-    Calling the kernel gives the mean over the rows of its arguments. `fn` gets a Value from each
-    1-D argument. A longer row is a list of Values, or a Tensor if any of `params` is one.
-
-    >>> w = Value(1.0)
-    >>> kernel = ag.jit(lambda x, y: (w * x - y) ** 2, [w])
-    >>> loss = kernel([1.0, 2.0], [3.0, 6.0])
-    >>> loss.backward()
-    >>> loss.data, w.grad
-    (10.0, -10.0)
-    """
-    return Kernel(fn, params)
-
-
 class Kernel:
     """A function of one example, compiled at the first call with each shape of row.
 
@@ -56,7 +39,7 @@ class Kernel:
                 "ag.jit(lambda x, y: (model(x) - y) ** 2, model.parameters())"
             )
         self.fn, self.params, self.batched = fn, _check_params(params), batched
-        self.size = sum(math.prod(param.shape) for param in self.params)
+        self.size = sum(np.size(param.output) for param in self.params)
         check_size(self.size)
         self.doubt = ""  # why the function is traced again at each call, if it is
         self._traces: dict[Shapes, tuple[Compilation, Watch]] = {}

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import addressof, c_char
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_PARTS, "gradwire jit")
 
 
-def _address(array: np.ndarray) -> int:
+def _address(array: Any) -> int:
     try:
         return addressof(c_char.from_buffer(array))  # three times as fast as the line below
     except (TypeError, ValueError):  # it is read-only, or empty

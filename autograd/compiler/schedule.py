@@ -51,7 +51,7 @@ class Schedule:
         self.block = max(4 * lanes, 16) if lanes > 1 else 1
         positions, self.readers = needed(program.operations, program.outputs)
         self.names = {x: program.operations[x][0] for x in positions}
-        self.operands = {
+        self.operands: dict[int, tuple[int, ...]] = {
             x: () if name in LEAVES else program.operations[x][1] for x, name in self.names.items()
         }
         by_phase: list[list[int]] = [[], [], []]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from .. import gates
 from ..gate import Gate
@@ -67,7 +68,7 @@ class Tape(Program):
 
     def add_input(self, node: Node) -> list[int]:
         """The positions of the node's numbers."""
-        numbers = range(len(self.sources), len(self.sources) + math.prod(node.shape))
+        numbers = range(len(self.sources), len(self.sources) + np.size(node.output))
         check_size(numbers.stop)
         self.inputs.append(node)
         self.sources += numbers
@@ -90,5 +91,5 @@ class Tape(Program):
         return self.indices[-1]
 
     def take(self, index: int, items: Sequence[int]) -> int:
-        self.grow(1)
+        self.grow(1 + len(items) // 16)  # it is quick to run, but its items take time to compile
         return self.write("take", (index, *items))

@@ -122,7 +122,7 @@ class Tracer:
         )
         raise self.error
 
-    def take(self, items: Any, index: Node) -> Any:
+    def take(self, items: Any, index: Value | Tensor) -> Any:
         """`ag.take(items, index)`."""
         if not len(items):
             raise IndexError("ag.take got no items to choose from")
@@ -147,7 +147,9 @@ class Tracer:
         """`tensor[key]`, where the key has nodes in it."""
         if any(isinstance(part, Mask) for part in key):
             self.refuse("mask")
-        zeros = tuple(np.zeros(k.shape, np.intp) if isinstance(k, Node) else k for k in key)
+        zeros = tuple(
+            np.zeros(k.shape, np.intp) if isinstance(k, (Value, Tensor)) else k for k in key
+        )
         with traced_by(None):
             result = _LOOKED_UP(tensor[zeros])
         check_size(result.size)
@@ -175,7 +177,7 @@ class Tracer:
             self.arrays[node] = items
         return node
 
-    def enter_leaf(self, node: Node, positions: list[int]) -> None:
+    def enter_leaf(self, node: Any, positions: list[int]) -> None:
         if isinstance(node, Value):
             (self.scalars[node],) = positions
         else:
@@ -259,9 +261,9 @@ def _output(tracer: Tracer, output: Any) -> int:
         output = output.item()
     if isinstance(output, numbers.Real):
         return tracer.scalar(None, output)
-    if isinstance(output, Node) and math.prod(output.shape) == 1:
+    if isinstance(output, (Value, Tensor)) and math.prod(output.shape) == 1:
         return positions_of(tracer.tape, tracer.array(output)).item()
-    shape = f" of shape {output.shape}" if isinstance(output, Node) else ""
+    shape = f" of shape {output.shape}" if isinstance(output, (Value, Tensor)) else ""
     raise TypeError(
         f"a function for ag.jit returns one Value, the loss of one example, but this one returned "
         f"{type(output).__name__}{shape}: add up several terms with sum(...)"

@@ -40,11 +40,13 @@ from ..scope import traced_by
 from ..tensors.tensor import Tensor
 from ..value import Value
 
+_PAIR: Any = namedtuple("_PAIR", "x y")  # only here to show what type its fields have
+
 # fmt: off
 _FIXED = {
     int, float, bool, complex, str, bytes, range, slice, object, type(None), type(...),
     type(NotImplemented), np.ufunc, np.errstate, type(np.r_), type(np.c_), type(np.s_),
-    MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType, type(namedtuple("_", "x").x),
+    MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType, type(_PAIR.x),
 }
 _DICTS = {dict, OrderedDict, defaultdict, Counter}
 _COLLECTIONS = {list, set, deque, bytearray, *_DICTS}
@@ -170,7 +172,7 @@ class Watch:
     def _open(self, held: Any) -> Iterator[Any]:
         """Watch what this object holds, and give that back to be opened in turn."""
         kind = type(held)
-        if isinstance(held, Node) and _package(kind.__module__) == "gradwire":
+        if issubclass(kind, Node) and _package(kind.__module__) == "gradwire":
             for name in self.names & {"label", "requires_grad"}:  # its numbers are not baked in
                 self._attribute(held, name)
         elif kind is FunctionType:
@@ -259,7 +261,10 @@ class Watch:
             self._namespaces.append(variables := self._attribute(held, "__dict__"))
             if ours:
                 self._collections.append(variables.values())
-                yield from variables.values()
+                # The base class of a user's own module reads nothing but its layers and weights.
+                own_module = next(filter(_is_ours, kinds)).__name__ == "Module"
+                named = self._named(variables) if own_module else variables
+                yield from (x for name, x in variables.items() if name in named or _may_be_ours(x))
             else:
                 yield from (self._entry(variables, name) for name in self._named(variables))
 
@@ -342,7 +347,9 @@ def _is_special(name: str, found: Any, named: set[str]) -> bool:
     """Whether Python may call this double-underscore attribute of a class by itself."""
     if name in _CONSTRUCTORS:
         return name in named
-    return name != "__repr__" and (callable(found) or isinstance(found, (classmethod, property)))
+    if name == "__repr__" or name.startswith("__annotate"):
+        return False
+    return callable(found) or isinstance(found, (classmethod, property))
 
 
 def _is_list_of_values(held: Any) -> bool:
@@ -365,6 +372,11 @@ def _package(module: str | None) -> str:
 
 def _is_ours(kind: type) -> bool:
     return str(kind.__module__).startswith("gradwire.")
+
+
+def _may_be_ours(held: Any) -> bool:
+    """Whether this is one of our objects, or may hold some."""
+    return _package(type(held).__module__) in ("", "gradwire", "builtins", "types", "collections")
 
 
 def _is_built_in_gate(held: Any) -> bool:

@@ -183,3 +183,9 @@ def test_what_would_differ_is_refused_before_a_weight_moves(make, loss, message)
     with pytest.raises(TypeError, match=message):
         nn.fit(model, X, Y, loss, progress=False, jit=True)
     assert all(map(np.array_equal, before, [p.data for p in model.parameters()]))
+
+
+def test_what_a_module_holds_but_never_reads_does_no_harm(tmp_path):
+    model = Net(lambda x, inner: inner(x), mlp())
+    model.folder = tmp_path
+    alike(model, X, Y)
