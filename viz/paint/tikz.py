@@ -111,13 +111,8 @@ def _definitions(pages: Sequence[Picture], theme: str, body: str) -> list[str]:
                 _style(shape), ", ".join(filter(None, [fill and f"fill={fill}", pen]))
             )
     colours = {name.replace(" ", "-"): pair[theme == "dark"][1:] for name, pair in INKS.items()}
-    unknown = escapes.stand_ins(body)
     return [
-        *(
-            [r"\ifdefined\DeclareUnicodeCharacter", *(f"{x}%" for x in unknown), r"\fi"]
-            if unknown
-            else []
-        ),
+        *(f"{line}%" for line in escapes.stand_ins(body)),
         *(
             rf"\definecolor{{gw-{name}}}{{HTML}}{{{code.upper()}}}%"
             for name, code in colours.items()
