@@ -68,6 +68,50 @@ def explain_rows(count):
         lambda: viz.explain(root).latex,
         {"SymPy": lambda: sympy_derivation(terms, inputs, sympy.latex)},
     )
+    yield against_best(
+        f"explain {count} gates in forward mode, as a table",
+        lambda: str(viz.explain(root, forward_from="x", table=True)),
+        {"SymPy": lambda: sympy_forward(terms, inputs)},
+    )
+
+
+def sympy_formulas(text, names):
+    """The gradients as simplified formulas, which is all that SymPy's users would ask of it."""
+    loss = sympy.sympify(text)
+    sympy.core.cache.clear_cache()
+    return [str(sympy.simplify(loss.diff(name))) for name in names]
+
+
+def sympy_forward(terms, inputs):
+    """Forward mode from x, with each line in symbols and in numbers."""
+    numbers = {sympy.Symbol(name): sympy.Float(number) for name, number in inputs.items()}
+    tangents, lines = {sympy.Symbol("x"): 1.0}, []
+    for name, term in terms.items():
+        numbers[name] = term.xreplace(numbers)
+        rules = {x: term.diff(x) for x in term.free_symbols}
+        parts = [(float(rule.xreplace(numbers)), tangents.get(x, 0.0)) for x, rule in rules.items()]
+        tangents[name] = sum(local * tangent for local, tangent in parts)
+        lines.append(f"{name} = {term} = {float(numbers[name]):.2f}")
+        lines.append(" + ".join(f"{rule} * d{x}" for x, rule in rules.items()) + f" = {parts}")
+    return "\n".join(lines)
+
+
+def formula_rows():
+    text = "a = σ(z); z = w x + b; L = -(y log a + (1-y) log(1-a)); data x, y"
+    a = "1/(1 + exp(-(w*x + b)))"
+
+    def ours():
+        sympy.core.cache.clear_cache()
+        return str(viz.explain(viz.formula(text, numbers=False)))
+
+    yield against_best(
+        "logistic regression's gradients as formulas",
+        ours,
+        {"SymPy": lambda: sympy_formulas(f"-(y*log({a}) + (1-y)*log(1 - {a}))", "wb")},
+    )
+    stages = random_stages(100)
+    root = viz.formula("; ".join(f"{name} = {x}" for name, x in stages.items()), numbers=False)
+    yield alone("explain 100 gates as formulas", lambda: str(viz.explain(root)), rounds=2)
 
 
 def training_loss():
@@ -116,7 +160,13 @@ def rows():
     )
     yield from explain_rows(8)
     yield from explain_rows(100)
+    yield from formula_rows()
     loss = training_loss()
+    yield alone(
+        "explain a 2-16-16-1 net's loss by its names",
+        lambda: str(viz.explain(loss, detail="names")),
+        rounds=2,
+    )
     yield alone("explain a 2-16-16-1 net's loss on 100 examples", lambda: str(viz.explain(loss)))
     rng = np.random.default_rng(0)
     model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 10))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..traces.trace import TracedWire
 from .chain_rule import sent_back
 from .model import MAX_ROW, Equation, is_spelled
 from .naming import Names
-from .notation import ELEMENTWISE, TRANSPOSED
+from .notation import ELEMENTWISE, LIST, TRANSPOSED
 from .symbols import (
     Call,
     Fixed,
@@ -116,6 +117,8 @@ def array_term(
         flipped = Settings((), {"axes": (1, 0)})
         products = [call(MATMUL, x, Call(TRANSPOSED, (W,), flipped)) for x, W in pairs]
         return call(SUM, *products, *terms[end:])
+    if operation.slices and len(terms) > 1:  # the indices have wires
+        return call(replace(operation, form=INDEX.form), terms[0], call(LIST, *terms[1:]))
     if not params:
         return in_formula(operation, terms)
     if operation is TRANSPOSE and params["axes"] == (*range(ndim - 2), ndim - 1, ndim - 2):

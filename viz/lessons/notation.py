@@ -79,6 +79,8 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
             found.append(index)
             continue
         need = needs[index] if needs else ANY
+        if operation is ELEMENTWISE and getattr(operands[index], "operation", None) is operation:
+            need = ANY
         beside = FREE if need == ANY else SIGNED if found else place
         found += _operand(operands[index], need, latex, BASE if raised and not index else beside)
     return found

@@ -159,12 +159,11 @@ class Paths(Document):
 
 def _in_symbols(line: Equation, derivation: Derivation) -> Equation:
     """With each local derivative's formula where its number would be."""
-    line = symbolic(line, derivation)
+    if line.role != "chain":
+        return symbolic(line, derivation)
     factors = [x for x in subterms(line.sides[0]) if isinstance(x, Name) and x.slot]
     formulas = {x: derivation.formulas.get(x.slot, x) for x in factors}  # pyright: ignore
-    if line.role != "chain":
-        return line
-    return replace(line, sides=(*line.sides, substituted(line.sides[0], formulas)))
+    return replace(line, sides=(line.sides[0], substituted(line.sides[0], formulas)))
 
 
 def _counted(count: int, verb: bool = True) -> str:

@@ -180,6 +180,7 @@ def asides(gate: CircuitGate, names: Names) -> list[Equation]:
     scores = wire.seen[0]
     labels = fixed("labels", np.asarray(wire.params["classes"], float))
     found = [Equation("value", labels.slot, (labels, labels.slot or ""))]
+    found = found if len(wire.inputs) == 1 else []  # the labels have a wire
     if isinstance(scores, np.ndarray):
         p = fixed("probabilities", ag.softmax(scores, -1))
         formula = Call(SOFTMAX, (names.operands(gate)[0],), Settings((), {"axis": (1,)}))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd import gates
+from ...nn.scalar import ACTIVATIONS
 
 ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
 
@@ -98,24 +99,25 @@ function("arctan", "The arctangent has slope 1 at zero, and flattens on either s
 _SATURATED = "is saturated: it is nearly flat here, so it blocks almost all of the gradient."
 
 function("tanh", "Tanh scales the gradient by 1 − tanh², which is 1 at zero and fades on either "
-         "side.", "activation", saturates=(-1.0, 1.0),
+         "side.", saturates=(-1.0, 1.0),
          cases=((lambda x: abs(x) > 2.5, f"Tanh {_SATURATED}"),))
 function("sigmoid", "The sigmoid scales the gradient by σ · (1 − σ), which is never more than "
-         "0.25.", "activation", "valve", also="σ logistic", saturates=(0.0, 1.0),
+         "0.25.", "valve", also="σ logistic", saturates=(0.0, 1.0),
          cases=((lambda x: abs(x) > 4, f"The sigmoid {_SATURATED}"),))
 function("relu", "ReLU passes the gradient where #0 is positive, and blocks it elsewhere.",
-         "activation", "dies", kink=lambda x: x == 0,
+         "dies", kink=lambda x: x == 0,
          cases=((lambda x: x > 0, "The ReLU is on: #0 is positive, so the gradient passes "
                  "unchanged."),
                 (lambda x: x <= 0, "The ReLU is dead: #0 is not positive, so it blocks the "
                  "gradient.")))
 function("leaky_relu", "Leaky ReLU passes the gradient where #0 is positive, and a little "
-         "elsewhere.", "activation", also="leakyrelu", kink=lambda x, slope: x == 0)
-function("softplus", "Softplus is a smooth ReLU: its slope is the sigmoid.", "activation")
+         "elsewhere.", also="leakyrelu", kink=lambda x, slope: x == 0)
+function("softplus", "Softplus is a smooth ReLU: its slope is the sigmoid.")
 function("softsign", "Softsign flattens slowly, so some gradient passes even far from zero.",
-         "activation", saturates=(-1.0, 1.0))
-function("gelu", "GELU is a smooth ReLU. Φ is the normal distribution function and φ its density.",
-         "activation")
+         saturates=(-1.0, 1.0))
+function("gelu", "GELU is a smooth ReLU. Φ is the normal distribution function and φ its density.")
+for _name in ACTIVATIONS:
+    CATALOG[_name]["activation"] = True
 
 # Routers
 _TIE = (lambda x, y: x == y, "#0 and #1 tie, so they share the gradient evenly.")
