@@ -18,8 +18,9 @@ from ..traces.operations import ADD, DIV, MUL, NEG, POWER, SUB, SUM, named
 from .notation import ELEMENTWISE
 from .symbols import Call, Fixed, Name, Settings, Term, added, call, evaluate, subterms
 
-MOST_TERMS = 48  # that a formula may have once multiplied out, for SymPy to try factoring it
-MOST_FACTORINGS = 150  # for one circuit; each takes some milliseconds
+# What factoring costs: a formula's terms, once it is multiplied out, times its symbols.
+MOST_AT_ONCE = 150
+MOST_IN_ALL = 2_000  # for one circuit, which comes to a second at most
 MOST_POWER = 8
 REPEAT, IDENTITY = named("broadcast_to"), named("identity")
 
@@ -36,7 +37,7 @@ class Algebra:
         import sympy  # a third of a second, which only formulas need
 
         self.sympy: Any = sympy
-        self.on_arrays, self.factorings_left = on_arrays, MOST_FACTORINGS
+        self.on_arrays, self.effort_left = on_arrays, MOST_IN_ALL
         self._symbols: dict[Any, Any] = {}
         self._terms: dict[Any, Term] = {}
         self._shapes: dict[Any, tuple[int, ...]] = {}
@@ -46,6 +47,9 @@ class Algebra:
         """With a = 1/(1 + exp(−z)) known, exp(−z) can be written in terms of a."""
         expression = self.expression(formula)
         inner = [x for x in expression.free_symbols if type(self._terms[x]) is Call]
+        if inner == [expression]:
+            self._solved.setdefault(expression, []).append(self.expression(name))
+            return
         if len(inner) != 1 or _terms_in(expression) > 8:
             return
         above, below = self.sympy.fraction(self.sympy.together(expression))
@@ -70,10 +74,13 @@ class Algebra:
 
     def _forms(self, expression: Any) -> Iterable[Any]:
         yield expression
-        if self.factorings_left and 1 < _terms_in(expression) <= MOST_TERMS:
-            self.factorings_left -= 1
+        terms = _terms_in(expression)
+        cost = terms * len(expression.free_symbols)
+        if terms > 1 and cost <= min(MOST_AT_ONCE, self.effort_left):
+            self.effort_left -= cost
             yield self.sympy.factor_terms(expression)
-            yield self.sympy.factor(expression)
+            if _may_cancel(expression):
+                yield self.sympy.factor(expression)
 
     def shape(self, term: Term) -> tuple[int, ...]:
         if not self.on_arrays or isinstance(term, float):
@@ -180,6 +187,15 @@ def _is_negative(expression: Any) -> bool:
 def _place(expression: Any) -> str:
     """Symbols are numbered as they are met, so this keeps the order of the author's formula."""
     return min((symbol.name for symbol in expression.free_symbols), default="")
+
+
+def _may_cancel(expression: Any) -> bool:
+    """Whether it has a denominator, or a sum inside a sum. Otherwise factoring gains little."""
+    if expression.is_Pow and expression.exp < 0:
+        return True
+    if expression.is_Add and any(part.has(type(expression)) for part in expression.args):
+        return True
+    return any(map(_may_cancel, expression.args))
 
 
 def _terms_in(expression: Any) -> int:

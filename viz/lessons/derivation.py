@@ -222,7 +222,8 @@ def symbolic(line: Equation, derivation: Derivation) -> Equation:
         sides = [*sides[: same.index(True) + 2]] if any(same) else [*sides, formula]
     sides = [next(group) for _, group in groupby(sides, lambda side: filled(pieces(side)))]
     unknown = len(sides) == 1 and line.role in ("local", "chain", "sum")
-    given = derivation.names.from_upstream and getattr(result, "of", None) is derivation.names.output
+    names = derivation.names
+    given = names.from_upstream and result == NumberSlot("gradient", names.output)
     note = f"{line.note}   no formula".strip() if unknown and not given else line.note
     return replace(line, sides=tuple(sides), sign=sign, note=note)
 

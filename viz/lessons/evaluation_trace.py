@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..circuit.circuit import Circuit, Wire
 from . import lines
-from .derivation import Derivation, symbolic
+from .derivation import Derivation
 from .model import Equation
 from .naming import Names, inputs_of
 from .steps import finished
@@ -30,7 +30,7 @@ def evaluation_trace(
         return (lines.gradient if seeded else lines.tangent)(wire, names)
 
     def written(line: Equation | None) -> Equation | None:
-        return line and (symbolic(line, derivation) if derivation else finished(line, precision))
+        return line and finished(line, precision, derivation)
 
     wires = [*inputs_of(circuit), *(wire for gate in circuit.gates for wire in gate.outputs)]
     rows = [(written(value(wire)), written(derivative(wire))) for wire in wires]

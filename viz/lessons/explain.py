@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from ..circuit.circuit import Circuit
 from ..layout.folding import LIMIT, Groups, fold
 from ..readers.roots import read
 from . import lines
-from .derivation import Derivation, symbolic
+from .derivation import Derivation
 from .evaluation_trace import evaluation_trace
 from .legend import legend
-from .model import Sentence, quoted
+from .model import Sentence, Step, quoted
 from .naming import Names, inputs_of, named
 from .options import viewed
 from .steps import finished, steps_of
@@ -31,35 +32,41 @@ class Explanation(Document):
             raise ValueError(f"there is no backward pass to explain. {' '.join(circuit.notes)}")
         super().__init__(precision)
         self.circuit = circuit = named(circuit)
-        names, reverse = Names(circuit), circuit.forward_from is None
-        derivation = None if circuit.numbers else Derivation(circuit, names)
-        self.steps = steps_of(circuit, False, precision, derivation)
+        self._names = names = Names(circuit)
+        self._derivation = None if circuit.numbers else Derivation(circuit, names)
         notes = [Block((), Sentence((quoted(note),))) for note in circuit.notes]
         if table:
-            self.sections = {"": [*notes, evaluation_trace(circuit, names, derivation, precision)]}
+            rows = evaluation_trace(circuit, names, self._derivation, precision)
+            self.sections = {"": [*notes, rows]}
             return
-        first = [step for step in self.steps if step.kind in ("inputs", "forward")]
-        second = [
-            Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
-            for step in self.steps[len(first) :]
-        ]
-        worked = [line for step in first[1:] for line in step.lines]
-        ends = inputs_of(circuit) if reverse else [circuit.output]
-        results = [lines.gradient(wire, names) for wire in ends if wire.gradient is not None]
-        results = [
-            symbolic(x, derivation) if derivation else finished(x, precision) for x in results
-        ]
         whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
         opening = [Block(list(lines.stages_of(circuit))), *notes] if whole else notes
         if notation := " ".join(legend(circuit, self.steps, precision)):
             opening.append(Block((), Sentence((notation,))))
+        self.sections = {"": opening, **self._passes()}
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return steps_of(self.circuit, False, self.precision, self._derivation)
+
+    def _passes(self) -> dict[str, list[Block]]:
+        circuit, reverse = self.circuit, self.circuit.forward_from is None
+        inputs, *forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
         remarked = any(x.cut or x.remark for wire in circuit.inputs for x in wire.members)
-        inputs = Block(first[0].lines, first[0].sentence if remarked else None)
-        self.sections = {
-            "": opening,
-            "Forward pass": [inputs, *([Block(worked)] if worked else [])],
+        first = [Block(inputs.lines, inputs.sentence if remarked else None)]
+        first += [Block([line for step in forward for line in step.lines])] if forward else []
+        second = [
+            Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
+            for step in self.steps[1 + len(forward) :]
+        ]
+        ends = inputs_of(circuit) if reverse else [circuit.output]
+        results = [lines.gradient(wire, self._names) for wire in ends if wire.gradient is not None]
+        return {
+            "Forward pass": first,
             "Backward pass" if reverse else "Derivatives, carried forward": second,
-            "Gradients" if reverse else "Result": [Block(results)],
+            "Gradients" if reverse else "Result": [
+                Block([finished(line, self.precision, self._derivation) for line in results])
+            ],
         }
 
 

@@ -13,7 +13,7 @@ from ..layout.labels import SIZE, SMALL, Look
 from ..layout.picture import Picture, Rect, Shape, Text, text_width
 from ..layout.scene import MARGIN, picture
 from ..paint.diagram import Diagram
-from ..paint.suffixes import save_by_suffix
+from ..paint.painters import save_pictures
 from ..readers.roots import read
 from .encoding import Printed
 from .limits import open_circuit
@@ -25,6 +25,7 @@ from .sentences import unknowns
 from .writing import table, wrapped
 
 MAX_WIRES = 300
+_TITLE = "Classic mistakes in a backward pass"
 _WIDEST_PAIR = 1300  # pictures stand side by side if two fit in this many pixels
 
 
@@ -73,13 +74,9 @@ class Mistakes(Printed):
         return Diagram(self.circuit, _side_by_side(panels))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the pictures as .svg, .png or .pdf, or the tables as .txt."""
-        pictures = (".svg", ".png", ".pdf")
-        if Path(path).suffix.lower() in pictures:
-            return self.diagram().save(path)
-        return save_by_suffix(
-            path, dict.fromkeys(pictures, str) | {".txt": lambda: f"{self.text}\n"}
-        )
+        """Write the pictures in any format of a Diagram, or the tables as .txt."""
+        tables = {".txt": lambda: f"{self.text}\n"}
+        return save_pictures(path, lambda many: [self.diagram().picture], _TITLE, others=tables)
 
     def _repr_html_(self) -> str:
         return self.diagram()._repr_html_()
@@ -127,7 +124,7 @@ def _side_by_side(panels: list[tuple[Picture, str, str]]) -> Picture:
             y += 17
         bottom = max(bottom, y)
     words = " ".join(f"{title}. {caption} {drawn.description}" for drawn, title, caption in panels)
-    return Picture(across * width, bottom, shapes, "Classic mistakes in a backward pass", words)
+    return Picture(across * width, bottom, shapes, _TITLE, words)
 
 
 def mistakes(root: Any, *, precision: int = 2) -> Mistakes:

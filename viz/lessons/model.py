@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import groupby
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from ..layout.picture import printable
 from ..traces import escapes, numbers
 from .encoding import Printed
-from .notation import Hole, Piece, pieces, placed
+from .notation import Piece, pieces, placed
 from .symbols import Call, Name, NumberSlot, Term, Worked, evaluate
 
 MAX_SPELLED = 16  # an array of more numbers is shown by its range
@@ -22,7 +21,7 @@ MAX_ROW = 6  # and so is one with a longer row
 MAX_DIGITS = 17  # tell any two floats apart
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Equation(Printed):
     """An equation: `sides` joined by =, and then a `note`, such as the shapes of a product.
 
@@ -63,15 +62,22 @@ class Equation(Printed):
     def cells(self, precision: int | None = None, latex: bool = False) -> list[str]:
         """Each side with its numbers put in, unless it only repeats the side before."""
         digits = self.digits(self.precision if precision is None else precision)
-        sides = [filled(pieces(side, latex), n, latex) for side, n in zip(self.sides, digits)]
-        return [side for side, _ in groupby(sides)]
+        cells: list[str] = []
+        for side, precision in zip(self.sides, digits):
+            if type(side) is Name:
+                cell = side.latex if latex else side.text
+            else:
+                cell = filled(pieces(side, latex), precision, latex)
+            if not cells or cell != cells[-1]:
+                cells.append(cell)
+        return cells
 
     @property
     def text(self) -> str:
         return (f" {self.sign} ".join(self.cells()) + f"   {self.note}").rstrip()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Sentence(Printed):
     """Words, names and slots. It applies if `when`, a term of slots and gates, is not 0."""
 
@@ -81,7 +87,7 @@ class Sentence(Printed):
     def pieces(self) -> list[Piece]:
         return [piece for part in self.parts for piece in pieces(part)]
 
-    @cached_property
+    @property
     def text(self) -> str:
         return filled(self.pieces())
 
@@ -89,7 +95,7 @@ class Sentence(Printed):
         return replace(self, parts=(*self.parts, *parts)) if parts else self
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Step(Printed):
     """One move of a pass. `kind` is "inputs", "forward", "seed", "backward", "fork", or in
     forward mode "tangent".
@@ -174,19 +180,20 @@ def _from_shown(term: Term, precision: int) -> float:
     return term if isinstance(term, float) else math.nan
 
 
-def _first(precision: int, enough: Any) -> int:
-    return next((more for more in range(precision, MAX_DIGITS + 1) if enough(more)), precision)
+def _first(precision: int, enough: Callable[[int], bool]) -> int:
+    return next(filter(enough, range(precision, MAX_DIGITS + 1)), precision)
 
 
 def filled(parts: Iterable[Piece], precision: int = 2, latex: bool = False) -> str:
     """Pieces as one text, with the circuit's present numbers in the holes."""
     text = ""
     for part in parts:
-        if isinstance(part, Hole):
-            part = placed(shown(part.slot.number, precision), part.place, latex)
+        if isinstance(part, str):
+            text += part
         elif isinstance(part, Name):
-            part = part.latex if latex else part.text
-        text += part
+            text += part.latex if latex else part.text
+        else:
+            text += placed(shown(part.slot.number, precision), part.place, latex)
     return text
 
 

@@ -6,8 +6,7 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from copy import copy
-from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,6 +21,8 @@ from .symbols import Name, NumberSlot, Term
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _OPERATOR = re.compile("[-−+*·×^/]")
+_HAS_PARTS = re.compile(r"^\d|[-−+*·×^/ ]")
+Part = TypeVar("Part")
 INNER = "vtsrn"  # the letters for a gate's output that has no name, best first
 
 
@@ -39,9 +40,9 @@ def named(circuit: Circuit) -> Circuit:
 
 def copied(circuit: Circuit) -> Circuit:
     """A circuit whose wires, branches and gates can be changed with no effect on this one."""
-    wires = {wire: copy(wire) for wire in circuit.wires}
-    branches = {branch: copy(branch) for branch in circuit.branches}
-    gates = {gate: copy(gate) for gate in circuit.gates}
+    wires = {wire: _copy(wire) for wire in circuit.wires}
+    branches = {branch: _copy(branch) for branch in circuit.branches}
+    gates = {gate: _copy(gate) for gate in circuit.gates}
     for wire in wires.values():
         wire.gate = wire.gate and gates[wire.gate]
         wire.branches = [branches[branch] for branch in wire.branches]
@@ -50,8 +51,15 @@ def copied(circuit: Circuit) -> Circuit:
     for gate in gates.values():
         gate.inputs = [branches[branch] for branch in gate.inputs]
         gate.outputs = [wires[wire] for wire in gate.outputs]
-    twin = copy(circuit)
+    twin = _copy(circuit)
     twin.wires, twin.gates, twin.output = [*wires.values()], [*gates.values()], wires[twin.output]
+    return twin
+
+
+def _copy(part: Part) -> Part:
+    """`copy.copy`, five times as fast."""
+    twin = object.__new__(type(part))
+    twin.__dict__ = vars(part).copy()
     return twin
 
 
@@ -136,6 +144,7 @@ class Names:
         self._values = {
             w: name_for(name, NumberSlot("value", w)) for w, name in self.called.items()
         }
+        self._gradients: dict[Wire, Name] = {}
         self._operands: dict[CircuitGate, list[Term]] = {}
         self.top, self.start = self.called[self.output], ""
         seed = self.output.gradient
@@ -154,6 +163,11 @@ class Names:
         return self._values[wire]
 
     def gradient(self, wire: Wire) -> Name:
+        if wire not in self._gradients:
+            self._gradients[wire] = self._gradient(wire)
+        return self._gradients[wire]
+
+    def _gradient(self, wire: Wire) -> Name:
         slot = NumberSlot("gradient", wire)
         if self.start:
             return _partial(self.called[wire], self.start, slot)
@@ -215,10 +229,7 @@ def _partial(top: str, bottom: str, slot: NumberSlot) -> Name:
 def _whole(name: str) -> tuple[str, str]:
     """Text and LaTeX, in brackets where a ∂ or a d would seem to apply to a part, as of x*w."""
     latex = escapes.name(name)
-    return (f"({name})", f"({latex})") if _has_parts(name) else (name, latex)
-
-
-_has_parts = lru_cache(maxsize=4096)(re.compile(r"^\d|[-−+*·×^/ ]").search)
+    return (f"({name})", f"({latex})") if _HAS_PARTS.search(name) else (name, latex)
 
 
 def _qualified(latex: str, words: str) -> str:

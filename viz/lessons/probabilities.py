@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,19 @@ from .matrices import fixed
 from .model import Equation
 from .naming import Names
 from .rewiring import rewired
-from .symbols import Call, Name, Settings, Symbol, Term, Worked, call, term_of, with_numbers
+from .symbols import (
+    Call,
+    Name,
+    Settings,
+    Symbol,
+    Term,
+    Worked,
+    applied,
+    call,
+    subterms,
+    term_of,
+    with_numbers,
+)
 
 KINDS = ("softmax", "log_softmax", "logsumexp")  # of the groups that the engine makes
 MOST_CROSSED = 5  # scores, when more than one result is used and so each has a wire to each gate
@@ -51,7 +64,7 @@ class OfScores(Gate):
 
     def __call__(self, *scores: Any) -> Any:
         if any(isinstance(x, Symbol) for x in scores):
-            return Symbol(call(self.record(), *map(term_of, scores)))
+            return Symbol(call(_record(self.name, self.label, self.letter), *map(term_of, scores)))
         if self.name == "logsumexp":
             return ag.logsumexp(list(scores))
         if self.name == "softmax":
@@ -60,7 +73,11 @@ class OfScores(Gate):
         return -log_p if self.name == "cross_entropy" else log_p
 
     def local(self, index: int, operands: Sequence[Any], output: Any) -> Any:
-        p, chosen = self.probability(index, operands), index == self.label
+        return self.slope(index, self.probability(index, operands), output)
+
+    def slope(self, index: int, p: Any, output: Any) -> Any:
+        """The local derivative for a score whose probability is `p`."""
+        chosen = index == self.label
         if self.name == "softmax":
             return output * (1.0 - output) if chosen else -output * p
         if self.name == "log_softmax":
@@ -68,34 +85,28 @@ class OfScores(Gate):
         return p - 1.0 if chosen and self.name == "cross_entropy" else p
 
     def probability(self, index: int, scores: Sequence[Any]) -> Any:
-        gate = OfScores("softmax", index, self.letter)
         if not any(isinstance(x, Symbol) for x in scores):
-            return gate(*scores)
-        worked = Worked(gate.record(), tuple(with_numbers(term_of(x)) for x in scores))
+            return ag.softmax(list(scores))[index]
+        worked = Worked(
+            _record("softmax", index, self.letter), tuple(with_numbers(term_of(x)) for x in scores)
+        )
         name = f"{self.letter}[{index}]"
         return Symbol(Name(name, escapes.name(name), worked))
-
-    def record(self) -> Operation:
-        key = self.name, self.label, self.letter
-        if key not in _RECORDS:
-            p = f"{self.letter}[{self.label}]"
-            sign = "−" if self.name == "cross_entropy" else ""
-            symbol, form = f"{sign}log {p}", None
-            if self.name in ("softmax", "logsumexp"):
-                symbol = f"softmax[{self.label}]" if self.name == "softmax" else self.name
-            else:
-                latex = rf"{sign.replace('−', '-')}\log {escapes.name(p)}"
-                form = Form(symbol, latex, PRODUCT if sign else ATOM)
-            _RECORDS[key] = Operation(
-                self.name, symbol, self, True, form=form, written=symbol, sentence=_SAID[self.name]
-            )
-        return _RECORDS[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OfScores, (self.name, self.label, self.letter)
 
 
-_RECORDS: dict[tuple[str, int, str], Operation] = {}
+@lru_cache(maxsize=1024)
+def _record(name: str, label: int, letter: str) -> Operation:
+    symbol, form = f"softmax[{label}]" if name == "softmax" else name, None
+    if name in ("log_softmax", "cross_entropy"):
+        p, negative = f"{letter}[{label}]", name == "cross_entropy"
+        symbol = f"−log {p}" if negative else f"log {p}"
+        latex = ("-" if negative else "") + rf"\log {escapes.name(p)}"
+        form = Form(symbol, latex, PRODUCT if negative else ATOM)
+    rule = OfScores(name, label, letter)
+    return Operation(name, symbol, rule, True, form=form, written=symbol, sentence=_SAID[name])
 
 
 def without_guards(reading: Reading) -> Reading:
@@ -149,20 +160,18 @@ def _shifted_scores(wires: list[TracedWire]) -> list[TracedWire]:
 
 def _one_gate(rule: OfScores, shifted: list[TracedWire], result: TracedWire) -> dict[str, Any]:
     inputs, seen = tuple(x.inputs[0] for x in shifted), tuple(x.seen[0] for x in shifted)
-    slopes = _slopes(rule, seen, result.value)
+    slopes = [rule.slope(index, p, result.value) for index, p in enumerate(ag.softmax([*seen]))]
     shares = [
         None if x is None or x.gradient is None else result.gradient and local * result.gradient
         for x, local in zip(inputs, slopes)
     ]
-    fields = {"gate": rule.record(), "inputs": inputs, "seen": seen, "slopes": slopes}
+    fields = {
+        "gate": _record(rule.name, rule.label, rule.letter),
+        "inputs": inputs,
+        "seen": seen,
+        "slopes": slopes,
+    }
     return fields | {"shares": shares if result.shares else ()}
-
-
-def _slopes(rule: OfScores, scores: Sequence[float], output: float) -> list[float]:
-    """By the gate's own rule, with the probabilities worked out once for all the scores."""
-    known, once = ag.softmax(list(scores)), OfScores(rule.name, rule.label, rule.letter)
-    once.probability = lambda index, scores: known[index]
-    return [once.local(index, scores, output) for index in range(len(scores))]
 
 
 def asides(gate: CircuitGate, names: Names) -> list[Equation]:
@@ -170,9 +179,9 @@ def asides(gate: CircuitGate, names: Names) -> list[Equation]:
     wire = gate.traced
     assert wire is not None and wire.gate is not None
     rule = wire.gate.rule
-    for part in wire.gate.parts:
-        if isinstance(part.operation.rule, OfScores) and part.operation.form:
-            return _in_a_stage(gate, part.operation.rule, part.operands, names)
+    for term in subterms(applied(wire.gate, names.operands(gate))) if wire.gate.parts else ():
+        if type(term) is Call and isinstance(term.gate, OfScores):
+            return _probabilities(term.gate, term.operands, "")
     if isinstance(rule, OfScores):
         return _probabilities(rule, names.operands(gate), gate.output.name)
     if not (wire.gate.classifies and "classes" in wire.params):
@@ -186,18 +195,6 @@ def asides(gate: CircuitGate, names: Names) -> list[Equation]:
         formula = Call(SOFTMAX, (names.operands(gate)[0],), Settings((), {"axis": (1,)}))
         found.insert(0, Equation("value", p.slot, (p, formula, p.slot or "")))
     return found
-
-
-def _in_a_stage(
-    gate: CircuitGate, rule: OfScores, sources: Sequence[Any], names: Names
-) -> list[Equation]:
-    assert gate.traced is not None and gate.traced.gate is not None
-    known: list[Term] = list(names.operands(gate))
-    for part in gate.traced.gate.parts:
-        known.append(
-            call(part.operation, *[known[x] if type(x) is int else x for x in part.operands])
-        )
-    return _probabilities(rule, [known[x] if type(x) is int else x for x in sources], "")
 
 
 def _probabilities(rule: OfScores, scores: Sequence[Term], own: str) -> list[Equation]:

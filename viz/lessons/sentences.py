@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable, Sequence
 
 from ..circuit.circuit import Branch, CircuitGate
-from ..traces.operations import ADD, named
+from ..traces.operations import ADD, SUM, named
 from .model import Sentence, quoted
 from .notation import parts_of
 from .symbols import Call, NumberSlot, Symbol, Term, term_of, with_numbers
 
-_ABS, _EQUAL, _LESS, _TIMES = map(named, ("abs", "equal", "less", "mul"))
+_ABS, _EQUAL, _LESS = map(named, ("abs", "equal", "less"))
 
 
 def general(gate: CircuitGate, operands: Sequence[Term]) -> Sentence:
@@ -54,10 +54,8 @@ def for_scalars(gate: CircuitGate, operands: Sequence[Term]) -> tuple[Sentence, 
 
 
 def _all_finite(kind: str, branches: Sequence[Branch]) -> Term:
-    total, *rest = [Call(_LESS, (Call(_ABS, (NumberSlot(kind, b),)), math.inf)) for b in branches]
-    for test in rest:
-        total = Call(_TIMES, (total, test))
-    return total
+    total = Call(SUM, tuple([NumberSlot(kind, branch) for branch in branches]))
+    return Call(_LESS, (Call(_ABS, (total,)), math.inf))
 
 
 def for_fold(fold: CircuitGate) -> Sentence:

@@ -15,6 +15,7 @@ from ...autograd.tensors.shapes import unbroadcast
 from ..readers.reading import Reading
 from ..traces.operations import DOT, Operation, Part
 from ..traces.summary import total
+from ..traces.tex import Tex
 from ..traces.trace import Trace, TracedWire
 from .chain_rule import is_taken, sent_back, slope
 from .matrices import array_term, shapes_of
@@ -161,6 +162,8 @@ def _operation(parts: tuple[Part, ...], called: Sequence[str], scalar: bool) -> 
         symbol = filled(pieces(term)).replace(" · ", "·")
         if len(symbol) > WIDEST_SYMBOL:
             symbol = f"{symbol[: WIDEST_SYMBOL - 16].rstrip()} … {symbol[-13:].lstrip()}"
+        elif any(isinstance(name, Tex) for name in called):
+            symbol = Tex(symbol, filled(pieces(term, latex=True), latex=True))
     return Operation("stage", symbol, rule, ours, parts if brief else (), sentence=_SENTENCE)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from . import lines, matrices, sentences
-from .derivation import Derivation, in_symbols
+from .derivation import Derivation, in_symbols, symbolic
 from .lines import MAX_LINES, carrying
 from .model import Equation, Sentence, Step, quoted, shown
 from .naming import Names, inputs_of, name_for
@@ -39,15 +39,18 @@ def steps_of(
     return list(map(_shortened, steps)) if brief else steps
 
 
-def finished(line: Equation, precision: int) -> Equation:
-    """At this precision, and with what a student's engine found, where that differs."""
+def finished(line: Equation, precision: int, derivation: Derivation | None = None) -> Equation:
+    """In symbols; or at this precision, with what a student's engine found if that differs."""
+    if derivation:
+        return symbolic(line, derivation)
     result, note = line.result, line.note
     if isinstance(result, NumberSlot) and result.kind in ("gradient", "share"):
         wire = result.of if result.kind == "gradient" else result.of.wire
         whole = result.kind == "gradient" or not wire.forks
         if whole and wire.traced is not None and wire.traced.theirs is not None:
             note = f"{note}   but your engine has {shown(wire.traced.theirs, precision)}".strip()
-    return replace(line, note=note, precision=precision)
+    same = (note, precision) == (line.note, line.precision)
+    return line if same else replace(line, note=note, precision=precision)
 
 
 def _inputs(circuit: Circuit, names: Names) -> Step:

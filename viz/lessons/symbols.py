@@ -186,9 +186,27 @@ def local_derivative(gate: Operation | Gate, index: int, operands: Sequence[Term
     operation = gate if isinstance(gate, Operation) else _operation_of(gate)
     if not operation.elementwise:
         return None
-    output = applied(operation, operands)
-    term = _spelled(lambda *x: local_symbol(operation, index, x[:-1], x[-1]), *operands, output)
+    blanks = tuple([x if isinstance(x, float) else f"#{at}" for at, x in enumerate(operands)])
+    term = _rule_with_blanks(operation, index, blanks)
+    return None if term is None else _filled_in(term, dict(zip(blanks, operands)))
+
+
+@lru_cache(maxsize=256)  # a circuit has the same few gates again and again
+def _rule_with_blanks(operation: Operation, index: int, blanks: tuple[Term, ...]) -> Term | None:
+    output = applied(operation, blanks)
+    term = _spelled(lambda *x: local_symbol(operation, index, x[:-1], x[-1]), *blanks, output)
     return None if term is None else textbook(term)
+
+
+def _filled_in(term: Term, blanks: Mapping[Term, Term]) -> Term:
+    if isinstance(term, Call):
+        operands = tuple([_filled_in(x, blanks) for x in term.operands])
+        if type(term) is Worked:
+            operands = tuple(map(with_numbers, operands))
+        return type(term)(term.operation, operands, term.settings)
+    if isinstance(term, Name) and isinstance(term.slot, Worked):
+        return term._replace(slot=_filled_in(term.slot, blanks))
+    return blanks.get(term, term)
 
 
 def added(terms: Sequence[Term]) -> Term:
@@ -216,14 +234,14 @@ def _negated(term: Term) -> Term | None:
 
 def evaluate(term: Term) -> Any:
     """The number that a term comes to."""
+    if isinstance(term, NumberSlot):
+        return getattr(term.of, term.kind)
     if isinstance(term, Call):
         operands = map(evaluate, term.operands)
-        if isinstance(term.gate, Op):
-            return term.gate(*map(np.asarray, operands), **(term.settings or _PLAIN).params)
-        return term.gate(*operands)
-    if isinstance(term, Name) and term.slot:
-        return term.slot.number
-    return term.number if isinstance(term, NumberSlot) else term
+        if isinstance(rule := term.operation.rule, Op):
+            return rule(*map(np.asarray, operands), **(term.settings or _PLAIN).params)
+        return rule(*operands)
+    return term.slot.number if isinstance(term, Name) and term.slot else term
 
 
 def subterms(term: Term) -> Iterator[Term]:

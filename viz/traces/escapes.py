@@ -72,10 +72,17 @@ def number(shown: str) -> str:
 
 
 def stand_ins(body: str) -> list[str]:
-    """Declarations by which a letter of `body` that pdflatex has no font for shows as its code."""
+    """Declarations by which a letter of `body` that pdflatex has no font for shows as its code.
+
+    Unlike \\DeclareUnicodeCharacter they may stand anywhere, as in a figure that is \\input.
+    """
     letters = sorted({c for c in body if not c.isascii()})
-    missing = [f"{ord(c):04X}" for c in letters if not re.match("[À-ÖØ-öø-ģĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž]", c)]
-    return [rf"\DeclareUnicodeCharacter{{{code}}}{{\fbox{{\tiny U+{code}}}}}" for code in missing]
+    missing = [c for c in letters if not re.match("[À-ÖØ-öø-ģĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž]", c)]
+    hooks = [(rf" u8:\detokenize{{{c}}}\endcsname", f"U+{ord(c):04X}") for c in missing]
+    return [
+        rf"\ifcsname{hook}\else\expandafter\def\csname{hook}{{\fbox{{\tiny {code}}}}}\fi"
+        for hook, code in hooks
+    ]
 
 
 def preamble(body: str) -> list[str]:
