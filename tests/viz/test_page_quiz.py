@@ -124,6 +124,26 @@ def test_a_quiz_on_matrices(show, make):
     assert boxes[0]["x"] < boxes[1]["x"] and boxes[0]["y"] > boxes[1]["y"]
 
 
+def test_a_walkthroughs_quiz_marks_from_the_inputs_as_they_are_now(show):
+    page = show("q=x/y; f=q*z; x=1 y=2 z=6")
+    type_in(page, y=3, z=0.125)
+    page.click("#mode-quiz")
+    assert answer(page, "q", "0.33")[0] == answer(page, "∂f/∂q", "0.125")[0] == "right"
+    type_in(page, x=24)
+    assert answer(page, "q", "8")[0] == "right" and answer(page, "f", "0.96")[0] == "wrong"
+
+
+def test_a_late_exercise_of_a_long_sheet_is_found_by_its_identifier(show):
+    sheet = viz.worksheet(viz.exercises(25, seed=1, size=2))
+    page = show(sheet)
+    assert page.locator("article svg").count() < 25
+    page.fill("#find", sheet.identifiers[-1].lower())
+    page.press("#find", "Enter")
+    page.locator("article").last.locator("input.blank").first.fill("77")
+    page.reload()
+    assert page.locator("article").last.locator("input.blank").first.input_value() == "77"
+
+
 def test_the_keyboard_alone_completes_a_walkthroughs_quiz_for_new_inputs(show):
     page = show(ADD_MULTIPLY)
     type_in(page, z=2)

@@ -94,7 +94,8 @@ class Exercise:
     def statement(self) -> str:
         """All that is asked, and nothing of the answers."""
         givens = [self.texts[place.at] for place in self.blanks.given]
-        return "\n".join([self.board.formula, self.task, *givens])
+        blanks = [f"{slot.kind} {slot.of.id}" for _, slot, _ in self.blanks.asked]
+        return "\n".join([self.board.formula, self.task, *givens, *blanks])
 
     @cached_property
     def is_rounded(self) -> bool:

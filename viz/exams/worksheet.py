@@ -119,6 +119,7 @@ class Worksheet(Embedded):
                 "heading": exercise.heading(solved),
                 "formula": exercise.board.formula,
                 "task": exercise.also_right() if solved else exercise.task,
+                "size": (exercise.board.picture.width, exercise.board.picture.height),
                 "svg": to_svg(exercise.circuit(solved), "auto"),
             }
             if not solved:

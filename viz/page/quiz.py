@@ -10,7 +10,7 @@ from ..circuit.folds import BEYOND
 from ..layout.picture import Text
 from ..lessons.storyboard import Storyboard, patch_of
 from ..questions import entries
-from ..questions.blanks import blanks_of, is_small
+from ..questions.blanks import blanks_of, is_input, is_small
 from ..questions.question import Question, questions_of
 from ..questions.slips import SLIPS
 
@@ -55,6 +55,7 @@ def quiz_data(board: Storyboard, program: Any) -> dict[str, Any] | None:
             "step": board.numbers[question.place.at].appears,
             "scheme": question.scheme,
             "cells": [cell(slot) for slot in (question.place.slot, *question.sources)],
+            "exact": [bool(slot and is_input(slot)) for slot in question.sources],
         }
         for question in questions_of(board, blanks)
     ]

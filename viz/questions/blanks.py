@@ -78,8 +78,11 @@ def element_of(slot: NumberSlot, element: int) -> float:
 def written(slot: NumberSlot, element: int, precision: int) -> str:
     """One number as a worksheet shows it: an input exactly, and any other rounded."""
     number = element_of(slot, element)
-    is_input = slot.kind == "value" and getattr(slot.of, "wire", slot.of).gate is None
-    return exactly(number, precision) if is_input else rounded(number, precision)
+    return exactly(number, precision) if is_input(slot) else rounded(number, precision)
+
+
+def is_input(slot: NumberSlot) -> bool:
+    return slot.kind == "value" and getattr(slot.of, "wire", slot.of).gate is None
 
 
 def exactly(number: float, precision: int) -> str:

@@ -131,14 +131,17 @@ class Quiz {
 const isDone = (field) => ["right", "entered"].includes(field.dataset.verdict);
 
 // On a walkthrough the inputs may have been changed, so the numbers are read from its machine.
-function presentScheme({ scheme, cells }) {
+function presentScheme({ scheme, cells, exact }) {
   if (!cells) return scheme;
-  const now = (cell) => {
-    const exact = machine.read(cell);
-    const shown = short(exact, scheme.precision).replaceAll("−", "-").replace("inf", "Infinity");
-    return [exact, Number(shown)];
+  const now = (cell, isInput) => {
+    const number = machine.read(cell);
+    if (isInput) return [number, number];
+    const shown = short(number, scheme.precision).replaceAll("−", "-").replace("inf", "Infinity");
+    return [number, Number(shown)];
   };
   const [answer, shown] = cells[0] === null ? [scheme.answer, scheme.shown] : now(cells[0]);
-  const reads = scheme.reads.map((read, at) => (cells[at + 1] === null ? read : now(cells[at + 1])));
+  const reads = scheme.reads.map((read, at) =>
+    cells[at + 1] === null ? read : now(cells[at + 1], exact[at]),
+  );
   return { ...scheme, answer, shown, reads };
 }

@@ -20,18 +20,38 @@ function keep(name, value) {
   }
 }
 
-function addExercise(exercise) {
+// Of a thousand exercises a student needs one, so each is drawn when it comes near the window.
+const undrawn = new Map();
+const watcher = new IntersectionObserver(
+  (sightings) => sightings.forEach((x) => x.isIntersecting && draw(x.target)),
+  { rootMargin: "1000px" },
+);
+addEventListener("beforeprint", () => [...undrawn.keys()].forEach(draw));
+
+function addExercise(exercise, at) {
   const article = byId("exercise").content.firstElementChild.cloneNode(true);
   const part = (selector) => article.querySelector(selector);
   article.id = exercise.id;
   part("h2").textContent = exercise.heading;
   part(".formula").textContent = exercise.formula;
   part(".task").textContent = exercise.task;
+  article.style.setProperty("--width", `${exercise.size[0]}px`);
+  article.style.setProperty("--shape", exercise.size.join("/"));
+  if (!exercise.questions) part(".checking").remove();
+  else if (!exercise.key) part("button").remove();
+  byId("exercises").append(article);
+  undrawn.set(article, exercise);
+  if (at < 10 || recall(exercise.id)) draw(article);
+  else watcher.observe(article);
+}
+
+function draw(article) {
+  const exercise = undrawn.get(article);
+  if (!undrawn.delete(article)) return;
+  const part = (selector) => article.querySelector(selector);
   const circuit = part(".circuit");
   const mounted = mount(circuit, exercise.svg);
-  article.style.setProperty("--width", `${mounted.picture.getAttribute("width")}px`);
-  byId("exercises").append(article);
-  if (!exercise.questions) return part(".checking").remove();
+  if (!exercise.questions) return;
 
   mounted.picture.setAttribute("role", "group"); // an image would hide its fields
   const data = { questions: exercise.questions, rules: DATA.rules };
@@ -40,7 +60,7 @@ function addExercise(exercise) {
   if (Array.isArray(earlier) && earlier.some(Boolean)) quiz.restore(earlier);
   quiz.onentry = () => keep(exercise.id, quiz.entries);
   quizzes.set(exercise.id, quiz);
-  if (!exercise.key) return part("button").remove();
+  if (!exercise.key) return;
 
   const key = html("div", { class: "circuit key", hidden: "" });
   circuit.after(key);
