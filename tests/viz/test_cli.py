@@ -42,9 +42,9 @@ def test_draw(run, tmp_path):
 def test_draw_options(run, tmp_path):
     _, out, _ = run("draw", "--values-only", "x/3", "--precision", "4", "x=1", "--vertical")
     assert "0.3333\n" in out and "gradient" not in out
-    assert 'class="gradient"' not in (tmp_path / "circuit.svg").read_text("utf-8")
+    assert 'class="gw-gradient"' not in (tmp_path / "circuit.svg").read_text("utf-8")
     run("draw", *FIRST, "--local", "--widths")
-    assert 'class="local"' in (tmp_path / "circuit.svg").read_text("utf-8")
+    assert 'class="gw-local"' in (tmp_path / "circuit.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,7 @@ def test_standard_input(run, monkeypatch):
         (["worksheet", *FIRST, "--count", "3"], "leave out the formula"),
         (["worksheet", "--count", "0"], "from 1 to 1000"),
         (["worksheet", "--gates", "+ foo"], "unknown gate 'foo'"),
+        (["walkthrough", *FIRST, "--steps", "5-2"], "as in 4-9"),
         (["draw", *FIRST, "c.svg"], "-o FILE"),
         (["draw", *FIRST, "-oc.svg"], "-o FILE"),
         (["worksheet", "-o", "."], ".pdf"),
@@ -149,6 +150,15 @@ def test_a_worksheet_is_made_again_from_its_seed(run, tmp_path):
         (tmp_path / f"{x}.html").read_bytes() for x in ("a", "a-key", "b", "b-key")
     )
     assert (a, a_key) == (b, b_key)
+
+
+def test_slide_options(run, tmp_path):
+    options = "--title", "Lecture 3", "--steps", "4-5", "--aspect", "4:3"
+    assert run("walkthrough", *FIRST, *options, "-o", "s.svg")[0] == 0
+    frames = [path.read_text("utf-8") for path in tmp_path.iterdir()]
+    assert len(frames) == 2 and all("Lecture 3" in frame for frame in frames)
+    width, height = re.search(r'width="([\d.]+)" height="([\d.]+)"', frames[0]).groups()
+    assert float(width) / float(height) == pytest.approx(4 / 3, rel=0.01)
 
 
 def test_views_and_themes(run, tmp_path):

@@ -165,12 +165,12 @@ def test_blanks_and_answers(show, blanks, count):
     page = show(viz.worksheet(viz.formula(ADD_MULTIPLY), blanks))
     assert page.locator("input.blank").count() == count
     assert page.locator("text:visible", has_text="−12.00").count() == (blanks == "gradients")
-    assert page.locator("text.name:visible").count() == 5
+    assert page.locator("text.gw-name:visible").count() == 5
     page.get_by_text("Answers").click()
     assert page.locator("text:visible", has_text="−12.00").count() == 1
 
 
-@pytest.mark.parametrize("suffix", [".html", ".svg", ".pdf"])
+@pytest.mark.parametrize("suffix", [".html", ".svg", ".pdf", ".tex"])
 def test_a_handout_holds_no_answer(tmp_path, program, suffix):
     sheet = viz.worksheet(viz.formula("q = x*y; f = q*q + x; x=1.37 y=5.93"))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from ..page.walkthrough import walkthrough
 from .typed import add_formula, add_output, add_theme, add_view, chosen, root_of, view_of
@@ -16,10 +17,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output(parser, kinds, "walkthrough.html")
     add_view(parser)
     add_theme(parser)
+    option = parser.add_argument_group("slides").add_argument
+    option("--title", metavar="TEXT", help="the heading of each slide (default: the formula)")
+    option(
+        "--steps", type=_steps, metavar="FIRST-LAST", help="as the slides number them, as in 4-9"
+    )
+    option("--aspect", choices=["16:9", "4:3"], help="their shape (default: 16:9)")
+
+
+def _steps(typed: str) -> range:
+    """4-9 is six steps, and 4 is one."""
+    found = re.fullmatch(r"\s*(\d+)\s*(?:(?:[-–:]|\.\.)\s*(\d+)\s*)?", typed)
+    steps = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+    if not steps:
+        raise ArgumentTypeError(f"give the first and last step, as in 4-9, not {typed.strip()!r}")
+    return steps
 
 
 def run(options: Namespace) -> None:
     walk = walkthrough(root_of(options), **chosen(options, "theme"), **view_of(options))
-    path = walk.save(options.output)
+    path = walk.save(options.output, **chosen(options, "title", "steps", "aspect"))
     numbered = path.suffix.lower() in (".svg", ".png")
     print(f"Wrote {path} and the frames after it" if numbered else f"Wrote {path}")

@@ -15,7 +15,9 @@ PURPOSE = "make exercises with answer keys"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_formula(parser)
-    add_output(parser, ".pdf, .html, .svg or .png; or .csv for the key alone", "worksheet.pdf")
+    add_output(
+        parser, ".pdf, .html, .tex, .pptx, .svg or .png; .csv is the key alone", "worksheet.pdf"
+    )
     add_view(parser)
     option = parser.add_argument
     option("--with-key", action="store_true", help="one file; as .html, a quiz that checks entries")

@@ -19,9 +19,8 @@ from ..lessons.storyboard import Storyboard
 from ..page import web
 from ..page.embedding import Embedded
 from ..page.quiz import MOST_WIRES, RULES, field_data
-from ..paint import pages as printing
 from ..paint.diagram import Diagram
-from ..paint.suffixes import save_by_suffix
+from ..paint.painters import save_pictures
 from ..paint.svg import to_svg
 from ..print import paper
 from ..readers.roots import read
@@ -75,21 +74,21 @@ class Worksheet(Embedded):
         )
 
     def save(self, path: str | os.PathLike[str], key: Key = True) -> Path:
-        """Write a .pdf, .html, .svg or .png, or the key as .csv. `key` is True (the answers follow
-        the exercises), False (the file holds no answer, so it cannot check entries) or "only".
+        """Write a .pdf, .html, .tex, .pptx, .svg or .png, or the key as .csv.
+
+        `key` is True (the answers follow the exercises), False (the file holds no answer, so it
+        cannot check entries) or "only".
         """
         if key not in (True, False, "only"):
             raise ValueError(f'key is True, False or "only"; got {key!r}')
-        if key is False and Path(path).suffix.lower() == ".csv":
+        suffix = Path(path).suffix.lower()
+        if key is False and suffix == ".csv":
             raise ValueError("a .csv holds the key; for the exercises, save a .pdf or .html")
-        formats = {
-            ".pdf": lambda: printing.pdf(self._pages(key), "Worksheet", "light", paper.INCHES),
-            ".html": lambda: self._html(key),
-            ".svg": lambda: to_svg(self._column(key), "light"),
-            ".png": lambda: self._png(key),
-            ".csv": lambda: self.csv,
-        }
-        return save_by_suffix(path, formats)
+        inches = paper.INCHES if suffix == ".pdf" else None
+        others = {".html": lambda: self._html(key), ".csv": lambda: self.csv}
+        return save_pictures(
+            path, lambda many: self._pages(key, suffix), self.title, "light", others, inches=inches
+        )
 
     def _sheets(self, key: Key) -> tuple[list[paper.Sheet], list[paper.Sheet]]:
         questions = [exercise.sheet(False) for exercise in self._exercises if key != "only"]
@@ -99,16 +98,21 @@ class Worksheet(Embedded):
         questions, answers = self._sheets(key)
         return paper.column([*questions, *answers])
 
-    def _png(self, key: Key) -> bytes:
-        if len(self._exercises) * (2 if key is True else 1) > MOST_IN_A_PNG:
-            raise ValueError(f"one .png holds up to {MOST_IN_A_PNG} circuits; save a .pdf")
-        return printing.png(self._column(key), "light")
-
-    def _pages(self, key: Key) -> Iterable[Picture]:
+    def _pages(self, key: Key, suffix: str) -> list[Picture]:
+        """Pages to print; figures for a teacher's own paper; slides; or else one long picture."""
         questions, answers = self._sheets(key)
-        size = paper.page_size(questions) if questions else paper.LYING
-        yield from (paper.own_page(sheet, size) for sheet in questions)
-        yield from paper.shared_pages(answers, size) if answers else ()
+        sheets = [*questions, *answers]
+        if suffix == ".pdf":
+            size = paper.page_size(questions) if questions else paper.LYING
+            pages = [paper.own_page(sheet, size) for sheet in questions]
+            return [*pages, *(paper.shared_pages(answers, size) if answers else ())]
+        if suffix == ".tex":
+            return [paper.column([sheet]) for sheet in sheets]
+        if suffix in (".pptx", ".gif"):
+            return paper.screens(sheets)
+        if suffix == ".png" and len(sheets) > MOST_IN_A_PNG:
+            raise ValueError(f"one .png holds up to {MOST_IN_A_PNG} circuits; save a .pdf")
+        return [paper.column(sheets)]
 
     def _html(self, key: Key) -> str:
         exercises = []

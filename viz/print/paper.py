@@ -58,6 +58,16 @@ def column(sheets: Sequence[Sheet]) -> Picture:
     return Picture(width, y - GAP, shapes, "Worksheet", sheets[0].note)
 
 
+def screens(sheets: Sequence[Sheet]) -> list[Picture]:
+    """A 16:9 slide for each sheet. All are of one size, in which the largest just fits."""
+    blocks = [block(sheet, max(sheet.circuit.width, 620)) for sheet in sheets]
+    width = max(max(x.width + 2 * GAP, (x.height + 2 * GAP) * 16 / 9) for x in blocks)
+    moved = ([shape.moved((width - x.width) / 2, GAP) for shape in x.shapes] for x in blocks)
+    return [
+        Picture(width, width * 9 / 16, s, x.title, x.description) for s, x in zip(moved, blocks)
+    ]
+
+
 def page_size(sheets: Sequence[Sheet]) -> Size:
     """Upright, unless some circuit is then too small to write in and all do better lying."""
     upright, lying = (min(_scale(x, size) for x in sheets) for size in (UPRIGHT, LYING))
