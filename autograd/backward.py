@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Container, Iterable
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from .plumbing.masked import as_seed, masked_sweep
+from .plumbing.skipping import Skipping
 
 
 class Nothing(float):
@@ -49,30 +51,29 @@ def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
 
     A stack stands in for recursion, so that a graph may be as deep as memory allows.
     """
-    listed: dict[Any, Any] = {None: None}  # None stands for any bare number
+    listed: dict[Any, Any] = Skipping(skip) if skip else {}
+    listed[None] = None  # None stands for any bare number
     waiting: list[Any] = [None]
     node, is_listed = root, listed.__contains__
     while node is not None:
         a = node._a
         if type(a) is tuple:  # a gate with any number of inputs
             if not all(map(is_listed, a)):
-                missing = [x for x in reversed(a) if x not in listed and x not in skip]
-                if missing:
-                    waiting += node, *missing
-                    node = waiting.pop()
-                    continue
-        elif a not in listed and a not in skip:
+                waiting += node, *filterfalse(is_listed, reversed(a))
+                node = waiting.pop()
+                continue
+        elif a not in listed:
             waiting.append(node)
             node = a
             continue
-        elif (b := node._b) not in listed and b not in skip:
+        elif (b := node._b) not in listed:
             waiting.append(node)
             node = b
             continue
         listed[node] = NOTHING
         node = waiting.pop()
     del listed[None]
-    return listed
+    return dict(listed) if skip else listed
 
 
 @np.errstate(all="ignore")

@@ -12,9 +12,10 @@ from .gate import Gate
 def weighted_sum(numbers: Sequence[Any]) -> Any:
     """The output of a dot gate, from the numbers on its inputs."""
     n = len(numbers) // 2
+    bias = numbers[-1] if len(numbers) % 2 else None
     products = map(operator.mul, numbers, numbers[n : 2 * n])
     total = sum(products, next(products, 0.0))
-    return total + numbers[-1] if len(numbers) > 2 * n else total
+    return total if bias is None else total + bias
 
 
 class Dot(Gate):

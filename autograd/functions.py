@@ -31,17 +31,30 @@ def dot(a: Any, b: Any, bias: Any = None) -> Any:
         return products.dot(a, b) if bias is None else products.dot(a, b) + bias
     if len(a) != len(b):
         raise ValueError(f"dot needs two lists of one length, got lengths {len(a)} and {len(b)}")
-    operands = (*a, *b) if bias is None else (*a, *b, bias)
+    inputs = (*a, *b) if bias is None else (*a, *b, bias)
     try:
-        inputs, seen = operands, tuple([x._data for x in operands])
-    except AttributeError:  # not all are Values
-        if any(isinstance(x, Interpreter) and not isinstance(x, Value) for x in operands):
+        seen = tuple([x._data for x in inputs])
+    except AttributeError:
+        return _dot_of_a_mixture(inputs)
+    return record(DOT, weighted_sum(seen), inputs, seen) if inputs else 0.0
+
+
+def _dot_of_a_mixture(operands: tuple[Any, ...]) -> Any:
+    """A dot gate, some of whose operands are not Values."""
+    inputs: list[Any] = []
+    seen = []
+    for x in operands:
+        if isinstance(x, Value):
+            inputs.append(x)
+            seen.append(x._data)
+        elif isinstance(x, Interpreter):
             return DOT(*operands)
-        inputs = tuple([x if isinstance(x, Value) else None for x in operands])
-        seen = tuple([x._data if isinstance(x, Value) else as_float(x) for x in operands])
-        if not any(x is not None for x in inputs):
-            return DOT(*seen)
-    return record(DOT, weighted_sum(seen), inputs, seen) if operands else 0.0
+        else:
+            inputs.append(None)
+            seen.append(x if type(x) is float else as_float(x))
+    if all([x is None for x in inputs]):
+        return weighted_sum(seen)
+    return record(DOT, weighted_sum(seen), tuple(inputs), tuple(seen))
 
 
 def take(items: Any, index: Any) -> Any:

@@ -32,7 +32,8 @@ class Group:
     """
 
     # `recording` is False inside `no_grad()`, and `tracer` is set while `ag.jit` watches.
-    __slots__ = ("_outer", "kind", "name", "parent", "recording", "thread", "tracer")
+    # `read_grad` is set once a `.grad` is read here, as a training step does.
+    __slots__ = ("_outer", "kind", "name", "parent", "read_grad", "recording", "thread", "tracer")
 
     def __init__(self, name: str, kind: str = "") -> None:
         if not isinstance(name, str):
@@ -69,16 +70,6 @@ class Group:
         self._outer, self.thread, self.recording, self.tracer = (), 0, True, None
 
 
-class NoGrad(Group):
-    """The scope of one `with no_grad()` block."""
-
-    __slots__ = ("read_a_gradient",)
-
-    def __init__(self) -> None:
-        super().__init__("no_grad")
-        self.recording = self.read_a_gradient = False
-
-
 def is_recording() -> bool:
     """False inside `no_grad()`."""
     group = current.get()
@@ -96,8 +87,8 @@ def leaves_the_graph(what: str) -> None:
     group = active_group()
     if group is not None and group.tracer is not None:
         group.tracer.refuse(what)
-    if what == "grad" and type(group) is NoGrad:
-        group.read_a_gradient = True
+    if group is not None and what == "grad":
+        group.read_grad = True
 
 
 def in_transform() -> bool:
@@ -123,7 +114,9 @@ def no_grad() -> Iterator[None]:
     >>> y.inputs
     ()
     """
-    token = current.set(NoGrad())
+    group = Group("no_grad")
+    group.recording = False
+    token = current.set(group)
     try:
         yield
     finally:

@@ -7,15 +7,17 @@ Backward, `backward.py` visits each node in turn and calls `send_back`, which is
 from __future__ import annotations
 
 from collections.abc import Sequence
+from threading import get_ident
 from typing import Any
 
 from . import backward, gates
+from .backward import NOTHING
 from .dot import DOT
 from .gate import Gate
 from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
 from .plumbing.coercion import as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
-from .scope import active_group, current
+from .scope import current
 
 
 class Value(FloatLike):
@@ -203,7 +205,7 @@ class Value(FloatLike):
     def receive(self, total: float) -> None:
         """An inner node's `.grad` starts afresh. A leaf adds to what earlier passes left it."""
         if self.gate is not None:
-            self._grad = total + 0.0  # NOTHING becomes a plain 0
+            self._grad = 0.0 if total is NOTHING else total
         elif self.requires_grad:
             self._grad = total + (self._grad or 0.0)
             if "weight" not in self.marks:
@@ -273,10 +275,14 @@ def record(
                 break
     else:
         node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
-    node.group = group = current.get() and active_group()
-    if group is None or (group.recording and group.tracer is None):
+    group = current.get()
+    if group is None or group.thread != get_ident():  # another thread's group is not ours
+        node.group = None
         return node
-    inputs, seen = node.inputs, node.seen
+    node.group = group
+    if group.recording and group.tracer is None:
+        return node
+    inputs, seen = (node.inputs, node.seen) if group.tracer else ((), ())
     if not group.recording:  # under no_grad() the result is a leaf, with nothing behind it
         node.gate = node.group = node._a = node._b = node._x = node._y = None
         node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS

@@ -106,7 +106,7 @@ def transforms(n):
     for name, (ours, *peers) in calls.items():
         if n <= 100 or name in ("grad", "jvp"):
             peers = dict(zip(["HIPS autograd", "PyTorch"], peers))
-            yield against_best(f"`{name}`, {n:,} inputs", ours, peers, rounds=3)
+            yield against_best(f"`{name}`, {n:,} inputs", ours, peers, 2, rounds=3)
 
 
 def rows():

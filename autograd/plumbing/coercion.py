@@ -21,6 +21,8 @@ def is_collection(operand: Any) -> bool:
 
 def as_float(number: Any) -> float:
     """Turn a real number of any type into a float, and refuse all else."""
+    if type(number) is int and number.bit_length() < 1000:
+        return float(number)
     if isinstance(number, (np.ndarray, np.generic)) and number.ndim == 0:
         number = as_array(number).item()
     if isinstance(number, (float, int, numbers.Real)):

@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from ..scope import NoGrad, active_group, is_recording
+from ..scope import active_group, is_recording
 
 
 def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any, Any], Any]:
@@ -45,11 +45,12 @@ def _pass_on(leaf: Any, result: Any) -> None:
 def _is_forward_sum(weight: Any, other: Any) -> bool:
     """Whether `weight += other` starts a sum, as against taking a step of training."""
     group = active_group()
-    if group is not None and group.kind:  # inside a module's call
+    stepping = hasattr(group, "read_grad")
+    if group is not None and group.kind and not stepping:  # inside a module's call
         return True
     if weight.is_parameter or not isinstance(other, InPlace):
         return False
-    if type(group) is NoGrad and group.read_a_gradient:
+    if stepping and not is_recording():
         raise RuntimeError(
             "`w += node` under no_grad() could change the weight or start a sum. To train, write "
             "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"

@@ -28,14 +28,20 @@ def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> l
     As in the backward pass, plain arithmetic comes first, and masks only if it leaves a NaN.
     """
     order: dict[Any, Any] = dict(start)
+    lone = len(outputs) == 1 and not create_graph  # then there is nothing to skip
     for output in outputs:
         if output not in order:
-            order |= empty_gradients(output, skip=order)
+            order |= empty_gradients(output, skip=() if lone else order)
     inner = [node for node in order if node.gate is not None and node not in start]
     if not create_graph:
         plain = dict(start)
+        last_reader = {operand: node for node in inner for operand in node.inputs}
+        last_reader.update(dict.fromkeys(outputs))
         for node in inner:
             _move(node, plain)
+            for operand in node.inputs:  # free each tangent as soon as it has been used
+                if last_reader[operand] is node:
+                    plain.pop(operand, None)
         found = [plain.get(y) for y in outputs]
         if not any(t is not None and y.has_nan(t) for y, t in zip(outputs, found)):
             return found

@@ -91,6 +91,26 @@ def test_a_sum_inside_a_module_changes_no_weight_and_no_input(kind):
 
 
 @both
+def test_a_module_that_reads_gradients_takes_steps(kind):
+    class Step(nn.Module):
+        def forward(self, w):
+            w += -0.5 * w.grad
+
+    w = weight(kind)
+    with pytest.raises(RuntimeError, match="no_grad"):
+        Step()(w)
+    ag.no_grad()(Step())(w)
+    assert w.item() == 0
+
+
+def test_init_writes_through_a_slice():
+    lstm = nn.LSTM(2, 2)
+    with ag.no_grad():
+        nn.init.constant_(lstm.bias_ih_l0[2:4], 1)
+    assert (lstm.bias_ih_l0.data == 1).tolist() == [False] * 2 + [True] * 2 + [False] * 4
+
+
+@both
 def test_plus_equals_that_could_be_a_step_or_a_sum_is_refused(kind):
     w = weight(kind)
     with ag.no_grad(), pytest.raises(RuntimeError, match="could change the weight"):
