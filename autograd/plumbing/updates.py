@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from ..scope import active_group, is_recording
+from ..scope import Group, active_group, is_recording
 
 
 def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any, Any], Any]:
@@ -44,9 +44,8 @@ def _pass_on(leaf: Any, result: Any) -> None:
 
 def _is_forward_sum(weight: Any, other: Any) -> bool:
     """Whether `weight += other` starts a sum, as against taking a step of training."""
-    group = active_group()
-    stepping = hasattr(group, "read_grad")
-    if group is not None and group.kind and not stepping:  # inside a module's call
+    in_module, stepping = _surroundings()
+    if in_module and not stepping:
         return True
     if weight.is_parameter or not isinstance(other, InPlace):
         return False
@@ -56,6 +55,20 @@ def _is_forward_sum(weight: Any, other: Any) -> bool:
             "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
         )
     return True
+
+
+def _surroundings() -> tuple[bool, bool]:
+    """Whether this code runs in a module's call, and whether it has read a `.grad` there.
+
+    A `no_grad()` block is surroundings of its own, even inside a module.
+    """
+    group, stepping = active_group(), False
+    while group is not None:
+        stepping = stepping or hasattr(group, "read_grad")
+        if type(group) is Group and (group.kind or not group.recording):
+            return bool(group.kind), stepping
+        group = group.parent
+    return False, stepping
 
 
 class InPlace:

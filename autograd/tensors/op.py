@@ -104,7 +104,7 @@ def as_operand(data: Any) -> Any:
             array = np.asarray(data)
         except TypeError:  # a Tensor in the list declines to turn into bare numbers
             return STACK(*map(as_operand, data), axis=0)
-    if array.dtype == object and any(isinstance(x, Interpreter) for x in array.flat):
+    if array.dtype.hasobject and any(isinstance(x, Interpreter) for x in array.flat):
         flat = STACK(*map(as_operand, array.flat), axis=0)
         return flat if array.ndim == 1 else flat.reshape(array.shape)
     return as_floats(array)

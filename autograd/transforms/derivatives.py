@@ -33,7 +33,7 @@ Argnums = int | tuple[int, ...]
 
 def as_variable(x: Any, keep_graph: bool = False) -> Node:
     """A new node with the numbers of `x`: a Value for a number, a Tensor for an array."""
-    if isinstance(x, np.ndarray) and x.dtype == object:
+    if isinstance(x, np.ndarray) and x.dtype.hasobject:
         x = as_operand(x)
     if isinstance(x, Node):
         if keep_graph and x.requires_grad:
@@ -49,7 +49,7 @@ def _numbers(node: Node) -> Any:
 
 
 def _holds_nodes(x: Any) -> bool:
-    if isinstance(x, np.ndarray) and x.dtype == object:
+    if isinstance(x, np.ndarray) and x.dtype.hasobject:
         return any(isinstance(item, Node) for item in x.flat)
     return isinstance(x, Node)
 
@@ -207,6 +207,9 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
 
 def _matched(primals: Any, tangents: Any) -> list[Any]:
     """The tangent for each number or array among the primals, in their order."""
+    pairs = zip(primals, tangents)
+    if len(primals) == len(tangents) and all([_alike(x, move) for x, move in pairs]):
+        return list(tangents)
     points, moves = flatten(primals), flatten(tangents)
     for path in points | moves:
         wanted = _shape(points[path]) if path in points else "missing"
@@ -217,6 +220,12 @@ def _matched(primals: Any, tangents: Any) -> list[Any]:
                 f"{wanted} and the tangent {got}"
             )
     return [moves[path] for path in points]
+
+
+def _alike(x: Any, move: Any) -> bool:
+    if type(x) is type(move) is np.ndarray:
+        return x.shape == move.shape
+    return type(x) is type(move) is float
 
 
 def _shape(x: Any) -> tuple[int, ...]:

@@ -6,6 +6,8 @@ tangent of every output, as one backward pass gives the gradient at every input.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -35,13 +37,10 @@ def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> l
     inner = [node for node in order if node.gate is not None and node not in start]
     if not create_graph:
         plain = dict(start)
-        last_reader = {operand: node for node in inner for operand in node.inputs}
-        last_reader.update(dict.fromkeys(outputs))
-        for node in inner:
+        for node, spent in zip(inner, _spent(inner, outputs, start)):
             _move(node, plain)
-            for operand in node.inputs:  # free each tangent as soon as it has been used
-                if last_reader[operand] is node:
-                    plain.pop(operand, None)
+            for operand in spent:
+                plain.pop(operand, None)
         found = [plain.get(y) for y in outputs]
         if not any(t is not None and y.has_nan(t) for y, t in zip(outputs, found)):
             return found
@@ -49,6 +48,14 @@ def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> l
     for node in inner:
         _move_masked(node, masked, create_graph)
     return [masked[y].gradient if y in masked else None for y in outputs]
+
+
+def _spent(inner: list[Any], outputs: list[Any], start: dict[Any, Any]) -> Iterable[Any]:
+    """For each node, the inputs that it is the last to read, if the tangents are worth freeing."""
+    if sum([x.size for x in start if x.rank > 1]) < 10_000:
+        return repeat(())
+    last = {operand: node for node in inner for operand in node.inputs} | dict.fromkeys(outputs)
+    return ([operand for operand in node.inputs if last[operand] is node] for node in inner)
 
 
 def _move(node: Any, tangent: dict[Any, Any]) -> None:

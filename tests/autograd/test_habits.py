@@ -57,6 +57,16 @@ def test_forward_mode_joins_moving_and_fixed_parts():
     assert ag.grad(lambda a: ag.jvp(joined, (a, np.ones(2)), (a, np.ones(2)))[1].sum())(3.0) == 12
 
 
+def test_forward_mode_on_large_arrays_keeps_the_tangents_that_are_results():
+    def f(x):
+        square = x * x
+        return x, square, (square * square + x).sum()
+
+    ones = np.ones(20_000)
+    first, second, third = ag.jvp(f, (2 * ones,), (ones,))[1]
+    assert (first == 1).all() and (second == 4).all() and third == 33 * len(ones)
+
+
 def test_a_tensor_made_of_nodes_keeps_their_gradients():
     a, b, row = Value(1.0), Value(2.0), Tensor([3.0, 4.0])
     weights = np.array([[1.0, 2.0], [3.0, 4.0]])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gradwire import autograd as ag
-from gradwire import nn
+from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 
 both = pytest.mark.parametrize("kind", [Value, Tensor])
@@ -82,7 +82,8 @@ def test_a_sum_inside_a_module_changes_no_weight_and_no_input(kind):
         def forward(self, x):
             total = self.b
             x += 1
-            total += x
+            with ag.group("sum"):
+                total += x
             return total
 
     model, x = Shift(), weight(kind)
@@ -101,6 +102,16 @@ def test_a_module_that_reads_gradients_takes_steps(kind):
         Step()(w)
     ag.no_grad()(Step())(w)
     assert w.item() == 0
+
+
+def test_recording_calls_changes_no_update():
+    def step(p, slope):
+        p += -0.5 * slope
+
+    p = nn.Neuron(1).b
+    with viz.record(), ag.no_grad():
+        step(p, 2.0)
+    assert p.data == -1
 
 
 def test_init_writes_through_a_slice():
