@@ -203,3 +203,28 @@ def test_all_routes_agree_on_random_circuits_that_carry_gradients(seed):
         graph = [slope.item() for slope in ag.gradients(f(*inputs), inputs, create_graph=True)]
         np.testing.assert_allclose([graph, ag.gradients(f(*inputs), inputs)], [expected] * 2, 1e-9)
     assert ag.jvp(f, point, [1.0, 2.0, 3.0])[1] == pytest.approx(np.dot(expected, [1, 2, 3]))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_arrays_and_graphs_take_the_same_branches_as_floats(seed):
+    """At points where zeros, infinities and NaNs arise, beside a path that always carries."""
+    rough = [ag.sqrt, ag.log, ag.relu, ag.maximum, ag.minimum, ag.exp, ag.clip, ag.where]
+    rough += [ag.GATES[name] for name in ("mul", "add", "sub", "div")]
+
+    def f(x, y):
+        rng, nodes = random.Random(seed), [x, y]
+        for gate in rng.choices(rough, k=6):
+            count = 3 if gate is ag.clip else len(gate.derivatives)
+            operands = [nodes[-1], *rng.choices([*nodes, 0.0, 1.0], k=count - 1)]
+            nodes.append(gate(*rng.sample(operands, count)))
+        return nodes[-1] + 7 * x
+
+    points = [(x, y) for x in (-1.0, 0.0, 2.0) for y in (-1.0, 0.0, 2.0)]
+    expected = [ag.grad(f, (0, 1))(*point) for point in points]
+    assert np.count_nonzero(expected) >= len(points)
+    graphs = [ag.grad(f, (0, 1))(*map(Value, point)) for point in points]
+    np.testing.assert_allclose([[slope.data for slope in pair] for pair in graphs], expected)
+    columns = [Tensor(column) for column in zip(*points)]
+    plain = ag.gradients(f(*columns).sum(), columns)
+    graphs = [slope.data for slope in ag.gradients(f(*columns).sum(), columns, True)]
+    np.testing.assert_allclose([plain, graphs], [np.transpose(expected)] * 2)
