@@ -8,6 +8,9 @@ import pytest
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
+from gradwire.viz.lessons.matrices import share_of
+from gradwire.viz.lessons.naming import Names
+from gradwire.viz.lessons.symbols import evaluate
 
 
 def tensor(label, *shape):
@@ -69,6 +72,8 @@ def test_a_matrix_shared_by_a_batch_and_a_value_that_scales():
     [
         (lambda X: X.tanh(), "dX = dD ⊙ (1 − tanh(X)²)"),
         (lambda X: X.relu(), "dX = dD ⊙ [X > 0]"),
+        (lambda X: X.max(1), "dX = reshape(dD, 3×1) ⊙ (1 where X is largest, else 0)"),
+        (lambda X: ag.maximum(X, 1), "dX = dD ⊙ (1 if X is larger, 0 if smaller)"),
         (lambda X: X.T, "dX = dDᵀ"),
         (lambda X: 1 - X, "dX = −dD"),
         (lambda X: X.mean(), "dX = repeat(dD/12, 3×4)"),
@@ -89,6 +94,8 @@ def test_rules(operation, rule):
         lambda X: ag.concatenate([X, X]).cumsum(0) + ag.stack([X[0]] * 6),
         lambda X: X.pad(1).reshape(-1).astype(np.float32).broadcast_to((2, 30)),
         lambda X: ag.where(X > 1, X, 0.5).clip(0, 1) ** X / X[X > 0].sum(),
+        lambda X: X.softmax(0)[0] * X.log_softmax()[1] + nn.cross_entropy(X, [0, 3, 1]),
+        lambda X: X.prod(1) + ag.tril(X[:, :3]).trace() + X.std(1),
         lambda X: ag.einsum("ii", X[:, :3]) + X[:0].sum(),
         lambda X: ag.gradients((X[0] ** 3).sum(), [X], create_graph=True)[0],
     ],
@@ -98,6 +105,10 @@ def test_every_operation_spells_its_rule(operation):
     for step in explanation.steps:
         if step.kind == "backward":
             assert all(line.sides[1] != line.result for line in step.lines), str(step)
+    for branch in explanation.circuit.branches:  # before any reshape is left out for the reader
+        share = branch.share is not None and share_of(branch, Names(explanation.circuit))
+        if share and share.key is None:
+            assert evaluate(share.term) == pytest.approx(branch.share, abs=1e-6)
     assert "dX" in str(explanation) and "dX" in explanation.markdown
 
 

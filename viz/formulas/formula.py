@@ -26,7 +26,7 @@ _SAMPLES = 30  # sets of numbers that are tried, for a formula that has none
 
 
 @overload
-def formula(text: str, /, *, numbers: Literal[False], **inputs: Any) -> Trace: ...
+def formula(text: str, /, *, numbers: Literal[False], **inputs: Any) -> Trace: ...  # pyright: ignore[reportOverlappingOverload]
 @overload
 def formula(text: str, /, **inputs: Any) -> Value: ...
 def formula(text: str, /, **inputs: Any) -> Value | Trace:

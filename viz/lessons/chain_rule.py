@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
-from typing import Any
+from collections.abc import Container
 
-from ..traces.operations import Operation
 from ..traces.trace import TracedWire
 
 
@@ -42,19 +40,3 @@ def is_taken(wire: TracedWire, index: int, moving: Container[TracedWire] = ()) -
 
     switch = operation.rule.switch(index, wire.seen, local, constant)
     return switch is None or bool(switch)
-
-
-def sent_back(
-    operation: Operation,
-    index: int,
-    upstream: Any,
-    operands: Sequence[Any],
-    output: Any,
-    params: Any,
-) -> Any:
-    """An operand's share by the rule of a Gate or of an Op, before any broadcast is undone."""
-    if operation.elementwise:
-        return upstream * operation.rule.local(index, operands, output)
-    if operation.usual_share:
-        return operation.usual_share(upstream, *operands, output, **params)
-    return operation.rule.vjp(index, upstream, operands, output, params)

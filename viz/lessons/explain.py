@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +13,8 @@ from . import lines
 from .derivation import Derivation
 from .evaluation_trace import evaluation_trace
 from .legend import legend
-from .model import Sentence, Step, quoted
-from .naming import Names, inputs_of, named
+from .model import Equation, Sentence, Step, quoted
+from .naming import Names, inputs_of, is_tensor, named
 from .options import viewed
 from .steps import finished, steps_of
 from .writing import Block, Document
@@ -54,6 +55,8 @@ class Explanation(Document):
         inputs, *forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
         remarked = any(x.cut or x.remark for wire in circuit.inputs for x in wire.members)
         first = [Block(inputs.lines, inputs.sentence if remarked else None)]
+        if not (circuit.numbers or remarked or any(map(is_tensor, circuit.inputs))):
+            first = [Block((), _listed(inputs.lines))]
         first += [Block([line for step in forward for line in step.lines])] if forward else []
         second = [
             Block(step.lines, step.sentence, None if step.kind == "seed" else step.title)
@@ -68,6 +71,13 @@ class Explanation(Document):
                 Block([finished(line, self.precision, self._derivation) for line in results])
             ],
         }
+
+
+def _listed(inputs: Sequence[Equation]) -> Sentence:
+    """Inputs with neither numbers nor shapes need no line each."""
+    notes = [f" ({line.note})" if line.note else "" for line in inputs]
+    parts = [part for line, note in zip(inputs, notes) for part in (", ", line.sides[0], note)]
+    return Sentence(("Inputs: ", *parts[1:]))
 
 
 def explain(

@@ -19,7 +19,6 @@ from ..traces import escapes, numbers
 from ..traces.operations import SUM, Operation, named, operation_of
 from ..traces.summary import Summary
 from ..traces.trace import TracedWire
-from .chain_rule import sent_back
 from .model import MAX_ROW, Equation, is_spelled
 from .naming import Names
 from .notation import ELEMENTWISE, LIST, TRANSPOSED
@@ -32,6 +31,7 @@ from .symbols import (
     Term,
     call,
     in_formula,
+    in_words,
     textbook,
     written_out,
 )
@@ -154,6 +154,32 @@ def shapes_of(wire: TracedWire) -> tuple[Shape, ...]:
     return tuple([() if type(x) is float else np.shape(x) for x in (*wire.seen, wire.value)])
 
 
+def sent_back(
+    operation: Operation,
+    index: int,
+    upstream: ArraySymbol,
+    operands: Sequence[Any],
+    output: ArraySymbol,
+    params: Any,
+) -> Any:
+    """An operand's share by the rule of a Gate or of an Op, before any broadcast is undone."""
+    if operation.in_words and operation.in_words[index]:
+        symbols = [*map(_symbol, operands)]
+        words = Call(in_words(operation, index), tuple([x.term for x in symbols]))
+        if operation.elementwise:
+            return upstream * ArraySymbol(words, output._array)
+        (whole,) = symbols  # of a max along an axis
+        if 0 < output.ndim < whole.ndim:
+            kept = [1 if at in params["axis"] else n for at, n in enumerate(whole.shape)]
+            upstream = upstream.reshape(kept)
+        return upstream * ArraySymbol(words._replace(settings=Settings((), params)), whole._array)
+    if operation.elementwise:
+        return upstream * operation.rule.local(index, operands, output)
+    if operation.usual_share:
+        return operation.usual_share(upstream, *operands, output, **params)
+    return operation.rule.vjp(index, upstream, operands, output, params)
+
+
 class Share(NamedTuple):
     """What a gate sends back, in symbols. With a `key`, it is added into that part alone."""
 
@@ -216,9 +242,9 @@ def tidied(term: Term, branch: Branch) -> Term:
             return term
         first = term.operands[0]
         over_rows = vectors and term.operation.sums and _shown(term) == "axis 0"
-        reshaped = type(first) is Call and first.operation is RESHAPE
-        if over_rows and reshaped and _shown(first).startswith("1×"):
-            return tidy(first.operands[0])  # the sum of a single row
+        reshaped = first if type(first) is Call and first.operation is RESHAPE else None
+        if over_rows and reshaped and _shown(reshaped).startswith("1×"):
+            return tidy(reshaped.operands[0])  # the sum of a single row
         term = term._replace(operands=tuple(map(tidy, term.operands)))
         if term.operation is RESHAPE:
             first, sizes = term.operands[0], _shown(term).split("×")

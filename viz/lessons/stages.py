@@ -17,8 +17,8 @@ from ..traces.operations import DOT, Operation, Part
 from ..traces.summary import total
 from ..traces.tex import Tex
 from ..traces.trace import Trace, TracedWire
-from .chain_rule import is_taken, sent_back, slope
-from .matrices import array_term, shapes_of
+from .chain_rule import is_taken, slope
+from .matrices import array_term, sent_back, shapes_of
 from .model import filled
 from .naming import INNER, fresh, name_for
 from .notation import pieces

@@ -72,9 +72,6 @@ class Settings:
     lead: bool = False  # they are written before the operands
 
 
-_PLAIN = Settings((), {})
-
-
 class Call(NamedTuple):
     """An operation applied to terms."""
 
@@ -164,19 +161,23 @@ def written_out(stage: Operation, operands: Sequence[Any], apply: Callable[..., 
 def local_symbol(operation: Operation, index: int, operands: Sequence[Any], output: Any) -> Any:
     """A local derivative, given Symbols: in words if the gate has them, and else by its rule."""
     if operation.in_words and operation.in_words[index]:
-        return Symbol(Call(_in_words(operation, index), tuple(map(term_of, operands))))
+        return Symbol(Call(in_words(operation, index), tuple(map(term_of, operands))))
     return operation.rule.local(index, operands, output)
 
 
 @cache
-def _in_words(operation: Operation, index: int) -> Operation:
+def in_words(operation: Operation, index: int) -> Operation:
+    """The local derivative for one operand, as an operation that is written in words."""
     words = operation.in_words[index]
     latex = r"\text{" + words.replace("#", "}#") + "}"
     for digit in "012":
         latex = latex.replace(f"#{digit}", rf"#{digit}\text{{")
 
-    def slope(*operands: Any) -> Any:
-        return 1.0 * operation.rule.local(index, operands, operation.rule(*operands))
+    def slope(*operands: Any, **params: Any) -> Any:
+        output = operation.rule(*operands, **params)
+        if operation.elementwise:
+            return 1.0 * operation.rule.local(index, operands, output)
+        return operation.rule.vjp(index, np.ones_like(output), operands, output, params)
 
     return Operation("slope", "slope", slope, form=Form(words, latex))
 
@@ -238,8 +239,9 @@ def evaluate(term: Term) -> Any:
         return getattr(term.of, term.kind)
     if isinstance(term, Call):
         operands = map(evaluate, term.operands)
-        if isinstance(rule := term.operation.rule, Op):
-            return rule(*map(np.asarray, operands), **(term.settings or _PLAIN).params)
+        if isinstance(rule := term.operation.rule, Op) or term.settings:
+            params = term.settings.params if term.settings else {}
+            return rule(*map(np.asarray, operands), **params)
         return rule(*operands)
     return term.slot.number if isinstance(term, Name) and term.slot else term
 

@@ -89,7 +89,7 @@ class Document(Printed):
 
     @property
     def latex(self) -> str:
-        """A whole LaTeX file. The part inside `document` needs only amsmath."""
+        """A whole LaTeX file. The part inside `document` needs amsmath and amssymb."""
         return escapes.document(self._typeset(PAPER))
 
     def save(self, path: str | os.PathLike[str]) -> Path:

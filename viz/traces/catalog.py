@@ -177,8 +177,10 @@ entry("einsum", "Each factor trades places with the result, whose gradient becom
 entry("sum", "A sum distributes: every element that went in gets the upstream gradient.", "sums")
 entry("mean", "A mean shares the upstream gradient evenly among the elements that went in.")
 entry("prod", "Each factor gets the upstream gradient times the product of all the others.")
-entry("max", "Max routes: the largest element gets the gradient, and a tie shares it.", "routes")
-entry("min", "Min routes: the smallest element gets the gradient, and a tie shares it.", "routes")
+entry("max", "Max routes: the largest element gets the gradient, and a tie shares it.", "routes",
+      in_words=("(1 where #0 is largest, else 0)",))
+entry("min", "Min routes: the smallest element gets the gradient, and a tie shares it.", "routes",
+      in_words=("(1 where #0 is smallest, else 0)",))
 entry("var", "Each element's gradient grows with its distance from the mean.")
 entry("norm", "The gradient of a length points along the vector itself.")
 entry("logsumexp", "Logsumexp is a soft max: it shares the gradient out by the softmax of #0.")
