@@ -2,8 +2,8 @@
 
 The way through, in order:
 
-- `tracer` runs the function and writes its gates on a `tape`; `unroll` turns arrays into gates;
-- `fuse` finds the dot products, `passes` simplifies, and `reverse` adds the backward pass;
+- `tracer` runs the function and writes its gates on a `scalar_tape`, with `unroll` for arrays;
+- `fuse` finds the dot products, `lowered` simplifies, and `reverse` adds the backward pass;
 - `schedule` orders the work, and `memory` gives each number a place;
 - `emit` writes that for LLVM, with `routines`, `formulas`, `elementary`, `lanes` and `builder`;
 - `machine` compiles it, and `native` runs it.

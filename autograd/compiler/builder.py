@@ -169,7 +169,9 @@ class Procedure:
         return Operand(self, getattr(self._builder, instruction)(*values, **options))
 
     def allocate(self, kind: Any) -> Operand:
-        return Operand(self, self._entry.alloca(kind))
+        address = self._entry.alloca(kind)
+        address.type = POINTER  # llvmlite 0.45 would write a typed pointer, which LLVM refuses
+        return Operand(self, address)
 
     def constant(self, kind: Any, number: float) -> Operand:
         return Operand(self, _constant(kind, number, repr(number)))

@@ -15,12 +15,13 @@ from ..node import Node
 from ..scope import traced_by
 from ..tensors.tensor import Tensor
 from . import machine
+from .libraries import code_that_runs
+from .lowered import Lowered
 from .native import Native
-from .passes import Passes
 from .reverse import differentiate
-from .tape import DETACH, REDIRECT, Tape
+from .scalar_tape import DETACH, REDIRECT, ScalarTape
 from .tracer import Tracer
-from .watch import Watch, code_that_runs
+from .watch import Watch
 
 
 class Compilation:
@@ -30,7 +31,7 @@ class Compilation:
     in the second run, such as a starting state of zeros, is a constant.
     """
 
-    def __init__(self, tape: Tape, earlier: Tape) -> None:
+    def __init__(self, tape: ScalarTape, earlier: ScalarTape) -> None:
         self.tape = tape
         self.lasting = [x is y for x, y in zip(tape.inputs, earlier.inputs)]
         self.inputs = tuple(x for x, lasts in zip(tape.inputs, self.lasting) if lasts)
@@ -45,7 +46,7 @@ class Compilation:
             else:
                 tape.sources += np.ravel(node.frozen()).tolist()
 
-    def fits(self, other: Tape) -> bool:
+    def fits(self, other: ScalarTape) -> bool:
         """Whether another run of the function did the same."""
         tape = self.tape
         if (tape.operations, tape.output) != (other.operations, other.output):
@@ -77,13 +78,15 @@ class Compilation:
         return native.run(numbers, rows, data)
 
 
-def _program(tape: Tape, loss: int, wanted: int, careful: bool) -> Passes:
-    with traced_by(Tracer(Tape([]))):  # the rules of a user's gate may not read .data either
+def _program(tape: ScalarTape, loss: int, wanted: int, careful: bool) -> Lowered:
+    with traced_by(Tracer(ScalarTape([]))):  # the rules of a user's gate may not read .data either
         return differentiate(tape, loss, wanted, careful)
 
 
 def trace(
-    function: Callable[..., object], record: Callable[[float], Tape], known: Compilation | None
+    function: Callable[..., object],
+    record: Callable[[float], ScalarTape],
+    known: Compilation | None,
 ) -> tuple[Compilation, Watch]:
     """Trace with `record`, and keep what is `known` if the function still does the same.
 

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 
 from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir, vector_of
+from .lowered import AFTER, BEFORE, ROWS
 from .memory import ARGUMENTS, FIRST_ROW, ROWS_LEFT, MemoryPlan
-from .passes import AFTER, BEFORE, ROWS
 from .routines import StepWriter, TableReader
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from .. import gates
 from .program import Operation
-from .tape import LEAVES, Tape, halves
+from .scalar_tape import LEAVES, ScalarTape, halves
 
 
 @dataclass
@@ -39,7 +39,7 @@ def needed(operations: list[Operation], outputs: Iterable[int]) -> tuple[list[in
     return sorted(found), readers
 
 
-def fuse(tape: Tape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]]:
+def fuse(tape: ScalarTape, outputs: list[int]) -> tuple[dict[int, Operation], set[int]]:
     """The operations that are left, by position; and the positions that differ from row to row."""
     operations = list(tape.operations)
     positions, readers = needed(operations, outputs)

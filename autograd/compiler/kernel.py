@@ -16,7 +16,7 @@ from ..scope import is_recording, leaves_the_graph
 from .compilation import Compilation, no_collecting, raveled, trace
 from .native import OutOfRange
 from .result import as_tensor, as_value
-from .tape import check_size
+from .scalar_tape import check_size
 from .tracer import Shapes, arguments_for, call, record_tape
 from .watch import Watch
 

@@ -75,8 +75,9 @@ class MemoryPlan:
             for y in schedule.operands[x]
         } | dict.fromkeys(program.outputs, len(steps))
         in_vectors: dict[int, int] = {}
-        for x in sorted([x for x in last_read if schedule.names[x] == "vector"], key=last_read.get):
-            in_vectors.update(dict.fromkeys(schedule.operands[x], last_read[x]))
+        vectors = [(step, x) for x, step in last_read.items() if schedule.names[x] == "vector"]
+        for step, x in sorted(vectors):  # to read a vector is to read each of its numbers
+            in_vectors.update(dict.fromkeys(schedule.operands[x], step))
         last_read.update({x: max(step, last_read.get(x, 0)) for x, step in in_vectors.items()})
 
         for x, name in schedule.names.items():

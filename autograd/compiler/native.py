@@ -14,8 +14,8 @@ import numpy as np
 
 from . import machine
 from .emit import emit
+from .lowered import Lowered
 from .memory import MemoryPlan
-from .passes import Passes
 from .schedule import Schedule
 
 # A batch is cut into parts of at least this many multiplications, some 50 µs of work. The cuts
@@ -61,7 +61,7 @@ class _Workspace:
 class _Executable:
     """One program's machine code, and the memories that calls of it take turns with."""
 
-    def __init__(self, program: Passes, lanes: int) -> None:
+    def __init__(self, program: Lowered, lanes: int) -> None:
         self.careful, self.plan = program.careful, MemoryPlan(Schedule(program, lanes))
         self.code, self.blank = machine.compile_text(emit(self.plan)), self.plan.blank()
         self.whole = self.code.function("whole", 2 + len(program.widths))
@@ -84,7 +84,7 @@ class Native:
     The arrays that `run` is given must be of exactly the traced form.
     """
 
-    def __init__(self, program: Callable[[bool], Passes], lanes: int) -> None:
+    def __init__(self, program: Callable[[bool], Lowered], lanes: int) -> None:
         self._program, self._first = program, _Executable(program(False), lanes)
         self.schedule = schedule = self._first.plan.schedule
         self.batch_means = schedule.program.batch_means

@@ -21,16 +21,16 @@ from typing import Any
 
 from .. import gates
 from ..gate import Gate
-from .passes import Passes, Positions, or_refuse
+from .lowered import Lowered, Positions, or_refuse
 from .program import Expression
-from .tape import DETACH, LEAVES, Tape, halves
+from .scalar_tape import DETACH, LEAVES, ScalarTape, halves
 
 
-def differentiate(tape: Tape, loss: int, wanted: int, careful: bool) -> Passes:
+def differentiate(tape: ScalarTape, loss: int, wanted: int, careful: bool) -> Lowered:
     """The program for the mean of `loss`, and its gradient at the first `wanted` input numbers."""
-    passes = Passes(tape, loss, careful)
-    passes.outputs += _Reverse(tape, passes, wanted).gradient
-    return passes
+    program = Lowered(tape, loss, careful)
+    program.outputs += _Reverse(tape, program, wanted).gradient
+    return program
 
 
 class _Reverse:
@@ -38,10 +38,10 @@ class _Reverse:
     rest of the way back is gone once, and not once for each row.
     """
 
-    def __init__(self, tape: Tape, passes: Passes, wanted: int) -> None:
-        self.passes, loss = passes, passes.loss
+    def __init__(self, tape: ScalarTape, program: Lowered, wanted: int) -> None:
+        self.program, loss = program, program.loss
         self.asked = self._asked(tape, wanted)
-        self.constant = self._constant(tape) if passes.careful else set()
+        self.constant = self._constant(tape) if program.careful else set()
         # What has been sent to each position of the tape: sums that are ready to add, and pairs
         # of a local derivative and an upstream gradient, by whether the rows sent them.
         self.sums: dict[int, list[int]] = defaultdict(list)
@@ -50,9 +50,9 @@ class _Reverse:
         self.waiting: dict[int, dict[tuple[Any, ...], list[Any]]] = defaultdict(dict)
         self.transposed: dict[tuple[Positions, ...], list[Positions]] = {}
 
-        self.sums[loss].append(passes.write("live") if loss in passes.in_rows else passes.one)
-        self.gradient = [passes.zero] * wanted
-        for position, (head, operands) in reversed(passes.tape.items()):
+        self.sums[loss].append(program.write("live") if loss in program.in_rows else program.one)
+        self.gradient = [program.zero] * wanted
+        for position, (head, operands) in reversed(program.tape.items()):
             for (share_out, *key), sent in self.waiting.pop(position, {}).items():
                 share_out(*key, *zip(*sent))
             if position not in self.asked or (upstream := self._total(position)) is None:
@@ -64,14 +64,14 @@ class _Reverse:
             elif head == "take":
                 self._through_take(position, operands[0], operands[1:], upstream)
             else:
-                (left, right), from_rows = halves(operands), position in passes.in_rows
+                (left, right), from_rows = halves(operands), position in program.in_rows
                 self._wait(self._through_dots, left, from_rows, (right, upstream))
                 self._wait(self._through_dots, right, from_rows, (left, upstream))
 
-    def _asked(self, tape: Tape, wanted: int) -> set[int]:
+    def _asked(self, tape: ScalarTape, wanted: int) -> set[int]:
         """The positions on the tape that depend on an input whose gradient is wanted."""
-        passes, asked = self.passes, set()
-        for position, (head, operands) in passes.tape.items():
+        program, asked = self.program, set()
+        for position, (head, operands) in program.tape.items():
             if head in LEAVES:
                 source = tape.sources[operands] if head == "input" else None
                 if type(source) is int and source < wanted:
@@ -85,10 +85,10 @@ class _Reverse:
                 asked.add(position)
         return asked
 
-    def _constant(self, tape: Tape) -> set[int]:
+    def _constant(self, tape: ScalarTape) -> set[int]:
         """The positions that need no gradient. A factor of 0 among these sends nothing."""
         found = set(tape.frozen)
-        for position, (head, operands) in self.passes.tape.items():
+        for position, (head, operands) in self.program.tape.items():
             if (
                 head in ("constant", "column", "index", DETACH)
                 or head in gates.COMPARISONS
@@ -99,48 +99,48 @@ class _Reverse:
         return found
 
     def _switched(self, local: int, switch: int | None) -> int:
-        passes = self.passes
-        if not passes.careful or (local in passes.constants and switch in (None, local)):
+        program = self.program
+        if not program.careful or (local in program.constants and switch in (None, local)):
             return local
-        return passes.write("switched", (local, passes.one if switch is None else switch))
+        return program.write("switched", (local, program.one if switch is None else switch))
 
     def _factor(self, position: int) -> int:
         """A dot product's factor, as the local derivative of the factor beside it."""
-        value = self.passes.values[position]
+        value = self.program.values[position]
         return self._switched(value, value if position in self.constant else None)
 
     def _total(self, position: int) -> int | None:
         """The gradient at a position, once all that read it have sent their shares."""
-        passes, sums = self.passes, self.sums.pop(position, [])
-        in_rows = position in passes.in_rows
+        program, sums = self.program, self.sums.pop(position, [])
+        in_rows = position in program.in_rows
         if not in_rows and (pairs := self.pairs.pop((position, True), None)):
-            sums.append(passes.dot("mean", *zip(*pairs)))
+            sums.append(program.dot("mean", *zip(*pairs)))
         pairs = self.pairs.pop((position, in_rows), ())
         if len(pairs) > 3:
-            sums.append(passes.dot("shares", *zip(*pairs)))
+            sums.append(program.dot("shares", *zip(*pairs)))
         else:
-            sums += [y if x == passes.one else passes.write("share", (x, y)) for x, y in pairs]
-        return reduce(lambda x, y: passes.write("add", (x, y)), sums) if sums else None
+            sums += [y if x == program.one else program.write("share", (x, y)) for x, y in pairs]
+        return reduce(lambda x, y: program.write("add", (x, y)), sums) if sums else None
 
     def _through_gate(self, position: int, gate: Gate, operands: Positions, upstream: int) -> None:
-        passes = self.passes
-        inputs = [Expression(passes, passes.values[x]) for x in operands]
-        output = Expression(passes, passes.values[position])
+        program = self.program
+        inputs = [Expression(program, program.values[x]) for x in operands]
+        output = Expression(program, program.values[position])
 
         def local_derivative(index: int) -> int:
             local = gate.local(index, inputs, output)
-            if passes.constants.get(found := passes.find(local)) == 0.0:
-                return passes.zero
-            if not passes.careful:
+            if program.constants.get(found := program.find(local)) == 0.0:
+                return program.zero
+            if not program.careful:
                 return found
             switch = gate.switch(index, inputs, local, lambda k: operands[k] in self.constant)
-            return self._switched(found, None if switch is None else passes.find(switch))
+            return self._switched(found, None if switch is None else program.find(switch))
 
         for index, operand in enumerate(operands):
             if operand in self.asked:
                 local = or_refuse(gate, "derivatives", local_derivative, index)
-                if local != passes.zero:
-                    self.pairs[operand, position in passes.in_rows].append((local, upstream))
+                if local != program.zero:
+                    self.pairs[operand, position in program.in_rows].append((local, upstream))
 
     def _wait(self, share_out: Any, vector: Positions, from_rows: bool, sent: Any) -> None:
         if not self.asked.isdisjoint(vector):
@@ -150,41 +150,43 @@ class _Reverse:
         self, vector: Positions, from_rows: bool, partners: tuple[Positions, ...], sent: Positions
     ) -> None:
         """Share out the gradients `sent` by the dot products of `vector` with its `partners`."""
-        passes = self.passes
+        program = self.program
         if (columns := self.transposed.get(partners)) is None:
-            factor = self._factor if passes.careful else passes.values.__getitem__
+            factor = self._factor if program.careful else program.values.__getitem__
             rows = [map(factor, partner) for partner in partners]
             columns = self.transposed[partners] = list(zip(*rows))
         for target, factors in zip(vector, columns):
             if target not in self.asked:
                 continue
             upstreams = sent
-            if passes.zero in factors:  # a factor that is the constant 0 sends nothing
-                kept = [x != passes.zero for x in factors]
+            if program.zero in factors:  # a factor that is the constant 0 sends nothing
+                kept = [x != program.zero for x in factors]
                 factors, upstreams = tuple(compress(factors, kept)), tuple(compress(sent, kept))
-            averaged = from_rows and target not in passes.in_rows
+            averaged = from_rows and target not in program.in_rows
             if len(factors) > (0 if averaged else 1):
                 head = "mean" if averaged else "shares"
-                self.sums[target].append(passes.dot(head, factors, upstreams))
+                self.sums[target].append(program.dot(head, factors, upstreams))
             elif factors:
                 self.pairs[target, from_rows].append((factors[0], upstreams[0]))
 
     def _through_take(self, position: int, index: int, items: Positions, upstream: int) -> None:
-        passes = self.passes
-        if index in passes.in_rows and passes.in_rows.isdisjoint(items):
-            self._wait(self._into_table, items, True, (passes.values[index], upstream))
+        program = self.program
+        if index in program.in_rows and program.in_rows.isdisjoint(items):
+            self._wait(self._into_table, items, True, (program.values[index], upstream))
             return
         for k, item in enumerate(items):
             if item in self.asked:
-                taken = passes.apply(gates.equal, passes.values[index], passes.constant(float(k)))
+                taken = program.apply(
+                    gates.equal, program.values[index], program.constant(float(k))
+                )
                 local = self._switched(taken, taken)
-                self.pairs[item, position in passes.in_rows].append((local, upstream))
+                self.pairs[item, position in program.in_rows].append((local, upstream))
 
     def _into_table(self, items: Positions, _: bool, indices: Positions, sent: Positions) -> None:
         """Each row adds its gradient to the one item that it took, and touches no other."""
-        passes = self.passes
-        vectors = passes.vector(indices, True), passes.vector(sent, True)
-        scatter = passes.write("scatter", (*vectors, passes.constant(float(len(items)))))
+        program = self.program
+        vectors = program.vector(indices, True), program.vector(sent, True)
+        scatter = program.write("scatter", (*vectors, program.constant(float(len(items)))))
         for k, item in enumerate(items):
             if item in self.asked:
-                self.sums[item].append(passes.write("item", (scatter, passes.constant(float(k)))))
+                self.sums[item].append(program.write("item", (scatter, program.constant(float(k)))))

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from .formulas import CHEAP, COSTLY
 from .fuse import needed
-from .passes import AFTER, BEFORE, ROWS, Passes
-from .tape import LEAVES
+from .lowered import AFTER, BEFORE, ROWS, Lowered
+from .scalar_tape import LEAVES
 
 # LLVM takes more than linear time over straight-line code, so a phase with more cheap operations
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
@@ -46,7 +46,7 @@ Task = tuple[Routine | Straight, list[int]]
 class Schedule:
     """`phases` has the steps of each phase, as code and the positions that it computes."""
 
-    def __init__(self, program: Passes, lanes: int) -> None:
+    def __init__(self, program: Lowered, lanes: int) -> None:
         self.program, self.lanes = program, lanes
         self.block = max(4 * lanes, 16) if lanes > 1 else 1
         positions, self.readers = needed(program.operations, program.outputs)

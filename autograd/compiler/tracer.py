@@ -25,7 +25,7 @@ from ..tensors.tensor import Tensor
 from ..value import Value
 from .mask import Mask
 from .program import Expression
-from .tape import DETACH, Tape, check_size, halves
+from .scalar_tape import DETACH, ScalarTape, check_size, halves
 from .unroll import Unrolled, elementwise, from_positions, look_up, positions_of, unroll, wrap
 
 Shapes = tuple[tuple[int, ...], ...]
@@ -67,7 +67,7 @@ _LOOKED_UP = Gate("take", "take", lambda x: x, derivatives=[_no_inner_derivative
 class Tracer:
     """Keeps each node's place on the tape. With `batched`, the row stands for a whole batch."""
 
-    def __init__(self, tape: Tape, batched: bool = False) -> None:
+    def __init__(self, tape: ScalarTape, batched: bool = False) -> None:
         self.tape, self.batched = tape, batched
         self.scalars: dict[Any, int] = {}
         self.arrays: dict[Any, Unrolled] = {}
@@ -228,9 +228,9 @@ def call(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 
 def record_tape(
     function: Callable[..., Any], params: Sequence[Node], shapes: Shapes, batched: bool, fill: float
-) -> Tape:
+) -> ScalarTape:
     """Run the function once, on rows of these shapes in which every number is `fill`."""
-    tape = Tape([math.prod(shape) for shape in shapes])
+    tape = ScalarTape([math.prod(shape) for shape in shapes])
     check_size(sum(tape.widths))
     tracer = Tracer(tape, batched)
     for param in params:

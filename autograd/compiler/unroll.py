@@ -17,13 +17,13 @@ from ..gate import Gate
 from ..operators import Operators
 from ..tensors.op import Op
 from .program import Expression
-from .tape import DETACH, REDIRECT, Tape, check_size
+from .scalar_tape import DETACH, REDIRECT, ScalarTape, check_size
 
 
 class Unrolled(np.ndarray):
     """An array of Expressions. NumPy's arithmetic on it writes gates on the tape."""
 
-    tape: Tape
+    tape: ScalarTape
 
     def __array_finalize__(self, source: Any) -> None:
         self.tape = getattr(source, "tape", None)  # pyright: ignore[reportAttributeAccessIssue]
@@ -44,30 +44,32 @@ class Unrolled(np.ndarray):
         return self @ other
 
 
-def wrap(tape: Tape, items: Any) -> Unrolled:
+def wrap(tape: ScalarTape, items: Any) -> Unrolled:
     """Expressions or bare numbers, in any shape, as an Unrolled."""
     array = np.asarray(items, object).view(Unrolled)
     array.tape = tape
     return array
 
 
-def from_positions(tape: Tape, positions: Iterable[int], shape: Sequence[int]) -> Unrolled:
+def from_positions(tape: ScalarTape, positions: Iterable[int], shape: Sequence[int]) -> Unrolled:
     items = np.fromiter([Expression(tape, x) for x in positions], object)
     return wrap(tape, items.reshape(shape))
 
 
-def positions_of(tape: Tape, items: Any) -> np.ndarray:
+def positions_of(tape: ScalarTape, items: Any) -> np.ndarray:
     items = np.asarray(items, object)
     return np.fromiter(map(tape.find, items.flat), np.intp, items.size).reshape(items.shape)
 
 
-def elementwise(tape: Tape, gate: Gate, operands: Sequence[Any]) -> Unrolled:
+def elementwise(tape: ScalarTape, gate: Gate, operands: Sequence[Any]) -> Unrolled:
     arrays = np.broadcast_arrays(*[positions_of(tape, x) for x in operands])
     outputs = map(partial(tape.apply, gate), *[x.ravel().tolist() for x in arrays])
     return from_positions(tape, outputs, arrays[0].shape)
 
 
-def unroll(tape: Tape, op: Op, operands: Sequence[Any], params: Mapping[str, Any]) -> Unrolled:
+def unroll(
+    tape: ScalarTape, op: Op, operands: Sequence[Any], params: Mapping[str, Any]
+) -> Unrolled:
     rule = op.vjps if callable(op.vjps) else op.vjps[0]
     if not str(getattr(rule, "__module__", "")).startswith("gradwire."):
         raise TypeError(
@@ -85,7 +87,7 @@ def unroll(tape: Tape, op: Op, operands: Sequence[Any], params: Mapping[str, Any
 
 
 def _along(
-    combine: Callable[[Tape, list[int]], int], x: Unrolled, axis: Any, keepdims: bool = True
+    combine: Callable[[ScalarTape, list[int]], int], x: Unrolled, axis: Any, keepdims: bool = True
 ) -> Unrolled:
     """One number from each line of `x` along the axes."""
     axes = np.lib.array_utils.normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
@@ -96,15 +98,15 @@ def _along(
     return from_positions(x.tape, [combine(x.tape, line) for line in lines.tolist()], shape)
 
 
-def _sum(tape: Tape, line: list[int]) -> int:
+def _sum(tape: ScalarTape, line: list[int]) -> int:
     return line[0] if len(line) == 1 else tape.dot([tape.one] * len(line), line)
 
 
-def _fixed_extreme(gate: Gate, tape: Tape, line: list[int]) -> int:
+def _fixed_extreme(gate: Gate, tape: ScalarTape, line: list[int]) -> int:
     return tape.apply(DETACH, reduce(partial(tape.apply, gate), line))
 
 
-def _extreme(gate: Gate, tape: Tape, line: list[int]) -> int:
+def _extreme(gate: Gate, tape: ScalarTape, line: list[int]) -> int:
     """The numbers that tie share the gradient equally, as a chain of `maximum` would not."""
     best = _fixed_extreme(gate, tape, line)
     won = [tape.apply(gates.equal, x, best) for x in line]
@@ -118,7 +120,7 @@ _REDUCTIONS = {
 }
 
 
-def _dots(tape: Tape, left: np.ndarray, right: np.ndarray) -> Unrolled:
+def _dots(tape: ScalarTape, left: np.ndarray, right: np.ndarray) -> Unrolled:
     """The dot products along the last axis of two arrays of positions, which broadcast."""
     left, right = np.broadcast_arrays(left, right)
     check_size(2 * left.size)

@@ -9,14 +9,12 @@ answers that something may have changed.
 from __future__ import annotations
 
 import builtins
-import dis
 import functools
 import pickle
 import random
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from itertools import chain
 from operator import contains, getitem, is_
 from types import (
@@ -39,6 +37,16 @@ from ..node import Node
 from ..scope import traced_by
 from ..tensors.tensor import Tensor
 from ..value import Value
+from .libraries import (
+    CONSTRUCTORS,
+    IMPURE,
+    PURE,
+    is_ours,
+    is_users,
+    may_be_ours,
+    mentions,
+    package_of,
+)
 
 _PAIR: Any = namedtuple("_PAIR", "x y")  # only here to show what type its fields have
 
@@ -53,20 +61,9 @@ _COLLECTIONS = {list, set, deque, bytearray, *_DICTS}
 _SEEN_THROUGH = {*_FIXED, *_COLLECTIONS, tuple, frozenset, SimpleNamespace}  # as base classes
 _PLAIN_CLASSES = {"", "gradwire", "abc", "typing", "enum"}  # by package; "" is the user's own
 
-# The libraries whose functions compute from their arguments alone, and the exceptions.
-_PURE = {
-    "gradwire", "numpy", "builtins", "math", "cmath", "operator", "functools", "itertools",
-    "collections", "contextlib", "statistics", "typing", "abc", "enum", "heapq", "bisect", "random",
-}
-_IMPURE = {
-    "open", "input", "eval", "exec", "globals", "locals", "__import__", "attrgetter",
-    "methodcaller", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap",
-    "datetime64", "default_rng", "seed", "Random", "SystemRandom", "getstate", "get_state",
-}
 # fmt: on
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "dir", "__dict__", "__getattribute__"}
-_CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 
 
 class _Replaced:
@@ -172,7 +169,7 @@ class Watch:
     def _open(self, held: Any) -> Iterator[Any]:
         """Watch what this object holds, and give that back to be opened in turn."""
         kind = type(held)
-        if issubclass(kind, Node) and _package(kind.__module__) == "gradwire":
+        if issubclass(kind, Node) and package_of(kind.__module__) == "gradwire":
             for name in self.names & {"label", "requires_grad"}:  # its numbers are not baked in
                 self._attribute(held, name)
         elif kind is FunctionType:
@@ -195,10 +192,10 @@ class Watch:
             self._arrays.append(held)
             yield from held.flat if held.dtype == object else ()
         elif isinstance(held, type):
-            if _package(held.__module__):
+            if package_of(held.__module__):
                 self._check_pure(held.__module__, held.__name__)
             else:  # the function may make one
-                self.names |= _CONSTRUCTORS
+                self.names |= CONSTRUCTORS
             yield from self._open_class(held)
         elif kind is BuiltinFunctionType and not isinstance(held.__self__, ModuleType | None):
             yield held.__self__  # a method, such as table.get
@@ -209,7 +206,7 @@ class Watch:
 
     def _check_pure(self, module: str | None, name: str) -> None:
         makes_generator = str(module).startswith("numpy.random") and name[:1].isupper()
-        if _package(module) not in _PURE or name in _IMPURE or makes_generator:
+        if package_of(module) not in PURE or name in IMPURE or makes_generator:
             self._lose_sight(f"{module}.{name}".removeprefix("builtins."))
 
     def _open_library_function(self, function: Any) -> Iterator[Any]:
@@ -219,12 +216,12 @@ class Watch:
         yield getattr(function, "__self__", None) if _is_cython_function(function) else None
 
     def _open_module(self, module: ModuleType) -> Iterator[Any]:
-        package, variables = _package(module.__name__), vars(module)
-        if package and (package not in _PURE or self.names & {"vars", "__dict__"}):
+        package, variables = package_of(module.__name__), vars(module)
+        if package and (package not in PURE or self.names & {"vars", "__dict__"}):
             self._lose_sight(f"the module {module.__name__}")
         elif package:
             for name in self.names & variables.keys():
-                if name in _IMPURE:
+                if name in IMPURE:
                     self._lose_sight(f"{module.__name__}.{name}")
                 yield self._entry(variables, name)
             if "getattr" in self.names:
@@ -237,7 +234,7 @@ class Watch:
     def _open_object(self, held: Any) -> Iterator[Any]:
         kinds = type(held).__mro__
         for kind in kinds:
-            if kind not in _SEEN_THROUGH and _package(kind.__module__) not in _PLAIN_CLASSES:
+            if kind not in _SEEN_THROUGH and package_of(kind.__module__) not in _PLAIN_CLASSES:
                 return self._lose_sight(f"a {kind.__module__}.{kind.__name__}")
         if isinstance(held, tuple(_COLLECTIONS)):
             self._collections.append(held)
@@ -252,7 +249,7 @@ class Watch:
             return
         self._attribute(held, "__class__")
         yield from self._open_class(kinds[0])
-        ours = any(map(_is_ours, kinds)) and not isinstance(held, Node)  # we may read any part
+        ours = any(map(is_ours, kinds)) and not isinstance(held, Node)  # we may read any part
         for kind in kinds[:-1]:
             slots = [x for x, slot in vars(kind).items() if type(slot) is MemberDescriptorType]
             for name in slots if ours else self._named(slots):
@@ -262,25 +259,25 @@ class Watch:
             if ours:
                 self._collections.append(variables.values())
                 # The base class of a user's own module reads nothing but its layers and weights.
-                own_module = next(filter(_is_ours, kinds)).__name__ == "Module"
+                own_module = next(filter(is_ours, kinds)).__name__ == "Module"
                 named = self._named(variables) if own_module else variables
-                yield from (x for name, x in variables.items() if name in named or _may_be_ours(x))
+                yield from (x for name, x in variables.items() if name in named or may_be_ours(x))
             else:
                 yield from (self._entry(variables, name) for name in self._named(variables))
 
     def _open_class(self, last: type) -> Iterator[Any]:
         for kind in last.__mro__:
-            package, variables = _package(kind.__module__), vars(kind)
+            package, variables = package_of(kind.__module__), vars(kind)
             if kind in self._classes or package not in ("", "gradwire"):
                 continue
             self._classes.add(kind)
             if package:  # a student may have given one of our classes a method
-                names = [x for x in variables if x == "forward" or _is_users(variables[x])]
+                names = [x for x in variables if x == "forward" or is_users(variables[x])]
             else:
                 self._namespaces.append(variables)
                 # Python calls __add__ and the like without their being named, and we may read
                 # whatever a subclass of one of our classes overrides.
-                inherited = {x for base in kind.__mro__ if _is_ours(base) for x in vars(base)}
+                inherited = {x for base in kind.__mro__ if is_ours(base) for x in vars(base)}
                 names = [
                     x
                     for x, found in variables.items()
@@ -292,60 +289,31 @@ class Watch:
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
         code, variables = function.__code__, function.__globals__
-        if self.ran is not None and code.co_name in _CONSTRUCTORS and code not in self.ran:
+        if self.ran is not None and code.co_name in CONSTRUCTORS and code not in self.ran:
             return
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # which is there only for super()
                 yield self._attribute(cell, "cell_contents")
-        if not _is_users(function):
+        if not is_users(function):
             self._check_pure(variables["__name__"], function.__name__)
             return
         self._attribute(function, "__code__")  # IPython's autoreload swaps it
         for name in ("__defaults__", "__kwdefaults__"):
             yield self._attribute(function, name) if getattr(function, name) else None
         yield from (self._entry(vars(function), name) for name in self._named(vars(function)))
-        read, attributes, imported = _mentions(code)
+        read, attributes, imported = mentions(code)
         self.names |= attributes
         yield from map(sys.modules.get, imported)
         for name in read:
             yield self._entry(variables, name)
             if name not in variables:
                 yield getattr(builtins, name, None)
-                self.names |= _CONSTRUCTORS if name == "type" else set()
-
-
-@contextmanager
-def code_that_runs() -> Iterator[set[CodeType]]:
-    """The set fills with the code of each Python function that is called inside the block."""
-    ran: set[CodeType] = set()
-    sys.setprofile(lambda frame, *_: ran.add(frame.f_code))
-    try:
-        yield ran
-    finally:
-        sys.setprofile(None)
-
-
-@functools.lru_cache(maxsize=1024)
-def _mentions(outer: CodeType) -> tuple[set[str], set[str], set[str]]:
-    """The global variables, attributes and modules that this code and the code in it name."""
-    codes, read, attributes, imported = [outer], set(), set(), set()
-    for code in codes:
-        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-        for line in dis.get_instructions(code):
-            if line.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-                read.add(line.argval)
-            elif line.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"):
-                attributes.add(line.argval)
-            elif line.opname == "MATCH_CLASS":
-                attributes.add("__getattribute__")
-            elif line.opname == "IMPORT_NAME":  # a relative import is not in sys.modules by name
-                imported.add(line.argval if line.argval in sys.modules else "importlib")
-    return read, attributes | (_CONSTRUCTORS if "__class__" in attributes else set()), imported
+                self.names |= CONSTRUCTORS if name == "type" else set()
 
 
 def _is_special(name: str, found: Any, named: set[str]) -> bool:
     """Whether Python may call this double-underscore attribute of a class by itself."""
-    if name in _CONSTRUCTORS:
+    if name in CONSTRUCTORS or name == "__replace__":
         return name in named
     if name == "__repr__" or name.startswith("__annotate"):
         return False
@@ -360,31 +328,8 @@ def _contents(array: np.ndarray) -> tuple[Any, ...]:
     return array.shape, array.dtype, array.tobytes()
 
 
-def _package(module: str | None) -> str:
-    """The installed package that a module is part of, or "" if the module is the user's own."""
-    package = str(module).partition(".")[0]
-    file = str(getattr(sys.modules.get(str(module)), "__file__", ""))
-    installed = "site-packages" in file or "dist-packages" in file
-    if module is None or package in sys.stdlib_module_names:
-        return package.lstrip("_")
-    return package if package == "gradwire" or (installed and package != "__main__") else ""
-
-
-def _is_ours(kind: type) -> bool:
-    return str(kind.__module__).startswith("gradwire.")
-
-
-def _may_be_ours(held: Any) -> bool:
-    """Whether this is one of our objects, or may hold some."""
-    return _package(type(held).__module__) in ("", "gradwire", "builtins", "types", "collections")
-
-
 def _is_built_in_gate(held: Any) -> bool:
     return type(held) is Gate and GATES.get(held.name) is held
-
-
-def _is_users(found: Any) -> bool:
-    return type(found) is FunctionType and not _package(found.__globals__.get("__name__", ""))
 
 
 def _is_cython_function(held: Any) -> bool:

@@ -14,7 +14,7 @@ from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Gate, Value
 from gradwire.autograd.compiler import emit, machine, memory
-from gradwire.autograd.compiler.passes import AFTER, BEFORE, ROWS
+from gradwire.autograd.compiler.lowered import AFTER, BEFORE, ROWS
 
 X = [1.0, 2.0, 6.0]  # the mean is 3
 

@@ -37,7 +37,7 @@ def halves(operands: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]
     return operands[:middle], operands[middle:]
 
 
-class Tape(Program):
+class ScalarTape(Program):
     """Besides gates and constants, it has these operations:
 
     - `("input", k)`: number k of all the `inputs`, raveled and joined. The parameters come first,

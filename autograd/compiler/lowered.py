@@ -15,7 +15,7 @@ from ..gate import GATES, Gate
 from .formulas import FORMULAS, SHARED_PARTS
 from .fuse import fuse
 from .program import Program
-from .tape import LEAVES, Tape, halves
+from .scalar_tape import LEAVES, ScalarTape, halves
 
 BEFORE, ROWS, AFTER = range(3)
 
@@ -28,7 +28,7 @@ _PHASES = {
 }
 
 
-class Passes(Program):
+class Lowered(Program):
     """Gates go by their names here. Besides a tape's leaves, there are these operations:
 
     - `live`: 1 for a real row, and -0.0 for a row that only pads the last block.
@@ -46,7 +46,7 @@ class Passes(Program):
     then the gradient. Each "over batch" of the tape is one more input, after the tape's own.
     """
 
-    def __init__(self, tape: Tape, loss: int, careful: bool) -> None:
+    def __init__(self, tape: ScalarTape, loss: int, careful: bool) -> None:
         super().__init__()
         self.phases: list[int] = []
         self.zero, self.one = self.constant(0.0), self.constant(1.0)
