@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from page_checks import ADD_MULTIPLY, AWKWARD, NEURON, show, type_in, visible  # noqa: F401
+from page_checks import ADD_MULTIPLY, AWKWARD, NEURON, firefox, show, type_in, visible, visit  # noqa: F401
 
 from gradwire import viz
 from gradwire.autograd import Tensor, Value
@@ -142,6 +142,13 @@ def test_a_late_exercise_of_a_long_sheet_is_found_by_its_identifier(show):
     page.locator("article").last.locator("input.blank").first.fill("77")
     page.reload()
     assert page.locator("article").last.locator("input.blank").first.input_value() == "77"
+
+
+def test_each_browser_marks_a_worksheet(visit):
+    page = visit(viz.worksheet(viz.formula("q=x/y; f=q*z; x=1 y=3 z=6")))
+    entries = {"q": "0,33", "f": "1.98", "∂f/∂q": "5", "∂f/∂x": "5/3"}
+    verdicts = [answer(page, name, entry)[0] for name, entry in entries.items()]
+    assert verdicts == ["right", "right", "wrong", "follows"]
 
 
 def test_the_keyboard_alone_completes_a_walkthroughs_quiz_for_new_inputs(show):

@@ -12,11 +12,11 @@ from ..layout.picture import printable
 from ..lessons.writing import table
 from ..paint.suffixes import save_by_suffix
 from ..questions.entries import ADVICE
-from ..questions.marking import Mark, mark
+from ..questions.marking import EntryMark, mark
 from ..questions.slips import SLIPS
 from .answer_key import answer_of, key_in
+from .handed_in import Submission, SubmissionReader
 from .spreadsheets import as_csv, read_text
-from .submissions import Submission, SubmissionReader
 from .worksheet import Worksheet
 
 VERDICTS = ("right", "follows", "wrong", "unreadable", "empty")
@@ -30,7 +30,7 @@ class MarkedExercise:
     """One student's work on one exercise. `marks` has a verdict and its reasons for each blank."""
 
     submission: Submission
-    marks: dict[str, Mark]
+    marks: dict[str, EntryMark]
 
     @property
     def student(self) -> str:
@@ -50,7 +50,7 @@ class MarkedExercise:
         return [_slip(x) for x in self.marks.values() if x.verdict == "wrong"]
 
 
-def _slip(wrong: Mark) -> str:
+def _slip(wrong: EntryMark) -> str:
     """Where several slips give the entry, none is taken for a fact."""
     return " or ".join(wrong.why) or "other"
 

@@ -25,7 +25,7 @@ MOST_MIXED = 4  # of more numbers, all are taken exact, or all as shown, or all 
 Scheme = dict[str, Any]
 
 
-class Mark(NamedTuple):
+class EntryMark(NamedTuple):
     """`verdict` is "right", "follows" (right working from an earlier wrong entry), "wrong",
     "unreadable" or "empty". `why` has the slips that give a wrong entry, the ids of the wrong
     entries that one follows from, or the key of the advice for an unreadable one."""
@@ -41,15 +41,15 @@ class _Operand(NamedTuple):
     wrong: float | None = None
 
 
-def mark(schemes: Sequence[Scheme], entries: Sequence[str]) -> list[Mark]:
+def mark(schemes: Sequence[Scheme], entries: Sequence[str]) -> list[EntryMark]:
     """A mark for each entry. The questions come in the order of the steps."""
     marks, earlier = [], {}
     for scheme, typed in zip(schemes, entries, strict=True):
         entry: Any = (read_shape if "shape" in scheme else read_number)(typed)
         if not typed.strip():
-            found = Mark("empty")
+            found = EntryMark("empty")
         elif isinstance(entry, str):
-            found = Mark("unreadable", (entry,))
+            found = EntryMark("unreadable", (entry,))
         elif "shape" in scheme:
             found = _mark_shape(scheme, entry)
         else:
@@ -63,17 +63,17 @@ def mark(schemes: Sequence[Scheme], entries: Sequence[str]) -> list[Mark]:
     return marks
 
 
-def _mark_shape(scheme: Scheme, entry: list[int]) -> Mark:
+def _mark_shape(scheme: Scheme, entry: list[int]) -> EntryMark:
     if entry == scheme["shape"]:
-        return Mark("right")
-    return Mark("wrong", tuple(name for name, shape in scheme["slips"] if shape == entry))
+        return EntryMark("right")
+    return EntryMark("wrong", tuple(name for name, shape in scheme["slips"] if shape == entry))
 
 
 def _given(exact: float | str, shown: float | str) -> _Operand:
     return _Operand((float(exact), float(shown), float(shown)))
 
 
-def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _Operand]) -> Mark:
+def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _Operand]) -> EntryMark:
     answer, precision = float(scheme["answer"]), scheme["precision"]
     operands = [
         earlier[read] if isinstance(read, str) else _given(*read) for read in scheme["reads"]
@@ -87,16 +87,16 @@ def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _Operand]) -> 
 
     workings = [answer, *scheme["workings"]]
     if entry == float(scheme["shown"]) or gives(entry, workings, right):
-        return Mark("right")
+        return EntryMark("right")
     if gives(entry, workings, own):
         used = {at for way in workings for at in _reads_of(way) if operands[at].wrong is not None}
-        return Mark("follows", tuple(scheme["reads"][at] for at in sorted(used)))
+        return EntryMark("follows", tuple(scheme["reads"][at] for at in sorted(used)))
     slips = ["sign"] if gives(-entry, workings, right, own) else []
     slips += [name for name, way in scheme["slips"] if gives(entry, [way], right, own)]
     near = abs(entry - answer) <= (_last_place(entry) / 2 if entry else 10.0**-precision)
     if not slips and near and answer % 1:
         slips = ["digits"]
-    return Mark("wrong", tuple(dict.fromkeys(slips)))
+    return EntryMark("wrong", tuple(dict.fromkeys(slips)))
 
 
 def agrees(entry: float, number: float, precision: int) -> bool:

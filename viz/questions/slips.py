@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 MOST_FORGOTTEN = 6  # branches of a fork that are each checked for
 
 
-class Slip(NamedTuple):
+class Hint(NamedTuple):
     """`what` ends the sentence "That is …", and `remedy` follows it."""
 
     what: str
@@ -19,36 +19,36 @@ class Slip(NamedTuple):
 
 
 SLIPS = {
-    "sign": Slip("the right size, but the sign is wrong", "Check each minus."),
-    "no upstream": Slip("the local derivative alone", "Multiply it by the upstream gradient."),
-    "no local": Slip(
+    "sign": Hint("the right size, but the sign is wrong", "Check each minus."),
+    "no upstream": Hint("the local derivative alone", "Multiply it by the upstream gradient."),
+    "no local": Hint(
         "the upstream gradient unchanged", "Multiply it by this gate's local derivative."
     ),
-    "not swapped": Slip(
+    "not swapped": Hint(
         "the upstream gradient times this input", "Multiply swaps: take the other input."
     ),
-    "added": Slip(
+    "added": Hint(
         "the upstream gradient plus the local derivative",
         "The chain rule multiplies them; it does not add them.",
     ),
-    "one branch": Slip("one branch of the fork", "Add up the shares of all its branches."),
-    "forgotten branch": Slip(
+    "one branch": Hint("one branch of the fork", "Add up the shares of all its branches."),
+    "forgotten branch": Hint(
         "what is left when a branch of the fork is missing", "Add up all of them."
     ),
-    "multiplied branches": Slip("the product of the fork's branches", "They add up."),
-    "value": Slip("the wire's value", "Below the wire goes its derivative."),
-    "no incoming": Slip("the local derivative alone", "Multiply it by the input's derivative."),
-    "incoming alone": Slip(
+    "multiplied branches": Hint("the product of the fork's branches", "They add up."),
+    "value": Hint("the wire's value", "Below the wire goes its derivative."),
+    "no incoming": Hint("the local derivative alone", "Multiply it by the input's derivative."),
+    "incoming alone": Hint(
         "the input's derivative unchanged", "Multiply it by this gate's local derivative."
     ),
-    "one input": Slip("what one input brings", "Add up what each input of the gate brings."),
-    "not summed": Slip(
+    "one input": Hint("what one input brings", "Add up what each input of the gate brings."),
+    "not summed": Hint(
         "the gradient before it is summed",
         "This input was broadcast, so add up what comes back from each of its copies.",
     ),
-    "transposed": Slip("from the transpose", "Check which are the rows and which the columns."),
-    "other shape": Slip("the shape on the other side of the gate", "See what the gate does to it."),
-    "digits": Slip("rounded too far", "Keep more digits."),
+    "transposed": Hint("from the transpose", "Check which are the rows and which the columns."),
+    "other shape": Hint("the shape on the other side of the gate", "See what the gate does to it."),
+    "digits": Hint("rounded too far", "Keep more digits."),
 }
 
 
