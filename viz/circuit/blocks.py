@@ -54,6 +54,21 @@ def fold_blocks(part: Part, folds: Folds, layers_too: bool) -> Folds:
     return units.merged(into)
 
 
+def fold_idle(part: Part, folds: Folds) -> Folds:
+    """A view or slice of a closed group's result that changes nothing goes into that group."""
+    more: Folds = {}
+    for wire in part.order if folds else ():
+        if wire.gate and (wire.gate.reshapes or wire.gate.slices) and wire not in folds:
+            source = wire.inputs[0]
+            fold = source and (folds.get(source) or more.get(source))
+            arrays = type(wire.value) is type(wire.seen[0]) is np.ndarray
+            if source and fold and fold.closed and arrays and not wire.cut:
+                alone = len(part.trace.readers[source]) == 1
+                if alone and np.array_equal(wire.value, wire.seen[0]):
+                    more[wire] = fold
+    return folds | more if more else folds
+
+
 def _weights(part: Part, folds: Folds) -> dict[Fold, dict[Any, tuple[int, ...]]]:
     """The shape of each tensor, or matrix of scalars, that each fold is trained in."""
     found: dict[Fold, dict[Any, tuple[int, ...]]] = defaultdict(dict)

@@ -285,6 +285,8 @@ class _Builder:
                 stored = [x.gradient if x.theirs is None else x.theirs for x in sources]
                 wire.theirs = joined(stored, shape)
         wire.gate, wire.trained, wire.is_list = self.driver.get(first), first.trained, bool(shape)
+        if shape and self.trace.lists and not first.gate:  # a matrix of weights, in no module
+            wire.trained |= self.part.vectors.matrix_of(first) is not None
         wire.count, wire.members = len(sources), sources
         return wire, shape
 

@@ -66,7 +66,7 @@ class Wire:
     box: Box | None = None
     branches: list[Branch] = field(default_factory=list)
     count: int = 1
-    trained: bool = False  # a parameter of a module
+    trained: bool = False  # a parameter of a module, or a recorded matrix of weights
     members: list[TracedWire] = field(default_factory=list)
     partial: bool = False
     is_list: bool = False

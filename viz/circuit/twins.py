@@ -28,7 +28,7 @@ def find_twins(part: Part) -> dict[TracedGroup, TracedGroup]:
         for group in level:
             weights = part.vectors.matrices_of(group)
             if group.parent in twins:
-                turn = 0 if weights else part.trace.turns[group] or 1
+                turn = 0 if weights or group in inner else part.trace.turns[group] or 1
                 alike[twins[group.parent], group.name, weights, turn].append(group)
             elif group in inner and part.trace.turns[group] and not group.is_step:
                 made = frozenset(other.name for other in inner[group])

@@ -24,7 +24,8 @@ class Vectors:
         # Outer calls name a list best: what the caller calls q is only x to the function.
         depth = {None: -1} | trace.groups
         known = [x for x in trace.lists if x.group in depth]
-        for one in sorted(known, key=lambda x: (-len(x.members), depth[x.group])):
+        calls = {group.name for group in trace.groups}  # a result is named for its function
+        for one in sorted(known, key=lambda x: (-len(x.members), x.name in calls, depth[x.group])):
             for member in one.members:
                 self.lists[member].append(one)
 
@@ -34,7 +35,7 @@ class Vectors:
             read: dict[Any, set[TracedWire]] = defaultdict(set)
             for wire in self.order:
                 read[wire.group].update(wire.inputs)
-            held = {x: self._matrix_of(x) for x in self.order if not x.gate}
+            held = {x: self.matrix_of(x) for x in self.order if not x.gate}
             found = {g: {held.get(x) for x in read[g]} - {None} for g in self.groups}
             for inner in reversed(found):
                 if inner.parent is not None:
@@ -42,7 +43,7 @@ class Vectors:
             self._matrices = {inner: frozenset(keys) for inner, keys in found.items()}
         return self._matrices[group]
 
-    def _matrix_of(self, leaf: TracedWire) -> Any:
+    def matrix_of(self, leaf: TracedWire) -> Any:
         """What tells the matrix that holds an input from any other, or None if none does."""
         name, indices = split_name(leaf.name)
         if not leaf.requires_grad:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..circuit.build import assemble
 from ..circuit.circuit import Circuit, Wire
@@ -54,14 +54,31 @@ class Choice(NamedTuple):
 
 
 def choose(planner: Planner, overlays: bool = True) -> Choice:
+    """What to show unasked. A model that is nothing but repeated blocks has the first one open."""
+    choice = _first_that_fits(planner, overlays)
+    cards = [gate for gate in choice.circuit.gates if gate.path]
+    if len(cards) != 1 or cards[0].kind != "repeat" or planner.closed or choice.plan.ends:
+        return choice
+    part = planner.part
+    first = {group for group in planner.outer if group and part.trace.path(group) == cards[0].path}
+    opened = Planner(part, first, set())
+    circuit = opened.circuit(choice.plan, opened.folds(choice.plan))
+    other = _measured(choice.plan, circuit) if circuit else choice
+    return other if other.nearly_fits else choice
+
+
+def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
     """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
     part, misses = planner.part, list[Choice]()
     plan, folds = Plan(0), {}
     tried: set[tuple[int, int]] = set()
+    overlaid = math.inf  # the least depth at which calls could be laid over each other
     for plan in planner.plans(overlays):
         close_calls = [miss for miss in misses if miss.nearly_fits and not miss.hides_most]
         if plan.mixed and close_calls:
             continue  # two rows of layers say more than a fold of unlike ones
+        if plan.depth == overlaid:
+            continue  # it is no smaller with the calls apart
         folds = planner.folds(plan)
         count = count_gates(part, folds, MANY)
         if count > MANY or (plan.depth, count) in tried:
@@ -70,6 +87,7 @@ def choose(planner: Planner, overlays: bool = True) -> Choice:
         if circuit is None:
             continue
         tried.add((plan.depth, count))
+        overlaid = plan.depth if plan.overlay else overlaid
         small = len(circuit.gates) <= FEW and plan.shows_all
         if small and not part.groups:
             return Choice(plan, circuit)
@@ -137,9 +155,12 @@ def _may_fit(circuit: Circuit, excess: float) -> bool:
 
 def _hides_most(part: Part, folds: Folds) -> bool:
     """Whether there are few closed groups, and one holds most of what is in groups."""
-    sizes = {fold: count for fold, count in Counter(folds.values()).items() if fold.closed}
+    sizes: Counter[Any] = Counter()
+    for fold, count in Counter(folds.values()).items():
+        if fold.closed and part.trace.lists:  # calls of one function count as one
+            sizes[fold.sort, fold.matrices] += count
+        elif fold.closed:
+            sizes[fold] = count if fold.kind == "group" else 0
     if not 0 < len(sizes) <= FEW_CARDS:
         return False
-    whole = [n for fold, n in sizes.items() if fold.kind == "group" or part.trace.lists]
-    grouped = sum(wire.group in part.groups for wire in part.order)
-    return 2 * max(whole, default=0) > grouped
+    return 2 * max(sizes.values()) > sum(wire.group in part.groups for wire in part.order)

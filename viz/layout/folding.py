@@ -132,7 +132,11 @@ def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
     if names:
         more = f" and {len(names) - 8} more" if len(names) > 8 else ""
         notes.append(f"Folded to fit: {', '.join([*names][:8])}{more}.")
-        cards = sorted((x for x in folded if x.path), key=lambda gate: gate.kind != "repeat")
+        blocks = set(map(part.trace.path, {group.parent for group in part.groups}))
+        cards = sorted(
+            (gate for gate in folded if gate.path),
+            key=lambda gate: (gate.kind != "repeat", gate.path not in blocks),
+        )
         notes += [f'To look inside, pass open="{gate.path}".' for gate in cards[:1]]
     notes += _partial_notes(circuit)
     if any(gate.kind == "rest" and gate.detail != BEYOND for gate in folded):

@@ -202,6 +202,8 @@ def _numbers(role: str, of: str, amount: Any, look: Look, wire: Wire) -> Block:
         return EMPTY
     if not look.numbers:
         return words(role, of, "?", room=text_width(look.reserve, SIZE))
+    if isinstance(amount, np.ndarray) and amount.dtype.kind in "iub":  # such as classes, or a mask
+        look = replace(look, precision=0)
     if type(amount) is float or numbers.size(amount) == 1:
         room = text_width(look.reserve, SIZE) if look.reserve else 0.0
         return words(role, of, numbers.summary(amount, look.precision), SIZE, room)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from ..circuit.blocks import fold_blocks
+from ..circuit.blocks import fold_blocks, fold_idle
 from ..circuit.build import assemble, overlaid
 from ..circuit.circuit import Circuit
 from ..circuit.folds import Fold, Folds, close_groups
@@ -46,6 +46,7 @@ class Planner:
 
     def __init__(self, part: Part, opened: set[TracedGroup], closed: set[TracedGroup]) -> None:
         self.part, self.opened, self.closed = part, opened - closed, closed
+        self.outer = {group.parent for group in part.groups}
         self.stay_open = set(self.opened)
         for group in reversed(part.groups):
             if group in self.stay_open and group.parent:
@@ -84,15 +85,15 @@ class Planner:
 
     def folds(self, plan: Plan) -> Folds:
         part, twins = self.part, self.twins if plan.overlay else {}
-        shut = {
-            group
-            for group, depth in part.groups.items()
-            if depth >= plan.depth or (group.kind == "Loss" and not plan.shows_all)
-        }
+        shut = {group for group, depth in part.groups.items() if depth >= plan.depth}
+        if shut:  # a plain layer beside a block that is open closes as those inside the block do
+            shut |= {group for group in part.groups if group.kind} - self.outer
+        if not plan.shows_all:
+            shut |= {group for group in part.groups if group.kind == "Loss"}
         folds = close_groups(part, self.closed | (shut - self.stay_open), twins)
         folds = fold_splits(part, folds)
         if not plan.shows_all:
-            folds = fold_blocks(part, folds, layers_too=bool(plan.ends))
+            folds = fold_idle(part, fold_blocks(part, folds, layers_too=bool(plan.ends)))
         if plan.ends:
             folds = fold_repeats(part, folds, self.in_full(twins), plan.ends, plan.mixed, twins)
         return keep_nearest(part, folds, self.opened, plan.nearest) if plan.nearest else folds
@@ -101,7 +102,7 @@ class Planner:
         """The opened groups whose gates stay apart. Recorded functions open a level at a time."""
         if not self.part.trace.lists:
             return self.opened
-        return self.opened - {group.parent for group in self.part.groups} - set(twins)
+        return self.opened - self.outer - set(twins)
 
     def circuit(self, plan: Plan, folds: Folds) -> Circuit | None:
         """None if the plan lays calls over each other that cannot be."""

@@ -44,9 +44,18 @@ def picture(
     shapes = [*scene.boxes, *scene.lines(), *scene.front]
     width, height = look.turn(level.length + 2 * MARGIN, level.bottom - level.top + 2 * MARGIN)
     whole = Picture(width, height, shapes)
-    if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole)):
+    if wrap and look.direction == "LR" and (rows := _in_rows(whole, circuit)):
         whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
     return captioned(whole, circuit, look)
+
+
+def _in_rows(whole: Picture, circuit: Circuit) -> Picture | None:
+    if whole.width <= wrapping.NARROW:
+        return None
+    made = [wire for wire in circuit.wires if wire.gate]
+    tensors = sum((x.count == 1 or x.is_list) and np.size(x.value) > 1 for x in made)
+    narrow = circuit.numbers and 3 * tensors >= len(made)
+    return wrapping.wrapped(whole, {wire.id: wire.name for wire in circuit.wires}, narrow)
 
 
 class _Scene:

@@ -9,22 +9,29 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
 from .labels import Look
 
 MOST_WIRED = 2  # shared weights whose wires still run all the way: one above, one below
+FAR = 3  # gates between the two readers of a tied matrix, beyond which it is tapped too
 
 
 def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     """For each weight that is tapped, a wire for each box, with that box's branches."""
     depth = circuit.depths()
     found: dict[Wire, list[Wire]] = {}
+    far: set[Wire] = set()
     for wire in circuit.inputs:
         uses = _uses(wire) if wire.name and wire.forks else []
-        in_series = len({min(depth[branch.gate] for branch in use) for use in uses}) > 1
-        if len(uses) > 1 and (wire.trained or in_series):
+        depths = sorted({min(depth[branch.gate] for branch in use) for use in uses})
+        if len(uses) > 1 and (wire.trained or len(depths) > 1):
             found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
-    return found if len(found) > MOST_WIRED else {}
+            tied = wire.trained and len(depths) == 2 and np.ndim(wire.value) > 1
+            if tied and depths[1] - depths[0] > FAR:
+                far.add(wire)
+    return found if len(found) > MOST_WIRED else {wire: found[wire] for wire in found if wire in far}
 
 
 def is_tap(wire: Wire) -> bool:
@@ -43,7 +50,7 @@ def held_by(wires: list[Wire]) -> dict[CircuitGate, list[Wire]]:
 
 def shortened(weights: list[Wire], look: Look) -> list[Wire]:
     """The weights of one box, without the "encoder.0." that all their names begin with."""
-    if look.full_names:
+    if look.full_names or (len(weights) == 1 and is_tap(weights[0])):
         return weights
     module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
     return [replace(wire, name=wire.name.removeprefix(f"{module}.")) for wire in weights]

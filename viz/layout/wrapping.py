@@ -1,7 +1,7 @@
 """A picture that is too wide, broken into rows as a line of text is.
 
-It is cut only where nothing is written and every wire runs level. A wire that is cut ends in a
-letter, and goes on from the same letter in the next row.
+It is cut only where nothing is written and every wire runs level. A wire that is cut ends in its
+name and a letter, and goes on from the same letter in the next row.
 """
 
 from __future__ import annotations
@@ -9,43 +9,65 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count, pairwise, product
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from .captions import MARGIN
 from .lettering import SMALL
-from .picture import Line, Picture, Point, Rect, Shape, Text, text_width
+from .levels import PADDING, TITLE
+from .picture import Line, Picture, Point, Rect, Shape, Text, printable, text_width
 
 WIDTH = 1_400  # at this width, numbers are 10 px high in a 1,000 px column
 WIDEST = 1_575  # up to here, a single row is still the better picture
+NARROW = 1_200  # in place of both for tensors, whose ranges are written smaller
 MOST_CUT = 10  # wires at the end of one row
-STUB, INDENT, GAP = 10.0, 56.0, 30.0  # a cut wire's overhang, room for its letter, between rows
+LONGEST_NAME = 18  # characters of a name that stand beside a letter
+STUB, GAP = 10.0, 30.0  # a cut wire's overhang, and the space between rows
+ROW, WIRE, BOX, APART = 350, 450, 60, 200  # costs; see `_places`
 NOTE = "A wire that ends in a letter goes on from that letter in the next row."
 
 Stroke = tuple[Point, ...]
 Span = tuple[int, float, float]  # a row, and from where to where
+Row = list[tuple[int, Shape]]  # each shape with its place in the painting order
 
 
-def wrapped(picture: Picture) -> Picture | None:
-    """The same shapes in rows. None if one row will do, or if too many wires would be cut."""
-    cuts = _cuts(picture) if picture.width > WIDEST else []
-    if not cuts:
+class Place(NamedTuple):
+    """Where a row may end, what that costs, and the room that the cut wires' names take."""
+
+    x: float
+    cost: float = 0.0
+    room: float = 0.0
+
+
+def wrapped(picture: Picture, names: Mapping[str, str], narrow: bool) -> Picture | None:
+    """The same shapes in rows. None if one row will do, or if too many wires would be cut.
+
+    `names` has the name of each wire, by its id.
+    """
+    if picture.width <= (NARROW if narrow else WIDEST):
         return None
-    rows: list[list[tuple[int, Shape]]] = [[] for _ in range(len(cuts) + 1)]
+    names = {id: _shortened(name) for id, name in names.items()}
+    places = _breaks(picture, names, NARROW if narrow else WIDTH)
+    if not places:
+        return None
+    cuts = [place.x for place in places]
+    rows: list[Row] = [[] for _ in range(len(cuts) + 1)]
     for at, shape in enumerate(picture.shapes):
         for row, part in _parts(shape, cuts):
             rows[row].append((at, part))
-    for row, label in [*_letters(picture, cuts), *_titles(picture, cuts)]:
+    for row, label in [*_letters(picture, cuts, names), *_titles(picture, cuts)]:
         rows[row].append((len(picture.shapes), label))
 
     placed: dict[int, list[Shape]] = defaultdict(list)
     width, y = 0.0, MARGIN
-    for row, start in zip(rows, [INDENT, *cuts]):
+    for row, start in zip(map(_trimmed, rows), [Place(MARGIN), *places]):
         _, tops, rights, bottoms = zip(*(part.bounds for _, part in row))
+        shift, top = MARGIN + start.room - start.x, min(tops)
         for at, part in row:
-            placed[at].append(part.moved(INDENT - start, y - min(tops)))
-        width, y = max(width, max(rights) + INDENT - start), y + max(bottoms) - min(tops) + GAP
+            placed[at].append(part.moved(shift, y - top))
+        width, y = max(width, max(rights) + shift), y + max(bottoms) - top + GAP
     shapes: list[Shape] = []
     for _, parts in sorted(placed.items()):  # in the old painting order, each wire in one piece
         strokes = [stroke for part in parts if isinstance(part, Line) for stroke in part.strokes]
@@ -53,47 +75,93 @@ def wrapped(picture: Picture) -> Picture | None:
     return Picture(width + MARGIN, y - GAP + MARGIN, shapes)
 
 
-def _cuts(picture: Picture) -> list[float]:
-    """Where each row ends. Rows are about equally long, and break where that costs least."""
-    places, cuts, start = dict(_places(picture)), [], 0.0
-    room = WIDTH - 2 * INDENT
-    while (rest := picture.width - start) > room + INDENT:
-        even = start + rest / math.ceil(rest / room)
-        near = [x for x in places if start + room / 4 < x <= start + room]
-        if not near:
-            return []
-        start = min(near, key=lambda x: places[x] + abs(x - even))
-        cuts.append(start)
-    return cuts
+def _shortened(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}"
 
 
-def _places(picture: Picture) -> Iterator[tuple[float, float]]:
-    """Each x at which a row may end, and its cost in pixels of unevenness."""
+def _breaks(picture: Picture, names: Mapping[str, str], widest: float) -> list[Place]:
+    """Where each row ends. As in typesetting, the cheapest way to reach each place is kept."""
+    places = [Place(MARGIN), *_places(picture, names), Place(picture.width - MARGIN)]
+    best: list[tuple[float, int]] = [(0.0, 0)]  # the cost so far, and where that row began
+    for at, end in enumerate(places[1:], 1):
+        ways = [(math.inf, 0)]
+        for before in range(at - 1, -1, -1):
+            start = places[before]
+            if end.x - start.x > widest:
+                break
+            spare = widest - 2 * MARGIN - 1 - (start.room + end.x - start.x + end.room)
+            if spare >= 0:
+                ways.append((best[before][0] + ROW + end.cost + spare**2 / widest / 2, before))
+        best.append(min(ways))
+    chosen, (cost, at) = [], best[-1]
+    while at and cost < math.inf:
+        chosen.append(places[at])
+        at = best[at][1]
+    return chosen[::-1]
+
+
+def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
+    """Each wire that is cut costs more than a row, so that a skip connection stays whole.
+
+    A box that is cut costs a little, and so does parting a gate from the numbers that it gives.
+    """
     solid: list[tuple[float, float, str]] = []
-    wires: list[tuple[float, float]] = []
+    wires: list[tuple[float, float, float]] = []
     boxes: list[tuple[float, float]] = []
     for shape in picture.shapes:
         left, _, right, _ = shape.bounds
-        if isinstance(shape, Line):
+        if isinstance(shape, Line) and "wire" in shape.data:
+            room = STUB + 4 + text_width(f"{names.get(shape.data['wire'], '')} (WW)", SMALL)
             for stroke in shape.strokes:
-                span = stroke[0][0], stroke[-1][0]
-                wires.append(span)
-                solid += [] if _is_level(stroke) else [(*span, "bend")]
+                wires.append((stroke[0][0], stroke[-1][0], room))
+                solid += [] if _is_level(stroke) else [(stroke[0][0], stroke[-1][0], "bend")]
         elif shape.role == "box":
             boxes.append((left, right))
             solid += [(left, left + 30, "box"), (right - 30, right, "box")]
         else:
             solid.append((left, right, shape.role))
-    edges = [[sorted(span[side] for span in spans) for side in (0, 1)] for spans in (wires, boxes)]
+    wires.sort(reverse=True)
+    passing: list[tuple[float, float, float]] = []
     reached, last = MARGIN, ""
     for left, right, role in sorted(solid):
         if left - reached >= 3:
             x = (reached + left) / 2
-            cut, opened = (bisect(starts, x) - bisect(ends, x) for starts, ends in edges)
-            if cut <= MOST_CUT:  # a gate is best kept with the numbers that it gives
-                yield x, 130 * cut + 120 * opened + 250 * (last in ("gate", "stack", "name"))
+            while wires and wires[-1][0] <= x:
+                passing.append(wires.pop())
+            passing = [wire for wire in passing if wire[1] > x]
+            if 0 < len(passing) <= MOST_CUT:
+                cost = WIRE * len(passing) + BOX * sum(start < x < end for start, end in boxes)
+                cost += APART if last in ("gate", "stack", "name") else 0
+                yield Place(x, cost, max(room for _, _, room in passing))
         if right > reached:
             reached, last = right, role
+
+
+def _trimmed(row: Row) -> Row:
+    """The row with each box only as tall as what it holds in this row."""
+    shapes = [shape for _, shape in row]
+    bounds = [shape.bounds for shape in shapes]
+    boxes = [(at, x) for at, x in enumerate(shapes) if isinstance(x, Rect) and x.role == "box"]
+    titles = {shape.of: at for at, shape in enumerate(shapes) if shape.role == "title"}
+    for at, box in sorted(boxes, key=lambda found: found[1].height):  # inner ones first
+        left, top, right, bottom = bounds[at]
+        held = [
+            (above, below)
+            for other, (start, above, end, below) in enumerate(bounds)
+            if start < right and end > left and top < above and below < bottom
+            if other != titles.get(box.of)
+        ]
+        if not held:
+            continue
+        new_top = max(top, min(above for above, _ in held) - TITLE - PADDING - 2)
+        new_bottom = min(bottom, max(below for _, below in held) + PADDING + 2)
+        shapes[at] = box.but(y=new_top, height=new_bottom - new_top)
+        bounds[at] = shapes[at].bounds
+        if (title := titles.get(box.of)) is not None:
+            shapes[title] = shapes[title].moved(0, new_top - top)
+            bounds[title] = shapes[title].bounds
+    return [(at, shape) for (at, _), shape in zip(row, shapes)]
 
 
 def _is_level(stroke: Stroke) -> bool:
@@ -108,7 +176,7 @@ def _spans(left: float, right: float, cuts: list[float], more: float) -> Iterato
 
 
 def _parts(shape: Shape, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
-    if isinstance(shape, Line):
+    if isinstance(shape, Line) and "wire" in shape.data:
         for stroke in shape.strokes:
             (left, y), (right, _) = stroke[0], stroke[-1]
             for row, start, end in _spans(left, right, cuts, STUB):
@@ -121,19 +189,20 @@ def _parts(shape: Shape, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
         yield bisect(cuts, shape.bounds[0]), shape
 
 
-def _letters(picture: Picture, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
+def _letters(picture: Picture, cuts: list[float], names: Mapping[str, str]) -> Iterator[tuple[int, Shape]]:
     """One for each wire that is cut, from the top down, on both sides of the cut."""
     ends = [
-        (row, stroke[0][1], line.of)
+        (row, stroke[0][1], line.of, names.get(line.data.get("wire", ""), ""))
         for line in picture.shapes
         if isinstance(line, Line)
         for stroke in line.strokes
         for row in range(bisect(cuts, stroke[0][0]), bisect(cuts, stroke[-1][0]))
     ]
     letters = ("".join(word) for n in count(1) for word in product(ascii_uppercase, repeat=n))
-    for (row, y, of), letter in zip(sorted(ends), letters):
-        yield row, Text("link", of, f"({letter})", cuts[row] + STUB + 4, y, SMALL, "start")
-        yield row + 1, Text("link", of, f"({letter})", cuts[row] - STUB - 4, y, SMALL, "end")
+    for (row, y, of, name), letter in zip(sorted(ends), letters):
+        text = f"{name} ({letter})".lstrip()
+        yield row, Text("link", of, text, cuts[row] + STUB + 4, y, SMALL, "start")
+        yield row + 1, Text("link", of, text, cuts[row] - STUB - 4, y, SMALL, "end")
 
 
 def _titles(picture: Picture, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
