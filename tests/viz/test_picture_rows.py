@@ -71,7 +71,7 @@ def test_rows_fit_a_column_and_lose_nothing(page, name):
         for p in (unbroken, diagram.picture)
     )
     assert not before - after
-    assert {role for role, _, _ in after - before} <= {"link", "title"}
+    assert {role for role, _, _ in after - before} <= {"link", "title", "shape"}
 
 
 @pytest.mark.parametrize("name", WIDE)

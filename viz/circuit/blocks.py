@@ -20,7 +20,7 @@ FEWEST_LAYERS = 6  # in a row that repeats, such as three times Linear and ReLU
 LONGEST = 6  # layers in the stretch that repeats
 
 
-def fold_blocks(part: Part, folds: Folds, layers_too: bool) -> Folds:
+def fold_blocks(part: Part, folds: Folds, layers_too: bool, opened: set[TracedGroup]) -> Folds:
     """Fold closed groups that follow each other and differ only in the values of their weights."""
     outer = {group.parent for group in part.groups}
     closed = [x for x in dict.fromkeys(folds.values()) if x.closed and not x.closed.is_step]
@@ -46,10 +46,12 @@ def fold_blocks(part: Part, folds: Folds, layers_too: bool) -> Folds:
             of_blocks = period == 1 and run[0].closed in outer and times >= FEWEST_BLOCKS
             held = [weight for fold in run for weight in weights.get(fold, ())]
             in_series = all(depth[a] < depth[b] for a, b in pairwise(run))
-            worth = of_blocks or (layers_too and len(run) >= FEWEST_LAYERS)
-            if worth and in_series and held and len(held) == len(set(held)):
+            of_layers = layers_too and len(run) >= FEWEST_LAYERS and run[0].group not in opened
+            if (of_blocks or of_layers) and in_series and held and len(held) == len(set(held)):
                 members = between(reads, run)
-                if all(unit.group is run[0].group and unit not in into for unit in members):
+                alone = all(unit.group is run[0].group and unit not in into for unit in members)
+                # A + that brings in a skip connection is no part of a repeating stretch.
+                if alone and (period == 1 or all(len(reads[unit]) <= 1 for unit in members)):
                     into |= dict.fromkeys(members, _repeat(run, period))
     return units.merged(into)
 

@@ -11,17 +11,17 @@ from .vectors import Vectors
 
 _VECTORS: WeakKeyDictionary[Trace, Vectors] = WeakKeyDictionary()
 
-Inside = TracedGroup | TracedWire | Sequence[TracedWire] | None
+Inside = TracedGroup | set[TracedGroup] | TracedWire | Sequence[TracedWire] | None
 
 
 class Part:
     """`order` has the wires to show, and `places` their indices in the whole trace.
 
-    What is `inside` may be a group; or some gates, by their outputs; or one wire, for the gates of
+    What is `inside` may be a group; or several equally deep calls; or some gates, by their outputs; or one wire, for the gates of
     its group that made it. Then `entering` has what other gates made for them. `beyond` has the
     gates that read their results, and the root: these are shown as one, from which the gradient
     comes. `around` is the innermost group that gets no box, and `groups` has the depth of each
-    group that may be closed.
+    group that may be closed, and a depth below 0 for those around the calls.
     """
 
     def __init__(self, trace: Trace, inside: Inside = None) -> None:
@@ -39,9 +39,10 @@ class Part:
             raise ValueError("there is no gate inside that; pick a group, or a gate's output")
         depths = Trace(gates).groups
         group = inside if isinstance(inside, TracedGroup) else _holding(gates)
-        self.around = group if isinstance(inside, Sequence) else group and group.parent
+        self.around = group if isinstance(inside, (Sequence, set)) else group and group.parent
         top = depths[group] if group else -1
-        self.groups = {inner: depth - top - 1 for inner, depth in depths.items() if depth > top}
+        first = 1 + (depths[next(iter(inside))] if isinstance(inside, set) else top)
+        self.groups = {inner: depth - first for inner, depth in depths.items() if depth > top}
         self.order, self.beyond = _with_readers(trace, gates)
         self.places = [trace.places[wire] for wire in self.order]
         read = {x for wire in self.order for x in wire.inputs if x is not None and x.gate}
@@ -56,10 +57,13 @@ class Part:
 
 
 def _gates(
-    trace: Trace, inside: TracedGroup | TracedWire | Sequence[TracedWire]
+    trace: Trace, inside: TracedGroup | set[TracedGroup] | TracedWire | Sequence[TracedWire]
 ) -> list[TracedWire]:
     if isinstance(inside, TracedGroup):
         return trace.made_in[inside]
+    if isinstance(inside, set):
+        gates = (wire for call in inside for wire in trace.made_in[call])
+        return sorted(gates, key=trace.places.__getitem__)
     if not isinstance(inside, TracedWire):
         return [wire for wire in inside if wire.gate]
     candidates, needed = trace.made_in[inside.group] if inside.group else trace.order, {inside}

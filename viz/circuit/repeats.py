@@ -141,7 +141,7 @@ def _side_by_side(
         first, more = members[0], links[number]
         if len(members) >= fewest:
             made = dict.fromkeys(members + more, many(members[::-1], summed=bool(more)))
-        elif len(more) + 2 >= FEWEST or (more and first.group in twins):
+        elif len(more) + 2 >= max(fewest, 3) or (more and first.group in twins):
             terms = sum(x is not None for unit in members + more for x in unit.inputs) - len(more)
             made = dict.fromkeys(members + more, Fold("sum", "Σ", first.group, f"{terms:,} terms"))
         elif first.group in twins and type(first) is not Fold:

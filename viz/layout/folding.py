@@ -11,6 +11,7 @@ from ..circuit.build import assemble
 from ..circuit.circuit import Circuit
 from ..circuit.folds import BEYOND, Fold, Folds, close_groups
 from ..circuit.part import Inside, Part
+from ..circuit.twins import find_twins
 from ..traces.trace import Trace, TracedGroup, TracedWire
 from .choosing import choose
 from .levels import Level
@@ -42,7 +43,7 @@ def fit(
     trace: Trace, open: Groups, close: Groups, inside: str | Inside = None
 ) -> tuple[Circuit, Level | None]:
     """The circuit to show, and its layout with the default look if choosing it took one."""
-    part = Part(trace, _first(trace, inside) if isinstance(inside, str) else inside)
+    part = Part(trace, _looked_into(trace, inside) if isinstance(inside, str) else inside)
     opened, closed = _select(part, open), _select(part, close)
     if open is True:
         folds = close_groups(part, closed, {})
@@ -81,10 +82,14 @@ def _too_many_wires(folds: Mapping[TracedWire, Fold]) -> bool:
     return sum(source is not fold for source, fold in pairs) > MOST_WIRES
 
 
-def _first(trace: Trace, wanted: str) -> TracedGroup:
-    """The group to look inside: of several that match, the first."""
-    matches = _select(Part(trace), [wanted])
-    return next(group for group in trace.groups if group in matches)
+def _looked_into(trace: Trace, wanted: str) -> TracedGroup | set[TracedGroup]:
+    """The first group that matches, with any later calls that can be laid over it."""
+    whole = Part(trace)
+    matches = _select(whole, [wanted])
+    first = next(group for group in trace.groups if group in matches)
+    twins = find_twins(whole) if trace.lists and len(matches) > 1 else {}
+    calls = {group for group in matches if group in twins and twins[group] is twins.get(first)}
+    return calls if len(calls) > 1 else first
 
 
 def _select(part: Part, wanted: Groups) -> set[TracedGroup]:
@@ -135,9 +140,11 @@ def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
         blocks = set(map(part.trace.path, {group.parent for group in part.groups}))
         cards = sorted(
             (gate for gate in folded if gate.path),
-            key=lambda gate: (gate.kind != "repeat", gate.path not in blocks),
+            key=lambda gate: (gate.path not in blocks, gate.kind != "repeat"),
         )
-        notes += [f'To look inside, pass open="{gate.path}".' for gate in cards[:1]]
+        overlaid = any(box.calls > 1 for box in circuit.boxes)  # a path would open one call alone
+        wanted = [gate.sort if overlaid else gate.path for gate in cards[:1]]
+        notes += [f'To look inside, pass open="{name}".' for name in wanted]
     notes += _partial_notes(circuit)
     if any(gate.kind == "rest" and gate.detail != BEYOND for gate in folded):
         hint = " To see it all, pass open=True." if count_gates(part, {}, LIMIT) <= LIMIT else ""

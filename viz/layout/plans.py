@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -65,13 +66,14 @@ class Planner:
     def plans(self, overlays: bool = True) -> Iterator[Plan]:
         """From most detail to least: inner groups close before outer ones."""
         groups, twins = self.part.groups, self.twins if overlays else {}
-        levels = Counter(groups.values())
+        levels = Counter(depth for depth in groups.values() if depth >= 0)
         once = Counter(depth for group, depth in groups.items() if twins.get(group, group) is group)
+        shallowest = min((groups[x] for x in twins if twins[x] is not x), default=math.inf)
         if len(self.part.order) <= 4 * MANY or self.closed:
             yield Plan(len(levels) + DEEPEST + 1)
         for depth in range(min(len(levels), DEEPEST), -1, -1):
             few_boxes = sum(levels[above] for above in range(depth)) <= MANY_BOXES
-            overlay = any(once[above] < levels[above] for above in range(depth))
+            overlay = shallowest < depth
             if few_boxes and depth < len(levels) and not overlay:
                 yield Plan(depth)
             if overlay and sum(once[above] for above in range(depth)) <= MANY_BOXES:
@@ -87,13 +89,13 @@ class Planner:
         part, twins = self.part, self.twins if plan.overlay else {}
         shut = {group for group, depth in part.groups.items() if depth >= plan.depth}
         if shut:  # a plain layer beside a block that is open closes as those inside the block do
-            shut |= {group for group in part.groups if group.kind} - self.outer
+            shut |= {x for x, depth in part.groups.items() if x.kind and depth >= 0} - self.outer
         if not plan.shows_all:
-            shut |= {group for group in part.groups if group.kind == "Loss"}
+            shut |= {x for x, depth in part.groups.items() if x.kind == "Loss" and depth >= 0}
         folds = close_groups(part, self.closed | (shut - self.stay_open), twins)
         folds = fold_splits(part, folds)
         if not plan.shows_all:
-            folds = fold_idle(part, fold_blocks(part, folds, layers_too=bool(plan.ends)))
+            folds = fold_idle(part, fold_blocks(part, folds, bool(plan.ends), self.opened))
         if plan.ends:
             folds = fold_repeats(part, folds, self.in_full(twins), plan.ends, plan.mixed, twins)
         return keep_nearest(part, folds, self.opened, plan.nearest) if plan.nearest else folds

@@ -1,7 +1,7 @@
 """A picture that is too wide, broken into rows as a line of text is.
 
-It is cut only where nothing is written and every wire runs level. A wire that is cut ends in its
-name and a letter, and goes on from the same letter in the next row.
+It is cut only where nothing is written and every wire runs level. A wire that is cut ends in a
+letter, and goes on from its name and that letter in the next row.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ WIDEST = 1_575  # up to here, a single row is still the better picture
 NARROW = 1_200  # in place of both for tensors, whose ranges are written smaller
 MOST_CUT = 10  # wires at the end of one row
 LONGEST_NAME = 18  # characters of a name that stand beside a letter
+LETTER = 42.0  # the room for a letter at the end of a row
 STUB, GAP = 10.0, 30.0  # a cut wire's overhang, and the space between rows
 ROW, WIRE, BOX, APART = 350, 450, 60, 200  # costs; see `_places`
 NOTE = "A wire that ends in a letter goes on from that letter in the next row."
@@ -34,7 +35,7 @@ Row = list[tuple[int, Shape]]  # each shape with its place in the painting order
 
 
 class Place(NamedTuple):
-    """Where a row may end, what that costs, and the room that the cut wires' names take."""
+    """Where a row may end, what that costs, and the next row's room for the cut wires' names."""
 
     x: float
     cost: float = 0.0
@@ -90,7 +91,7 @@ def _breaks(picture: Picture, names: Mapping[str, str], widest: float) -> list[P
             start = places[before]
             if end.x - start.x > widest:
                 break
-            spare = widest - 2 * MARGIN - 1 - (start.room + end.x - start.x + end.room)
+            spare = widest - 2 * MARGIN - 1 - (start.room + end.x - start.x + LETTER)
             if spare >= 0:
                 ways.append((best[before][0] + ROW + end.cost + spare**2 / widest / 2, before))
         best.append(min(ways))
@@ -112,7 +113,7 @@ def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
     for shape in picture.shapes:
         left, _, right, _ = shape.bounds
         if isinstance(shape, Line) and "wire" in shape.data:
-            room = STUB + 4 + text_width(f"{names.get(shape.data['wire'], '')} (WW)", SMALL)
+            room = LETTER + text_width(names.get(shape.data["wire"], ""), SMALL)
             for stroke in shape.strokes:
                 wires.append((stroke[0][0], stroke[-1][0], room))
                 solid += [] if _is_level(stroke) else [(stroke[0][0], stroke[-1][0], "bend")]
@@ -200,9 +201,12 @@ def _letters(picture: Picture, cuts: list[float], names: Mapping[str, str]) -> I
     ]
     letters = ("".join(word) for n in count(1) for word in product(ascii_uppercase, repeat=n))
     for (row, y, of, name), letter in zip(sorted(ends), letters):
-        text = f"{name} ({letter})".lstrip()
+        text = f"({letter})"
         yield row, Text("link", of, text, cuts[row] + STUB + 4, y, SMALL, "start")
         yield row + 1, Text("link", of, text, cuts[row] - STUB - 4, y, SMALL, "end")
+        if name:
+            before = cuts[row] - STUB - 8 - text_width(text, SMALL)
+            yield row + 1, Text("shape", of, name, before, y, SMALL, "end", classes=("continued",))
 
 
 def _titles(picture: Picture, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
