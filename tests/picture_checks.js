@@ -3,6 +3,7 @@
   const faults = [];
   const all = (selector) =>
     [...svg.querySelectorAll(selector)].filter((e) => getComputedStyle(e).visibility !== "hidden");
+  const roleOf = (element) => element.classList[0].replace("gw-", "");
   const toPicture = svg.getScreenCTM().inverse();
   const boxOf = (element) => {
     const r = element.getBoundingClientRect();
@@ -21,12 +22,12 @@
     const box = boxOf(e), spare = 0.12 * e.getAttribute("font-size");
     if (e.hasAttribute("transform")) { box.left += spare; box.right -= spare; }
     else { box.top += spare; box.bottom -= spare; }
-    return { ...box, text: e.textContent, role: e.classList[0], of: e.dataset.of,
+    return { ...box, text: e.textContent, role: roleOf(e), of: e.dataset.of,
              size: +e.getAttribute("font-size") };
   });
 
   // Distance from a rounded rectangle's outline, negative inside.
-  const outlines = all("rect.gate, rect.box, rect.fork").map((e) => {
+  const outlines = all("rect.gw-gate, rect.gw-box, rect.gw-fork").map((e) => {
     const { x, y, width, height } = e.getBBox(), r = +e.getAttribute("rx");
     const depth = ([px, py]) => {
       const dx = Math.abs(px - x - width / 2) - width / 2 + r;
@@ -34,17 +35,17 @@
       return Math.hypot(Math.max(dx, 0), Math.max(dy, 0)) + Math.min(Math.max(dx, dy), 0) - r;
     };
     return { left: x, top: y, right: x + width, bottom: y + height, depth,
-             role: e.classList[0], of: e.dataset.of, card: e.classList.contains("closed") };
+             role: roleOf(e), of: e.dataset.of, card: e.classList.contains("gw-closed") };
   });
 
-  const wires = all("path.wire, path.branch").map((e) => {
+  const wires = all("path.gw-wire, path.gw-branch").map((e) => {
     const length = e.getTotalLength(), steps = Math.max(Math.ceil(length / 2), 1), points = [];
     for (let i = 0; i <= steps; i++) {
       const { x, y } = e.getPointAtLength((length * i) / steps);
       points.push([x, y]);
     }
     const b = e.getBBox(), half = e.getAttribute("stroke-width") / 2;
-    const held = e.classList.contains("held"), total = e.classList.contains("total");
+    const held = e.classList.contains("gw-held"), total = e.classList.contains("gw-total");
     return { points, half, held, total, wire: e.dataset.wire, of: e.dataset.of, left: b.x - half,
              top: b.y - half, right: b.x + b.width + half, bottom: b.y + b.height + half };
   });

@@ -13,6 +13,7 @@ from .layout.plans import count_gates
 from .layout.scene import picture
 from .lessons.options import viewed
 from .paint.diagram import Diagram
+from .paint.painters import PAINTERS, Job
 from .readers.reading import Reading
 from .readers.roots import read
 from .traces.trace import Trace
@@ -38,7 +39,7 @@ def draw(
     open: Groups = False,
     close: Groups = False,
     inside: Any = None,
-    theme: str = "auto",
+    theme: str | None = None,
     upstream: Any = None,
     names: Mapping[Any, str] | None = None,
     ax: Axes | None = None,
@@ -55,7 +56,8 @@ def draw(
     - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
       keeps a wide picture in one row. `inside` shows one group alone, or the gates in a group
       that made one value.
-    - `theme` is "auto", "light" or "dark". `ax` is a matplotlib Axes to paint into.
+    - `theme` is "light", "dark" or "auto"; unasked, a saved picture is light and one in a notebook
+      follows the reader's. `ax` is a matplotlib Axes to paint into.
     - `names` stands in for the caller's variables, which name the nodes that have no label.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
@@ -97,12 +99,11 @@ def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Di
     circuit = build(_as_stored(reading))
 
     def paint(format: str) -> bytes | None:
+        if format not in ("svg", "png", "pdf"):
+            return None
         drawn = picture(circuit, look)
-        if format in ("png", "pdf"):
-            from .paint.canvas import to_bytes
-
-            return to_bytes(drawn, format, "light")
-        return Diagram(circuit, drawn, "light", look).svg.encode() if format == "svg" else None
+        painted = PAINTERS[f".{format}"].paint(Job([drawn], drawn.title, "light"))
+        return painted.encode() if isinstance(painted, str) else painted
 
     return to_dot(circuit, look, format, paint)
 

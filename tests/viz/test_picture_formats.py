@@ -8,13 +8,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import graphviz
-import pygraphviz
 import pytest
 from matplotlib.figure import Figure
+from optional import needs
 from picture_cases import GALLERY, LABELS
 from PIL import Image
 
-from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Value
 from gradwire.viz.paint.theme import INKS
@@ -41,8 +40,10 @@ def test_the_svg_stands_alone_and_speaks_to_screen_readers():
 
 def test_a_notebook_gets_an_image():
     diagram = GALLERY["first"]()
-    assert diagram._repr_svg_() == diagram.svg
-    assert base64.b64encode(diagram.svg.encode()).decode() in diagram._repr_html_()
+    following = GALLERY["first"](theme="auto").svg
+    assert "prefers-color-scheme" in following
+    assert "prefers-color-scheme" not in diagram.svg
+    assert base64.b64encode(following.encode()).decode() in diagram._repr_html_()
     assert '<img src="data:image/svg+xml;base64,' in diagram._repr_html_()
 
 
@@ -50,7 +51,7 @@ def test_labels_stay_text_in_svg_and_dot(tmp_path):
     root = labelled()
     diagram = viz.draw(root, open=True)
     source = diagram.save(tmp_path / "a.dot").read_text(encoding="utf-8")
-    laid_out = pygraphviz.AGraph(string=source).draw(format="svg", prog="dot")
+    laid_out = needs("pygraphviz").AGraph(string=source).draw(format="svg", prog="dot")
     for svg in diagram.svg, laid_out, viz.draw_dot(root).pipe():
         assert set(LABELS) <= words_in(svg)
 
@@ -117,7 +118,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch, suffix):
 
 
 def test_an_unknown_suffix_lists_the_known_ones(tmp_path):
-    with pytest.raises(ValueError, match=r"\.svg, \.png, \.pdf, \.dot"):
+    with pytest.raises(ValueError, match=r"\.svg, \.png, \.pdf"):
         GALLERY["first"]().save(tmp_path / "a.jpg")
     assert list(tmp_path.iterdir()) == []
 
@@ -144,6 +145,7 @@ print([hashlib.sha256(x).hexdigest()[:8] for x in made])
 
 
 def test_draw_dot_shows_the_stored_numbers(tmp_path, monkeypatch):
+    needs("pygraphviz")
     monkeypatch.setenv("PATH", "")
     x = Value(3.0)
     y = x * x
@@ -160,6 +162,50 @@ def test_draw_dot_shows_the_stored_numbers(tmp_path, monkeypatch):
     made = viz.draw_dot(y, format="png").render("p", tmp_path, cleanup=True)
     assert Path(made).read_bytes().startswith(b"\x89PNG")
     assert not (tmp_path / "p").exists()
+
+
+@pytest.fixture
+def no_graphviz(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+
+
+def test_draw_dot_shows_itself_and_renders_with_no_graphviz(no_graphviz, tmp_path):
+    x = Value(3.0)
+    y = x * x
+    y.backward()
+    y.backward()
+    x.data = 2.5
+    dot = viz.draw_dot(y)
+    assert {"2.5000", "12.0000", "9.0000", "×"} <= words_in(
+        dot._repr_mimebundle_()["image/svg+xml"]
+    )
+    assert "3.0000" not in words_in(dot.pipe())
+    for format, start in (
+        ("svg", b"<svg"),
+        ("png", b"\x89PNG"),
+        ("pdf", b"%PDF"),
+        ("gv", b"digraph"),
+    ):
+        assert Path(dot.render(tmp_path / "a", format=format)).read_bytes().startswith(start)
+
+
+def test_what_only_graphviz_can_do_names_the_remedy(no_graphviz):
+    dot = viz.draw_dot(Value(1.0) * 2)
+    with pytest.raises(RuntimeError, match="'jpg' needs Graphviz: run `pip install pygraphviz`"):
+        dot.pipe("jpg")
+    dot.node("mine")
+    with pytest.raises(RuntimeError, match="has been changed needs Graphviz"):
+        dot.pipe()
+
+
+def test_draw_dot_prints_no_warning():
+    needs("pygraphviz")
+    script = "from gradwire import viz, autograd as ag; viz.draw_dot(ag.Value(1) * 2).pipe('png')"
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr
+        == b""
+    )
 
 
 def test_draw_dot_refuses_what_graphviz_cannot_finish():

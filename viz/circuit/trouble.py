@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
+from ...nn.divergence import severity
 from ..traces.summary import extremes
 from .circuit import CircuitGate
 
@@ -25,5 +24,4 @@ def starts_trouble(gate: CircuitGate) -> bool:
 def _worst(numbers: Iterable[Any]) -> int:
     """0 if all are finite, 1 with an inf, 2 with a nan."""
     doubtful = [x for x in numbers if x is not None and not (type(x) is float and x - x == 0)]
-    bad = [x for x in map(extremes, doubtful) if not np.isfinite(x).all()]
-    return bool(bad) + any(np.isnan(x).any() for x in bad)
+    return max(map(severity, map(extremes, doubtful))) if doubtful else 0

@@ -45,28 +45,47 @@ def fit(
     """The circuit to show, and its layout with the default look if choosing it took one."""
     part = Part(trace, _looked_into(trace, inside) if isinstance(inside, str) else inside)
     opened, closed = _select(part, open), _select(part, close)
-    if open is True:
-        folds = close_groups(part, closed, {})
-        _check_size(part, folds, opened)
-        return _noted(assemble(part, folds), part, closed), None
-    unopened, planner = Planner(part, set(), closed), Planner(part, opened, closed)
-    plan, circuit, level, _ = choose(unopened, overlays=planner.treats_twins_alike)
+    return _in_full(part, closed) if open is True else _fitted(part, opened, closed)
+
+
+def _in_full(part: Part, closed: set[TracedGroup]) -> tuple[Circuit, None]:
+    folds = close_groups(part, closed, {})
+    _check_size(part, folds, set(part.groups) - closed)
+    return _noted(assemble(part, folds), part, closed), None
+
+
+def _fitted(
+    part: Part, opened: set[TracedGroup], closed: set[TracedGroup]
+) -> tuple[Circuit, Level | None]:
+    """The rest of the picture folds as it would have with nothing opened."""
+    unopened = Planner(part, set(), closed)
+    plan, circuit, level, _ = choose(unopened, overlays=not unopened.singled_out())
     if not opened:
         return _noted(circuit, part, closed), level
-    folds = planner.folds(plan)
-    _check_size(part, folds, opened)
-    wider = planner.circuit(plan, folds)
-    if wider is None:  # what was hidden in the opened calls runs from one to the next
-        folds = planner.folds(choose(unopened, overlays=False).plan)
+    planner = Planner(part, opened, closed)
+    calls = planner.singled_out() if plan.overlay else []
+    if calls and len(opened) == 1:  # the other calls cannot be drawn as one around it
+        (call,) = opened
+        alone = Part(part.trace, call)
+        circuit, level = _fitted(alone, set(), closed) if alone.groups else _in_full(alone, closed)
+        note = f"This is {part.trace.path(call)} alone, one of several like calls."
+        return replace(circuit, notes=[*circuit.notes, note]), level
+    if not calls:
+        folds = planner.folds(plan)
         _check_size(part, folds, opened)
-        wider = assemble(part, folds)
-    return _noted(wider, part, closed), None
+        if wider := planner.circuit(plan, folds):
+            return _noted(wider, part, closed), None
+    folds = planner.folds(choose(unopened, overlays=False).plan)
+    _check_size(part, folds, opened)
+    return _noted(assemble(part, folds), part, closed), None
 
 
 def _check_size(part: Part, folds: Folds, opened: set[TracedGroup]) -> None:
     if count_gates(part, folds, LIMIT) > LIMIT or _too_many_wires(folds):
         example = next((part.trace.path(group) for group in part.groups if group in opened), None)
         other = f", or look at one group, as with inside={example!r}" if example else ""
+        if not (example or part.is_whole):
+            other = ", or pass one of this group's results as inside="
         raise ValueError(
             f"that opens more than the {LIMIT:,} gates or {MOST_WIRES:,} wires that one picture "
             f"can hold; leave out open= and the graph folds by itself{other}"

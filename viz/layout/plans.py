@@ -57,11 +57,13 @@ class Planner:
     def twins(self) -> Twins:
         return find_twins(self.part) if self.part.trace.lists else {}
 
-    @property
-    def treats_twins_alike(self) -> bool:
-        """Calls cannot be drawn as one if the user opens or closes only some of them."""
-        picked = self.stay_open, self.closed
-        return all((a in x) == (b in x) for x in picked if x for a, b in self.twins.items())
+    def singled_out(self) -> list[TracedGroup]:
+        """The outermost calls that the user opens or closes while leaving their twins alone."""
+        found: dict[TracedGroup, None] = {}
+        for picked in filter(None, (self.stay_open, self.closed)):
+            left = {first for group, first in self.twins.items() if group not in picked}
+            found |= {x: None for x, first in self.twins.items() if x in picked and first in left}
+        return [group for group in found if group.parent not in found]
 
     def plans(self, overlays: bool = True) -> Iterator[Plan]:
         """From most detail to least: inner groups close before outer ones."""

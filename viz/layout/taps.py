@@ -31,7 +31,9 @@ def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
             tied = wire.trained and len(depths) == 2 and np.ndim(wire.value) > 1
             if tied and depths[1] - depths[0] > FAR:
                 far.add(wire)
-    return found if len(found) > MOST_WIRED else {wire: found[wire] for wire in found if wire in far}
+    return (
+        found if len(found) > MOST_WIRED else {wire: found[wire] for wire in found if wire in far}
+    )
 
 
 def is_tap(wire: Wire) -> bool:

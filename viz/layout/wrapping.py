@@ -190,7 +190,9 @@ def _parts(shape: Shape, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
         yield bisect(cuts, shape.bounds[0]), shape
 
 
-def _letters(picture: Picture, cuts: list[float], names: Mapping[str, str]) -> Iterator[tuple[int, Shape]]:
+def _letters(
+    picture: Picture, cuts: list[float], names: Mapping[str, str]
+) -> Iterator[tuple[int, Shape]]:
     """One for each wire that is cut, from the top down, on both sides of the cut."""
     ends = [
         (row, stroke[0][1], line.of, names.get(line.data.get("wire", ""), ""))

@@ -196,6 +196,3 @@ def _why_no_gradients(root: Node) -> list[str]:
     except ValueError:
         return ["No gradients: the output is not one number. Pass upstream=."]
     return []
-
-
-_Groups = TracedGroups
