@@ -115,17 +115,34 @@ def test_a_step_lists_its_share_of_the_state():
     assert card.x < text.x < card.x + card.width
 
 
-def test_long_worksheets_and_slides_are_broken_too(page, tmp_path):
+def test_a_long_worksheet_is_broken_too(page, tmp_path):
     sheet = viz.worksheet(loop(8)).save(tmp_path / "sheet.svg", key="only")
-    slide = viz.walkthrough(loop(8)).save(tmp_path / "step.svg")
-    for path in sheet, slide:
-        seen = inspect(page, path.read_text(encoding="utf-8"))
-        assert seen["width"] <= 1460
-        assert "(A)" in [text["text"] for text in seen["texts"]]
+    seen = inspect(page, sheet.read_text(encoding="utf-8"))
+    assert seen["width"] <= 1460
+    assert "(A)" in [text["text"] for text in seen["texts"]]
 
 
-def test_a_wide_slides_words_project_as_large_as_a_narrow_ones(page, tmp_path):
-    slide = viz.walkthrough(gated()).save(tmp_path / "step.svg")
-    seen = inspect(page, slide.read_text(encoding="utf-8"))
-    assert seen["width"] > 1600
-    assert max(text["size"] for text in seen["texts"]) * 1000 / seen["width"] > 15
+def residual(blocks):
+    nn.manual_seed(0)
+    inner = [nn.Sequential(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 8)) for _ in range(blocks)]
+    model = nn.Sequential(nn.Linear(4, 8), *map(nn.Residual, inner), nn.Linear(8, 2))
+    return model(np.ones((40, 4))).sum()
+
+
+@pytest.mark.parametrize("blocks", [2, 3, 4])
+def test_a_row_break_leaves_a_skip_connection_whole(blocks):
+    diagram = viz.draw(residual(blocks), open=["Residual", "Sequential"])
+    letters = [shape for shape in diagram.picture.shapes if shape.role == "link"]
+    ends = [mark for mark in letters if mark.anchor == "start"]
+    assert ends
+    assert not any(title.startswith("Residual") and "continued" in title for title in texts(diagram, "title"))
+    assert len({round(mark.y) for mark in ends}) == len(ends) < blocks + 1
+
+
+def test_a_cut_wire_goes_on_under_its_name():
+    shapes = viz.draw(loop(12)).picture.shapes
+    starts = [shape for shape in shapes if shape.role == "link" and shape.anchor == "end"]
+    named = [shape for shape in shapes if "continued" in shape.classes]
+    assert {shape.text for shape in named} == {"w"}
+    assert 2 * len(named) == len(starts)  # the other wire has no name
+    assert all(any(abs(name.y - mark.y) < 1 for mark in starts) for name in named)

@@ -17,11 +17,13 @@ Inside = TracedGroup | set[TracedGroup] | TracedWire | Sequence[TracedWire] | No
 class Part:
     """`order` has the wires to show, and `places` their indices in the whole trace.
 
-    What is `inside` may be a group; or several equally deep calls; or some gates, by their outputs; or one wire, for the gates of
-    its group that made it. Then `entering` has what other gates made for them. `beyond` has the
-    gates that read their results, and the root: these are shown as one, from which the gradient
-    comes. `around` is the innermost group that gets no box, and `groups` has the depth of each
-    group that may be closed, and a depth below 0 for those around the calls.
+    What is `inside` may be a group; several equally deep calls; some gates, by their outputs; or
+    one wire, for the gates of its group that made it. Then `entering` has what other gates made
+    for them. `beyond` has the gates that read their results, and the root: these are shown as
+    one, from which the gradient comes.
+
+    `around` is the innermost group that gets no box. `groups` has the depth of each group that
+    may be closed, and a depth below 0 for the calls and those around them.
     """
 
     def __init__(self, trace: Trace, inside: Inside = None) -> None:

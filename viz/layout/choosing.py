@@ -25,7 +25,7 @@ HEIGHT = WIDTH
 NEARLY = 1.5  # times that size is still better than showing next to nothing
 UNROLLED = 2.0  # the same, for a row of time steps
 SKETCHED = 3.0  # the same, for a model that is long and thin, and so breaks well into rows
-FEW_CARDS = 4  # closed groups that say next to nothing, if one of them holds most
+FEW_CARDS = 3  # closed groups that say next to nothing, if one of them holds most
 
 
 class Choice(NamedTuple):
@@ -163,4 +163,5 @@ def _hides_most(part: Part, folds: Folds) -> bool:
             sizes[fold] = count if fold.kind == "group" else 0
     if not 0 < len(sizes) <= FEW_CARDS:
         return False
-    return 2 * max(sizes.values()) > sum(wire.group in part.groups for wire in part.order)
+    most = 0.7 if part.trace.lists else 0.5  # in scalars, a block's MLP alone is over half
+    return max(sizes.values()) > most * sum(wire.group in part.groups for wire in part.order)
