@@ -38,6 +38,12 @@ TIMED = """async (action) => {
   }
   return seconds;
 }"""
+INTO_A_WEIGHT = """() => {
+  while (!inputs.all.length) {
+    const doors = visit.view.doors.filter((door) => door.parts.length);
+    enter(visit, doors.find((door) => /linear|×|neuron|MLP/.test(door.label)) ?? doors[0], 0);
+  }
+}"""
 
 
 def tangle(gates, seed=7):
@@ -82,6 +88,9 @@ def in_browser(circuits):
         for (name, root), action in itertools.product(circuits.items(), ["step", "drag"]):
             page.goto("about:blank")
             page.set_content(viz.walkthrough(root).html)
+            page.wait_for_selector("main.ready")
+            if not page.locator("#inputs input").count():
+                page.evaluate(INTO_A_WEIGHT)
             page.keyboard.press("End")
             if action == "step":
                 page.evaluate("goTo(Math.max(lastStep() - 60, 0))")
@@ -107,7 +116,9 @@ def rows():
         yield best(f"page, {name}", lambda root=root: viz.walkthrough(root).html, BUILD)
     loss = network([16, 16, 1], examples=100)
     yield best("page, 2-16-16-1 net on 100 examples", lambda: viz.walkthrough(loss).html, rounds=3)
-    yield from in_browser(hundred)
+    size = len(viz.walkthrough(loss).html.encode())
+    yield Row("page size, 2-16-16-1 net on 100 examples", size, "allowed", 1_000_000, 1, "B")
+    yield from in_browser(hundred | {"2-16-16-1 net on 100 examples": loss})
     with tempfile.TemporaryDirectory() as folder:
         walk = viz.walkthrough(neuron)
         for name in "steps.svg", "steps.pdf", "steps.gif":

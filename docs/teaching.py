@@ -1,4 +1,4 @@
-"""Makes the images of teaching.md. Needs Playwright and Chromium: `python docs/teaching.py`."""
+"""Makes the images of teaching.md and exercises.md. Needs Playwright and Chromium."""
 
 import shutil
 from pathlib import Path
@@ -19,6 +19,7 @@ def main():
             viewport={"width": 1040, "height": 660}, device_scale_factor=2, reduced_motion="reduce"
         )
         page.set_content(viz.walkthrough(neuron).html)
+        page.wait_for_selector("main.ready")
         page.keyboard.press("End")
         page.keyboard.press("ArrowLeft")
         page.screenshot(path=IMAGES / "walkthrough.png")

@@ -68,13 +68,40 @@ def firefox(program):
     driver.quit()
 
 
+@pytest.fixture(scope="module")
+def chromium(browser):
+    """One tab for many tests, since a new one takes longer than most of them."""
+    page = browser.new_page(reduced_motion="reduce", offline=True)
+    page.set_default_timeout(15_000)
+    yield page
+    page.close()
+
+
 @pytest.fixture(params=["chromium", "firefox"])
 def visit(request, tmp_path):
-    """As `show`, in each browser. In Firefox, only the page opened last can be used."""
-    if request.param == "chromium":
-        yield request.getfixturevalue("show")
-        return
-    driver, complaints = request.getfixturevalue("firefox"), []
+    """Opens a page in each browser, in place of the one before. It must throw no error."""
+    run = in_chromium if request.param == "chromium" else in_firefox
+    complaints = []
+    yield from run(request.getfixturevalue(request.param), tmp_path, complaints)
+    assert complaints == []
+
+
+def in_chromium(page, tmp_path, complaints):
+    def visit(what, width=1100, height=720):
+        page.set_viewport_size({"width": width, "height": height})
+        page.goto(saved(what, tmp_path))
+        page.evaluate(READY)
+        return page
+
+    def complain(error):
+        complaints.append(error.stack)
+
+    page.on("pageerror", complain)
+    yield visit
+    page.remove_listener("pageerror", complain)
+
+
+def in_firefox(driver, tmp_path, complaints):
     from firefox_page import FirefoxPage
 
     def visit(what, width=1100, height=720):
@@ -85,7 +112,6 @@ def visit(request, tmp_path):
     handler = driver.script.add_javascript_error_handler(complaints.append)
     yield visit
     driver.script.remove_javascript_error_handler(handler)
-    assert complaints == []
 
 
 def visible(page, role):

@@ -5,7 +5,16 @@ import re
 
 import numpy as np
 import pytest
-from page_checks import firefox, lines, numbers, press, show, type_in, visit  # noqa: F401
+from page_checks import (  # noqa: F401
+    chromium,
+    firefox,
+    lines,
+    numbers,
+    press,
+    show,
+    type_in,
+    visit,
+)
 from scalar_gpt import recorded_loss
 
 from gradwire import autograd as ag

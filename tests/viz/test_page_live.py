@@ -4,19 +4,20 @@ import math
 import random
 
 import pytest
-from page_checks import (
+from page_checks import (  # noqa: F401
     ADD_MULTIPLY,
     FORKS,
     MAX_ROUTES,
-    firefox,  # noqa: F401
+    chromium,
+    firefox,
     labelled,
     lines,
     numbers,
     press,
-    show,  # noqa: F401
+    show,
     type_in,
     visible,
-    visit,  # noqa: F401
+    visit,
 )
 
 from gradwire import autograd as ag

@@ -50,6 +50,7 @@ def test_marimo_shows_the_live_page_alone(browser, tmp_path, monkeypatch):
     with open(log, "w") as file:
         server = subprocess.Popen(command, cwd=tmp_path, stdout=file, stderr=file)
     page = browser.new_page()
+    page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
     try:
         deadline = time.monotonic() + 90
         while f":{port}" not in log.read_text(encoding="utf-8"):

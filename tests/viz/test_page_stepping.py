@@ -2,20 +2,21 @@
 
 import numpy as np
 import pytest
-from page_checks import (
+from page_checks import (  # noqa: F401
     ADD_MULTIPLY,
     AWKWARD,
     FORKS,
     MAX_ROUTES,
     NEURON,
-    firefox,  # noqa: F401
+    chromium,
+    firefox,
     lines,
     numbers,
     press,
-    show,  # noqa: F401
+    show,
     type_in,
     visible,
-    visit,  # noqa: F401
+    visit,
 )
 from picture_checks import faults
 
@@ -67,7 +68,9 @@ def test_cards_are_the_lesson_steps_and_nothing_moves(visit, formula):
     for step in walk.steps:
         assert lines(page) == list(map(str, step.lines))
         assert page.text_content("#step .said") == str(step.sentence)
-        lit = page.locator(".gw-gate[data-tone]").evaluate_all("(all) => all.map((x) => x.dataset.of)")
+        lit = page.locator(".gw-gate[data-tone]").evaluate_all(
+            "(all) => all.map((x) => x.dataset.of)"
+        )
         assert lit == ([step.gate] if step.gate else [])
         assert page.evaluate(PLACES) == places
         press(page, "ArrowRight")

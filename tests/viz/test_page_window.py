@@ -6,6 +6,7 @@ import pytest
 from page_checks import (  # noqa: F401
     FORKS,
     NEURON,
+    chromium,
     firefox,
     in_sight,
     labelled,

@@ -12,7 +12,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from operator import ge
 from typing import Any, NamedTuple
 
 from ..circuit.circuit import Circuit, CircuitGate, Wire
@@ -29,6 +28,7 @@ MOST_OPEN = 400  # operands; a larger graph folds as it does in `draw`
 FEW = 30  # gates that start with all their groups open
 MOST_DRAWN = 12_000  # wires and branches in all the views of one page
 MOST_TERMS = 300  # operands of one gate that can still be drawn apart
+SQUEEZE = 1.3
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -104,25 +104,32 @@ class Views:
         self.found = [View(board, trace.places, 0)]
         self._alike: dict[Hashable, list[tuple[list[int], int | None]]] = defaultdict(list)
         self._room = MOST_DRAWN
-        for view in self.found:  # which grows
-            self._add_doors(view)
+        level = self.found[:]
+        while level:
+            known = len(self.found)
+            self._add_doors(level)
+            level = self.found[known:]
 
-    def _add_doors(self, view: View) -> None:
-        folds = [x for x in view.board.circuit.gates if x.traced is None and x.detail != BEYOND]
-        called = view.handed_down() if folds else view.called
-        for fold in folds:
-            parts = interiors_of(fold, self.trace)
-            # A layout for w[15] has room for w[1] too, so the longest names go first.
-            lengths = {part: part.name_lengths(called) for part in parts}
-            longest = sorted(parts, key=lambda part: -sum(lengths[part]))
-            doors = {part: self._door(view, part, called, lengths[part]) for part in longest}
-            view.doors[fold] = [doors[part] for part in parts]
+    def _add_doors(self, views: list[View]) -> None:
+        waiting = []
+        for view in views:
+            folds = [x for x in view.board.circuit.gates if x.traced is None and x.detail != BEYOND]
+            called = view.handed_down() if folds else view.called
+            for fold in folds:
+                parts = interiors_of(fold, self.trace)
+                view.doors[fold] = [Door(part.label, None, []) for part in parts]
+                for at, part in enumerate(parts):
+                    waiting.append((view, fold, at, part, called, part.name_lengths(called)))
+        # A layout for w[15] has room for w[1] too, so the longest names go first.
+        waiting.sort(key=lambda job: (job[3].group is None, -sum(job[-1]) / len(job[-1])))
+        for view, fold, at, *job in waiting:
+            view.doors[fold][at] = self._door(view, *job)
 
     def _door(
         self, outer: View, part: Interior, called: dict[Any, str], lengths: list[int]
     ) -> Door:
         alike = self._alike[outer.depth, part.likeness(self.trace, called) if self.shared else part]
-        fitting = [view for room, view in alike if all(map(ge, room, lengths))]
+        fitting = [view for room, view in alike if all(map(_has_room, room, lengths))]
         found = fitting[0] if fitting else self._add(part, called, outer.depth + 1)
         if found is not None and self.found[found].place is self.trace.places:
             return Door(part.label, found, [])
@@ -163,6 +170,11 @@ class Views:
     def _letters(self) -> list[str]:
         taken = {wire.name[:1] for wire in self.trace.order if len(wire.name) < 4}
         return [letter for letter in "pqrstabcgmn" if letter not in taken] or ["ρ", "ς", "τ"]
+
+
+def _has_room(drawn: int, length: int) -> bool:
+    """Whether a name fits where one of `drawn` letters was, squeezed a little if need be."""
+    return length <= SQUEEZE * drawn
 
 
 def _kept_name(wire: Wire, called: Mapping[Any, str]) -> str:

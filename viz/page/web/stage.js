@@ -6,8 +6,12 @@ class Stage {
     const { picture: frame, shapes } = mount(holder, view.svg);
     Object.assign(this, { view, shapes, lit: [], boxes: [], glow: svg("g") });
     for (const [shape, , box] of view.numbers) this.boxes[shape] = box;
-    for (const text of frame.querySelectorAll("text.gw-name, text.gw-link"))
-      text.textContent = visit.renamed(text.textContent);
+    for (const text of frame.querySelectorAll("text.gw-name, text.gw-link")) {
+      const name = visit.renamed(text.textContent);
+      if (name.length > text.textContent.length)
+        dressed(text, { textLength: text.getComputedTextLength(), lengthAdjust: "spacingAndGlyphs" }, []);
+      text.textContent = name;
+    }
     frame.querySelector("text, .gw-gate, .gw-fork").before(this.glow);
     frame.querySelector("title").remove(); // it would be a tooltip over the whole circuit
     frame.setAttribute("aria-label", "The circuit");
