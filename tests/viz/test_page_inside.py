@@ -8,6 +8,7 @@ import pytest
 from page_checks import (  # noqa: F401
     chromium,
     firefox,
+    labelled,
     lines,
     numbers,
     press,
@@ -185,12 +186,15 @@ def test_any_neuron_of_a_wide_network_opens(visit):
 
 
 def test_a_scalar_gpt_opens_down_to_each_multiplication(show):
-    walk = viz.walkthrough(recorded_loss(Value, tokens=(26, 4, 12, 0), heads=2, width=8))
+    walk = viz.walkthrough(recorded_loss(Value, tokens=(3, 1, 2), heads=2, width=6, vocabulary=5))
     assert len(walk.html) < 600_000 and not unreachable(walk)
     page = show(walk)
     assert page.is_visible("#descend")
-    for label in ["linear", "×"]:
-        page.locator(f'.toggle[aria-label^="Look inside {label}"]').first.press("Enter")
+    for _ in range(6):
+        labels = page.locator(".toggle title").all_text_contents()
+        wanted = (x for word in ("×", "linear", "mlp", "gpt") for x in labels if word in x)
+        if label := next(wanted, None):
+            labelled(page, label).first.press("Enter")
     press(page, "End")
     assert page.locator("#picture text.gw-symbol").all_text_contents() == ["×", "⋯"]
     assert "Multiply swaps" in page.text_content("#step .said")

@@ -76,6 +76,7 @@ def test_what_cannot_be_read_changes_nothing_and_says_why(visit, typed, words):
 
 def test_a_field_holds_the_number_that_is_used(visit):
     page = visit("x + y + z; x=12345.678 y=1 z=2")
+    press(page, "End")
     type_in(page, y="0.123456789012", z="1,234.5")
     assert [labelled(page, x).input_value() for x in "xy"] == ["12345.678", "0.123456789012"]
     assert numbers(page, "value")["f"] == "13580.30"

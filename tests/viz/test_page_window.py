@@ -45,7 +45,7 @@ def test_a_classroom_circuit_and_its_cards_are_whole(visit, size, formula):
 def test_the_subject_is_in_sight(visit):
     page = visit(MAZUR, 700, 560)
     assert not in_sight(page, "#picture .gw-gate")
-    assert any(in_sight(page, f"[data-input={name}]") for name in ("w1", "w5", "i1"))
+    assert any(in_sight(page, f"[data-input=w{k}]") for k in range(1, 5))
     page.click("#descend")
     output = page.evaluate("visit.view.output[0]")
     assert in_sight(page, f'[data-n="{output}"]')
@@ -74,7 +74,7 @@ def test_a_phone_shows_the_inputs_with_the_circuit_and_has_large_targets(show):
     box = page.locator("[data-input=x0]").bounding_box()
     middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     reach = page.evaluate(
-        """([x, y]) => Array.from({ length: 80 }, (_, k) => document.elementFromPoint(x, y + k - 40))
+        """([x, y]) => [...Array(80).keys()].map((k) => document.elementFromPoint(x, y + k - 40))
           .filter((hit) => hit?.closest("[data-input=x0]")).length""",
         middle,
     )

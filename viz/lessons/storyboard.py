@@ -17,7 +17,7 @@ from .lines import stages_of
 from .model import Step
 from .naming import named
 from .steps import steps_of
-from .symbols import NumberSlot, Term, call
+from .symbols import NumberSlot, Term, Worked, call
 
 
 class Number(NamedTuple):
@@ -38,7 +38,7 @@ def is_forward(step: Step) -> bool:
     return step.kind in ("inputs", "forward")
 
 
-def tone(slot: NumberSlot, step: Step) -> str:
+def tone(slot: NumberSlot | Worked, step: Step) -> str:
     """The colour of a number during a step, on its wire and on the card alike."""
     if slot.kind in ("value", "local"):
         return slot.kind

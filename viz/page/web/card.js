@@ -62,7 +62,7 @@ function equation([, sign, note, sides, check]) {
     before = text;
   }
   if (sides.length > 1 && sides.at(-1).length === 1) line.lastChild.classList.add("result");
-  if (note) line.append(html("span", { class: "shapes" }, note));
+  if (note) line.append(html("span", { class: "shapes" }, `   ${note}`));
   return line;
 }
 

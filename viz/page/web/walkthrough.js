@@ -169,7 +169,8 @@ function goTo(step) {
   if (!subject.length) return;
   const box = stage.around(subject);
   const fits = box[2] * camera.scale <= camera.room[0] && box[3] * camera.scale <= camera.room[1];
-  camera.reveal(fits ? box : stage.around(subject.slice(0, 1)));
+  const leftmost = () => subject.map((at) => stage.around([at])).sort((a, b) => a[0] - b[0])[0];
+  camera.reveal(fits ? box : leftmost());
 }
 
 function inputsChanged(words = "") {
