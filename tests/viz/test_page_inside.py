@@ -147,10 +147,10 @@ def many_examples(a, b):
 )
 def test_every_part_reads_as_python_would_draw_it_for_other_inputs(visit, function, close):
     def walk(a, b):
-        return viz.walkthrough(function(Value(a, "a"), Value(b, "b")), local=True, close=close)
+        return viz.walkthrough(function(Value(a, "y"), Value(b, "z")), local=True, close=close)
 
     page = visit(walk(0.3, 0.9))
-    type_in(page, a=1.37, b=-0.61)
+    type_in(page, y=1.37, z=-0.61)
     expected = drawn_one_by_one(walk(1.37, -0.61))
     assert len(expected) > 1
     for live, drawn in zip(page.evaluate(EVERY_PART), expected, strict=True):

@@ -69,6 +69,8 @@ class _Export:
         gates = {gate.id: (gate, parts) for gate, parts in self.view.doors.items()}
         if self.view.outside:
             gates[self.view.outside.id] = self.view.outside, []
+        shapes = self.board.picture.shapes
+        outlines = [shape for shape in shapes if isinstance(shape, Rect) and shape.role == "gate"]
         return [
             {
                 "gate": shape.of,
@@ -78,8 +80,8 @@ class _Export:
                     (printable(x.label), x.view, distances(x.places)) for x in gates[shape.of][1]
                 ],
             }
-            for shape in self.board.picture.shapes
-            if isinstance(shape, Rect) and shape.role == "gate" and shape.of in gates
+            for shape in sorted(outlines, key=lambda shape: (shape.x, shape.y))
+            if shape.of in gates
         ]
 
     def number(self, at: int) -> list[Any]:

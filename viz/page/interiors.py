@@ -107,6 +107,8 @@ def interiors_of(fold: CircuitGate, trace: Trace) -> list[Interior]:
     if len(uses) == len(parts):  # neuron 2 before neuron 10, whichever was needed first
         return sorted(parts, key=lambda part: natural(part.label))
     parts.sort(key=lambda part: order[part.gates[-1]])
+    if not held and all(len(part.gates) == 1 for part in parts):  # w[0]·x[0] before w[4]·x[0]
+        parts.sort(key=lambda part: [natural(x.name) for x in part.gates[0].inputs if x])
     for part in parts:
         seen[label := part.label] += 1
         if uses[label] > 1:

@@ -26,6 +26,7 @@ from .interiors import Interior, interiors_of
 
 MOST_OPEN = 400  # operands; a larger graph folds as it does in `draw`
 FEW = 30  # gates that start with all their groups open
+MOST_TANGLED = 100  # branches; with more, closing the innermost groups is not enough
 MOST_DRAWN = 12_000  # wires and branches in all the views of one page
 MOST_TERMS = 300  # operands of one gate that can still be drawn apart
 SQUEEZE = 1.3
@@ -42,7 +43,10 @@ def first_circuit(trace: Trace, open: Groups, close: Groups) -> Circuit:
         return circuit
     outer = {box.parent for box in circuit.boxes}
     innermost = [box.path for box in circuit.boxes if box not in outer]
-    return _folded(trace, True, innermost) if len(innermost) > 1 else circuit
+    if len(innermost) < 2:
+        return circuit
+    circuit = _folded(trace, True, innermost)
+    return circuit if len(circuit.branches) <= MOST_TANGLED else _folded(trace, False, False)
 
 
 def _folded(trace: Trace, open: Groups, close: Groups, inside: Any = None) -> Circuit:
