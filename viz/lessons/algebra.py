@@ -16,18 +16,13 @@ import numpy as np
 from ..traces import numbers
 from ..traces.operations import ADD, DIV, MUL, NEG, POWER, SUB, SUM, named
 from .notation import ELEMENTWISE
-from .symbols import Call, Fixed, Name, Settings, Term, added, call, evaluate, subterms
+from .symbols import Call, Fixed, Name, Settings, Term, added, call, evaluate, size, subterms
 
 # What factoring costs: a formula's terms, once it is multiplied out, times its symbols.
 MOST_AT_ONCE = 150
 MOST_IN_ALL = 2_000  # for one circuit, which comes to a second at most
 MOST_POWER = 8
 REPEAT, IDENTITY = named("broadcast_to"), named("identity")
-
-
-def size(term: Term) -> int:
-    """How many names, numbers and signs it has."""
-    return sum(1 for _ in subterms(term))
 
 
 class Algebra:

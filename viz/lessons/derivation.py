@@ -14,12 +14,23 @@ from ..circuit.circuit import Branch, Circuit, Wire
 from ..traces.operations import MUL
 from ..traces.summary import Summary
 from . import lines, matrices
-from .algebra import Algebra, size
+from .algebra import Algebra
 from .model import Equation, Step, filled
 from .naming import Names, is_tensor
 from .notation import ELEMENTWISE, Hole, pieces
-from .symbols import Call, Name, NumberSlot, Term, added, call, evaluate, substituted, subterms
-from .symbols import textbook as in_usual_form
+from .symbols import (
+    Call,
+    Name,
+    NumberSlot,
+    Term,
+    added,
+    call,
+    evaluate,
+    size,
+    substituted,
+    subterms,
+    textbook,
+)
 
 LONGEST_VALUE = 12  # signs in the formula of a value with no name, which then stands in for it
 LONGEST = 25  # in the formula of a gradient; past that it is given in terms of earlier ones
@@ -60,7 +71,7 @@ class Derivation:
     def _in_named_values(self, term: Term, branch: Branch) -> Term:
         """σ(z) becomes a, and a name that we made up becomes what it stands for."""
         gate = branch.gate
-        own = in_usual_form(lines.operation(gate, self.names.operands(gate)))
+        own = textbook(lines.operation(gate, self.names.operands(gate)))
         return substituted(substituted(term, {own: self.names.value(gate.output)}), self._values)
 
     def _go_back(self, circuit: Circuit) -> None:
@@ -173,7 +184,7 @@ class Derivation:
                     return short
             except (TypeError, ValueError):  # it has a number that the Trace does not know
                 pass
-        return in_usual_form(term)
+        return textbook(term)
 
 
 def _algebra_for(circuit: Circuit) -> Algebra | None:
@@ -222,8 +233,7 @@ def symbolic(line: Equation, derivation: Derivation) -> Equation:
         sides = [*sides[: same.index(True) + 2]] if any(same) else [*sides, formula]
     sides = [next(group) for _, group in groupby(sides, lambda side: filled(pieces(side)))]
     unknown = len(sides) == 1 and line.role in ("local", "chain", "sum")
-    names = derivation.names
-    given = names.from_upstream and result == NumberSlot("gradient", names.output)
+    given = result == NumberSlot("gradient", derivation.names.output)
     note = f"{line.note}   no formula".strip() if unknown and not given else line.note
     return replace(line, sides=tuple(sides), sign=sign, note=note)
 

@@ -20,11 +20,13 @@ from .symbols import (
     applied,
     call,
     local_derivative,
+    size,
     textbook,
     with_numbers,
 )
 
 MAX_LINES = 12  # of a step that has a line for each of many wires, and terms of a sum
+LONGEST_RULE = 30  # names and signs in a local derivative that is written out with its numbers
 
 
 def on_arrays(gate: CircuitGate) -> bool:
@@ -75,8 +77,10 @@ def local(branch: Branch, names: Names) -> Equation:
 
 def _worked_out(branch: Branch, names: Names, result: NumberSlot) -> list[Term]:
     gate, rule = branch.gate, rule_of(branch, names)
-    if rule is None or isinstance(rule, float):
-        return [result if rule is None else rule]
+    if rule is None or (type(rule) is Call and size(rule) > LONGEST_RULE):
+        return [result]
+    if isinstance(rule, float):
+        return [rule]
     if gate.traced and gate.traced.gate and gate.traced.gate.in_words:
         return [rule, result]
     output = {operation(gate, names.operands(gate)): NumberSlot("value", gate.output)}

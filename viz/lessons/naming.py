@@ -119,7 +119,7 @@ def inputs_of(circuit: Circuit) -> list[Wire]:
             waiting += [branch.wire for branch in wire.gate.inputs[::-1]] if wire.gate else []
     stems: dict[str, list[Wire]] = defaultdict(list)
     for wire in dict.fromkeys([*(wire for wire in seen if wire.gate is None), *inputs]):
-        stems[wire.name.rstrip("0123456789₀₁₂₃₄₅₆₇₈₉[]")].append(wire)
+        stems[wire.name.rstrip("0123456789₀₁₂₃₄₅₆₇₈₉[]#")].append(wire)
     return [x for alike in stems.values() for x in sorted(alike, key=lambda x: natural(x.name))]
 
 

@@ -26,7 +26,7 @@ from .rewiring import rewired
 from .symbols import Symbol, added, local_symbol, term_of, textbook
 
 MOST_SHARING = 16  # stages that may each repeat one unnamed number; past that it stays a wire
-MOST_WRITTEN = 40  # gates in a formula that is written out
+MOST_WRITTEN = 80  # gates and operands in a formula that is written out
 WIDEST_SYMBOL = 48  # characters
 
 _SENTENCE = "These gates are taken as one: each derivative is that of the whole formula."
@@ -148,9 +148,9 @@ def _slopes(
 
 
 def _operation(parts: tuple[Part, ...], called: Sequence[str], scalar: bool) -> Operation:
-    sizes = [0] * len(called)
+    sizes = [1] * len(called)
     for part in parts:
-        sizes.append(min(1 + sum(sizes[x] for x in part.operands if type(x) is int), 10**6))
+        sizes.append(min(1 + sum(sizes[x] if type(x) is int else 1 for x in part.operands), 10**6))
     brief = sizes[-1] <= MOST_WRITTEN
     rule = None
     if all(part.operation.elementwise if scalar else part.operation.rule for part in parts):

@@ -255,6 +255,11 @@ def subterms(term: Term) -> Iterator[Term]:
             waiting += term.operands
 
 
+def size(term: Term) -> int:
+    """How many names, numbers and signs it has."""
+    return sum(1 for _ in subterms(term))
+
+
 def substituted(term: Term, known: Mapping[Any, Any]) -> Term:
     """Each part of `term` that is `known` replaced."""
     if term in known:
