@@ -7,7 +7,7 @@ import math
 import random
 import re
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 from ...autograd import Value, gates
@@ -17,7 +17,8 @@ from ..lessons.spelling import key
 from ..readers.roots import trace
 from ..traces.tex import Tex
 from ..traces.trace import Trace
-from .parser import BRACKETS, CONSTANTS, Parser, function_named, unknown_function, written
+from .parser import CONSTANTS, Parser, function_named, unknown_function, written
+from .statements import Stage, entries, finished, statements, uncalled, without_data
 from .tokens import FormulaError, MissingInputs, Token, plain, tokenize
 from .typeset import typeset_names
 
@@ -63,15 +64,6 @@ def formula(text: str, /, **inputs: Any) -> Value | Trace:
     return replace(sampled, numbers=False)  # pyright: ignore[reportPossiblyUnboundVariable]
 
 
-@dataclass
-class Stage:
-    """`name = tokens`. The output may have no name. `g(x, y) =` has the `arguments` "(x,y)"."""
-
-    name: str
-    tokens: list[Token]
-    arguments: str = ""
-
-
 class Formula:
     """A formula whose names are sorted out. Inputs and stages are known by their `key`."""
 
@@ -79,8 +71,8 @@ class Formula:
         spelled = [name.latex if isinstance(name, Tex) else name for name in inputs]
         pairs = zip((plain(name).strip() for name in spelled), inputs.values())
         given = [entry for name, number in pairs for entry in _given(name, number)]
-        tokens, data = _without_data(tokenize(text), "data" in inputs)
-        stages = [entry for stage in _stages(tokens) for entry in _entries(stage)]
+        tokens, data = without_data(tokenize(text), "data" in inputs)
+        stages = [entry for stage in statements(tokens) for entry in entries(stage)]
         names: dict[str, str] = {}
         for name in [stage.name for stage in stages if stage.name] + [name for name, _ in given]:
             if key(name) in names:
@@ -89,8 +81,8 @@ class Formula:
         self.unknown = [] if needs_values else _unknown(stages, names)
         arguments = {key(stage.name): stage.arguments for stage in stages if stage.arguments}
         for stage in stages:
-            stage.tokens = list(_separated(list(_uncalled(stage.tokens, arguments)), names))
-        stages = [kept for stage in stages for kept in _finished(stage)]
+            stage.tokens = list(_separated(list(uncalled(stage.tokens, arguments)), names))
+        stages = [kept for stage in stages for kept in finished(stage)]
         _check_given(stages, names, any_given=bool(given))
         self.needs = {key(stage.name): _needs(stage, names) for stage in stages}
         self.output, self.order = _output(stages, self.needs, names)
@@ -126,30 +118,6 @@ class Formula:
         return number
 
 
-def _without_data(tokens: list[Token], is_input: bool) -> tuple[list[Token], list[str]]:
-    """The names that a `data x, y` or a `data x=1, y=2` marks, and the tokens without the mark."""
-    following = [*(token.text for token in tokens[1:]), ""]
-    if is_input or ("data", "=") in zip((token.text for token in tokens), following):
-        return tokens, []
-    kept, data, position = [], [], 0
-    while position < len(tokens):
-        start = position = position + 1
-        if tokens[start - 1].text != "data":
-            kept.append(tokens[start - 1])
-            continue
-        while position < len(tokens) and tokens[position].text not in (";", "\n"):
-            position += 1
-        statement = [at for at in range(start, position) if tokens[at].text not in ("data", "and")]
-        names = [at for at in statement if tokens[at].kind == "name"]
-        valued = [at for at in names if following[at] == "="]
-        listed = valued or all(at in names or tokens[at].text == "," for at in statement)
-        if not names or not listed or (valued and valued[0] != statement[0]):
-            raise FormulaError("data marks inputs that get no gradient: data x, y or data x=1, y=2")
-        data += [tokens[at].text for at in valued or names]
-        kept += [Token("sign", ";"), *(tokens[at] for at in statement if valued)]
-    return kept, data
-
-
 def _data(marked: list[str], names: dict[str, str], needs: dict[str, list[str]]) -> set[str]:
     """The keys of the inputs that are data. A list stands for its entries."""
     data = set()
@@ -174,89 +142,12 @@ def _unknown(stages: list[Stage], names: dict[str, str]) -> list[str]:
     return unknown
 
 
-def _stages(tokens: list[Token]) -> Iterator[Stage]:
-    """A stage ends at a semicolon, at a line's end, or where the next `name =` begins."""
-    stage, depth, position = Stage("", []), 0, 0
-    while position < len(tokens):
-        token, body = tokens[position], stage.tokens
-        after = _after_heading(tokens, position)
-        unfinished = not body or depth > 0 or body[-1].text in "+-*/^"
-        if after or token.text == ";" or (token.text == "\n" and not unfinished):
-            if after and body and not (token.spaced or body[-1].text == ","):
-                left = written([*body[-6:], token])
-                raise FormulaError(f"in {left!r}: only a name can stand before =")
-            yield from _finished(stage)
-            stage, depth = Stage(token.text if after else "", []), 0
-            stage.arguments = _spelled(tokens[position + 1 : after - 1]) if after else ""
-        elif token.text != "\n":
-            body.append(token)
-            depth += (token.text in BRACKETS) - (token.text in BRACKETS.values())
-        position = after or position + 1
-    yield from _finished(stage)
-
-
-def _after_heading(tokens: list[Token], start: int) -> int | None:
-    """Where the right side begins, if `f =` or `f(x, y) =` stands at `start`."""
-    if tokens[start].kind != "name":
-        return None
-    end = start + 1
-    if end < len(tokens) and tokens[end].text == "(" and not function_named(tokens[start].text):
-        end += 1
-        while end < len(tokens) and (tokens[end].kind == "name" or tokens[end].text == ","):
-            end += 1
-        end += 1
-    return end + 1 if end < len(tokens) and tokens[end].text == "=" else None
-
-
-def _finished(stage: Stage) -> Iterator[Stage]:
-    body = stage.tokens
-    while body and body[-1].text in (",", "where", "with", "and"):
-        body.pop()
-    if body:
-        yield stage
-    elif stage.name:
-        raise FormulaError(f"{stage.name} has no value after its =; write it as {stage.name}=1.5")
-
-
-def _entries(stage: Stage) -> Iterator[Stage]:
-    """`w = [2, -3]` stands for `w[0] = 2; w[1] = -3`."""
-    first, *inside = stage.tokens
-    flat = not any(token.text in BRACKETS for token in inside)
-    if not (stage.name and flat and first.text == "[" and inside and inside.pop().text == "]"):
-        yield stage
-        return
-    commas = [-1, *(i for i, token in enumerate(inside) if token.text == ","), len(inside)]
-    for index, (start, end) in enumerate(zip(commas, commas[1:])):
-        yield from _finished(Stage(f"{stage.name}[{index}]", inside[start + 1 : end]))
-
-
 def _given(name: str, number: Any) -> Iterator[tuple[str, Any]]:
     if is_collection(number):
         for index, entry in enumerate(number):
             yield from _given(f"{name}[{index}]", entry)
     else:
         yield name, number
-
-
-def _spelled(tokens: list[Token]) -> str:
-    return "".join(key(token.text) for token in tokens)
-
-
-def _uncalled(tokens: list[Token], arguments: dict[str, str]) -> Iterator[Token]:
-    """After `g(x) = …`, g(x) is that stage and not g times x."""
-    position = 0
-    while position < len(tokens):
-        token, position = tokens[position], position + 1
-        yield token
-        own = arguments.get(key(token.text))
-        if own and _spelled(tokens[position : position + 1]) == "(":
-            end = position + 2 * own.count(",") + 3
-            if _spelled(tokens[position:end]) != own:
-                raise FormulaError(
-                    f"{token.text}{own} is a stage with one value, not a function to call; "
-                    "write its formula out again for other arguments"
-                )
-            position = end
 
 
 def _is_known(word: str, names: Container[str]) -> bool:

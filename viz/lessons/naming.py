@@ -22,7 +22,7 @@ from .symbols import Name, NumberSlot, Term
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _OPERATOR = re.compile("[-−+*·×^/]")
 _HAS_PARTS = re.compile(r"^\d|[-−+*·×^/ ]")
-Part = TypeVar("Part")
+Copied = TypeVar("Copied")
 INNER = "vtsrn"  # the letters for a gate's output that has no name, best first
 
 
@@ -56,7 +56,7 @@ def copied(circuit: Circuit) -> Circuit:
     return twin
 
 
-def _copy(part: Part) -> Part:
+def _copy(part: Copied) -> Copied:
     """`copy.copy`, five times as fast."""
     twin = object.__new__(type(part))
     twin.__dict__ = vars(part).copy()

@@ -13,7 +13,7 @@ from ...autograd.plumbing.masked import Masked, through
 from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.shapes import unbroadcast
 from ..readers.reading import Reading
-from ..traces.operations import DOT, Operation, Part
+from ..traces.operations import DOT, Operation, StagePart
 from ..traces.summary import total
 from ..traces.tex import Tex
 from ..traces.trace import Trace, TracedWire
@@ -102,7 +102,7 @@ def _stage(
         return np.asarray(gate.seen[index], float).item() if at is None else at
 
     parts = [
-        Part(x.gate, tuple([source(x, i) for i in range(len(x.seen))]), x.params, shapes_of(x))
+        StagePart(x.gate, tuple([source(x, i) for i in range(len(x.seen))]), x.params, shapes_of(x))
         for x in gates
         if x.gate
     ]
@@ -147,7 +147,7 @@ def _slopes(
     return [found.get(at, 0.0) for at in range(count)]
 
 
-def _operation(parts: tuple[Part, ...], called: Sequence[str], scalar: bool) -> Operation:
+def _operation(parts: tuple[StagePart, ...], called: Sequence[str], scalar: bool) -> Operation:
     sizes = [1] * len(called)
     for part in parts:
         sizes.append(min(1 + sum(sizes[x] if type(x) is int else 1 for x in part.operands), 10**6))
@@ -172,7 +172,7 @@ class _Stage:
 
     name = symbol = "stage"
 
-    def __init__(self, parts: tuple[Part, ...], brief: bool) -> None:
+    def __init__(self, parts: tuple[StagePart, ...], brief: bool) -> None:
         self.parts_in_order, self.brief = parts, brief
 
     def __call__(self, *operands: Any) -> Any:
@@ -196,7 +196,7 @@ class _Stage:
         return type(self), (self.parts_in_order, self.brief)
 
 
-def _operands(part: Part, known: Sequence[Any]) -> list[Any]:
+def _operands(part: StagePart, known: Sequence[Any]) -> list[Any]:
     return [known[x] if type(x) is int else x for x in part.operands]
 
 
@@ -213,7 +213,7 @@ class ScalarStage(_Stage, Gate):
             found = {len(known) - 1: Masked(1.0)}
             for at, part, port, source in self.backwards(known, found):
 
-                def constant(other: int, part: Part = part) -> bool:
+                def constant(other: int, part: StagePart = part) -> bool:
                     return type(part.operands[other]) is float
 
                 seen = _operands(part, known)

@@ -21,7 +21,7 @@ from .catalog import CATALOG, Form
 from .summary import Summary
 
 
-class Part(NamedTuple):
+class StagePart(NamedTuple):
     """One gate of a stage. An int among `operands` counts through the stage's inputs and then
     its earlier parts, and a float is a constant. `shapes` are its operands' and then its own."""
 
@@ -43,7 +43,7 @@ class Operation:
     symbol: str  # on the gate, in a picture
     rule: Any = None
     built_in: bool = False  # a user's gate may share a name with one of ours, and do something else
-    parts: tuple[Part, ...] = ()  # of a stage, which is several gates shown as one
+    parts: tuple[StagePart, ...] = ()  # of a stage, which is several gates shown as one
 
     # Notation
     form: Form | None = None
