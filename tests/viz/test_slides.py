@@ -149,7 +149,7 @@ def test_tikz_compiles_alone_and_as_input(tmp_path, program):
         r"\end{document}"
     )
     text = "".join(compiled(tmp_path / "paper.tex", program))
-    assert text.startswith("Before") and "After" in text and text.count("50%") == 2
+    assert text.startswith("Before") and "After" in text and text.count("50%&#1") == 2
 
 
 def test_powerpoint_has_native_shapes_a_title_and_notes(tmp_path, program):
