@@ -17,7 +17,7 @@ from .model import Equation, Sentence, Step, quoted
 from .naming import Names, inputs_of, is_tensor, named
 from .options import viewed
 from .steps import finished, steps_of
-from .writing import Document, Paragraph
+from .writing import Document, Passage
 
 MOST_OPEN = 300  # wires; a larger graph steps by group
 
@@ -35,31 +35,31 @@ class Explanation(Document):
         self.circuit = circuit = named(circuit)
         self._names = names = Names(circuit)
         self._derivation = None if circuit.numbers else Derivation(circuit, names)
-        notes = [Paragraph((), Sentence((quoted(note),))) for note in circuit.notes]
+        notes = [Passage((), Sentence((quoted(note),))) for note in circuit.notes]
         if table:
             rows = evaluation_trace(circuit, names, self._derivation, precision)
             self.sections = {"": [*notes, rows]}
             return
         whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
-        opening = [Paragraph(list(lines.stages_of(circuit))), *notes] if whole else notes
+        opening = [Passage(list(lines.stages_of(circuit))), *notes] if whole else notes
         if notation := " ".join(legend(circuit, self.steps, precision)):
-            opening.append(Paragraph((), Sentence((notation,))))
+            opening.append(Passage((), Sentence((notation,))))
         self.sections = {"": opening, **self._passes()}
 
     @cached_property
     def steps(self) -> list[Step]:
         return steps_of(self.circuit, False, self.precision, self._derivation)
 
-    def _passes(self) -> dict[str, list[Paragraph]]:
+    def _passes(self) -> dict[str, list[Passage]]:
         circuit, reverse = self.circuit, self.circuit.forward_from is None
         inputs, *forward = [step for step in self.steps if step.kind in ("inputs", "forward")]
         remarked = any(x.cut or x.remark for wire in circuit.inputs for x in wire.members)
-        first = [Paragraph(inputs.lines, inputs.sentence if remarked else None)]
+        first = [Passage(inputs.lines, inputs.sentence if remarked else None)]
         if not (circuit.numbers or remarked or any(map(is_tensor, circuit.inputs))):
-            first = [Paragraph((), _listed(inputs.lines))]
-        first += [Paragraph([line for step in forward for line in step.lines])] if forward else []
+            first = [Passage((), _listed(inputs.lines))]
+        first += [Passage([line for step in forward for line in step.lines])] if forward else []
         second = [
-            Paragraph(step.lines, step.sentence, None if step.kind == "seed" else step.title)
+            Passage(step.lines, step.sentence, None if step.kind == "seed" else step.title)
             for step in self.steps[1 + len(forward) :]
         ]
         ends = inputs_of(circuit) if reverse else [circuit.output]
@@ -68,7 +68,7 @@ class Explanation(Document):
             "Forward pass": first,
             "Backward pass" if reverse else "Derivatives, carried forward": second,
             "Gradients" if reverse else "Result": [
-                Paragraph([finished(line, self.precision, self._derivation) for line in results])
+                Passage([finished(line, self.precision, self._derivation) for line in results])
             ],
         }
 

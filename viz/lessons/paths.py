@@ -23,7 +23,7 @@ from .sentences import unknowns
 from .spelling import called
 from .steps import finished
 from .symbols import Name, NumberSlot, Term, call, substituted, subterms, with_numbers
-from .writing import Document, Paragraph
+from .writing import Document, Passage
 
 MAX_LISTED = 100
 MAX_FACTORS = 8  # written out in one product
@@ -135,7 +135,7 @@ class Paths(Document):
             which = "the {} largest products" if circuit.numbers else "{} of them"
             words.append(f" These are {which.format(len(self.listed))}.")
         words += unknowns(branch for route in self.listed for branch in route.branches)
-        blocks = [Paragraph((), Sentence(tuple(words)))]
+        blocks = [Passage((), Sentence(tuple(words)))]
         blocks += [_worked(route, wire, names) for route in self.listed if route.branches]
         terms: list[Term] = [NumberSlot("product", route) for route in self.listed]
         said = "The paths add up to the gradient."
@@ -148,7 +148,7 @@ class Paths(Document):
             total = [call(MUL, NumberSlot("gradient", circuit.output), call(SUM, *terms))]
         result = NumberSlot("gradient", wire)
         line = Equation("sum", result, (names.gradient(wire), *total, result))
-        blocks.append(Paragraph([finished(line, precision)], Sentence((said,))))
+        blocks.append(Passage([finished(line, precision)], Sentence((said,))))
         if not circuit.numbers:
             derivation = Derivation(circuit, names)
             blocks = [
@@ -174,7 +174,7 @@ def _counted(count: int, verb: bool = True) -> str:
     return f"{'There are ' * verb}{number} paths"
 
 
-def _worked(route: Route, wire: Wire, names: Names) -> Paragraph:
+def _worked(route: Route, wire: Wire, names: Names) -> Passage:
     wires = [wire, *(branch.gate.output for branch in route.branches)]
     stops: list[Term] = [names.value(stop) for stop in wires[-MAX_FACTORS - 1 :]]
     factors: list[Term] = [names.local(branch) for branch in route.branches[-MAX_FACTORS:]]
@@ -185,7 +185,7 @@ def _worked(route: Route, wire: Wire, names: Names) -> Paragraph:
     worked = [with_numbers(product)] if len(factors) > 1 else []
     result = NumberSlot("product", route)
     line = Equation("chain", result, (product, *worked, result))
-    return Paragraph([line], None, Sentence((call(PATH, *stops),)))
+    return Passage([line], None, Sentence((call(PATH, *stops),)))
 
 
 def paths(

@@ -28,7 +28,7 @@ _ODD_WIDTH = re.compile(
 _UNSEEN = re.compile(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]")  # takes no width in print, roughly
 
 
-class Paragraph(NamedTuple):
+class Passage(NamedTuple):
     """Equations under a title and a sentence, either of which may be missing."""
 
     lines: Sequence[Equation]
@@ -65,7 +65,7 @@ PAPER = Markup("\\subsection*{{{}}}", "\\begin{{align*}}\n{}\n\\end{{align*}}")
 class Document(Printed):
     """Sections of blocks. `str()` is text for a terminal, and a notebook shows typeset maths."""
 
-    sections: Mapping[str, Sequence[Paragraph | Columns]]
+    sections: Mapping[str, Sequence[Passage | Columns]]
 
     def __init__(self, precision: int) -> None:
         self.precision = Look(precision).precision  # checked as for a picture
@@ -100,7 +100,7 @@ class Document(Printed):
     def _repr_markdown_(self) -> str:
         return self.markdown
 
-    def _plain(self, block: Paragraph | Columns) -> Iterator[str]:
+    def _plain(self, block: Passage | Columns) -> Iterator[str]:
         if isinstance(block, Columns):
             yield from self._plain_columns(block)
             return
