@@ -1,0 +1,1 @@
+"""Neural networks as textbooks draw them: neurons as circles, and weights on the edges."""

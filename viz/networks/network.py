@@ -1,0 +1,121 @@
+"""`network`, and the Network that it gives."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from ..layout.labels import Look
+from ..paint.diagram import Diagram
+from ..readers.roots import read
+from ..readers.variables import is_node
+from ..traces.trace import Trace
+from .labelling import Labels
+from .network_picture import Sketch, Style
+from .objective import objective_of
+from .scalar_neurons import scalar_layers
+from .tensor_neurons import has_matrix_product, tensor_layers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Network(Diagram):
+    """A picture of a neural network. `viz.walkthrough` and `viz.worksheet` take it as their root.
+
+    `sizes` counts the inputs, and then the neurons of each layer.
+    """
+
+    def __init__(
+        self,
+        trace: Trace,
+        example: int,
+        rate: float,
+        precision: int | None,
+        gradients: bool,
+        theme: str | None,
+        has_loss: bool = True,
+    ) -> None:
+        find = tensor_layers if has_matrix_product(trace) else scalar_layers
+        self._trace, self._layers, self.rate = trace, find(trace, example), rate
+        objective = objective_of(trace, self._layers)
+        self._objective = objective if has_loss else None
+        self._labels = Labels(self._layers, self._objective)
+        self.sizes = self._layers.sizes
+        look = Look((4 if sum(self.sizes) <= 6 else 3) if precision is None else precision)
+        self._gradients = gradients and self._layers.gradients is not None
+        sketch = self._sketch(Style(look.precision, self._gradients))
+        super().__init__(None, sketch.picture(self._notes(), self._title), theme, look)
+
+    def _sketch(self, style: Style) -> Sketch:
+        return Sketch(self._layers, self._objective, self._labels, style)
+
+    @property
+    def _title(self) -> str:
+        return f"A {'-'.join(map(str, self.sizes))} network"
+
+    def _notes(self) -> list[str]:
+        layers, labels, notes = self._layers, self._labels, []
+        top = labels[self._objective.loss if self._objective else layers.neurons[-1][0].out]
+        if self._gradients:
+            notes.append(
+                f"Values are blue, and gradients of {top} orange. "
+                "δ is the gradient at a neuron’s weighted sum."
+            )
+            uses = Counter(neuron.bias for layer in layers.neurons for neuron in layer)
+            if any(bias and bias.gradient is not None and n > 1 for bias, n in uses.items()):
+                notes[0] += " A shared bias gets the sum of its neurons’ δ."
+        if self._objective and self._objective.link in ("softmax", "sigmoid"):
+            notes.append(f"{top} has the cross-entropy of p, the outputs’ {self._objective.link}.")
+        if (count := len(layers.outputs)) > 1:
+            notes.append(f"The circles show example {layers.example} of a batch of {count:,}.")
+            if self._objective:
+                whole = f"{top} and the weights’ gradients are" if self._gradients else f"{top} is"
+                notes[-1] += f" {whole} for the whole batch."
+        return notes
+
+    def __repr__(self) -> str:
+        return f"<Network: {'-'.join(map(str, self.sizes))}; .save('network.svg') writes it>"
+
+
+def network(
+    root: Any,
+    *,
+    example: int = 0,
+    rate: float = 0.5,
+    gradients: bool = True,
+    precision: int | None = None,
+    theme: str | None = None,
+    names: Mapping[Any, str] | None = None,
+    ax: Axes | None = None,
+) -> Network:
+    """The neurons behind `root` as circles, with the weights on the edges between them.
+
+    `root` is a loss, an output, or a list of outputs. `example` picks one of a batch. `rate` is
+    the learning rate of the update that ends its walkthrough. The rest is as in `viz.draw`.
+
+    >>> model = nn.MLP(2, [3, 1], activation="tanh")
+    >>> loss = (model([1.0, -2.0]) - 0.5) ** 2
+    >>> viz.network(loss)
+    <Network: 2-3-1; .save('network.svg') writes it>
+    """
+    if not (isinstance(rate, Real) and 0 < rate < math.inf):
+        raise ValueError(f"rate is a learning rate above 0, such as 0.5; got {rate!r}")
+    if gradients not in (True, False):
+        raise ValueError(f"gradients is True or False; got {gradients!r}")
+    if callable(root) and hasattr(root, "parameters"):
+        raise TypeError("viz.network draws what a model computed: pass model(x), or a loss")
+    several = isinstance(root, (list, tuple)) and len(root) > 0 and all(map(is_node, root))
+    has_loss = not several or len(root) == 1
+    if several:  # their sum has all of them behind it, and is not drawn
+        root = sum(root[1:], root[0])
+    trace = read(root, gradients=has_loss, names=names).trace
+    if trace.forward_from is not None:
+        raise ValueError("viz.network shows a backward pass, and this Trace is of forward mode")
+    drawn = Network(trace, example, float(rate), precision, gradients, theme, has_loss)
+    if ax is not None:
+        drawn.plot(ax)
+    return drawn

@@ -1,0 +1,280 @@
+"""Finding the neurons in a Trace of single numbers, however their sums were written."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..lessons.spelling import natural
+from ..traces.operations import ADD, DOT, MUL, POWER, SUM
+from ..traces.trace import Trace, TracedWire
+from .neurons import Element, Layers, TracedNeuron, chosen, described, no_network
+from .squashing import activation_of, gates_between, last_activation
+
+Operand = TracedWire | float  # a wire, or a bare number
+_WEIGHT_NAME = re.compile(r"(.*\.)?(w|θ|theta)", re.I)
+_INPUT_NAME = re.compile(r"x|i(\d|_|n|$)", re.I)
+
+
+@dataclass(eq=False)
+class _WeightedSum:
+    """Products and at most one bias. `wires` are the gates that add them up, the total last."""
+
+    products: list[tuple[Operand, Operand]]
+    bias: Operand | None
+    wires: list[TracedWire]
+    factors: set[TracedWire] = field(default_factory=set)
+
+
+def scalar_layers(trace: Trace, example: int) -> Layers:
+    search = _Search(trace)
+    layers = search.layers()
+    examples = _examples(layers)
+    example = chosen(example, len(examples))
+    for neurons in examples:
+        _put_in_order(neurons, trace)
+    inputs = [*dict.fromkeys(x for neuron in examples[example][0] for x in neuron.sources)]
+    outs = [[neuron.out for neuron in neurons[-1]] for neurons in examples]
+    gradients = np.array([[x.gradient or 0.0 for x in row] for row in outs])
+    inside: set[Any] = set()
+    for neuron in (neuron for layer in layers for neuron in layer):
+        parts = [*neuron.sources, *neuron.weights, *filter(None, [neuron.bias])]
+        gates = [*search.sums[neuron.net.wire].wires, *neuron.between]
+        inside.update(gates, (x.wire for x in parts))
+        inside.update(x for gate in gates for x in gate.inputs if x and not x.trained)
+    return Layers(
+        inputs,
+        examples[example],
+        example,
+        np.array([[x.value for x in row] for row in outs]),
+        None if trace.root.gradient is None else gradients,
+        {x.wire for row in outs for x in row if x.wire},
+        inside - {None},
+    )
+
+
+def _operands(wire: TracedWire) -> list[Operand]:
+    return [x or float(seen) for x, seen in zip(wire.inputs, wire.seen)]
+
+
+def _is_given(operand: Operand) -> bool:
+    return isinstance(operand, float) or operand.gate is None
+
+
+def _element(operand: Operand, position: int = 0) -> Element:
+    return Element(None, position, operand) if isinstance(operand, float) else Element(operand)
+
+
+class _Search:
+    """One pass forward collects the weighted `sums`, and notes for each wire that is a function
+    of one sum alone which sum that is: its `net`."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.has_model = trace, any(wire.trained for wire in trace.order)
+        self.sums: dict[Any, _WeightedSum] = {}
+        self.net: dict[Any, TracedWire] = {}
+        self.after: dict[TracedWire, list[TracedWire]] = defaultdict(list)
+        self.data: set[Any] = set()  # wires worked out from inputs alone, as x / 255 is
+        self._activations: dict[TracedWire, Any] = {}
+        for wire in trace.order:
+            if wire.gate and not wire.is_array and all(np.ndim(x) == 0 for x in wire.seen[:1]):
+                self._visit(wire)
+
+    def _visit(self, wire: TracedWire) -> None:
+        if found := self._products(wire) or self._added(wire):
+            found.wires.append(wire)
+            self.sums[wire], self.net[wire] = found, wire
+            return
+        made = [x for x in wire.inputs if x and x.gate]
+        nets = {self.net.get(x) for x in made}
+        if len(nets) == 1 and (net := nets.pop()):
+            self.net[wire] = net
+            self.after[net].append(wire)
+        elif self.data.issuperset(made) and not any(map(self._may_be_weight, wire.inputs)):
+            self.data.add(wire)
+
+    def _may_be_weight(self, operand: Any) -> bool:
+        if not isinstance(operand, TracedWire) or operand.gate:
+            return False
+        return operand.trained if self.has_model else operand.requires_grad
+
+    def _may_be_source(self, operand: Operand) -> bool:
+        return _is_given(operand) or operand in self.net or operand in self.data
+
+    def _products(self, wire: TracedWire) -> _WeightedSum | None:
+        if wire.gate is not MUL and wire.gate is not DOT:
+            return None
+        operands = _operands(wire)
+        half = len(operands) // 2
+        products = []
+        for first, second in zip(operands[:half], operands[half:]):
+            if not self._may_be_weight(first):
+                first, second = second, first
+            if first is second or not (self._may_be_weight(first) and self._may_be_source(second)):
+                return None
+            products.append((first, second))
+        bias = operands[-1] if len(operands) % 2 else None
+        if bias is not None and not _is_given(bias):
+            return None
+        factors = {x for pair in products for x in pair if isinstance(x, TracedWire)}
+        return _WeightedSum(products, None if bias == 0.0 else bias, [], factors)
+
+    def _added(self, wire: TracedWire) -> _WeightedSum | None:
+        """The sum that `wire` makes longer, unless it adds up whole neurons or takes a target."""
+        if wire.gate is not ADD and wire.gate is not SUM:
+            return None
+        operands, readers = [x for x in _operands(wire) if x != 0.0], self.trace.readers
+        made: list[Any] = [x for x in operands if not _is_given(x)]
+        if not made or not all(x in self.sums and len(readers[x]) == 1 for x in made):
+            return None
+        whole, *parts = sorted((self.sums[x] for x in made), key=lambda x: -len(x.products))
+        if any(not whole.factors.isdisjoint(part.factors) for part in parts):
+            return None
+        biases = [x.bias for x in (whole, *parts) if x.bias is not None]
+        biases += filter(_is_given, operands)
+        if len(biases) == 2 and _starts_a_total(biases[0]) and self._may_be_weight(biases[1]):
+            del biases[0]
+        is_error = any(x.gate is POWER or x.inputs == (wire, wire) for x in readers[wire])
+        if len(biases) > 1 or (is_error and any(isinstance(x, float) for x in operands)):
+            return None
+        for part in parts:
+            whole.products += part.products
+            whole.wires += part.wires
+            whole.factors |= part.factors
+        whole.bias = biases[0] if biases else None
+        for operand in made:
+            del self.sums[operand], self.net[operand]
+        return whole
+
+    def _activation(self, out: TracedWire) -> tuple[Any, list[TracedWire]]:
+        if out not in self._activations:
+            gates = gates_between(self.net[out], out)
+            self._activations[out] = activation_of(self.net[out], gates), gates
+        return self._activations[out]
+
+    def _is_part_of_loss(self, net: TracedWire) -> bool:
+        """A product with no bias may be no neuron, like y·log(a), or y·score in a hinge loss."""
+        found = self.sums[net]
+        if self.has_model or isinstance(found.bias, TracedWire):
+            return False
+        outs: list[Any] = [x for _, x in found.products if x in self.net]
+        for out in outs:
+            before, (activation, gates) = self.net[out], self._activation(out)
+            unusual = activation and not activation.activation
+            if unusual and (len(outs) == 1 or last_activation(before, gates) is not before):
+                return True
+            if len(found.products) == 1 and len(self.sums[before].products) > 1:
+                if not activation and isinstance(self.sums[before].bias, TracedWire):
+                    return True
+        return False
+
+    def layers(self) -> list[list[TracedNeuron]]:
+        """The neurons of all examples, by their depth."""
+        depths: dict[TracedWire, int] = {}
+        for net, found in self.sums.items():
+            before = [self.net[x] for _, x in found.products if x in self.net]
+            if all(x in depths for x in before) and not self._is_part_of_loss(net):
+                depths[net] = 1 + max((depths[x] for x in before), default=0)
+        deepest = max(depths.values(), default=0)
+        outs = {
+            net: last_activation(net, self.after[net]) for net in depths if depths[net] == deepest
+        }
+        if deepest == 1:  # a lone product is no neuron
+            outs = {net: out for net, out in outs.items() if self._is_more(net, out)}
+        if not outs:
+            raise no_network("there is no weighted sum here, such as w1*x1 + w2*x2 + b")
+        layers: list[dict[TracedWire, TracedWire]] = [outs]
+        for depth in range(deepest - 1, 0, -1):
+            outs = {}
+            for net in layers[0]:
+                for source in (source for _, source in self.sums[net].products):
+                    if source not in self.net or depths[self.net[source]] != depth:
+                        raise no_network(f"a connection into {described(net)} skips a layer")
+                    if outs.setdefault(self.net[source], source) is not source:
+                        raise no_network(f"{described(self.net[source])} has two activations")
+            layers.insert(0, outs)
+        uses = Counter(x for layer in layers for net in layer for x in self.sums[net].factors)
+        copies = uses[self.sums[next(iter(layers[-1]))].products[0][0]] if deepest > 1 else 1
+        for net in layers[0]:
+            self._tell_weights_from_inputs(self.sums[net], uses, copies)
+        return [[self._neuron(net, out) for net, out in layer.items()] for layer in layers]
+
+    def _is_more(self, net: TracedWire, out: TracedWire) -> bool:
+        found = self.sums[net]
+        return self.has_model or out is not net or len(found.wires) > 1 or len(net.inputs) > 2
+
+    def _tell_weights_from_inputs(self, found: _WeightedSum, uses: Any, copies: int) -> None:
+        """In x·w either factor could be the weight. Names tell; or else a weight is used once for
+        each example, and an input once for each neuron; or else the weight is written first."""
+
+        def evidence(factor: Any) -> tuple[bool, bool, bool]:
+            name = factor.name
+            return (
+                bool(_WEIGHT_NAME.match(name)),
+                not _INPUT_NAME.match(name),
+                uses[factor] == copies,
+            )
+
+        found.products = [
+            (b, a) if self._may_be_weight(b) and evidence(b) > evidence(a) else (a, b)
+            for a, b in found.products
+        ]
+
+    def _neuron(self, net: TracedWire, out: TracedWire) -> TracedNeuron:
+        found = self.sums[net]
+        weights = [_element(weight) for weight, _ in found.products]
+        sources = [_element(source, at) for at, (_, source) in enumerate(found.products)]
+        bias = None if found.bias is None else _element(found.bias, -1)
+        activation, gates = self._activation(out)
+        return TracedNeuron(sources, weights, bias, Element(net), Element(out), activation, gates)
+
+
+def _starts_a_total(operand: Operand) -> bool:
+    """As the first line of `total = Value(0); for ...: total += w * x` does."""
+    return isinstance(operand, TracedWire) and operand.value == 0 and not operand.trained
+
+
+def _examples(layers: list[list[TracedNeuron]]) -> list[list[list[TracedNeuron]]]:
+    """A batch runs the same weights once for each example. These are the layers of each run."""
+    depths: dict[Any, int] = {}
+    for depth, layer in enumerate(layers):
+        for neuron in layer:
+            if depths.setdefault(neuron.weights[0], depth) != depth:
+                raise no_network("several layers use the same weights, as in a recurrent network")
+    if len({tuple(neuron.weights) for neuron in layers[-1]}) == len(layers[-1]):
+        return [layers]
+    runs: dict[Any, list[TracedNeuron]] = defaultdict(list)
+    repeats: Counter[Any] = Counter()  # two examples may have the same bare numbers
+    for neuron in layers[-1]:
+        sources = frozenset(neuron.sources)
+        repeats[sources, neuron.weights[0]] += 1
+        runs[sources, repeats[sources, neuron.weights[0]]].append(neuron)
+    if len({frozenset(x.weights[0] for x in run) for run in runs.values()}) > 1:
+        raise no_network("the loss does not read the same outputs for every example")
+    makers = {neuron.out: neuron for layer in layers for neuron in layer}
+    examples = [[run] for run in runs.values()]
+    for example in examples:
+        while len(example) < len(layers):
+            example.insert(0, [*{makers[x]: 0 for neuron in example[0] for x in neuron.sources}])
+    return examples
+
+
+def _put_in_order(layers: list[list[TracedNeuron]], trace: Trace) -> None:
+    """Hidden neurons are in the order in which the next layer reads them. A loss may read the
+    outputs in any order, so those go by their names."""
+
+    def called(neuron: TracedNeuron) -> Any:
+        net: Any = neuron.net.wire
+        names = net.group.name if net.group else "", neuron.weights[0].name
+        return [natural(name) for name in names], trace.places[net]
+
+    layers[-1].sort(key=called)
+    for layer, following in zip(layers[-2::-1], layers[::-1]):
+        widest_first = sorted(following, key=lambda neuron: -len(neuron.sources))
+        read = dict.fromkeys(x for neuron in widest_first for x in neuron.sources)
+        places = {source: at for at, source in enumerate(read)}
+        layer.sort(key=lambda neuron, places=places: places[neuron.out])
