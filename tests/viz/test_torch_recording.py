@@ -3,6 +3,7 @@
 import gc
 import sys
 import weakref
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -159,6 +160,15 @@ def test_the_parts_of_a_loss_after_backward():
     assert "has freed" in viz.trace(scores, upstream=1.0).notes[0]
 
 
+def test_no_gradient_is_made_from_new_weights_and_old_values():
+    w = torch.ones(2, requires_grad=True)
+    with viz.record():
+        y = w * w
+    w.data *= 3
+    trace = viz.trace(y, upstream=1.0)
+    assert trace["w"].gradient is None and "changed through .data" in trace.notes[0]
+
+
 def test_an_in_place_mistake_is_told_in_pytorchs_words():
     x = torch.ones(2, requires_grad=True)
     with viz.record():
@@ -249,7 +259,12 @@ def by_way_of_floats(h):
     return torch.Tensor(numbers)
 
 
+def wrap(unused, number):
+    return torch.tensor(number)
+
+
 CUTS = {
+    "wrap(1.0, h[0].item() * 2)": lambda h: wrap(1.0, h[0].item() * 2),
     "h.detach()": lambda h: h.detach(),
     "h.data": lambda h: h.data,
     "h.clone().detach_()": lambda h: h.clone().detach_(),
@@ -321,6 +336,13 @@ def test_a_constant_beside_a_cut_is_not_cut():
     trace = viz.trace(loss)
     assert sum(wire.gate is not None and wire.gate.name == "Python" for wire in trace.order) == 1
     assert trace["scaled"].inputs[1] is None
+
+
+def test_a_line_of_source_stays_text():
+    θ = torch.ones(2, requires_grad=True)
+    with viz.record():
+        größe = θ.sum() * torch.tensor(θ[0].item() + 1)  # <b>&amp; $x$
+    assert "# <b>&amp; $x$" in "".join(ElementTree.fromstring(viz.draw(größe).svg).itertext())
 
 
 def test_logging_and_running_means_are_no_cuts():

@@ -210,7 +210,7 @@ class _Search:
         if not keyed and all(map(is_node, dict(zip(map(type, items), items)).values())):
             return [Holding(name, (len(items),), items, key)]
         found: list[Holding] = []
-        for at, item in zip(container if keyed else range(len(items)), items):
+        for at, item in zip(dict.keys(container) if keyed else range(len(items)), items):
             if type(at) not in (str, int):
                 continue
             path, short = f"{name}[{at!r}]", key and f"{key}[{at!r}]"
@@ -233,6 +233,8 @@ class _Search:
         elif issubclass(type(container), np.ndarray):
             of_objects = type(container) is np.ndarray and container.dtype == object
             container = container if of_objects and container.ndim else ()
+        else:  # a subclass's own `__iter__` might do anything
+            container = (list if issubclass(type(container), list) else tuple).__iter__(container)
         items = list(islice(container, self.left))
         self.left -= len(items)
         return items

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from ..recording.authors import package_of
-from .expressions import operands_of, running_expression, source_of
+from .expressions import argument, operands_of, running_expression, source_of
 from .snapshots import snapshot
 from .tape import Version
 from .versions import Versions, node_of
@@ -123,8 +123,13 @@ class Exits:
             elif not isinstance(held, torch.Tensor) or self.is_plain(held):
                 if isinstance(held, (list, tuple)):
                     yield from filter(None, map(self.find, held))
-                for origin, added in source_of(frame).origins(node):
+                origins = source_of(frame).origins(node)
+                for origin, added in origins:
                     yield from self.sources(frame, origin, every or added)
+                if not origins and frame.f_back is not None:
+                    caller = user_frame(frame.f_back)
+                    if (given := argument(node.id, frame, caller)) is not None:
+                        yield from self.sources(caller, given, every)
         elif isinstance(node, (ast.ListComp, ast.GeneratorExp)):
             yield from self.sources(frame, node.elt, True)
         elif node not in self.tensor_valued:
@@ -158,9 +163,9 @@ def _only_expression(frame: FrameType) -> ast.AST | None:
     return nodes[-1] if nodes and frame.f_code.co_name == "<lambda>" else None
 
 
-def user_frame() -> FrameType:
+def user_frame(start: FrameType | None = None) -> FrameType:
     """The nearest caller that is neither PyTorch nor gradwire."""
-    frame = sys._getframe(1)
+    frame = start or sys._getframe(1)
     while frame.f_back and package_of(frame) in ("torch", "copy", "contextlib", _PRODUCT):
         if frame.f_code.co_filename.startswith("<doctest"):
             break

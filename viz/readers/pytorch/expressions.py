@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from types import CodeType, FrameType
 from typing import Any
 
@@ -91,6 +91,17 @@ def running_expression(frame: FrameType) -> ast.AST | None:
     span = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
     spans = source_of(frame).spans
     return spans.get(span) or spans.get((span[1], span[3]))
+
+
+def argument(name: str, frame: FrameType, caller: FrameType) -> ast.AST | None:
+    """What the caller wrote for one of a function's parameters."""
+    code, call = frame.f_code, running_expression(caller)
+    parameters = [*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]]
+    if name not in parameters or not isinstance(call, ast.Call):
+        return None
+    parameters = parameters[parameters[0] in ("self", "cls") :]
+    plain = takewhile(lambda x: not isinstance(x, ast.Starred), call.args)
+    return (dict(zip(parameters, plain)) | {x.arg: x.value for x in call.keywords}).get(name)
 
 
 def operands_of(node: ast.AST) -> list[ast.AST]:

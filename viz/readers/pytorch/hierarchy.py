@@ -27,7 +27,7 @@ class Hierarchy:
         self.models: set[str] = set()
 
     def is_module(self, held: Any) -> bool:
-        return issubclass(type(held), torch.nn.Module)
+        return issubclass(type(held), torch.nn.Module) and "_modules" in vars(held)
 
     def meet(self, held: torch.nn.Module, variable: str) -> None:
         """A module that is new is a model: it names all that it holds."""

@@ -16,6 +16,7 @@ import torch
 
 from ....autograd.tensors.op import axes_of
 from ...traces.operations import Operation, named
+from ...traces.summary import Summary
 from .tape import TorchCall, Version
 
 
@@ -72,8 +73,8 @@ def _operation(name: str, written: str, rule: bool) -> Operation:
 
 
 def _axes(x: Version, dim: Any) -> tuple[int, ...]:
-    whole = dim is None or (isinstance(dim, (list, tuple)) and not dim)
-    return axes_of("dim", x.sizes, None if whole else tuple(np.atleast_1d(dim).tolist()))
+    dims = () if dim is None else tuple(np.atleast_1d(dim).tolist())
+    return axes_of("dim", x.sizes, dims or None)
 
 
 def _unary(name: str, out: Version, input: Any, inplace: bool = False) -> Known:
@@ -160,7 +161,7 @@ def _joined(name: str, out: Version, tensors: Any, dim: int = 0, axis: Any = Non
 def _index(out: Version, input: Version, key: Any) -> Known | None:
     """With a tensor as its key, it has that as a wire, which our rule does not."""
     parts = key if isinstance(key, tuple) else (key,)
-    if any(isinstance(x, Version) for x in parts):
+    if any(isinstance(x, (Version, Summary)) for x in parts):
         return None
     return Known(
         "index",

@@ -14,12 +14,14 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch._C import DisableTorchFunction
+from torch._C._functorch import maybe_current_level
 from torch.overrides import TorchFunctionMode, _get_current_function_mode
 
+from ...traces.summary import Summary
 from ..recording.marks import ByIdentity
+from .backward_pass import BackwardPass, go_back
 from .cuts import CUTTING, LEAVING, Exits, source_line
 from .hierarchy import Hierarchy, may_fuse
-from .passes import BackwardPass, go_back
 from .tape import Tape, Version, ancestors
 from .versions import Versions, group_now, memory_of, node_of, writes_to
 
@@ -113,7 +115,7 @@ class Recorder(TorchFunctionMode):
             return None
 
     def begin(self, name: str, args: Any, kwargs: dict[str, Any]) -> _Begun | None:
-        if torch._C._functorch.maybe_current_level() is not None:
+        if maybe_current_level() is not None:
             return None  # inside vmap or torch.func.grad, whose tensors have no numbers
         self.calls.look()
         begun = _Begun(name.partition(".")[0])
@@ -141,8 +143,9 @@ class Recorder(TorchFunctionMode):
                 return slice(
                     *(x if x is None else int(x) for x in (held.start, held.stop, held.step))
                 )
-            small = isinstance(held, np.ndarray) and held.size <= self.tape.largest
-            return held.copy() if small else held
+            if isinstance(held, np.ndarray):
+                return held.copy() if held.size <= self.tape.largest else Summary.of(held)
+            return held
         begun.sources.append(version)
         return version
 

@@ -10,12 +10,12 @@ from typing import Any
 import torch
 
 from ....autograd.scope import Group
-from ..recording.marks import ByIdentity, Mark
+from ..recording.marks import ByIdentity, NodeMark
 
 Edge = tuple[Any, int]  # one of autograd's nodes, and which of its inputs or outputs
 
 
-class Version(Mark):
+class Version(NodeMark):
     """A tensor, from its making until an in-place operation changes it. It becomes one wire.
 
     It does not keep the tensor alive. `value` is None until an operation makes or reads it.
@@ -49,7 +49,7 @@ class Version(Mark):
 
 
 @dataclass(eq=False, slots=True)
-class Port:
+class TorchOperand:
     """One operand of a call. Its share is the sum of what autograd sends out at `slots`."""
 
     source: Version
@@ -67,7 +67,7 @@ class TorchCall:
     name: str
     args: Any
     kwargs: dict[str, Any]
-    ports: list[Port]
+    ports: list[TorchOperand]
     group: Group | None
     results: int = 1
     no_grad: str = ""  # its line, if it ran under no_grad()

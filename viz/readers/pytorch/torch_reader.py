@@ -17,11 +17,11 @@ from ..nodes import TracedGroups
 from ..reading import Reading
 from ..recording.annotate import best_name
 from ..recording.record import running
+from .backward_pass import BackwardPass, go_back
 from .known import identify
-from .passes import BackwardPass, go_back
 from .recorder import finished, last_failure
 from .snapshots import same, snapshot
-from .tape import Port, Tape, TorchCall, Version, ancestors
+from .tape import Tape, TorchCall, TorchOperand, Version, ancestors
 from .versions import writes_to
 
 _BLOCK = """compute it inside the block, and draw it there or afterwards:
@@ -59,7 +59,7 @@ def read_torch(
 
 
 def _recorded(root: torch.Tensor) -> tuple[Version, Tape]:
-    calls, failure = running.get(), last_failure.get()
+    calls, failure = running.calls, last_failure.get()
     if calls is not None and calls.torch is not None:
         calls.look(last=True)
         versions, failure = calls.torch.versions, calls.torch.tape.failure
@@ -98,7 +98,7 @@ def _backward(
     if "a second time" in done.refusal:
         why = "backward() has freed PyTorch's graph. Draw first, or pass it retain_graph=True."
     elif done.refusal:
-        why = f'PyTorch cannot go back. It says: "{done.refusal.partition(" Hint:")[0].strip()}"'
+        why = done.refusal
     return done, [f"No gradients: {why}"] if why else []
 
 
@@ -115,8 +115,11 @@ def _stored(order: list[Version], tape: Tape) -> BackwardPass:
     """Each `.grad` as it is now. PyTorch stores one only at a leaf, or after `retain_grad()`."""
     done = BackwardPass(tape.largest)
     for tensor, version in {version.tensor(): version for version in order}.items():
-        keeps = tensor is not None and (tensor.is_leaf or tensor.retains_grad)
-        if keeps and tensor.grad is not None:
+        if (
+            tensor is not None
+            and (tensor.is_leaf or tensor.retains_grad)
+            and tensor.grad is not None
+        ):
             done.gradients[id(version)] = snapshot(tensor.grad, tape.largest, with_rms=True)
     return done
 
@@ -157,7 +160,7 @@ class _Wires:
             wire.inputs, wire.seen = first.inputs, first.seen
             return
         wire.gate, operands, wire.options = self.gates[version]
-        waiting: dict[Version, list[Port]] = defaultdict(list)
+        waiting: dict[Version, list[TorchOperand]] = defaultdict(list)
         for port in call.ports:
             waiting[port.source].append(port)
         ports = [waiting[x].pop(0) if isinstance(x, Version) else None for x in operands]
@@ -169,7 +172,7 @@ class _Wires:
         if not wire.gate.elementwise and wire.gate.rule is not None:  # our Ops take arrays
             wire.seen = tuple(np.asarray(x) if type(x) is float else x for x in wire.seen)
 
-    def seen(self, port: Port, call: TorchCall) -> Any:
+    def seen(self, port: TorchOperand, call: TorchCall) -> Any:
         source = self.wires[port.source]
         before = port.source.made_by
         if before and before.no_grad and not call.no_grad and not source.requires_grad:
@@ -198,8 +201,9 @@ def _is_scalar(wire: TracedWire) -> bool:
 
 
 def _like(numbers: Any, wire: TracedWire | None) -> Any:
-    scalar = numbers is not None and wire is not None and type(wire.value) is float
-    return float(numbers.item()) if scalar else numbers
+    if numbers is not None and wire is not None and type(wire.value) is float:
+        return float(numbers.item())
+    return numbers
 
 
 def _number(operand: Any) -> Any:

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.autograd import _get_sequence_nr
+from torch._C._autograd import _get_sequence_nr
 
 from ....autograd.scope import Group, active_group, is_recording
 from ..recording.marks import ByIdentity
 from .snapshots import same, snapshot
-from .tape import Port, Tape, TorchCall, Version
+from .tape import Tape, TorchCall, TorchOperand, Version
 
 
 class Versions:
@@ -102,7 +102,7 @@ class Versions:
         return writes_to(tensor), memory, self.writes.get(memory)
 
     def call(self, name: str, sources: Sequence[Version]) -> TorchCall:
-        return TorchCall(name, None, {}, [Port(x, x.now) for x in sources], group_now())
+        return TorchCall(name, None, {}, [TorchOperand(x, x.now) for x in sources], group_now())
 
     def made(self, tensor: torch.Tensor, call: TorchCall) -> Version:
         return self.results([tensor], call)[0]
@@ -158,7 +158,7 @@ class Versions:
                 continue
             if len(ports) != 1:  # as in attention(x, x, x), where no share is one argument's alone
                 call.args = None
-                ports = ports or [Port(source, source.now)]
+                ports = ports or [TorchOperand(source, source.now)]
                 others = [port for port in call.ports if port not in ports[1:]]
                 call.ports = others if ports[0] in others else [*others, ports[0]]
             ports[0].slots = found

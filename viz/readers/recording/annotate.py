@@ -9,7 +9,7 @@ from ...traces.trace import TracedList, TracedWire
 from ..nodes import TracedGroups
 from ..reading import Reading
 from .calls import CallGroup, Findings
-from .marks import Mark
+from .marks import NodeMark
 from .record import recent, running
 
 
@@ -19,7 +19,7 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     `names` is what the reader named them by, and `given` says that the user passed it.
     """
     recordings = [group.findings for group in reading.groups if isinstance(group, CallGroup)]
-    if (calls := running.get()) is not None:  # its newest variables have not been seen yet
+    if (calls := running.calls) is not None:  # its newest variables have not been seen yet
         calls.look(last=True)
         recordings.append(calls.findings)
     recordings += [] if reading.wires else recent
@@ -29,7 +29,7 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     boxes = TracedGroups({None: None, **reading.groups})
     for findings in dict.fromkeys(recordings):
         entries = (findings.ours if reading.wires else findings.foreign).entries
-        wires: dict[Mark, TracedWire] = {}
+        wires: dict[NodeMark, TracedWire] = {}
         for at in filter(entries.__contains__, by_id) if entries else ():
             mark, wire = entries[at][1], by_id[at]
             wires[mark] = wire
@@ -41,11 +41,11 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     return replace(reading, groups=boxes)
 
 
-def best_name(mark: Mark, now: str, given: bool) -> str:
+def best_name(mark: NodeMark, now: str, given: bool) -> str:
     """The recorded name, or the one that the caller has `now` if that is better or was `given`."""
     if given and now:
         return now
-    best = Mark()
+    best = NodeMark()
     best.offer(mark.name, mark.depth)
     if now:
         best.offer(now, 0)
@@ -53,7 +53,7 @@ def best_name(mark: Mark, now: str, given: bool) -> str:
 
 
 def _lists(
-    findings: Findings, wires: dict[Mark, TracedWire], boxes: TracedGroups
+    findings: Findings, wires: dict[NodeMark, TracedWire], boxes: TracedGroups
 ) -> list[TracedList]:
     """Of a matrix, only the rows that the output was made from are in the Trace."""
     lists = []

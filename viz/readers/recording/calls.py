@@ -12,7 +12,7 @@ from ....autograd.scope import Group, current, is_recording
 from ....nn import Module
 from ..variables import attributes, holdings, is_node
 from .authors import LAYER_METHODS, Role, package_of, role_of
-from .marks import ByIdentity, Mark
+from .marks import ByIdentity, NodeMark
 
 if TYPE_CHECKING:
     from ..pytorch.recorder import Recorder
@@ -24,10 +24,12 @@ class Findings:
     """What one `record()` block found out about nodes, and the lists that held them."""
 
     def __init__(self) -> None:
-        self.ours: ByIdentity[Mark] = ByIdentity()
-        self.foreign: ByIdentity[Mark] = ByIdentity()
+        self.ours: ByIdentity[NodeMark] = ByIdentity()
+        self.foreign: ByIdentity[NodeMark] = ByIdentity()
         # By group, name and first member: its shape, its members, and whether it was returned.
-        self.lists: dict[tuple[Any, str, Mark], tuple[tuple[int, ...], list[Mark], bool]] = {}
+        self.lists: dict[
+            tuple[Any, str, NodeMark], tuple[tuple[int, ...], list[NodeMark], bool]
+        ] = {}
 
 
 class CallGroup(Group):
@@ -93,7 +95,7 @@ class Calls:
 
     def open(self, call: _Call) -> None:
         frame, code = call.frame, call.frame.f_code
-        first = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
+        first: Any = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
         method = getattr(getattr(type(first), code.co_name, None), "__code__", None) is code
         if method and is_node(first):
             call.role = self.roles[id(code)] = Role.GATE
@@ -197,14 +199,14 @@ class Calls:
             self.torch.modules.meet(held, variable)
         return True
 
-    def mark(self, node: Any) -> Mark:
+    def mark(self, node: Any) -> NodeMark:
         if isinstance(node, Node):
             table = self.findings.ours
         elif self.torch is not None and self.torch.owns(node):
             return self.torch.versions.peek(node)
         else:
             table = self.findings.foreign
-        return table.get(node) or table.put(node, Mark())
+        return table.get(node) or table.put(node, NodeMark())
 
 
 def _length(held: Any) -> int:

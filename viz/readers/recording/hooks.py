@@ -24,7 +24,7 @@ def watching(called: Called, returned: Returned) -> AbstractContextManager[None]
 def _by_profile_hook(called: Called, returned: Returned) -> Iterator[None]:
     profiler = sys.getprofile()
 
-    def hook(frame: FrameType, event: str, result: Any) -> None:
+    def hook(frame: FrameType, event: Any, result: Any) -> None:
         if event == "call":
             called(frame)
         elif event == "return":
@@ -44,7 +44,7 @@ def _by_profile_hook(called: Called, returned: Returned) -> Iterator[None]:
 def _by_trace_hook(called: Called, returned: Returned) -> Iterator[None]:
     tracer = sys.gettrace()
 
-    def hook(frame: FrameType, event: str, result: Any) -> Any:
+    def hook(frame: FrameType, event: Any, result: Any) -> Any:
         theirs = tracer and tracer(frame, event, result)
         if not called(frame):
             return theirs

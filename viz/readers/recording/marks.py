@@ -13,7 +13,7 @@ from ....autograd.scope import Group
 Item = TypeVar("Item")
 
 
-class Mark:
+class NodeMark:
     """The group that a node was made in, and the best name that it has had.
 
     `depth` counts the calls around the variable. The node is item `index` of what that variable

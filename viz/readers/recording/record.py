@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from types import FrameType
 
 from ....autograd.scope import current
@@ -15,7 +15,12 @@ from .hooks import watching
 LARGEST = 2**16  # elements of a torch tensor that are kept; of a larger one, only the range
 _MOST_KEPT = 8  # recordings that keep their nodes alive, where the class has no weak references
 
-running: ContextVar[Calls | None] = ContextVar("gradwire recording", default=None)
+
+class _Running(threading.local):
+    calls: Calls | None = None  # of this thread's block
+
+
+running = _Running()
 recent: list[Findings] = []
 """Where the nodes of other people's classes are looked up, since they cannot point there."""
 
@@ -44,7 +49,7 @@ class record:
 
     def __enter__(self) -> None:
         block = ExitStack()
-        if running.get() is None:  # a block inside another adds nothing to it
+        if running.calls is None:  # a block inside another adds nothing to it
             block.enter_context(_recording(sys._getframe(1), self.largest, self.functions))
         self.blocks.append(block)
 
@@ -59,7 +64,8 @@ def _recording(frame: FrameType, largest: float, functions: bool) -> Iterator[No
         undo.callback(_remember, findings)
         undo.callback(current.set, current.get())
         calls = Calls(frame, findings, functions)
-        undo.callback(running.reset, running.set(calls))
+        running.calls = calls
+        undo.callback(setattr, running, "calls", None)
         undo.callback(calls.stack.clear)  # frames hold every variable
         if sys.modules.get("torch") is not None:  # PyTorch is optional, and slow to import
             from ..pytorch.recorder import Recorder

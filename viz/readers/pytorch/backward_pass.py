@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,13 +13,14 @@ from typing import Any
 import torch
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
-from .snapshots import snapshot
-from .tape import Port, Tape, Version, ancestors
+from ...traces.summary import Summary
+from .snapshots import same, snapshot
+from .tape import Tape, TorchOperand, Version, ancestors
 
 
 class BackwardPass:
     """The numbers of one backward pass. `gradients` and `shares` go by the `id` of each Version
-    and Port, so that a root can hold its own pass and still be freed at once."""
+    and TorchOperand, so that a root can hold its own pass and still be freed at once."""
 
     def __init__(self, largest: float) -> None:
         self.largest = largest
@@ -33,7 +35,7 @@ class BackwardPass:
     def listening(self, order: list[Version]) -> Iterator[None]:
         """Hook autograd's nodes for as long as a backward pass runs through them."""
         arriving: dict[Any, list[tuple[int, Version]]] = defaultdict(list)
-        leaving: dict[Any, list[tuple[int, Port]]] = defaultdict(list)
+        leaving: dict[Any, list[tuple[int, TorchOperand]]] = defaultdict(list)
         for version in order:
             if edge := _edge(version):
                 arriving[edge.node].append((edge.output_nr, version))
@@ -61,7 +63,7 @@ class BackwardPass:
             unchanged = sent is not None and sent == _memory(gradient)
             self.gradients[id(version)] = numbers if unchanged else self._copy(gradient, version)
 
-    def _leave(self, ports: list[tuple[int, Port]], shares: Any, _: Any) -> None:
+    def _leave(self, ports: list[tuple[int, TorchOperand]], shares: Any, _: Any) -> None:
         for slot, port in ports:
             at, share = id(port), shares[slot]
             if share is not None:
@@ -70,7 +72,7 @@ class BackwardPass:
             if self._arrived[at] == len(port.slots) and at in self._sums:
                 self._complete(port)
 
-    def _complete(self, port: Port) -> None:
+    def _complete(self, port: TorchOperand) -> None:
         """A wire with one branch gets that very tensor as its gradient, which is copied once."""
         share, source = self._sums.pop(id(port)), id(port.source)
         numbers = self.shares[id(port)] = self._copy(share, port.source)
@@ -115,8 +117,24 @@ def go_back(root: Version, tape: Tape, upstream: torch.Tensor) -> BackwardPass:
                     done.receive(version, gradient)
     except Exception as error:  # also whatever the user's own hook or `backward` raises
         done = BackwardPass(tape.largest)
-        done.refusal = str(error) or type(error).__name__
+        said = str(error).partition(" Hint:")[0].strip() or type(error).__name__
+        done.refusal = f'PyTorch cannot go back. It says: "{said}"'
+    if not done.refusal and _changed_unseen(order):
+        done = BackwardPass(tape.largest)
+        done.refusal = "a weight was changed through .data or NumPy since the forward pass."
     return done
+
+
+def _changed_unseen(order: list[Version]) -> bool:
+    """After such a write, PyTorch mixes new weights with old activations and does not notice."""
+    calls = (version.made_by for version in order if version.made_by)
+    for version, seen in {x.source: x.seen for call in calls for x in call.ports}.items():
+        weight = version.tensor() if version.requires_grad and version.edge is None else None
+        if weight is None or isinstance(seen, Summary) or weight._version != version.stamp[0]:
+            continue
+        if not same(seen, snapshot(weight, math.inf)):
+            return True
+    return False
 
 
 @contextmanager
