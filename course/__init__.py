@@ -5,7 +5,7 @@ import inspect
 import textwrap
 import traceback
 
-from . import circuits, deep, gpt, networks  # noqa: F401  (importing them fills EXERCISES)
+from . import bugs, circuits, deep, gpt, networks  # noqa: F401  (importing them fills EXERCISES)
 from .marking import EXERCISES, Wrong
 
 
