@@ -8,13 +8,13 @@ from pathlib import Path
 import autograd as hips
 
 from gradwire import autograd as ag
-from gradwire import nn, viz
+from gradwire import course, nn, viz
 
 assert shutil.which("dot") is None
 assert hips.grad(lambda x: x * x)(3.0) == ag.grad(lambda x: x * x)(3.0) == 6.0
 
 checkout = Path(__file__).parent.parent
-for package in (ag, nn, viz):
+for package in (ag, course, nn, viz):
     installed = Path(package.__file__).parent
     assert checkout not in installed.parents
     source = checkout / installed.name

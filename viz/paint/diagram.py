@@ -27,7 +27,11 @@ class Diagram:
     """
 
     def __init__(
-        self, circuit: Circuit, picture: Picture, theme: str | None = None, look: Look | None = None
+        self,
+        circuit: Circuit | None,
+        picture: Picture,
+        theme: str | None = None,
+        look: Look | None = None,
     ) -> None:
         if theme is not None and theme not in THEMES:
             raise ValueError(f'theme is "auto", "light" or "dark"; got {theme!r}')
@@ -61,6 +65,7 @@ class Diagram:
     def _dot(self) -> str:
         from .digraph import to_dot
 
+        assert self.circuit is not None
         return to_dot(self.circuit, self.look).source
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
