@@ -94,7 +94,4 @@ def _what_happened(
 
 
 def _at_a_kink(wire: TracedWire) -> bool:
-    name = wire.gate.name if wire.gate and wire.gate.built_in else ""
-    if name in ("maximum", "minimum"):
-        return wire.seen[0] == wire.seen[1]
-    return name in ("relu", "leaky_relu", "abs") and wire.seen[0] == 0
+    return bool(wire.gate and wire.gate.kink and wire.gate.kink(*wire.seen))
