@@ -10,6 +10,7 @@ from .formulas.tokens import FormulaError
 from .lessons.explain import Explanation, explain
 from .lessons.mistakes import mistakes
 from .lessons.paths import paths
+from .networks.network import Network, network
 from .page.walkthrough import Walkthrough, walkthrough
 from .paint.diagram import Diagram
 from .plots import (
@@ -38,6 +39,7 @@ __all__ = [
     "Finding",
     "FormulaError",
     "Grades",
+    "Network",
     "Trace",
     "Walkthrough",
     "Worksheet",
@@ -51,6 +53,7 @@ __all__ = [
     "formula",
     "grade",
     "mistakes",
+    "network",
     "paths",
     "plot_activations",
     "plot_attention",

@@ -177,7 +177,7 @@ def _weights_behind(wire: TracedWire | None, has_model: bool) -> list[TracedWire
 
 
 def _dense(wire: TracedWire, trace: Trace, has_model: bool, learned: set[Any]) -> _Dense | None:
-    """x·Wᵀ + b as one gate; x @ W with an example in each row; or W @ x, with one in each column."""
+    """x·Wᵀ + b as one gate; x @ W with an example in each row; or W @ x, with one in a column."""
     gate: Any = wire.gate
     if not (gate.matrix_product or (gate.linear_layer and len(wire.inputs) <= 3)):
         return None
