@@ -13,6 +13,7 @@ from ..layout.lettering import SIZE
 from ..layout.picture import Picture, Shape, Text, printable, text_width
 from ..lessons.storyboard import Storyboard, surround
 from ..lessons.symbols import NumberSlot
+from ..networks.network_board import NetworkBoard
 from ..page.quiz import MOST_BLANKS
 from ..print.paper import Sheet
 from ..questions.blanks import blanks_of, is_small, rounded, written
@@ -33,6 +34,13 @@ _SHAPE_TASKS = {
     "both": "Write the shape of each value above its wire, and the shape of its gradient below.",
     "values": "Write the shape of each value above its wire.",
     "gradients": "Write the shape of each gradient below its wire.",
+}
+_NETWORK_TASKS = {
+    "both": "Write each neuron’s weighted sum and output, and {f}. Then write each δ, the gradient "
+    "of {f} at a weighted sum, and the gradient of each weight and bias.",
+    "values": "Write each neuron’s weighted sum and output, from the inputs to {f}.",
+    "gradients": "Write each δ, the gradient of {f} at a neuron’s weighted sum, and the gradient "
+    "of each weight and bias.",
 }
 MOST_ALSO = 6  # answers from rounded numbers that are listed under a key
 
@@ -113,6 +121,7 @@ class Exercise:
         start = next((w for w in circuit.wires if w.traced is circuit.forward_from), None)
         start = start if circuit.forward_from else None
         tasks = _SHAPE_TASKS if not circuit.numbers else _FORWARD_TASKS if start else TASKS
+        tasks = _NETWORK_TASKS if isinstance(self.board, NetworkBoard) else tasks
         words = [printable(tasks[self.which].format(f=circuit.output.name, x=start and start.name))]
         if circuit.numbers and any(place.slot.kind == "share" for place in self.blanks.asked):
             words.append("At a fork, each branch carries its own share.")

@@ -16,6 +16,8 @@ from ..lessons.naming import named
 from ..lessons.options import viewed
 from ..lessons.steps import steps_of
 from ..lessons.storyboard import Storyboard
+from ..networks.network import Network
+from ..networks.network_board import NetworkBoard, refuse_options
 from ..page import web
 from ..page.embedding import Embedded
 from ..page.quiz import MOST_WIRES, RULES, field_data
@@ -156,7 +158,23 @@ def _identifier(text: str) -> str:
     return "".join(_LETTERS[byte % len(_LETTERS)] for byte in digest[:6])
 
 
-def _storyboard(root: Any, precision: int, **view: Any) -> Storyboard:
+def _network_board(network: Network, precision: int | None, **view: Any) -> Storyboard:
+    unchanged = {"detail": "gates", "forward_from": None, "numbers": True}
+    refuse_options(**{name: view[name] in (usual,) for name, usual in unchanged.items()})
+    board = NetworkBoard(network, precision, look_for)
+    if not board.tagged:
+        raise ValueError(
+            "a worksheet needs room for every weight on its edge, and this network has too many; "
+            "2-3-2 fits, and a smaller precision= makes more room"
+        )
+    if network.objective and not board.formula:
+        raise ValueError("a worksheet writes out the loss, so it takes a short one on one example")
+    return board
+
+
+def _storyboard(root: Any, precision: int | None, **view: Any) -> Storyboard:
+    if isinstance(root, Network):
+        return _network_board(root, precision, **view)
     trace = viewed(read(root), **view).trace
     if trace.size > MOST_WIRES:
         raise ValueError(
@@ -171,7 +189,7 @@ def _storyboard(root: Any, precision: int, **view: Any) -> Storyboard:
             "upstream=", "its .sum(), or viz.trace(..., upstream=)"
         )
         raise ValueError(f"a worksheet needs a backward pass. {why}")
-    look = look_for(circuit, precision)
+    look = look_for(circuit, 2 if precision is None else precision)
     steps = steps_of(replace(circuit, numbers=True))  # their order is all that is needed of them
     return Storyboard(circuit, look, wrap=True, steps=steps)
 
@@ -180,7 +198,7 @@ def worksheet(
     root: Any,
     blanks: str = "both",
     *,
-    precision: int = 2,
+    precision: int | None = None,
     detail: str = "gates",
     forward_from: Any = None,
     numbers: bool = True,
@@ -188,7 +206,8 @@ def worksheet(
     """An exercise from `root`, or one from each of a list, with the answer key.
 
     `blanks` says what is left to fill in: "values", "gradients" or "both". With `numbers=False`
-    the blanks are for shapes. `detail` and `forward_from` are as in `viz.draw`.
+    the blanks are for shapes. `detail` and `forward_from` are as in `viz.draw`. A `viz.network` is
+    asked for a neuron at a time, at its own `precision`; any other root at 2 decimals.
 
     >>> sheet = viz.worksheet(viz.exercises(3, seed=1), blanks="gradients")
     >>> sheet.save("class.pdf", key=False).name, sheet.save("key.csv").name

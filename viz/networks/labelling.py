@@ -65,6 +65,9 @@ class Labels:
     def __getitem__(self, element: Element) -> str:
         return self._names[element]
 
+    def __contains__(self, element: Element) -> bool:
+        return element in self._names
+
     def id(self, element: Element) -> str:
         """Of the element's wire, in the picture and in the circuit."""
         return self._ids.setdefault(element, f"w{len(self._ids)}")

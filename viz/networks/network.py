@@ -40,26 +40,26 @@ class Network(Diagram):
         has_loss: bool = True,
     ) -> None:
         find = tensor_layers if has_matrix_product(trace) else scalar_layers
-        self._trace, self._layers, self.rate = trace, find(trace, example), rate
-        objective = objective_of(trace, self._layers)
-        self._objective = objective if has_loss else None
-        self._labels = Labels(self._layers, self._objective)
-        self.sizes = self._layers.sizes
+        self.trace, self.layers, self.rate = trace, find(trace, example), rate
+        objective = objective_of(trace, self.layers)
+        self.objective = objective if has_loss else None
+        self.labels = Labels(self.layers, self.objective)
+        self.sizes = self.layers.sizes
         look = Look((4 if sum(self.sizes) <= 6 else 3) if precision is None else precision)
-        self._gradients = gradients and self._layers.gradients is not None
-        sketch = self._sketch(Style(look.precision, self._gradients))
+        self._gradients = gradients and self.layers.gradients is not None
+        sketch = self.sketch(Style(look.precision, self._gradients))
         super().__init__(None, sketch.picture(self._notes(), self._title), theme, look)
 
-    def _sketch(self, style: Style) -> Sketch:
-        return Sketch(self._layers, self._objective, self._labels, style)
+    def sketch(self, style: Style) -> Sketch:
+        return Sketch(self.layers, self.objective, self.labels, style)
 
     @property
     def _title(self) -> str:
         return f"A {'-'.join(map(str, self.sizes))} network"
 
     def _notes(self) -> list[str]:
-        layers, labels, notes = self._layers, self._labels, []
-        top = labels[self._objective.loss if self._objective else layers.neurons[-1][0].out]
+        layers, labels, notes = self.layers, self.labels, []
+        top = labels[self.objective.loss if self.objective else layers.neurons[-1][0].out]
         if self._gradients:
             notes.append(
                 f"Values are blue, and gradients of {top} orange. "
@@ -68,14 +68,19 @@ class Network(Diagram):
             uses = Counter(neuron.bias for layer in layers.neurons for neuron in layer)
             if any(bias and bias.gradient is not None and n > 1 for bias, n in uses.items()):
                 notes[0] += " A shared bias gets the sum of its neurons’ δ."
-        if self._objective and self._objective.link in ("softmax", "sigmoid"):
-            notes.append(f"{top} has the cross-entropy of p, the outputs’ {self._objective.link}.")
+        if self.objective and self.objective.link in ("softmax", "sigmoid"):
+            notes.append(f"{top} has the cross-entropy of p, the outputs’ {self.objective.link}.")
         if (count := len(layers.outputs)) > 1:
             notes.append(f"The circles show example {layers.example} of a batch of {count:,}.")
-            if self._objective:
+            if self.objective:
                 whole = f"{top} and the weights’ gradients are" if self._gradients else f"{top} is"
                 notes[-1] += f" {whole} for the whole batch."
         return notes
+
+    def _dot(self) -> str:
+        from .network_digraph import network_dot
+
+        return network_dot(self.sketch(Style(self.look.precision, self._gradients)))
 
     def __repr__(self) -> str:
         return f"<Network: {'-'.join(map(str, self.sizes))}; .save('network.svg') writes it>"

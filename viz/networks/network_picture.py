@@ -74,7 +74,7 @@ class Sketch:
             links += [Link(neuron.sources[at], neuron.weights[at], neuron) for at in places]
         return links
 
-    def _text(self, element: Element, role: str) -> str:
+    def text(self, element: Element, role: str) -> str:
         if role == "gradient":
             known = self.style.gradients and element.gradient is not None
             return short(element.gradient, self.style.precision) if known else ""
@@ -83,7 +83,7 @@ class Sketch:
 
     def _room(self, elements: Sequence[Element], gradients: bool = True) -> float:
         roles = ("value", "gradient") if gradients else ("value",)
-        texts = [self.style.reserve, *(self._text(x, role) for x in elements for role in roles)]
+        texts = [self.style.reserve, *(self.text(x, role) for x in elements for role in roles)]
         return max(text_width(text, self.size) for text in texts)
 
     def _name_room(self, elements: Sequence[Element]) -> float:
@@ -147,7 +147,7 @@ class Sketch:
         return places is not None
 
     def _number(self, element: Element, role: str, x: float, y: float) -> list[Shape]:
-        text, room = self._text(element, role), text_width(self.style.reserve, self.size)
+        text, room = self.text(element, role), text_width(self.style.reserve, self.size)
         return [Text(role, self.labels.id(element), text, x, y, self.size, room=room)] * bool(text)
 
     def _name(self, element: Element, x: float, y: float, anchor: str = "start") -> Text:
@@ -162,7 +162,7 @@ class Sketch:
     def _neuron(self, neuron: TracedNeuron) -> list[Shape]:
         (x, y), r, id = self.centres[neuron.out], self.radius, self.labels.gate(neuron.net)
         shapes: list[Shape] = [Rect("gate", id, x - r, y - r, 2 * r, 2 * r, r)]
-        if self._text(neuron.net, "gradient"):
+        if self.text(neuron.net, "gradient"):
             room, rise = self._room([neuron.net]), self.size * 0.8
             shapes.append(Rect("note", id, x - 0.7 * r, y - 0.5, 1.4 * r, 1, opacity=0.35))
             shapes.append(Text("delta", id, "δ", x - room / 2 - 2, y + rise, self.size))
@@ -208,7 +208,7 @@ class Sketch:
         stub = self._line((x, centre + down * self.radius), (x, y - down * 11), neuron.net, bias)
         if not (in_full or y):
             return [stub]
-        roles = [role for role in ("value", "gradient") if self._text(bias, role) and in_full]
+        roles = [role for role in ("value", "gradient") if self.text(bias, role) and in_full]
         room = self._room([bias]) + 8
         width = self._name_room([bias]) + len(roles) * room + 14
         left = x - width / 2
@@ -258,7 +258,7 @@ class Sketch:
 
     def _tag(self, link: Link, alike: list[Element]) -> list[Shape]:
         (x, y), weight, width = self.tags[link], link.weight, self._tag_width(alike)
-        both = bool(self._text(weight, "gradient"))
+        both = bool(self.text(weight, "gradient"))
         height, middle = TAG if both else 24, x + width / 2 - 6 - self._room(alike) / 2
         return [
             Rect("tag", self.labels.id(weight), x - width / 2, y - height / 2, width, height, 6),
@@ -344,7 +344,7 @@ class Sketch:
         left, top, right, bottom = _bounds(shapes)
         shapes = [shape.moved(MARGIN - left, MARGIN - top) for shape in shapes]
         width, height = (math.ceil(x + 2 * MARGIN) for x in (right - left, bottom - top))
-        outputs = (f"{self.labels[x.out]} = {self._text(x.out, 'value')}" for x in self.columns[-1])
+        outputs = (f"{self.labels[x.out]} = {self.text(x.out, 'value')}" for x in self.columns[-1])
         return Picture(width, height, shapes, title, " ".join([f"{', '.join(outputs)}.", *notes]))
 
     def _key(self, x: float, y: float, largest: float) -> list[Shape]:
