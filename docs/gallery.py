@@ -1,7 +1,11 @@
 """Draws the pictures of drawing.md and the README into docs/img: `python docs/gallery.py`."""
 
 import random
+import re
+import runpy
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -9,6 +13,7 @@ from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 
+DOCS = Path(__file__).parent
 PICTURES = {}
 
 
@@ -132,6 +137,57 @@ def lstm(**options):
     return viz.draw(hidden, **options)
 
 
+@picture
+def named(**options):
+    x, target = Value(0.5, requires_grad=False), Value(1.0, requires_grad=False)
+    w, b = Value(0.4), Value(0.6)
+    net = w * x + b
+    out = 1 / (1 + ag.exp(-net))
+    E = 0.5 * (target - out) ** 2
+    return viz.draw(E, **{"detail": "names"} | options)
+
+
+@picture
+def formulas(**options):
+    x, eps = Tensor(np.random.default_rng(0).normal(size=(32, 8))), 1e-5
+    gamma, beta = Tensor(np.ones(8)), Tensor(np.zeros(8))
+    mean = x.mean(0)
+    centred = x - mean
+    variance = (centred**2).mean(0)
+    normed = centred / ag.sqrt(variance + eps)
+    out = gamma * normed + beta
+    return viz.draw(out, **{"numbers": False} | options)
+
+
+@picture
+def forward(**options):
+    a, b = Value(2), Value(1)
+    c, d = a + b, b + 1
+    e = c * d
+    return viz.draw(e, **{"forward_from": b} | options)
+
+
+@picture
+def caught(**options):
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "your-engine.md").read_text("utf-8"), re.S)
+    variables = {}
+    with TemporaryDirectory() as folder, chdir(folder):  # the page saves a file
+        exec("\n".join(blocks[:2]), variables)
+    names = {variables[name]: name for name in "xyqf"}
+    return viz.draw(variables["f"], names=names, **options)
+
+
+@picture
+def transformer(**options):
+    gpt = runpy.run_path(str(DOCS.parent / "tests" / "scalar_gpt.py"))
+    return viz.draw(gpt["recorded_loss"](Value, (5, 1, 2, 4, 0), 2, width=8, vocabulary=6), **options)
+
+
+@picture
+def attention(**options):
+    return transformer(**{"inside": "attention"} | options)
+
+
 if __name__ == "__main__":
     for name, draw in PICTURES.items():
-        print(draw().save(Path(__file__).parent / "img" / f"{name}.svg"))
+        print(draw().save(DOCS / "img" / f"{name}.svg"))

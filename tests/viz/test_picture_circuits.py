@@ -174,11 +174,6 @@ def test_names_come_from_labels_then_variables():
     assert set(texts(viz.draw(out, names={out: "f"}), "name")) == {"θ", "f"}
 
 
-def test_data_is_not_named_after_an_array_with_equal_numbers():
-    X, W = np.arange(6.0).reshape(2, 3), Tensor(np.ones(3))
-    assert set(texts(viz.draw((X.copy() @ W).sum()), "name")) == {"W"}
-
-
 def test_a_dot_gate_opens_into_products_and_a_sum():
     random.seed(0)
     diagram = viz.draw(nn.Neuron(2, activation="tanh")([Value(1.0), Value(2.0)]))

@@ -23,6 +23,7 @@ class Fold:
     detail: str = ""
     closed: TracedGroup | None = None
     ordered: bool = False  # whether its gates' first operands stay apart from their second
+    turn: int = 0  # which of several groups of one name it is
     calls: int = 1  # how many closed groups it stands for
     matrices: frozenset[Any] = frozenset()  # the matrices of scalar weights that it reads
 
@@ -55,9 +56,10 @@ def close_groups(
         elif group in closed:
             around = group.parent and twins.get(group.parent, group.parent)
             shut[group] = Fold("group", group.name, around, closed=group)
+            shut[group].turn = part.trace.turns[group]
             if part.trace.lists:
                 shut[group].matrices = part.vectors.matrices_of(group)
-    folds = dict.fromkeys(part.beyond, Fold("rest", "⋯", None, BEYOND))
-    if shut:
-        folds |= {wire: shut[wire.group] for wire in part.order if wire.group in shut and wire.gate}
+    inside = part.order if shut else ()
+    folds = {wire: shut[wire.group] for wire in inside if wire.group in shut and wire.gate}
+    folds.update(dict.fromkeys(part.beyond, Fold("rest", "⋯", None, BEYOND)))
     return folds

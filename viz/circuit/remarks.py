@@ -6,7 +6,7 @@ from ..traces.trace import TracedWire
 from .circuit import Wire
 
 MOST_REMARKS = 6
-THEIRS = "Each .grad is what the engine stored, where that is not the right gradient above it."
+THEIRS = "The right gradient stands above each wrong .grad."
 
 
 def remarks_of(remarked: list[TracedWire], shown: list[Wire]) -> list[str]:

@@ -188,7 +188,7 @@ def many(members: list[Any], summed: bool = False) -> Fold:
         names = sorted({fold.symbol for fold in members}, key=lambda name: (len(name), name))
         stem = names[0].rstrip("0123456789")
         name = f"{names[0]}…{names[-1].removeprefix(stem)}" if len(names) > 1 else names[0]
-        closed = next(fold.closed for fold in members if fold.symbol == names[0])
+        closed = min(members, key=lambda fold: (fold.symbol != names[0], fold.turn)).closed
         return Fold("repeat", name, first.group, count, closed)
     if summed or _wide(first):
         return Fold("repeat", "Σ" if summed else _one_wide(first).symbol, first.group, count)

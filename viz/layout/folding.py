@@ -145,7 +145,8 @@ def _matches(trace: Trace, group: TracedGroup | None, wanted: str | TracedGroup)
 
 def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
     """The circuit, with notes on what was folded without being asked for."""
-    asked, notes = {part.trace.path(group) for group in closed}, [*circuit.notes]
+    asked = {part.trace.path(group) for group in closed}
+    notes = [x for x in circuit.notes if circuit.numbers or not x.startswith("No gradients")]
     folded = [gate for gate in circuit.gates if gate.traced is None and gate.path not in asked]
     folded = [gate for gate in folded if gate.kind != "split"]
     names = {
@@ -165,6 +166,9 @@ def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
         wanted = [gate.sort if overlaid else gate.path for gate in cards[:1]]
         notes += [f'To look inside, pass open="{name}".' for name in wanted]
     notes += _partial_notes(circuit)
+    if circuit.forward_from and circuit.numbers:
+        start = circuit.forward_from.name or "the chosen wire"
+        notes.insert(0, f"Forward mode: below each wire is its derivative with respect to {start}.")
     if any(gate.kind == "rest" and gate.detail != BEYOND for gate in folded):
         hint = " To see it all, pass open=True." if count_gates(part, {}, LIMIT) <= LIMIT else ""
         notes.append(f"Only the part nearest the output is shown; ⋯ is the rest.{hint}")

@@ -144,11 +144,11 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
 
 
 def _shows_share(branch: Branch, look: Look) -> bool:
-    if not (look.numbers or look.blanks):
+    if not (branch.wire.forks and (look.numbers or look.blanks)):
         return False
-    if branch.share is None and np.size(branch.value) > 1:
-        return False  # there would be nothing to write
-    return branch.wire.forks and not (says_nothing_new(branch) or share_is_inside(branch, look))
+    if branch.share is None and (branch.wire.gradient is not None or np.size(branch.value) > 1):
+        return False  # there would be nothing to write, or the value alone beside a gradient
+    return not (says_nothing_new(branch) or share_is_inside(branch, look))
 
 
 def _input(wire: Wire, shown: Wire, look: Look) -> Cell:

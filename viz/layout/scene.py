@@ -54,7 +54,8 @@ def _in_rows(whole: Picture, circuit: Circuit) -> Picture | None:
         return None
     made = [wire for wire in circuit.wires if wire.gate]
     tensors = sum((x.count == 1 or x.is_list) and np.size(x.value) > 1 for x in made)
-    narrow = circuit.numbers and (3 * tensors >= len(made) or any(x.is_list for x in made))
+    lists = sum(wire.is_list for wire in circuit.wires)
+    narrow = circuit.numbers and (3 * tensors >= len(made) or lists > 1)
     return wrapping.wrapped(whole, {wire.id: wire.name for wire in circuit.wires}, narrow)
 
 
