@@ -13,11 +13,12 @@ from ..circuit.folds import Folds
 from ..circuit.part import Part
 from ..circuit.repeats import keep_nearest
 from ..traces.numbers import size
+from .captions import MARGIN
 from .labels import MOST_NUMBERS, Look
 from .levels import Level, lay_out
 from .plans import MANY, Plan, Planner, count_gates
 from .straight import is_unrolled
-from .wrapping import WIDEST, WIDTH
+from .wrapping import NARROW, WIDEST, WIDTH, is_narrow
 
 FEW = 40  # gates that are always shown, unless they have groups to fold into
 BY_HAND = 12  # gates in an example that is worked on a blackboard
@@ -42,6 +43,14 @@ class Choice(NamedTuple):
         if self.level is None:
             return math.inf
         return max(self.level.length / WIDTH, (self.level.bottom - self.level.top) / HEIGHT)
+
+    @property
+    def fits(self) -> bool:
+        """Whether it is readable in one row. With nothing folded, it may be a little wider."""
+        if self.level and self.level.length + 2 * MARGIN > NARROW and is_narrow(self.circuit):
+            return False
+        small = len(self.circuit.gates) <= FEW and self.plan.shows_all
+        return self.excess <= (WIDEST / WIDTH if small else 1)
 
     @property
     def nearly_fits(self) -> bool:
@@ -95,9 +104,7 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
         if hides_most and close_calls:
             break
         choice = _measured(plan, circuit)._replace(hides_most=hides_most)
-        if small and choice.nearly_fits and _is_worked_by_hand(circuit):
-            return choice
-        if choice.excess <= (WIDEST / WIDTH if small else 1):
+        if choice.fits or (small and choice.nearly_fits and _is_worked_by_hand(circuit)):
             return choice
         if choice.nearly_fits or small:
             misses.append(choice)
@@ -120,10 +127,10 @@ def _measured(plan: Plan, circuit: Circuit) -> Choice:
     if not _may_fit(circuit, SKETCHED if _is_sketch(plan, circuit) else UNROLLED):
         return Choice(plan, circuit)
     choice = Choice(plan, circuit, lay_out(circuit, Look()))
-    if choice.excess > 1 and not plan.shows_all and any(map(_may_be_briefer, circuit.wires)):
+    if not choice.fits and not plan.shows_all and any(map(_may_be_briefer, circuit.wires)):
         brief = replace(circuit, brief=True)
         other = Choice(plan, brief, lay_out(brief, Look()))
-        return other if other.excess <= max(1, 0.95 * choice.excess) else choice
+        return other if other.fits or other.excess <= 0.95 * choice.excess else choice
     return choice
 
 

@@ -4,7 +4,7 @@ it is given a place, since most layouts are only measured."""
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -94,26 +94,44 @@ def table(role: str, of: str, rows: np.ndarray, precision: int, blank: str | Non
     return Block(width, height + 6, at)
 
 
+@dataclass
+class HeatMap(Rect):
+    """The frame of a heat map. It stands in for the cells until the picture's rows are settled."""
+
+    rows: np.ndarray = field(kw_only=True)
+
+    def shapes(self) -> list[Shape]:
+        """Positive numbers in the role's colour, negative ones in grey, the larger the darker."""
+        role, of, rows, data = self.role, self.of, self.rows, self.data
+        wide, high = self.width / rows.shape[1], self.height / rows.shape[0]
+        finite, sizes = np.isfinite(rows), np.abs(rows.astype(float))
+        shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=FAINTEST)), 1.0)
+        down, across = shown = np.nonzero(~(sizes < FAINTEST))
+        sorts = np.where(finite, rows < 0, 2)[shown]
+        cells = self.x + across * wide, self.y + down * high, sorts, shades[shown].round(2)
+        classes = [(*self.classes, "element", *more) for more in ((), ["negative"], ["nonfinite"])]
+        shapes: list[Shape] = [
+            Rect(role, of, x, y, wide, high, classes=classes[sort], data=data, opacity=shade)
+            for x, y, sort, shade in zip(*(part.tolist() for part in cells))
+        ]
+        corner, outline = (self.x, self.y), (*self.classes, "outline")
+        return [*shapes, Rect(role, of, *corner, self.width, self.height, classes=outline, data=data)]
+
+
 def heat_map(role: str, of: str, rows: np.ndarray) -> Block:
-    """Positive numbers in the role's colour and negative ones in grey, the larger the darker."""
     down, across = rows.shape
     side = max(min(10, 64 // down, 80 // across), 2)
-    wide, high = max(side, 10 / across), max(side, 10 / down)  # a lone row is no hairline
+    width, height = max(side * across, 10), max(side * down, 10)  # a lone row is no hairline
 
     def at(x: float, y: float) -> list[Shape]:
-        left, top, finite = x - across * wide / 2, y - down * high / 2, np.isfinite(rows)
-        sizes = np.abs(rows.astype(float))
-        shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=FAINTEST)), 1.0)
-        shown = ~(sizes < FAINTEST)
-        cells = np.argwhere(shown), rows[shown], finite[shown], shades[shown].round(2)
-        shapes: list[Shape] = []
-        for (row, column), number, is_finite, shade in zip(*(part.tolist() for part in cells)):
-            sort = ("nonfinite",) if not is_finite else ("negative",) if number < 0 else ()
-            corner = left + column * wide, top + row * high
-            shapes.append(
-                Rect(role, of, *corner, wide, high, classes=("element", *sort), opacity=shade)
-            )
-        frame = Rect(role, of, left, top, across * wide, down * high, classes=("outline",))
-        return [*shapes, frame]
+        return [HeatMap(role, of, x - width / 2, y - height / 2, width, height, rows=rows)]
 
-    return Block(across * wide, down * high + 6, at)
+    return Block(width, height + 6, at)
+
+
+def with_cells(shapes: list[Shape]) -> list[Shape]:
+    """`shapes` with each heat map as its cells."""
+    plain: list[Shape] = []
+    for shape in shapes:
+        plain += shape.shapes() if type(shape) is HeatMap else [shape]
+    return plain

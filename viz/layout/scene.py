@@ -16,7 +16,7 @@ from .bodies import Body
 from .captions import MARGIN, captioned
 from .grid import Cell, Link
 from .labels import Look
-from .lettering import SMALL
+from .lettering import SMALL, with_cells
 from .levels import PADDING, TITLE, Level, Piece, lay_out
 from .picture import Line, Picture, Point, Rect, Shape, Text, printable
 from .straight import cell_paths
@@ -44,19 +44,10 @@ def picture(
     shapes = [*scene.boxes, *scene.lines(), *scene.front]
     width, height = look.turn(level.length + 2 * MARGIN, level.bottom - level.top + 2 * MARGIN)
     whole = Picture(width, height, shapes)
-    if wrap and look.direction == "LR" and (rows := _in_rows(whole, circuit)):
+    if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole, circuit)):
         whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
-    return captioned(whole, circuit, look)
-
-
-def _in_rows(whole: Picture, circuit: Circuit) -> Picture | None:
-    if whole.width <= wrapping.NARROW:
-        return None
-    made = [wire for wire in circuit.wires if wire.gate]
-    tensors = sum((x.count == 1 or x.is_list) and np.size(x.value) > 1 for x in made)
-    lists = sum(wire.is_list for wire in circuit.wires)
-    narrow = circuit.numbers and (3 * tensors >= len(made) or lists > 1)
-    return wrapping.wrapped(whole, {wire.id: wire.name for wire in circuit.wires}, narrow)
+    whole = captioned(whole, circuit, look)
+    return replace(whole, shapes=with_cells(whole.shapes))
 
 
 class _Scene:

@@ -14,6 +14,8 @@ from itertools import count, pairwise, product
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from ..circuit.circuit import Circuit
+from ..traces.numbers import size
 from .captions import MARGIN
 from .lettering import SMALL
 from .levels import PADDING, TITLE
@@ -42,14 +44,20 @@ class Place(NamedTuple):
     room: float = 0.0
 
 
-def wrapped(picture: Picture, names: Mapping[str, str], narrow: bool) -> Picture | None:
-    """The same shapes in rows. None if one row will do, or if too many wires would be cut.
+def is_narrow(circuit: Circuit) -> bool:
+    """Whether many of the numbers are the ranges of tensors, and so written small."""
+    made = [wire for wire in circuit.wires if wire.gate]
+    tensors = sum((wire.count == 1 or wire.is_list) and size(wire.value) > 1 for wire in made)
+    lists = sum(wire.is_list for wire in circuit.wires)
+    return circuit.numbers and (3 * tensors >= len(made) or lists > 1)
 
-    `names` has the name of each wire, by its id.
-    """
-    if picture.width <= (NARROW if narrow else WIDEST):
+
+def wrapped(picture: Picture, circuit: Circuit) -> Picture | None:
+    """The same shapes in rows. None if one row will do, or if too many wires would be cut."""
+    narrow = picture.width > NARROW and is_narrow(circuit)
+    if picture.width <= WIDEST and not narrow:
         return None
-    names = {id: _shortened(name) for id, name in names.items()}
+    names = {wire.id: _shortened(wire.name) for wire in circuit.wires}
     places = _breaks(picture, names, NARROW if narrow else WIDTH)
     if not places:
         return None

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import Node
+from ...autograd import Node, Tensor
 from ...autograd.backward import topological_order
 from ...autograd.plumbing.passes import Pass
 from ...autograd.scope import Group
@@ -104,6 +104,8 @@ class _Reader:
             self.order.append(wire)
 
     def read_leaf(self, node: Any, name: str, gradient: Any) -> None:
+        if not name and isinstance(node, Tensor) and node.given(0) is not None:
+            name = self.names.get(id(node.given(0)), "")  # of the array that a layer was given
         wire = self.wires[node] = TracedWire(name, None, self.locked(gradient))
         wire.requires_grad, wire.group = node.requires_grad, self.groups[node.group]
         if node.marks:
