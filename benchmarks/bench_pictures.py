@@ -2,6 +2,7 @@
 
 import operator
 import random
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from harness import against_best, alone
 from gradwire import autograd as ag
 from gradwire import nn, viz
 from gradwire.autograd import Value
-from gradwire.autograd.node import topological_order
+from gradwire.autograd.backward import topological_order
 
 
 def with_graphviz(root, format="svg"):
@@ -99,7 +100,9 @@ def rows():
     peer = {"Graphviz": lambda: with_graphviz(root)}
     yield against_best("`draw_dot` of the sigmoid neuron", lambda: viz.draw_dot(root).pipe(), peer)
 
+    gpt = runpy.run_path(str(Path(__file__).parent.parent / "tests" / "scalar_gpt.py"))
     large = {
+        "a recorded GPT of 40,000 scalars": lambda: gpt["recorded_loss"](Value),
         "a training loss through `nn.MLP`": lambda: training_loss(nn.MLP.__call__),
         "the same as 70,000 plain operations": lambda: training_loss(by_operators),
         "an LSTM over 200 steps": lambda: nn.LSTM(8, 32)(np.ones((200, 16, 8)))[0].mean(),

@@ -180,7 +180,9 @@ def caught(**options):
 @picture
 def transformer(**options):
     gpt = runpy.run_path(str(DOCS.parent / "tests" / "scalar_gpt.py"))
-    return viz.draw(gpt["recorded_loss"](Value, (5, 1, 2, 4, 0), 2, width=8, vocabulary=6), **options)
+    return viz.draw(
+        gpt["recorded_loss"](Value, (5, 1, 2, 4, 0), 2, width=8, vocabulary=6), **options
+    )
 
 
 @picture

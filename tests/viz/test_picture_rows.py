@@ -135,7 +135,9 @@ def test_a_row_break_leaves_a_skip_connection_whole(blocks):
     letters = [shape for shape in diagram.picture.shapes if shape.role == "link"]
     ends = [mark for mark in letters if mark.anchor == "start"]
     assert ends
-    assert not any(title.startswith("Residual") and "continued" in title for title in texts(diagram, "title"))
+    assert not any(
+        title.startswith("Residual") and "continued" in title for title in texts(diagram, "title")
+    )
     assert len({round(mark.y) for mark in ends}) == len(ends) < blocks + 1
 
 

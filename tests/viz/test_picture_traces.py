@@ -127,7 +127,13 @@ def test_training_on_does_not_change_a_trace():
 def test_drawing_changes_no_trace():
     trace = viz.trace(model())
     before = pickle.dumps(trace)
-    for options in {}, {"open": True}, {"inside": "step 2"}, {"numbers": False}, {"gradients": False}:
+    for options in (
+        {},
+        {"open": True},
+        {"inside": "step 2"},
+        {"numbers": False},
+        {"gradients": False},
+    ):
         viz.draw(trace, **options)
     assert pickle.dumps(trace) == before
 

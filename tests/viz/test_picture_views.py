@@ -89,6 +89,21 @@ def test_the_blocks_of_a_scalar_model_are_told_apart_by_their_weights():
     assert symbols(viz.draw(root, open="gpt")).count("attention") == 2
 
 
+def test_a_model_of_nothing_but_blocks_shows_the_first_one():
+    def block(xs, W):
+        return [scalar_gpt.linear(scalar_gpt.rmsnorm(x), W) for x in xs]
+
+    weights = [[[Value(0.1 * (n - k)) for k in range(8)] for n in range(8)] for _ in range(12)]
+    with viz.record():
+        xs = [[Value(1.0 + n * k) for k in range(8)] for n in range(3)]
+        for W in weights:
+            xs = block(xs, W)
+        loss = sum(x[0] * x[1] * x[2] * x[3] * x[4] * x[5] * x[6] * x[7] for x in xs)
+    gates = viz.draw(loss).circuit.gates
+    shown = [("rmsnorm", "3 times"), ("linear", "3 times"), ("block", "11 times")]
+    assert [(gate.symbol, gate.detail) for gate in gates[:3]] == shown
+
+
 def test_a_recurrent_function_is_not_laid_over_itself():
     def squash(values):
         return [value.tanh() for value in values]

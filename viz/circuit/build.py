@@ -220,7 +220,7 @@ class _Builder:
     def apart(self, sources: list[Any]) -> list[list[Any]]:
         """A few scalars are clearer each on its own wire, unless they were recorded as a list."""
         first, gate = sources[0], self.driver.get(sources[0])
-        if len(sources) == 1 or (gate and gate.kind == "repeat"):
+        if len(sources) == 1 or (gate and (gate.kind == "repeat" or self.calls)):
             return [sources]
         most = MOST_APART + (first.trained and len(self.ports.of[first]) == 1)
         if len(sources) > most or (self.trace.lists and self.part.vectors.find(sources)):

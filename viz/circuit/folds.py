@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -59,6 +60,10 @@ def close_groups(
             shut[group].turn = part.trace.turns[group]
             if part.trace.lists:
                 shut[group].matrices = part.vectors.matrices_of(group)
+    calls = Counter(twins.values())
+    for fold in set(shut.values()):
+        if fold.calls > calls.get(fold.group, 1):  # more than once in each call around it
+            fold.kind, fold.detail = "repeat", f"{fold.calls:,} times"
     inside = part.order if shut else ()
     folds = {wire: shut[wire.group] for wire in inside if wire.group in shut and wire.gate}
     folds.update(dict.fromkeys(part.beyond, Fold("rest", "⋯", None, BEYOND)))

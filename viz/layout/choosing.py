@@ -26,6 +26,7 @@ HEIGHT = WIDTH
 NEARLY = 1.5  # times that size is still better than showing next to nothing
 UNROLLED = 2.0  # the same, for a row of time steps
 SKETCHED = 3.0  # the same, for a model that is long and thin, and so breaks well into rows
+OVERLAID = 6.0  # the same, for calls laid over each other: side by side they are a tangle
 FEW_CARDS = 3  # closed groups that say next to nothing, if one of them holds most
 
 
@@ -59,17 +60,23 @@ class Choice(NamedTuple):
         if self.level is None or not _is_sketch(self.plan, self.circuit):
             return False
         height = math.ceil(self.excess) * (self.level.bottom - self.level.top)
-        return self.excess <= SKETCHED and height <= NEARLY * HEIGHT
+        rows = _most_rows(self.plan, self.circuit)
+        return self.excess <= rows and height <= rows / 2 * HEIGHT
 
 
 def choose(planner: Planner, overlays: bool = True) -> Choice:
     """What to show unasked. A model that is nothing but repeated blocks has the first one open."""
     choice = _first_that_fits(planner, overlays)
-    cards = [gate for gate in choice.circuit.gates if gate.path]
-    if len(cards) != 1 or cards[0].kind != "repeat" or planner.closed or choice.plan.ends:
+    part, cards = planner.part, [gate for gate in choice.circuit.gates if gate.path]
+    says_little = (
+        choice.hides_most if part.trace.lists else len(cards) == 1 and not choice.plan.ends
+    )
+    repeated = {card.path for card in cards if card.kind == "repeat"}
+    if planner.closed or choice.plan.overlay or not (says_little and repeated):
         return choice
-    part = planner.part
-    first = {group for group in planner.outer if group and part.trace.path(group) == cards[0].path}
+    first = {group for group in planner.outer if group and part.trace.path(group) in repeated}
+    if len(first) != 1:
+        return choice
     opened = Planner(part, first, set())
     circuit = opened.circuit(choice.plan, opened.folds(choice.plan))
     other = _measured(choice.plan, circuit) if circuit else choice
@@ -86,7 +93,7 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
         close_calls = [miss for miss in misses if miss.nearly_fits and not miss.hides_most]
         if plan.mixed and close_calls:
             continue  # two rows of layers say more than a fold of unlike ones
-        if plan.depth == overlaid:
+        if plan.depth == overlaid and not plan.overlay:
             continue  # it is no smaller with the calls apart
         folds = planner.folds(plan)
         count = count_gates(part, folds, MANY)
@@ -101,7 +108,8 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
         if small and not part.groups:
             return Choice(plan, circuit)
         hides_most = _hides_most(part, folds)
-        if hides_most and close_calls:
+        deeper = any(miss.nearly_fits and miss.plan.depth > plan.depth for miss in misses)
+        if hides_most and (close_calls or deeper):
             break
         choice = _measured(plan, circuit)._replace(hides_most=hides_most)
         if choice.fits or (small and choice.nearly_fits and _is_worked_by_hand(circuit)):
@@ -124,7 +132,7 @@ def _nearest(part: Part, plan: Plan, folds: Folds, kept: int) -> Choice:
 
 def _measured(plan: Plan, circuit: Circuit) -> Choice:
     """If closed groups are still too large, it may help to show each tensor as its range."""
-    if not _may_fit(circuit, SKETCHED if _is_sketch(plan, circuit) else UNROLLED):
+    if not _may_fit(circuit, _most_rows(plan, circuit)):
         return Choice(plan, circuit)
     choice = Choice(plan, circuit, lay_out(circuit, Look()))
     if not choice.fits and not plan.shows_all and any(map(_may_be_briefer, circuit.wires)):
@@ -132,6 +140,12 @@ def _measured(plan: Plan, circuit: Circuit) -> Choice:
         other = Choice(plan, brief, lay_out(brief, Look()))
         return other if other.fits or other.excess <= 0.95 * choice.excess else choice
     return choice
+
+
+def _most_rows(plan: Plan, circuit: Circuit) -> float:
+    if not _is_sketch(plan, circuit):
+        return UNROLLED
+    return OVERLAID if plan.overlay else SKETCHED
 
 
 def _may_be_briefer(wire: Wire) -> bool:
@@ -168,7 +182,7 @@ def _hides_most(part: Part, folds: Folds) -> bool:
             sizes[fold.sort, fold.matrices] += count
         elif fold.closed:
             sizes[fold] = count if fold.kind == "group" else 0
-    if not 0 < len(sizes) <= FEW_CARDS:
+    if not sizes or (len(sizes) > FEW_CARDS and not part.trace.lists):
         return False
     most = 0.7 if part.trace.lists else 0.5  # in scalars, a block's MLP alone is over half
     return max(sizes.values()) > most * sum(wire.group in part.groups for wire in part.order)

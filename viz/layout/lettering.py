@@ -115,7 +115,10 @@ class HeatMap(Rect):
             for x, y, sort, shade in zip(*(part.tolist() for part in cells))
         ]
         corner, outline = (self.x, self.y), (*self.classes, "outline")
-        return [*shapes, Rect(role, of, *corner, self.width, self.height, classes=outline, data=data)]
+        return [
+            *shapes,
+            Rect(role, of, *corner, self.width, self.height, classes=outline, data=data),
+        ]
 
 
 def heat_map(role: str, of: str, rows: np.ndarray) -> Block:

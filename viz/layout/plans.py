@@ -86,6 +86,8 @@ class Planner:
                     yield Plan(depth, ends=1)
                 if levels[depth] > 9 and depth:
                     yield Plan(depth, ends=3, mixed=True)
+            if shallowest == depth:  # all the calls as one card
+                yield Plan(depth, ends=2, overlay=True)
 
     def folds(self, plan: Plan) -> Folds:
         part, twins = self.part, self.twins if plan.overlay else {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -19,7 +20,7 @@ from ..traces.operations import ADD, Operation, operation_of
 from ..traces.trace import Trace, TracedGroup, TracedWire
 from .reading import Reading
 
-MOST_FOR_CONSTANTS = 10_000  # nodes; a larger graph is never shown as formulas
+SMALL = 2_000  # nodes; a larger graph is never shown in full
 
 
 @np.errstate(all="ignore")
@@ -54,6 +55,7 @@ class _Reader:
         readers = Counter(chain.from_iterable(map(attrgetter("inputs"), nodes)))
         # Where only one gate reads a node, its share is all of that node's gradient.
         self.forks = {x for x, count in readers.items() if x is not None and count > 1}
+        self.nodes = nodes
         self.order: list[TracedWire] = []
         self.branched = False  # branching on a node marks all behind it, so the leaves tell
         self.wires: dict[Any, Any] = {None: None}
@@ -65,7 +67,7 @@ class _Reader:
         """This loop may run a million times, so it leaves all that is rare to other methods."""
         wires, groups, forks, gradient_of = self.wires, self.groups, self.forks, self.gradient.get
         operations = {gate: operation_of(gate) for gate in {node.gate for node in nodes} - {None}}
-        unread, small = set(), len(nodes) <= MOST_FOR_CONSTANTS
+        unread, small = set(), len(nodes) <= SMALL
         for node in nodes:
             name, gradient = node.label or self.names.get(id(node), ""), gradient_of(node)
             name = name if isinstance(name, str) else str(name)  # a `viz.tex` label stays one
@@ -79,7 +81,7 @@ class _Reader:
                     if operand in unread:  # its `.data` may have changed since
                         wires[operand].value = self.locked(number)
                         unread.remove(operand)
-            if gate is ADD and inputs[0] is None and not name and self.starts_a_sum(node):
+            if gate is ADD and inputs[0] is None and not name and self.starts_a_sum(node, small):
                 wires[node] = wires[inputs[1]]
                 if inputs[1] in forks:  # so what reads the sum gets only a share of the gradient
                     forks.add(node)
@@ -113,11 +115,18 @@ class _Reader:
             self.branched |= node.branched
         self.order.append(wire)
 
-    def starts_a_sum(self, node: Any) -> bool:
-        """Whether this is the `0 + x` that Python's `sum` begins with, and so no gate to show."""
+    def starts_a_sum(self, node: Any, small: bool) -> bool:
+        """Whether this is the `0 + x` that Python's `sum` begins with, and so no gate to show.
+
+        In a large graph a sum of one term stays, so that it folds with the longer sums beside it.
+        """
         zero = node.seen[0]
         is_zero = (type(zero) is float or np.ndim(zero) == 0) and zero == 0
-        return is_zero and node is not self.root
+        return is_zero and node is not self.root and (small or node in self.added_to)
+
+    @cached_property
+    def added_to(self) -> set[Any]:
+        return {node.inputs[0] for node in self.nodes if node.gate is ADD.rule}
 
     def shares(self, node: Any, gate: Operation, upstream: Any) -> tuple[Any, ...]:
         if type(upstream) is float:
