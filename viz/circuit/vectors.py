@@ -49,7 +49,7 @@ class Vectors:
         if not leaf.requires_grad:
             return None
         if len(indices) > 1:
-            return name
+            return name, indices[:-2]
         found = self.lists.get(leaf)
         return found[0].members[0] if found and len(found[0].shape) > 1 else None
 

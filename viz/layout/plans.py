@@ -91,6 +91,8 @@ class Planner:
 
     def folds(self, plan: Plan) -> Folds:
         part, twins = self.part, self.twins if plan.overlay else {}
+        if self.opened and part.trace.lists and not plan.shows_all:  # what opens has vectors too
+            plan = plan._replace(ends=plan.ends or 2)
         shut = {group for group, depth in part.groups.items() if depth >= plan.depth}
         if shut:  # a plain layer beside a block that is open closes as those inside the block do
             shut |= {x for x, depth in part.groups.items() if x.kind and depth >= 0} - self.outer
