@@ -122,7 +122,11 @@ class Locator:
         self.evaluate("(x) => x.focus()")
 
     def click(self):
-        self.element.click()
+        """With the mouse, since WebDriver's own click cannot aim at an SVG group."""
+        self.evaluate("(x) => x.scrollIntoView({ block: 'nearest' })")
+        box = self.bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        ActionChains(self.page.driver, duration=0).click().perform()
 
     def press(self, key):
         self.focus()

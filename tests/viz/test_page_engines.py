@@ -45,7 +45,9 @@ def test_a_students_wrong_gradient_appears_with_the_right_one_until_an_input_cha
     assert visible(page, "theirs") == []
     press(page, "End")
     assert numbers(page, "gradient")["x"] == "5.00" and "4.00" in numbers(page, "theirs")["x"]
+    assert "your engine has 4" in lines(page)[-1]
     type_in(page, y=10)
+    assert "your engine" not in page.text_content("#step")
     assert numbers(page, "gradient")["x"] == "11.00" and visible(page, "theirs") == []
     page.click("#reset")
     assert len(visible(page, "theirs")) == 1

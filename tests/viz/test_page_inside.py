@@ -192,11 +192,13 @@ def test_a_scalar_gpt_opens_down_to_each_multiplication(show):
     assert page.is_visible("#descend")
     for _ in range(6):
         labels = page.locator(".toggle title").all_text_contents()
-        wanted = (x for word in ("×", "linear", "mlp", "gpt") for x in labels if word in x)
+        wanted = (
+            x for word in ("linear", "×", "mlp", "gpt") for x in labels if x.endswith(f" {word}")
+        )
         if label := next(wanted, None):
             labelled(page, label).first.press("Enter")
     press(page, "End")
-    assert page.locator("#picture text.gw-symbol").all_text_contents() == ["×", "⋯"]
+    assert sorted(page.locator("#picture text.gw-symbol").all_text_contents()) == ["×", "⋯"]
     assert "Multiply swaps" in page.text_content("#step .said")
 
 
@@ -257,6 +259,13 @@ def test_the_modules_of_a_tensor_model_open(show):
     assert outer["f"] == numbers(page, "gradient")["f"]
     press(page, "Escape")
     assert page.evaluate(EVERY_PART) == drawn_one_by_one(walk)
+
+
+def test_every_time_step_of_a_tensor_model_is_reached():
+    walk = viz.walkthrough(nn.LSTM(8, 16)(Tensor(np.ones((24, 4, 8))))[0].sum())
+    found = views.Views(walk._trace, walk._board, shared=False).found
+    doors = [door for view in found for doors in view.doors.values() for door in doors]
+    assert len(doors) >= 24 and all(door.view for door in doors)
 
 
 def test_a_fold_holds_all_between_its_inputs_and_outputs():

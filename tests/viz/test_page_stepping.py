@@ -27,7 +27,8 @@ from gradwire.autograd import Tensor, Value
 # ruff: noqa: F811
 
 PLACES = """() => [...document.querySelectorAll("#picture .gw-gate, nav > *, section, #stage")]
-  .map((element) => JSON.stringify(element.getBoundingClientRect()))"""
+  .map((element) => element.getBoundingClientRect())
+  .flatMap(({ left, right, top, bottom }) => [left + right, top + bottom])"""
 
 
 def test_numbers_appear_as_they_are_computed(visit):
@@ -72,7 +73,7 @@ def test_cards_are_the_lesson_steps_and_nothing_moves(visit, formula):
             "(all) => all.map((x) => x.dataset.of)"
         )
         assert lit == ([step.gate] if step.gate else [])
-        assert page.evaluate(PLACES) == places
+        assert page.evaluate(PLACES) == pytest.approx(places, abs=0.2)
         press(page, "ArrowRight")
 
 

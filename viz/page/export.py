@@ -93,30 +93,33 @@ class _Export:
         return found
 
     def step(self, step: Step) -> dict[str, Any]:
-        def written(runs: Sequence[cards.Run]) -> list[Any]:
-            return [self.run(run) for run in runs]
-
         return {
             "kind": step.kind,
             "phase": cards.phase(step, self.circuit),
             "gate": step.gate,
-            "title": written(cards.runs(step.title.pieces(), step)),
-            "lines": [
-                (
-                    line.role,
-                    line.sign,
-                    line.note,
-                    [*map(written, cards.sides(line, step))],
-                    self.check(line),
-                )
-                for line in step.lines
-            ],
+            "title": self.written(cards.runs(step.title.pieces(), step)),
+            "lines": [self.line(line, step) for line in step.lines],
             "sentences": [
-                (self.cell(sentence.when), written(cards.runs(sentence.pieces(), step)))
+                (self.cell(sentence.when), self.written(cards.runs(sentence.pieces(), step)))
                 for sentence in step.sentences
             ],
             "lit": self.board.lit(step),
         }
+
+    def line(self, line: Equation, step: Step) -> dict[str, Any]:
+        """A note that `compares` with another engine holds only for the inputs that it had."""
+        of = getattr(line.result, "of", None)
+        return {
+            "role": line.role,
+            "sign": line.sign,
+            "sides": [self.written(side) for side in cards.sides(line, step)],
+            "check": self.check(line),
+            "note": line.note,
+            "compares": getattr(getattr(of, "wire", of), "theirs", None) is not None,
+        }
+
+    def written(self, runs: Sequence[cards.Run]) -> list[Any]:
+        return [self.run(run) for run in runs]
 
     def check(self, line: Equation) -> list[Any] | None:
         """For `Equation.digits` in the browser: the result, and what must come to it as shown."""

@@ -27,7 +27,8 @@ from .interiors import Interior, interiors_of
 MOST_OPEN = 400  # operands; a larger graph folds as it does in `draw`
 FEW = 30  # gates that start with all their groups open
 MOST_TANGLED = 100  # branches; with more, closing the innermost groups is not enough
-MOST_DRAWN = 12_000  # wires and branches in all the views of one page
+MOST_DRAWN = 60_000  # shapes in all the views of one page
+MOST_SHADED = 8  # views of tensors at one depth; more show ranges in place of heat maps
 MOST_TERMS = 300  # operands of one gate that can still be drawn apart
 SQUEEZE = 1.3
 
@@ -107,7 +108,7 @@ class Views:
         self.trace, self.look, self.shared = trace, board.look, shared
         self.found = [View(board, trace.places, 0)]
         self._alike: dict[Hashable, list[tuple[list[int], int | None]]] = defaultdict(list)
-        self._room = MOST_DRAWN
+        self._room, self._brief = MOST_DRAWN, False
         level = self.found[:]
         while level:
             known = len(self.found)
@@ -124,6 +125,7 @@ class Views:
                 view.doors[fold] = [Door(part.label, None, []) for part in parts]
                 for at, part in enumerate(parts):
                     waiting.append((view, fold, at, part, called, part.name_lengths(called)))
+        self._brief = not self.shared and len(waiting) > MOST_SHADED
         # A layout for w[15] has room for w[1] too, so the longest names go first.
         waiting.sort(key=lambda job: (job[3].group is None, -sum(job[-1]) / len(job[-1])))
         for view, fold, at, *job in waiting:
@@ -147,8 +149,7 @@ class Views:
         if self._room <= 0 or (loose and any(len(x.inputs) > MOST_TERMS for x in part.gates)):
             return None
         circuit = _folded(self.trace, loose, False, part.gates)
-        self._room -= len(circuit.wires) + len(circuit.branches) + 10
-        circuit = self._named(circuit, called, depth)
+        circuit = self._named(replace(circuit, brief=circuit.brief or self._brief), called, depth)
         steps = steps_of(circuit, precision=self.look.precision)
         beyond = [gate for gate in circuit.gates if gate.traced is None and gate.detail == BEYOND]
         place, outside = {root: len(part.wires), **part.wires}, None
@@ -157,6 +158,7 @@ class Views:
         elif beyond:  # what leaves this part comes back into it
             place = self.trace.places
         board = Storyboard(circuit, self.look, steps=steps)
+        self._room -= len(board.picture.shapes) + 100  # even the smallest view has a cost
         self.found.append(View(board, place, len(part.gates), called, outside, depth))
         return len(self.found) - 1
 

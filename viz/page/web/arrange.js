@@ -13,7 +13,7 @@ function cardHeight() {
   const trial = byId("card").appendChild(html("div", { class: "pane", style: "flex: none" }));
   const heights = [...longest, steps.find((step) => !isForward(step))].map((step) => {
     trial.replaceChildren(...card(step), ...guide(step));
-    return trial.offsetHeight;
+    return trial.getBoundingClientRect().height;
   });
   trial.remove();
   return Math.max(...heights, PAGE.views.length > 1 ? 150 : 0) + 42;
@@ -25,7 +25,7 @@ function arrange() {
   const set = (name, pixels) => main.style.setProperty(name, `${Math.round(pixels)}px`);
   const across = main.clientWidth - 42;
   const down = innerHeight - main.firstElementChild.offsetHeight - AROUND_STAGE;
-  const side = Math.min(Math.max(0.33 * innerWidth, 400), 560);
+  const side = Math.min(Math.max(0.33 * innerWidth, 400), 640);
   const inputsNeed = PAGE.live ? 30 + INPUT_ROW * Math.min(Math.max(inputs.all.length, 4), 8) : 0;
 
   main.classList.remove("beside");
@@ -41,6 +41,9 @@ function arrange() {
     : Math.max(needed, Math.min(spare, Math.max(inputsNeed, 200)));
   set("--card-height", card);
   const tallest = Math.max(...PAGE.views.map((view) => view.size[1])) * LARGEST;
-  set("--natural-height", innerHeight - down + 20 + (sideways ? Math.max(tallest, card + inputsNeed) : tallest + card));
-  set("--stage-height", Math.min(Math.max(tallest * (SMALLEST / LARGEST) + 56, 170), 0.48 * down));
+  set(
+    "--natural-height",
+    innerHeight - down + 20 + (sideways ? Math.max(tallest, card + inputsNeed) : tallest + card),
+  );
+  set("--stage-height", Math.min(Math.max(tallest / LARGEST + 56, 170), 0.48 * down));
 }

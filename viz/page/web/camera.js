@@ -1,7 +1,7 @@
 // Pan and zoom. The camera moves by itself only when a step would happen out of sight.
 
 const SMALLEST = 0.72; // a circuit starts at least this large, so that its numbers can be read
-const LARGEST = 1.5;
+const LARGEST = innerWidth < 1700 ? 1.5 : 2;
 
 class Camera {
   constructor(holder) {
@@ -34,7 +34,8 @@ class Camera {
     const [across, down] = this.room;
     this.whole = Math.min((across - 12) / this.width, (down - 12) / this.height, LARGEST);
     this.whole = Math.max(this.whole, 0.005);
-    if (!this.zoomed) this.scale = this.whole < 0.85 * SMALLEST ? SMALLEST : this.whole;
+    const readable = Math.min(Math.max((down - 40) / this.height, SMALLEST), 1);
+    if (!this.zoomed) this.scale = this.whole < 0.85 * SMALLEST ? readable : this.whole;
     this.pan(0, 0);
   }
 

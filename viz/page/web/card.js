@@ -42,13 +42,14 @@ function written(runs, precision = PAGE.precision) {
   return runs.map((run) => {
     if (typeof run === "string") return run;
     const [tone, ...parts] = run;
-    if (parts.length === 2) return toned(tone, placed(shown(machine.read(parts[0]), precision), parts[1]));
+    if (parts.length === 2)
+      return toned(tone, placed(shown(machine.read(parts[0]), precision), parts[1]));
     const words = parts.map((part) => visit.renamed(part));
     return toned(tone, ...(words.length === 3 ? fraction(...words) : words));
   });
 }
 
-function equation([, sign, note, sides, check]) {
+function equation({ sign, sides, check, note, compares }) {
   const digits = digitsOf(sides, check ?? []);
   const line = html("div", { class: "line" });
   let before = null;
@@ -62,16 +63,24 @@ function equation([, sign, note, sides, check]) {
     before = text;
   }
   if (sides.length > 1 && sides.at(-1).length === 1) line.lastChild.classList.add("result");
-  if (note) line.append(html("span", { class: "shapes" }, `   ${note}`));
+  if (note && !(compares && graph?.changed))
+    line.append(html("span", { class: "shapes" }, `   ${note}`));
   return line;
 }
 
 function card(step) {
   const worked = step.kind === "backward" || step.kind === "tangent";
-  const paired = step.lines.every(([role], at) => role === ["local", "chain"][at % 2]);
+  const paired = step.lines.every(({ role }, at) => role === ["local", "chain"][at % 2]);
   const lines = html("div", { class: `lines ${!worked ? "given" : paired ? "paired" : ""}` });
   for (const line of step.lines) {
-    if (worked) lines.append(html("span", { class: "role" }, ROLES[line[0]] ?? ""));
+    if (worked)
+      lines.append(
+        html(
+          "span",
+          { class: "role" },
+          ROLES[step.kind === "tangent" && line.role === "sum" ? "chain" : line.role] ?? "",
+        ),
+      );
     lines.append(equation(line));
   }
   const sentence = step.sentences.find(([when]) => machine.read(when) !== 0);

@@ -91,7 +91,8 @@ class Inputs {
     grip.onpointerdown = ({ pointerId, pointerType, clientX, clientY }) => {
       const touched = pointerType === "touch";
       if (!touched) grip.setPointerCapture(pointerId);
-      const value = PAGE.live && Number.isFinite(graph.value[input.wire]) && graph.value[input.wire];
+      const value =
+        PAGE.live && Number.isFinite(graph.value[input.wire]) && graph.value[input.wire];
       const step = PAGE.live && strideOf(input.wire);
       held = { clientX, clientY, value: value || 0, step, touched, moved: false };
     };
@@ -139,7 +140,8 @@ class Inputs {
 
   scrollTo(chosen) {
     const { name } = this.rows.find(({ input }) => input === chosen);
-    byId("inputs").scrollTop += name.getBoundingClientRect().top - byId("inputs").getBoundingClientRect().top;
+    byId("inputs").scrollTop +=
+      name.getBoundingClientRect().top - byId("inputs").getBoundingClientRect().top;
   }
 }
 

@@ -28,7 +28,9 @@ class Machine {
     const alone = (numbers) => (numbers.length === 1 ? numbers[0] : numbers);
     const each = (read) => (distances) => alone(placesOf(distances).map((at) => read(wires[at])));
     const sentFrom = (isInside) => (wire) => {
-      const readings = graph.readings(wire).filter((at) => inside.has(graph.reader[at]) === isInside);
+      const readings = graph
+        .readings(wire)
+        .filter((at) => inside.has(graph.reader[at]) === isInside);
       return total(readings.map((at) => graph.share[at]));
     };
     this.rows = view.rows;

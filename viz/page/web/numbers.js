@@ -40,7 +40,8 @@ const isTidy = (x, precision) => Number(x.toFixed(precision)) === x;
 
 // In an equation: 3 when it is exactly 3, and 3.00 when it is only near.
 function shown(x, precision) {
-  if (Array.isArray(x)) return `[${x.length > 6 ? summary(x, precision) : x.map((y) => shown(y, precision)).join(", ")}]`;
+  if (Array.isArray(x))
+    return `[${x.length > 6 ? summary(x, precision) : x.map((y) => shown(y, precision)).join(", ")}]`;
   const size = Math.abs(x);
   if (size < 1e5 || !(size < 10 ** precision)) return short(x, precision, isTidy(x, precision));
   const decimals = precision - String(Math.trunc(size)).length; // an exponent would save no digit

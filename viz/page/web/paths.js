@@ -60,7 +60,14 @@ function pathsFrom(start, stops) {
       count += known.get(leg.to).count;
       for (const next of known.get(leg.to).paths) {
         const taken = leg.taken && next.taken;
-        paths.push({ wire, leg, choices, next, taken, product: taken ? leg.local * next.product : 0 });
+        paths.push({
+          wire,
+          leg,
+          choices,
+          next,
+          taken,
+          product: taken ? leg.local * next.product : 0,
+        });
       }
     }
     if (count > MOST_PATHS)

@@ -9,7 +9,11 @@ class Stage {
     for (const text of frame.querySelectorAll("text.gw-name, text.gw-link")) {
       const name = visit.renamed(text.textContent);
       if (name.length > text.textContent.length)
-        dressed(text, { textLength: text.getComputedTextLength(), lengthAdjust: "spacingAndGlyphs" }, []);
+        dressed(
+          text,
+          { textLength: text.getComputedTextLength(), lengthAdjust: "spacingAndGlyphs" },
+          [],
+        );
       text.textContent = name;
     }
     frame.querySelector("text, .gw-gate, .gw-fork").before(this.glow);

@@ -69,7 +69,9 @@ class Visit {
   // Where the outer pass stands, seen from inside: before this part, between its passes, or after.
   matchStep() {
     const { steps } = this.view;
-    const own = this.outer.view.steps.flatMap(({ gate }, at) => (gate === this.door.gate ? at : []));
+    const own = this.outer.view.steps.flatMap(({ gate }, at) =>
+      gate === this.door.gate ? at : [],
+    );
     const [forward, back = Infinity] = own;
     const turn = steps.findIndex((step) => !isForward(step));
     const { at } = this.outer;

@@ -64,7 +64,11 @@ function leave(outer = visit.outer) {
 function showTrail() {
   const crumbs = visit.trail.slice(1).map((stop) => {
     if (stop !== visit || stop.door.parts.length === 1) {
-      const button = html("button", stop === visit ? { "aria-current": "location" } : {}, stop.label);
+      const button = html(
+        "button",
+        stop === visit ? { "aria-current": "location" } : {},
+        stop.label,
+      );
       button.onclick = () => leave(stop);
       return html("li", {}, button);
     }
