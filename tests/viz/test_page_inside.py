@@ -29,8 +29,10 @@ from gradwire.viz.page.interiors import gates_in
 
 STATE = """() => [
   [...document.querySelectorAll("#picture [data-n]")].map((shape) => [
-    shape.textContent, shape.matches(".later"), shape.dataset.tone, shape.getBoundingClientRect(),
+    shape.textContent, shape.matches(".later"), shape.dataset.tone,
+    shape.getAttribute("x"), shape.getAttribute("y"), shape.getAttribute("d"),
   ]),
+  stage.picture.getAttribute("transform"),
   byId("step").textContent, byId("count").textContent,
   byId("trail").textContent, byId("stage").getBoundingClientRect(),
 ]"""

@@ -18,8 +18,8 @@ const PANS = { ArrowRight: [80, 0], ArrowLeft: [-80, 0], ArrowDown: [0, 80], Arr
 document.onkeydown = (event) => {
   const { key, target } = event;
   if (key === "Escape") return mode === "step" ? leave() : setMode("step");
-  const presses = key === " " && target.matches("button:not(nav > *)"); // Space plays after Next too
-  const taken = presses || target.matches("input:not(#scrubber), select");
+  const presses = key === " " && target.matches("button:not(nav > *, #way *), select");
+  const taken = presses || target.matches("input:not(#scrubber), select:not(#way *)");
   if (taken || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   const act = event.shiftKey && PANS[key] ? () => camera.pan(...PANS[key]) : KEYS[key];
   if (!act) return;
@@ -28,7 +28,8 @@ document.onkeydown = (event) => {
 };
 
 document.onkeyup = (event) => {
-  if (event.key === " " && event.target.matches("nav > button")) event.preventDefault();
+  if (event.key === " " && event.target.matches("nav > button, #way button"))
+    event.preventDefault();
 };
 
 const BUTTONS = {
@@ -82,4 +83,5 @@ expanded(DATA.packed).then((unpacked) => {
   addEventListener("resize", arrange);
   new ResizeObserver(() => camera.resize()).observe(byId("picture"));
   main.classList.add("ready");
+  dispatchEvent(new Event("walkthroughready")); // for a page that embeds this one
 });

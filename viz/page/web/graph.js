@@ -52,6 +52,7 @@ class Graph {
       }
       this.first[wire + 1] = at;
     });
+    this.gates = Int32Array.from(this.rules.keys()).filter((wire) => this.rules[wire]);
     this.reset();
   }
 
@@ -69,7 +70,7 @@ class Graph {
 
   // `known` has numbers to take in place of those computed here.
   run(known) {
-    this.forwardPass(this.value, 0, true, known?.value);
+    this.forwardPass(this.value, this.gates, true, known?.value);
     this.gradient.fill(0);
     this.reached.fill(0);
     const from = this.wiring.forwardFrom ?? this.root;
@@ -79,11 +80,11 @@ class Graph {
     else this.forwardMode(known?.gradient);
   }
 
-  forwardPass(value, from, withDerivatives, known) {
+  forwardPass(value, gates, withDerivatives, known) {
     const { rules, first, source, bare, local, connected } = this;
-    for (let wire = from; wire <= this.root; wire++) {
+    for (let next = 0; next < gates.length; next++) {
+      const wire = gates[next];
       const rule = rules[wire];
-      if (!rule) continue;
       const { registers, arity, output } = rule;
       const start = first[wire];
       for (let k = 0, at = start; k < arity; k++, at++) {
@@ -131,7 +132,17 @@ class Graph {
   outputIf(wire, number) {
     const value = this.value.slice();
     value[wire] = number;
-    return this.forwardPass(value, wire, false)[this.root];
+    return this.forwardPass(value, this.after(wire), false)[this.root];
+  }
+
+  // The gates that depend on a wire, in order.
+  after(wire) {
+    if (this.last?.wire !== wire) {
+      const found = new Set([wire]);
+      for (const from of found) for (const at of this.readings(from)) found.add(this.reader[at]);
+      this.last = { wire, gates: Int32Array.from(found).sort().subarray(1) };
+    }
+    return this.last.gates;
   }
 
   // The operands that read a wire.

@@ -1,6 +1,7 @@
 // The paths from one input to the output, and what a nudge to it does.
 
 const MOST_PATHS = 8;
+const MOST_REDONE = 1000; // gates to compute for each point of a finely drawn curve
 const MOST_STOPS = 12; // in a path that is written out whole
 
 // A path stops at the wires that this view or one around it shows. Gives their names.
@@ -202,13 +203,16 @@ function showNudge(input) {
 
   // The output around this point, twenty nudges wide, and the straight line that the gradient is.
   const reach = Math.min(20 * Math.abs(nudge), 4);
-  const points = Array.from({ length: 41 }, (_, at) => change(((at - 20) / 20) * reach));
+  const half = graph.after(input.wire).length > MOST_REDONE ? 3 : 20;
+  const points = Array.from({ length: 2 * half + 1 }, (_, at) => change((at / half - 1) * reach));
   const tallest =
     Math.max(...points.filter(Number.isFinite).map(Math.abs), Math.abs(slope * reach) / 2 || 0) ||
     1;
   const y = (dy) => (38 - (32 * dy) / tallest).toFixed(1);
   const pen = (dy, at) =>
-    Number.isFinite(dy) ? `${Number.isFinite(points[at - 1]) ? "L" : "M"}${5 * at} ${y(dy)}` : "";
+    Number.isFinite(dy)
+      ? `${Number.isFinite(points[at - 1]) ? "L" : "M"}${(100 * at) / half} ${y(dy)}`
+      : "";
   byId("real-curve").setAttribute("d", points.map(pen).join(""));
   const straight = Number.isFinite(slope * reach)
     ? `M0 ${y(-slope * reach)}L200 ${y(slope * reach)}`

@@ -189,6 +189,8 @@ function inputsChanged(words = "") {
   quiz = null;
   if (mode === "quiz") setMode("quiz");
   else showCard();
+  const detail = inputs.all.map(({ name, wire }) => [name, graph.value[wire]]);
+  dispatchEvent(new CustomEvent("inputschanged", { detail })); // for a page that embeds this one
 }
 
 function choose(input, touched = false) {
