@@ -65,6 +65,7 @@ def test_untrusted_shows_the_still_and_running_the_cell_shows_the_page(browser, 
     page.locator(".jp-Cell .cm-content").click()
     press(page, "Control+Enter")
     frame = output.locator("iframe").element_handle().content_frame()
+    frame.wait_for_selector("main.ready")
     frame.click("#next")
     press(page, "End")
     assert not still.is_visible()

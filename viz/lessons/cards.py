@@ -25,6 +25,8 @@ class Run(NamedTuple):
 def phase(step: Step, circuit: Circuit | None = None) -> str:
     if is_forward(step):
         return "Forward pass"
+    if step.kind == "update":
+        return "Update"
     return "Forward mode" if circuit and circuit.forward_from else "Backward pass"
 
 

@@ -15,6 +15,8 @@ from ..lessons.model import Step
 from ..lessons.naming import Names
 from ..lessons.options import viewed
 from ..lessons.storyboard import Storyboard, roomy
+from ..networks.network import Network
+from ..networks.network_board import NetworkBoard, refuse_options
 from ..paint.diagram import Diagram
 from ..print.slides import Deck
 from ..readers.roots import read
@@ -113,7 +115,7 @@ def _title(board: Storyboard) -> str:
 def walkthrough(
     root: Any,
     *,
-    precision: int = 2,
+    precision: int | None = None,
     local: bool = False,
     open: Groups = False,
     close: Groups = False,
@@ -126,6 +128,7 @@ def walkthrough(
     """A page that steps through both passes behind `root`, with inputs that can be dragged.
 
     The options are those of `viz.draw`. A large graph steps by group, and ⊕ looks inside one.
+    A `viz.network` steps by neuron, at its own `precision`; any other root shows 2 decimals.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
     >>> walk = viz.walkthrough((x + y) * z)
@@ -134,7 +137,19 @@ def walkthrough(
     >>> walk.save("page.html").name, walk.save("step.svg").name
     ('page.html', 'step-01.svg')
     """
-    look = roomy(Look(precision, local=local), 2)
+    if isinstance(root, Network):
+        refuse_options(
+            local=not local,
+            open=not open,
+            close=not close,
+            upstream=upstream is None,
+            detail=detail == "gates",
+            forward_from=forward_from is None,
+            numbers=numbers,
+        )
+        board = NetworkBoard(root, precision)
+        return Walkthrough(board.trace, board, theme)
+    look = roomy(Look(2 if precision is None else precision, local=local), 2)
     reading = viewed(read(root, upstream=upstream), detail, forward_from, numbers)
     if reading.trace.size > MOST_OPERANDS:
         raise ValueError(
