@@ -95,7 +95,7 @@ def test_a_model_of_nothing_but_blocks_shows_the_first_one():
 
     weights = [[[Value(0.1 * (n - k)) for k in range(8)] for n in range(8)] for _ in range(12)]
     with viz.record():
-        xs = [[Value(1.0 + n * k) for k in range(8)] for n in range(3)]
+        xs = [[Value(1.0 + n * k, requires_grad=False) for k in range(8)] for n in range(3)]
         for W in weights:
             xs = block(xs, W)
         loss = sum(x[0] * x[1] * x[2] * x[3] * x[4] * x[5] * x[6] * x[7] for x in xs)

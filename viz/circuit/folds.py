@@ -60,7 +60,7 @@ def close_groups(
             shut[group].turn = part.trace.turns[group]
             if part.trace.lists:
                 shut[group].matrices = part.vectors.matrices_of(group)
-    calls = Counter(twins.values())
+    calls = Counter[Any](twins.values())
     for fold in set(shut.values()):
         if fold.calls > calls.get(fold.group, 1):  # more than once in each call around it
             fold.kind, fold.detail = "repeat", f"{fold.calls:,} times"

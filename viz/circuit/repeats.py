@@ -174,6 +174,7 @@ def _wide(unit: Any) -> bool:
 def _one_wide(wire: TracedWire) -> Fold:
     if wire.gate is DOT:
         return Fold("sum", "Σwx", wire.group, f"{len(wire.inputs) // 2:,} terms", ordered=True)
+    assert wire.gate is not None
     return Fold("sum", wire.gate.symbol, wire.group, f"{len(wire.inputs):,} inputs")
 
 

@@ -32,7 +32,7 @@ class Vectors:
     def matrices_of(self, group: TracedGroup) -> frozenset[Any]:
         """The matrices of scalar weights that a group reads, which tell `linear` from `linear`."""
         if not self._matrices:
-            read: dict[Any, set[TracedWire]] = defaultdict(set)
+            read: dict[Any, set[Any]] = defaultdict(set)
             for wire in self.order:
                 read[wire.group].update(wire.inputs)
             held = {x: self.matrix_of(x) for x in self.order if not x.gate}
@@ -45,13 +45,13 @@ class Vectors:
 
     def matrix_of(self, leaf: TracedWire) -> Any:
         """What tells the matrix that holds an input from any other, or None if none does."""
-        name, indices = split_name(leaf.name)
         if not leaf.requires_grad:
             return None
-        if len(indices) > 1:
-            return name, indices[:-2]
         found = self.lists.get(leaf)
-        return found[0].members[0] if found and len(found[0].shape) > 1 else None
+        if found and len(found[0].shape) > 1:
+            return found[0].members[0]
+        name, indices = split_name(leaf.name)
+        return (name, indices[:-2]) if len(indices) > 1 else None
 
     def find(self, wires: Sequence[TracedWire]) -> TracedList | None:
         """The vector or matrix that `wires` make up, whatever their order."""

@@ -158,8 +158,8 @@ class _Reader:
         wire.options = {key: self.locked(x) for key, x in node.params.items()} or None
         inputs = list(wire.inputs)
         for index, seen in enumerate(wire.seen):
-            given = id(node.given(index)) if inputs[index] is None else None
-            if given in self.names:
+            given = id(node.given(index))
+            if inputs[index] is None and given in self.names:
                 known = self.data.get(given)
                 if known is None or not np.array_equal(known.value, seen, equal_nan=True):
                     known = TracedWire(self.names[given], seen, requires_grad=False)
