@@ -123,6 +123,16 @@ class Storage(Node):
         """`W[[0, 2]]` is a copy, as in NumPy, so a write to it would never reach the weight."""
         return self._origin is not None and self._handed is not VIEW and self._origin[0].is_weight
 
+    def copies_to_reshape(self, reshaped: np.ndarray) -> bool:
+        """Whether NumPy must copy this view to give it that array's shape, as for `W.T.ravel()`."""
+        whole = self._whole._array
+        if not reshaped.size or np.may_share_memory(reshaped, whole):
+            return False
+        if np.may_share_memory(self._array, whole):
+            return True
+        part = self._picked_from(self._whole, whole)  # `_array` is itself a copy, so cannot tell
+        return not np.may_share_memory(part.reshape(reshaped.shape), whole)
+
     def _picked_from(self, whole: Any, array: np.ndarray) -> np.ndarray:
         """The part of `array` that corresponds to this Tensor's place in the Tensor `whole`."""
         steps, part = [], self

@@ -170,10 +170,15 @@ class Tensor(Shares):
     __matmul__, __rmatmul__ = _operator(MATMUL, matmul), _operator(MATMUL, matmul, reflected=True)
 
 
-def constant(array: np.ndarray) -> Tensor:
-    """A Tensor with no gradient, around an array that nothing will change. Makes no copy."""
+def constant(array: np.ndarray, given: Any = None) -> Tensor:
+    """A Tensor with no gradient, around an array that nothing will change. Makes no copy.
+
+    `given` is the caller's own array of these numbers, whose name a picture shows.
+    """
     tensor = object.__new__(Tensor)
     tensor._become(array, None, (), (), _NO_PARAMS)
+    if type(given) is np.ndarray:
+        tensor._given = {0: weakref.ref(given)}
     return tensor
 
 
@@ -242,14 +247,15 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
 
 
 def _note_origin(part: Tensor, tensor: Tensor, op: Op, params: Mapping[str, Any]) -> None:
-    """Make a slice, a transpose or a reshape a view. An index that holds arrays gives a copy."""
-    if op is INDEX:
-        if np.ndarray in map(type, params["key"]):
-            if part.gate is not None or tensor.requires_grad or tensor.is_weight:
-                part._origin = tensor, op, params
-            return
-        if tensor._handed is not None and tensor._handed is not VIEW:
-            part._array = part.output = part.output.copy()
+    """Make a slice, a transpose or a reshape a view, except where NumPy would make a copy."""
+    if (op is INDEX and np.ndarray in map(type, params["key"])) or (
+        op is RESHAPE and tensor._handed is VIEW and tensor.copies_to_reshape(part._array)
+    ):
+        if part.gate is not None or tensor.requires_grad or tensor.is_weight:
+            part._origin = tensor, op, params
+        return
+    if op is INDEX and tensor._handed is not None and tensor._handed is not VIEW:
+        part._array = part.output = part.output.copy()
     whole = tensor._whole if tensor._handed is VIEW else tensor
     part._origin, part._handed, part._whole = (tensor, op, params), VIEW, whole
     part._source = whole._array if whole._handed is None else None

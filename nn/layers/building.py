@@ -34,16 +34,16 @@ def as_input(x: Any) -> Any:
     if isinstance(x, Tensor):
         return x
     if type(x) is np.ndarray and x.dtype.char in "df":
-        return constant(x.copy("K"))
+        return constant(x.copy("K"), given=x)
     if isinstance(x, tuple) and any(isinstance(part, Tensor) for part in x):
         raise TypeError(
             "a layer got a tuple of Tensors. A recurrent or attention layer gives two results: "
             "write `output, _ = layer(x)` and pass on `output`"
         )
-    x = as_operand(x)
-    if isinstance(x, np.ndarray):
-        return constant(x.copy("K"))
-    return x if isinstance(x, Tensor) else Tensor(x)
+    made = as_operand(x)
+    if isinstance(made, np.ndarray):
+        return constant(made.copy("K"), given=x)
+    return made if isinstance(made, Tensor) else Tensor(made)
 
 
 def misfit(layer: Module, x: Any, wanted: str) -> ValueError:

@@ -268,3 +268,18 @@ def test_two_tensor_parameters_still_compare_element_by_element():
     p, q = nn.Parameter([[1.0], [2.0]]), nn.Parameter([[1.0], [2.0]])
     assert (p == q).all() and (p == q)[0] and not (p != q).any()
     assert (p == q).tolist() == [[True], [True]]
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize(
+    "part", [lambda W: W.T.ravel(), lambda W: W[:, ::2].reshape(-1), lambda W: W.T.flatten()[1:]]
+)
+def test_where_numpy_copies_the_result_is_a_snapshot(part, held):
+    W = Tensor(np.arange(6.0).reshape(2, 3))
+    array = W.data if held else None
+    before, row = part(W), W[1].reshape(3, 1)
+    numbers = before.tolist()
+    W.data += 10
+    assert before.tolist() == numbers
+    assert row.tolist() == [[13], [14], [15]]
+    assert array is None or array[0, 0] == 10

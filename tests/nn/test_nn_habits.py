@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gradwire import autograd as ag
-from gradwire import nn
+from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
 
 
@@ -115,3 +115,10 @@ def test_init_fills_data_and_slices_of_it():
 def test_a_slip_names_its_remedy(code, remedy):
     with pytest.raises((TypeError, ValueError, AttributeError), match=remedy):
         exec(code, {"nn": nn, "layer": nn.Linear(2, 2)})
+
+
+def test_an_array_given_to_a_layer_keeps_its_name():
+    rows, counts = np.ones((3, 2)), np.ones((3, 2), int)
+    layer = nn.Linear(2, 1)
+    loss = (layer(rows) + layer(counts)).sum()
+    assert {"rows", "counts"} <= {wire.name for wire in viz.trace(loss).wires}
