@@ -45,13 +45,16 @@ class Visit {
       const now = whole ?? likeName(name, first, ours);
       if (now !== name) this.names.set(name, now);
     });
-    const names = [...this.names.keys()].sort((a, b) => b.length - a.length).map(literally);
+    const every = this.view.wires.map(({ name }) => name); // so that w0 is not found in w0#2
+    const names = every.sort((a, b) => b.length - a.length).map(literally);
     const wordly = String.raw`[\p{L}\p{N}_\[]`;
     this.pattern = new RegExp(`(?<!${wordly})(?:${names.join("|")})(?!${wordly})`, "gu");
   }
 
   renamed(text) {
-    return this.names.size ? text.replace(this.pattern, (name) => this.names.get(name)) : text;
+    return this.names.size
+      ? text.replace(this.pattern, (name) => this.names.get(name) ?? name)
+      : text;
   }
 
   // The names that views inside this one keep, as in `View.handed_down`.

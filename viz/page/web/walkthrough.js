@@ -159,7 +159,7 @@ function guide(step) {
     "Step with Next or the arrow keys.",
     PAGE.live && view.inputs.length ? ` ${changes} an input to change it.` : "",
     view.doors.some((door) => door.parts.length) ? " ⊕ looks inside a box." : "",
-    visit.outer ? " ⊖ or Esc goes back out." : "",
+    visit.outer ? " The heading, or Esc, leads back out." : "",
   );
 }
 
