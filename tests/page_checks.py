@@ -1,6 +1,7 @@
 """Opening gradwire's pages in real browsers, and reading them as a student would."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -68,21 +69,22 @@ def firefox(program):
     driver.quit()
 
 
-@pytest.fixture(scope="module")
-def chromium(browser):
+@cache
+def tab_of(browser):
     """One tab for many tests, since a new one takes longer than most of them."""
     page = browser.new_page(reduced_motion="reduce", offline=True)
     page.set_default_timeout(15_000)
-    yield page
-    page.close()
+    return page
 
 
 @pytest.fixture(params=["chromium", "firefox"])
 def visit(request, tmp_path):
     """Opens a page in each browser, in place of the one before. It must throw no error."""
-    run = in_chromium if request.param == "chromium" else in_firefox
     complaints = []
-    yield from run(request.getfixturevalue(request.param), tmp_path, complaints)
+    if request.param == "chromium":
+        yield from in_chromium(tab_of(request.getfixturevalue("browser")), tmp_path, complaints)
+    else:
+        yield from in_firefox(request.getfixturevalue("firefox"), tmp_path, complaints)
     assert complaints == []
 
 

@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pytest
 from page_checks import (  # noqa: F401
-    chromium,
     firefox,
     labelled,
     lines,

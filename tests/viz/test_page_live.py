@@ -8,7 +8,6 @@ from page_checks import (  # noqa: F401
     ADD_MULTIPLY,
     FORKS,
     MAX_ROUTES,
-    chromium,
     firefox,
     labelled,
     lines,

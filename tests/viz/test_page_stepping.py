@@ -8,7 +8,6 @@ from page_checks import (  # noqa: F401
     FORKS,
     MAX_ROUTES,
     NEURON,
-    chromium,
     firefox,
     lines,
     numbers,

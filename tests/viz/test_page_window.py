@@ -6,7 +6,6 @@ import pytest
 from page_checks import (  # noqa: F401
     FORKS,
     NEURON,
-    chromium,
     firefox,
     in_sight,
     labelled,
@@ -26,7 +25,7 @@ E=(0.01-o1)^2/2+(0.99-o2)^2/2; data i1=0.05, i2=0.1
 w1=.15 w2=.2 w3=.25 w4=.3 w5=.4 w6=.45 w7=.5 w8=.55 b1=.35 b2=.6"""
 
 
-@pytest.mark.parametrize("size", [(1366, 650), (1920, 1080)])
+@pytest.mark.parametrize("size", [(1366, 650), (1040, 720), (1920, 1080)])
 @pytest.mark.parametrize("formula", [NEURON, FORKS, "small network"])
 def test_a_classroom_circuit_and_its_cards_are_whole(visit, size, formula):
     random.seed(0)

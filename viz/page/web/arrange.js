@@ -29,7 +29,8 @@ function arrange() {
   const inputsNeed = PAGE.live ? 30 + INPUT_ROW * Math.min(Math.max(inputs.all.length, 4), 8) : 0;
 
   main.classList.remove("beside");
-  const needed = Math.min(cardHeight(), 0.42 * down);
+  const wanted = cardHeight();
+  const needed = Math.min(wanted, 0.42 * down);
   const below = Math.min(across / width, (down - needed - 20) / height, 1.15);
   const beside = Math.min((across - side) / width, down / height);
   const sideways = innerWidth >= 1000 && beside >= below;
@@ -38,7 +39,7 @@ function arrange() {
   const spare = down - 20 - height * Math.min(across / width, 1.15);
   const card = sideways
     ? Math.min(Math.max(cardHeight(), 0.5 * down), down - 140)
-    : Math.max(needed, Math.min(spare, Math.max(inputsNeed, 200)));
+    : Math.max(needed, Math.min(spare, Math.max(wanted, inputsNeed, 200)));
   set("--card-height", card);
   const tallest = Math.max(...PAGE.views.map((view) => view.size[1])) * LARGEST;
   set(
