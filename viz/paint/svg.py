@@ -49,7 +49,9 @@ def _element(shape: Shape, theme: str) -> str:
     common += _attribute("data-of", shape.of) if shape.of else ""
     for key, text in shape.data.items():
         common += _attribute(f"data-{key}", text)
-    common += f' fill="{fill}"' + (f' opacity="{shape.opacity:g}"' if shape.opacity != 1 else "")
+    common += f' fill="{fill}"'
+    if shape.opacity != 1:  # `opacity` costs some programs a layer for each shape
+        common += f' {"fill-opacity" if outline == "none" else "opacity"}="{shape.opacity:g}"'
     if isinstance(shape, Text):
         x, y = _number(shape.x), _number(shape.y)
         turn = "" if shape.upright else f' transform="rotate(-90 {x} {y})"'
