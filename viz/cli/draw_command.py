@@ -12,7 +12,17 @@ from ..lessons.options import viewed
 from ..lessons.writing import table
 from ..readers.roots import read
 from ..traces.numbers import short
-from .typed import add_formula, add_output, add_theme, add_view, chosen, root_of, view_of
+from .typed import (
+    add_formula,
+    add_network,
+    add_output,
+    add_theme,
+    add_view,
+    chosen,
+    network_of,
+    root_of,
+    view_of,
+)
 
 PURPOSE = "draw a circuit and print its numbers"
 
@@ -21,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_formula(parser)
     add_output(parser, ".svg, .png, .pdf, .tex, .pptx or .dot", "circuit.svg")
     add_view(parser)
+    add_network(parser)
     add_theme(parser)
     option = parser.add_argument
     option("--values-only", action="store_true", help="leave out the gradients")
@@ -30,7 +41,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    root, gradients = root_of(options), not options.values_only
+    gradients = not options.values_only
+    if options.network:
+        drawn = network_of(options, gradients=gradients, **chosen(options, "precision", "theme"))
+        path = drawn.save(options.output)
+        print(table_of(drawn.trace, gradients, options.precision), end="\n\n")
+        print("Wrote", path)
+        return
+    root = root_of(options)
     if options.values_only and options.forward_from:
         raise ValueError("--values-only leaves out what --forward-from shows; give one of them")
     diagram = draw(

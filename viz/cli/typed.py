@@ -10,6 +10,7 @@ from typing import Any
 
 from ..formulas.formula import formula
 from ..formulas.tokens import MAX_LENGTH, MissingInputs
+from ..networks.network import Network, network
 
 _FILE = re.compile(r"\S+\.(?:svg|png|pdf|gif|dot|html|md|tex|txt|py|csv|pptx)", re.IGNORECASE)
 
@@ -30,6 +31,11 @@ def add_view(parser: ArgumentParser) -> None:
     option("--detail", choices=["gates", "names"], help=stages)
     option("--forward-from", metavar="INPUT", help="forward mode: derivatives by this input")
     option("--precision", type=int, metavar="N", help="decimals to show (default: 2)")
+
+
+def add_network(parser: ArgumentParser) -> None:
+    words = "show the formula as a neural network: neurons, with the weights on the edges"
+    parser.add_argument("--network", action="store_true", help=words)
 
 
 def add_theme(parser: ArgumentParser) -> None:
@@ -55,6 +61,15 @@ def root_of(options: Namespace, needs_numbers: bool = False) -> Any:
         if needs_numbers or not error.all_missing:
             raise
     return formula(text, numbers=False)
+
+
+def network_of(options: Namespace, **settings: Any) -> Network:
+    if not options.words:
+        raise ValueError("--network needs a formula, with a number for each input and weight")
+    for name in "detail", "forward_from", "local", "widths", "vertical":
+        if getattr(options, name, None):
+            raise ValueError(f"--{name.replace('_', '-')} is for circuits; leave out --network")
+    return network(root_of(options, needs_numbers=True), **settings)
 
 
 def _text(words: Sequence[str]) -> str:

@@ -6,7 +6,17 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from ..page.walkthrough import walkthrough
-from .typed import add_formula, add_output, add_theme, add_view, chosen, root_of, view_of
+from .typed import (
+    add_formula,
+    add_network,
+    add_output,
+    add_theme,
+    add_view,
+    chosen,
+    network_of,
+    root_of,
+    view_of,
+)
 
 PURPOSE = "make a page to step through, or slides"
 
@@ -16,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     kinds = ".html, or the steps as .pdf, .tex, .pptx, .gif, or numbered .svg or .png"
     add_output(parser, kinds, "walkthrough.html")
     add_view(parser)
+    add_network(parser)
+    parser.add_argument("--rate", type=float, help="the network's learning rate (default: 0.5)")
     add_theme(parser)
     option = parser.add_argument_group("slides").add_argument
     option("--title", metavar="TEXT", help="the heading of each slide (default: the formula)")
@@ -35,7 +47,10 @@ def _steps(typed: str) -> range:
 
 
 def run(options: Namespace) -> None:
-    walk = walkthrough(root_of(options), **chosen(options, "theme"), **view_of(options))
+    if options.rate is not None and not options.network:
+        raise ValueError("--rate is for the update that ends a network's steps; add --network")
+    root = network_of(options, **chosen(options, "rate")) if options.network else root_of(options)
+    walk = walkthrough(root, **chosen(options, "theme"), **view_of(options))
     path = walk.save(options.output, **chosen(options, "title", "steps", "aspect"))
     numbered = path.suffix.lower() in (".svg", ".png")
     print(f"Wrote {path} and the frames after it" if numbered else f"Wrote {path}")

@@ -8,7 +8,16 @@ from pathlib import Path
 
 from ..exams.exercises import exercises
 from ..exams.worksheet import worksheet
-from .typed import add_formula, add_output, add_view, chosen, root_of, view_of
+from .typed import (
+    add_formula,
+    add_network,
+    add_output,
+    add_view,
+    chosen,
+    network_of,
+    root_of,
+    view_of,
+)
 
 PURPOSE = "make exercises with answer keys"
 
@@ -19,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser, ".pdf, .html, .tex, .pptx, .svg or .png; .csv is the key alone", "worksheet.pdf"
     )
     add_view(parser)
+    add_network(parser)
     option = parser.add_argument
     option("--with-key", action="store_true", help="one file; as .html, a quiz that checks entries")
     option("--blanks", choices=["both", "values", "gradients"], default="both", help="what to ask")
@@ -40,7 +50,10 @@ def run(options: Namespace) -> None:
     settings = {"count": 1, "seed": random.SystemRandom().randrange(10_000), **given}
     if options.shapes:
         settings["tensors"] = settings.pop("shapes")
-    roots = [root_of(options, needs_numbers=True)] if options.words else exercises(**settings)
+    if options.network:
+        roots = [network_of(options)]
+    else:
+        roots = [root_of(options, needs_numbers=True)] if options.words else exercises(**settings)
     sheet = worksheet(roots, options.blanks, numbers=not options.shapes, **view_of(options))
     path = Path(options.output)
     if options.with_key or path.suffix.lower() == ".csv":

@@ -44,7 +44,7 @@ class Labels:
         self._name(groups)
 
     def _name(self, groups: list[tuple[list[Element], list[str]]]) -> None:
-        """A loop leaves its variable on one neuron only, so a group has the user's names or ours."""
+        """A loop leaves its variable on one neuron only, so a group's names are all or none."""
         uses = Counter(x.name for x in {x for elements, _ in groups for x in elements})
         for elements, _ in groups:
             if all(0 < len(x.name) <= LONGEST and uses[x.name] == 1 for x in elements):

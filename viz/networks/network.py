@@ -14,8 +14,9 @@ from ..readers.roots import read
 from ..readers.variables import is_node
 from ..traces.trace import Trace
 from .labelling import Labels
-from .network_picture import Sketch, Style
+from .network_picture import Sketch
 from .objective import objective_of
+from .pen import Style
 from .scalar_neurons import scalar_layers
 from .tensor_neurons import has_matrix_product, tensor_layers
 
@@ -69,7 +70,9 @@ class Network(Diagram):
             if any(bias and bias.gradient is not None and n > 1 for bias, n in uses.items()):
                 notes[0] += " A shared bias gets the sum of its neurons’ δ."
         if self.objective and self.objective.link in ("softmax", "sigmoid"):
-            notes.append(f"{top} has the cross-entropy of p, the outputs’ {self.objective.link}.")
+            notes.append(
+                f"p is the {self.objective.link} of the outputs, and the loss its cross-entropy."
+            )
         if (count := len(layers.outputs)) > 1:
             notes.append(f"The circles show example {layers.example} of a batch of {count:,}.")
             if self.objective:

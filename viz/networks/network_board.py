@@ -15,9 +15,9 @@ from ..lessons.model import Step, filled
 from ..lessons.notation import pieces
 from ..lessons.storyboard import Storyboard, roomy
 from .network import Network
-from .network_picture import Style
 from .neuron_circuit import NeuronCircuit
 from .neuron_steps import NeuronSteps
+from .pen import Style
 
 
 class NetworkBoard(Storyboard):

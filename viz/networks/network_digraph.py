@@ -13,8 +13,8 @@ def network_dot(sketch: Sketch) -> str:
     graph = graphviz.Digraph(graph_attr={"rankdir": "LR", "splines": "line", "ranksep": "1.5"})
 
     def label(element: Element, *more: str, gradient: str = "") -> str:
-        rows = [f"{labels[element]} = {sketch.text(element, 'value')}", *more]
-        if gradient and (number := sketch.text(element, "gradient")):
+        rows = [f"{labels[element]} = {sketch.pen.text(element, 'value')}", *more]
+        if gradient and (number := sketch.pen.text(element, "gradient")):
             rows.append(f"{gradient} {number}")
         plain = (graphviz.escape(row).replace("&", "&amp;") for row in rows)
         return graphviz.nohtml(r"\n".join(plain))
@@ -22,7 +22,7 @@ def network_dot(sketch: Sketch) -> str:
     for element in sketch.inputs:
         graph.node(labels.id(element), label(element), shape="circle", style="filled")
     for neuron in (neuron for column in sketch.columns for neuron in column):
-        delta = sketch.text(neuron.net, "gradient")
+        delta = sketch.pen.text(neuron.net, "gradient")
         graph.node(
             labels.id(neuron.out), label(neuron.out, *[f"δ {delta}"][: bool(delta)]), shape="circle"
         )
@@ -30,7 +30,9 @@ def network_dot(sketch: Sketch) -> str:
             graph.node(labels.id(neuron.bias), label(neuron.bias, gradient="grad"), shape="plain")
             graph.edge(labels.id(neuron.bias), labels.id(neuron.out))
     for source, weight, neuron in (link for links in sketch.links for link in links):
-        words = label(weight, gradient="grad") if weight in labels else sketch.text(weight, "value")
+        words = (
+            label(weight, gradient="grad") if weight in labels else sketch.pen.text(weight, "value")
+        )
         graph.edge(labels.id(source), labels.id(neuron.out), words)
     if objective := sketch.objective:
         graph.node("loss", label(objective.loss), shape="box")

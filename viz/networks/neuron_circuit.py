@@ -53,7 +53,7 @@ class NeuronCircuit:
         self.circuit = self._circuit()
 
     def _keep(self, element: Element, **changes: Any) -> TracedWire:
-        """Only what has a name stays a wire. A bare number is given one, so that it can be moved."""
+        """Only what has a name stays a wire. A bare number is given one, to be moved by."""
         if element not in self._scalars:
             self._scalars[element] = TracedWire("", element.value, requires_grad=False)
             self._added.append(self._scalars[element])

@@ -54,18 +54,18 @@ class NeuronSteps:
                 ready = [x for x in self._parameters(neuron) if last_user[x] is neuron]
                 steps += [self._gradients(neuron, ready)] if ready else []
         if self.objective:
-            by_layer = [
-                [*dict.fromkeys(x for neuron in layer for x in self._parameters(neuron))]
-                for layer in self.layers.neurons
-            ]
+            by_layer = [self._parameters(*layer) for layer in self.layers.neurons]
             steps += descent_steps(self.found.trace, self.found.circuit, by_layer, rate, self.names)
         return [
             replace(step, lines=tuple(replace(line, precision=precision) for line in step.lines))
             for step in steps
         ]
 
-    def _parameters(self, neuron: TracedNeuron) -> list[Wire]:
-        wires = (self.wires[x] for x in (*neuron.weights, neuron.bias) if x)
+    def _parameters(self, *neurons: TracedNeuron) -> list[Wire]:
+        """Those that have a gradient: the weights, and then the biases."""
+        weights = [weight for neuron in neurons for weight in neuron.weights]
+        biases = [neuron.bias for neuron in neurons if neuron.bias]
+        wires = (self.wires[x] for x in dict.fromkeys(weights + biases))
         return [wire for wire in wires if wire.gradient is not None]
 
     def _name(self, element: Any) -> Name:

@@ -89,9 +89,8 @@ def _subtracted(out: Element, at: int, trace: Trace) -> Element | None:
         squared = any(x.gate is POWER or x.inputs == (reader,) * 2 for x in trace.readers[reader])
         while other and _only_reshapes(other):
             other = other.inputs[0]
-        if (other and other.gate) or np.shape(seen) not in ((), np.shape(wire.value)):
-            if np.size(seen) != 1 or (other and other.gate):
-                continue
+        if (other and other.gate) or (np.size(seen) > 1 and np.shape(seen) != np.shape(wire.value)):
+            continue
         index = out.at if np.size(seen) > 1 else 0
         if gate is SUB or gate.expects == "targets":
             return Element(other, index) if other else Element(None, at, np.ravel(seen).item(index))

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..lessons.spelling import natural
 from ..traces.operations import ADD, DOT, MUL, POWER, SUM
 from ..traces.trace import Trace, TracedWire
+from .batches import by_example
 from .neurons import Element, Layers, TracedNeuron, chosen, described, no_network
 from .squashing import activation_of, gates_between, last_activation
 
@@ -28,15 +28,14 @@ class _WeightedSum:
     bias: Operand | None
     wires: list[TracedWire]
     factors: set[TracedWire] = field(default_factory=set)
+    source_first: bool = False  # it is written h·w
 
 
 def scalar_layers(trace: Trace, example: int) -> Layers:
     search = _Search(trace)
     layers = search.layers()
-    examples = _examples(layers)
+    examples = by_example(layers, trace)
     example = chosen(example, len(examples))
-    for neurons in examples:
-        _put_in_order(neurons, trace)
     inputs = [*dict.fromkeys(x for neuron in examples[example][0] for x in neuron.sources)]
     outs = [[neuron.out for neuron in neurons[-1]] for neurons in examples]
     gradients = np.array([[x.gradient or 0.0 for x in row] for row in outs])
@@ -121,7 +120,9 @@ class _Search:
         if bias is not None and not _is_given(bias):
             return None
         factors = {x for pair in products for x in pair if isinstance(x, TracedWire)}
-        return _WeightedSum(products, None if bias == 0.0 else bias, [], factors)
+        return _WeightedSum(
+            products, None if bias == 0.0 else bias, [], factors, products[0][0] is not operands[0]
+        )
 
     def _added(self, wire: TracedWire) -> _WeightedSum | None:
         """The sum that `wire` makes longer, unless it adds up whole neurons or takes a target."""
@@ -165,12 +166,15 @@ class _Search:
         for out in outs:
             before, (activation, gates) = self.net[out], self._activation(out)
             unusual = activation and not activation.activation
-            if unusual and (len(outs) == 1 or last_activation(before, gates) is not before):
+            if unusual and (len(outs) == 1 or self._goes_past_activation(before, gates)):
                 return True
-            if len(found.products) == 1 and len(self.sums[before].products) > 1:
-                if not activation and isinstance(self.sums[before].bias, TracedWire):
-                    return True
+            is_score = not activation and isinstance(self.sums[before].bias, TracedWire)
+            if is_score and len(found.products) == 1:
+                return True
         return False
+
+    def _goes_past_activation(self, net: TracedWire, gates: list[TracedWire]) -> bool:
+        return last_activation(net, gates, self.trace) is not net
 
     def layers(self) -> list[list[TracedNeuron]]:
         """The neurons of all examples, by their depth."""
@@ -181,7 +185,9 @@ class _Search:
                 depths[net] = 1 + max((depths[x] for x in before), default=0)
         deepest = max(depths.values(), default=0)
         outs = {
-            net: last_activation(net, self.after[net]) for net in depths if depths[net] == deepest
+            net: last_activation(net, self.after[net], self.trace)
+            for net in depths
+            if depths[net] == deepest
         }
         if deepest == 1:  # a lone product is no neuron
             outs = {net: out for net, out in outs.items() if self._is_more(net, out)}
@@ -197,32 +203,35 @@ class _Search:
                     if outs.setdefault(self.net[source], source) is not source:
                         raise no_network(f"{described(self.net[source])} has two activations")
             layers.insert(0, outs)
-        uses = Counter(x for layer in layers for net in layer for x in self.sums[net].factors)
-        copies = uses[self.sums[next(iter(layers[-1]))].products[0][0]] if deepest > 1 else 1
-        for net in layers[0]:
-            self._tell_weights_from_inputs(self.sums[net], uses, copies)
+        self._tell_weights_from_inputs([[self.sums[net] for net in layer] for layer in layers])
         return [[self._neuron(net, out) for net, out in layer.items()] for layer in layers]
 
     def _is_more(self, net: TracedWire, out: TracedWire) -> bool:
         found = self.sums[net]
         return self.has_model or out is not net or len(found.wires) > 1 or len(net.inputs) > 2
 
-    def _tell_weights_from_inputs(self, found: _WeightedSum, uses: Any, copies: int) -> None:
+    def _tell_weights_from_inputs(self, layers: list[list[_WeightedSum]]) -> None:
         """In x·w either factor could be the weight. Names tell; or else a weight is used once for
-        each example, and an input once for each neuron; or else the weight is written first."""
+        each example, and an input once for each neuron; or else later layers show the habit."""
+        uses = Counter(x for layer in layers for found in layer for x in found.factors)
+        later = layers[-1][0] if len(layers) > 1 else None
+        examples = uses[later.products[0][0]] if later else 1  # pyright: ignore
 
-        def evidence(factor: Any) -> tuple[bool, bool, bool]:
-            name = factor.name
+        def evidence(factor: Any, is_first: bool) -> tuple[bool, ...]:
+            by_name = bool(_WEIGHT_NAME.match(factor.name)), not _INPUT_NAME.match(factor.name)
             return (
-                bool(_WEIGHT_NAME.match(name)),
-                not _INPUT_NAME.match(name),
-                uses[factor] == copies,
+                *by_name,
+                uses[factor] == examples,
+                is_first != bool(later and later.source_first),
             )
 
-        found.products = [
-            (b, a) if self._may_be_weight(b) and evidence(b) > evidence(a) else (a, b)
-            for a, b in found.products
-        ]
+        for found in layers[0]:
+            found.products = [
+                (b, a)
+                if self._may_be_weight(b) and evidence(b, False) > evidence(a, True)
+                else (a, b)
+                for a, b in found.products
+            ]
 
     def _neuron(self, net: TracedWire, out: TracedWire) -> TracedNeuron:
         found = self.sums[net]
@@ -236,45 +245,3 @@ class _Search:
 def _starts_a_total(operand: Operand) -> bool:
     """As the first line of `total = Value(0); for ...: total += w * x` does."""
     return isinstance(operand, TracedWire) and operand.value == 0 and not operand.trained
-
-
-def _examples(layers: list[list[TracedNeuron]]) -> list[list[list[TracedNeuron]]]:
-    """A batch runs the same weights once for each example. These are the layers of each run."""
-    depths: dict[Any, int] = {}
-    for depth, layer in enumerate(layers):
-        for neuron in layer:
-            if depths.setdefault(neuron.weights[0], depth) != depth:
-                raise no_network("several layers use the same weights, as in a recurrent network")
-    if len({tuple(neuron.weights) for neuron in layers[-1]}) == len(layers[-1]):
-        return [layers]
-    runs: dict[Any, list[TracedNeuron]] = defaultdict(list)
-    repeats: Counter[Any] = Counter()  # two examples may have the same bare numbers
-    for neuron in layers[-1]:
-        sources = frozenset(neuron.sources)
-        repeats[sources, neuron.weights[0]] += 1
-        runs[sources, repeats[sources, neuron.weights[0]]].append(neuron)
-    if len({frozenset(x.weights[0] for x in run) for run in runs.values()}) > 1:
-        raise no_network("the loss does not read the same outputs for every example")
-    makers = {neuron.out: neuron for layer in layers for neuron in layer}
-    examples = [[run] for run in runs.values()]
-    for example in examples:
-        while len(example) < len(layers):
-            example.insert(0, [*{makers[x]: 0 for neuron in example[0] for x in neuron.sources}])
-    return examples
-
-
-def _put_in_order(layers: list[list[TracedNeuron]], trace: Trace) -> None:
-    """Hidden neurons are in the order in which the next layer reads them. A loss may read the
-    outputs in any order, so those go by their names."""
-
-    def called(neuron: TracedNeuron) -> Any:
-        net: Any = neuron.net.wire
-        names = net.group.name if net.group else "", neuron.weights[0].name
-        return [natural(name) for name in names], trace.places[net]
-
-    layers[-1].sort(key=called)
-    for layer, following in zip(layers[-2::-1], layers[::-1]):
-        widest_first = sorted(following, key=lambda neuron: -len(neuron.sources))
-        read = dict.fromkeys(x for neuron in widest_first for x in neuron.sources)
-        places = {source: at for at, source in enumerate(read)}
-        layer.sort(key=lambda neuron, places=places: places[neuron.out])

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ..traces.operations import RECORDS, Operation
-from ..traces.trace import TracedWire
+from ..traces.trace import Trace, TracedWire
 
 UNKNOWN = Operation("f", "f")
 """An activation of the user's own."""
@@ -63,13 +63,16 @@ def _tried(net: TracedWire, gates: Sequence[TracedWire]) -> np.ndarray:
     return known[gates[-1]]
 
 
-def last_activation(net: TracedWire, after: Sequence[TracedWire]) -> TracedWire:
+def last_activation(net: TracedWire, after: Sequence[TracedWire], trace: Trace) -> TracedWire:
     """Where an output neuron ends and the loss begins: at the first well-known activation.
 
     `after` has the wires that depend on `net` alone, as (σ(net) − 1)² does too.
     """
     for wire in after[:MOST_GATES]:
-        operation = activation_of(net, gates_between(net, wire))
+        gates = gates_between(net, wire)
+        if any(x not in gates for inner in (net, *gates[:-1]) for x in trace.readers[inner]):
+            continue  # the loss reads what comes before it too, as softplus(z) − y·z does
+        operation = activation_of(net, gates)
         if operation and (operation.activation or operation.saturates):
             return wire
     return net

@@ -129,12 +129,12 @@ def _runs(trace: Trace) -> list[list[tuple[_Dense, TracedWire]]]:
             runs[layer.net] = [*run, (layer, layer.net)]
             nets[layer.net] = layer.net
             learned.add(wire)
-        elif made and _acts_on_each(wire) and len({nets.get(x) for x in made}) == 1:
-            if made[0] in nets:
+        elif made and made[0] in nets and _acts_on_each(wire):
+            if all(nets.get(x) is nets[made[0]] for x in made):
                 nets[wire] = nets[made[0]]
     for net, run in runs.items():
         after = [wire for wire in nets if nets[wire] is net and wire is not net]
-        run[-1] = run[-1][0], last_activation(net, after)
+        run[-1] = run[-1][0], last_activation(net, after, trace)
     return list(runs.values())
 
 

@@ -39,7 +39,7 @@ def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
 
 
 def _each(function: Any, *arrays: Any) -> np.ndarray:
-    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
+    return _boxed(np.frompyfunc(function, len(arrays), 1)(*arrays))
 
 
 def _checked(wire: TracedWire, operands: list[np.ndarray]) -> np.ndarray:
@@ -59,7 +59,10 @@ def _checked(wire: TracedWire, operands: list[np.ndarray]) -> np.ndarray:
 
 
 def _boxed(result: Any) -> np.ndarray:
-    box = np.empty(np.shape(result) if isinstance(result, np.ndarray) else (), object)
+    """NumPy gives a lone result bare, and would turn a bare Value into a Tensor."""
+    if isinstance(result, np.ndarray):
+        return result
+    box = np.empty((), object)
     box[()] = result
     return box
 

@@ -148,13 +148,20 @@ class _Setter:
             return ["round", self._written_out(term.term, reads)]
         if isinstance(term, Read):
             slot = _canonical(term.slot)
-            unseen = slot not in self.drawn and not getattr(slot.of, "forks", False)
+            unseen = slot not in self.drawn and not self._is_far(slot)
             if unseen and (ways := self._ways(slot, term.element)[0]):
                 return self._written_out(ways[0], reads)
             return ["read", reads.setdefault((slot, term.element), len(reads))]
         if isinstance(term, Constant):
             return ["read", reads.setdefault(term, len(reads))]
         return _json(float(term))
+
+    def _is_far(self, slot: NumberSlot) -> bool:
+        """A fork is worked out in place only from gradients that are drawn, as a neuron's δ are."""
+        if not getattr(slot.of, "forks", False):
+            return False
+        ahead = (NumberSlot("gradient", branch.gate.outputs[0]) for branch in slot.of.branches)
+        return slot.kind != "gradient" or self.forward_mode or not self.drawn.issuperset(ahead)
 
     def _at(self, gate: CircuitGate | None) -> Workings | None:
         """None where there is no one operation to work through, as for an input or a fold."""
