@@ -120,10 +120,10 @@ class Kernel:
             rows = shape[0]
             arrays.append(array)
             shapes += (shape[1:],)
-        compiled, watch = self._traces.get(shapes, (None, None))
-        if compiled is None or watch is None or watch.changed():
-            compiled = self._trace(shapes, compiled)
-        return compiled, rows, arrays
+        known = self._traces.get(shapes)
+        if known is None or known[1].blind or known[1].differs():
+            return self._trace(shapes, known and known[0]), rows, arrays
+        return known[0], rows, arrays
 
     def _trace(self, shapes: Shapes, known: Compilation | None) -> Compilation:
         record = partial(record_tape, self.fn, self.params, shapes, self.batched)

@@ -2,8 +2,8 @@
 
 In a notebook, `alpha = 0.1` or `model = nn.MLP(...)` is run again all the time. A Watch walks from
 the function through everything that it can reach, and remembers what it found there. It goes only
-into kinds of object whose whole state it can see. If it meets any other, it is *blind*, and always
-answers that something may have changed.
+into kinds of object whose whole state it can see. If it meets any other, it is *blind*, and the
+function must be traced at each call.
 """
 
 from __future__ import annotations
@@ -14,9 +14,7 @@ import pickle
 import random
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
-from operator import contains, getitem, is_
+from collections.abc import Callable, Iterable, Iterator
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -34,7 +32,6 @@ import numpy as np
 
 from ..gate import GATES, Gate
 from ..node import Node
-from ..scope import traced_by
 from ..tensors.tensor import Tensor
 from ..value import Value
 from .libraries import (
@@ -47,6 +44,7 @@ from .libraries import (
     mentions,
     package_of,
 )
+from .snapshot import Snapshot
 
 _PAIR: Any = namedtuple("_PAIR", "x y")  # only here to show what type its fields have
 
@@ -62,22 +60,17 @@ _SEEN_THROUGH = {*_FIXED, *_COLLECTIONS, tuple, frozenset, SimpleNamespace}  # a
 _PLAIN_CLASSES = {"", "gradwire", "abc", "typing", "enum"}  # by package; "" is the user's own
 
 # fmt: on
+_SELDOM_RUN = {*CONSTRUCTORS, "__eq__", "__hash__"}
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "dir", "__dict__", "__getattribute__"}
 
 
-class _Replaced:
-    """A tracer for which any gate means that a Value has been replaced."""
-
-    def record(self, *_: Any) -> bool:
-        return False
-
-
 class Watch:
-    """`changed()` says whether the function might now do something else than it did.
+    """The function would do as it did, unless the Watch `differs()` or is `blind`.
 
     `blind` names the first thing that could not be seen into, or is "". If `ran` has all the code
-    that the function runs, the other constructors are left out: they often draw random numbers.
+    that the function runs, then constructors and comparisons that it does not run are left out.
+    They tend to mention much that cannot be seen into.
     """
 
     def __init__(self, function: Callable[..., Any], ran: set[CodeType] | None = None) -> None:
@@ -86,44 +79,14 @@ class Watch:
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
             self._walk(function)
-        self._weights = [x for x in self._collections if _is_list_of_values(x)]
-        self._weights_then = [*map(list, self._weights)]
-        self._collections = [x for x in self._collections if not _is_list_of_values(x)]
-        self._items = [*self._present()]
-        self._lengths = [*map(len, self._collections)]
-        self._keys = [*chain(*self._namespaces)]
-        self._bytes = [*map(_contents, self._arrays)]
-
-    def _present(self) -> Iterator[Any]:
-        return chain(
-            map(getitem, *self._entries), map(getattr, *self._attributes), *self._collections
-        )
-
-    def changed(self) -> bool:
-        return bool(self.blind) or self.differs()
+        self._same = self._snapshot.test()
 
     def differs(self) -> bool:
-        """Whether anything that can be seen is not as it was. The loops all run in C."""
+        """Whether anything that can be seen is not as it was."""
         try:
-            return not (
-                all(map(is_, self._present(), self._items))
-                and [*map(len, self._collections)] == self._lengths
-                and [*chain(*self._namespaces)] == self._keys
-                and not any(map(contains, *self._absent))
-                and (not self._arrays or [*map(_contents, self._arrays)] == self._bytes)
-                and (not self._weights or self._same_weights())
-            )
+            return not self._same()
         except (LookupError, AttributeError, ValueError, TypeError):  # deleted, or not a number
             return True
-
-    def _same_weights(self) -> bool:
-        """A model's long lists of Values are compared ten times as fast by `==` as by `is`.
-
-        Lists call their items' `==` only where these are not the same object. For a Value that
-        is a gate, which `_Replaced` then turns into the answer.
-        """
-        with traced_by(_Replaced()):
-            return self._weights_then == self._weights
 
     def draws(self) -> bytes:
         """The state of every random number generator within the function's reach."""
@@ -131,13 +94,9 @@ class Watch:
 
     def _walk(self, function: Callable[..., Any]) -> None:
         self.blind = ""
-        self._collections: list[Any] = []  # their items must stay the same objects
-        self._namespaces: list[Mapping[str, Any]] = []  # they must gain and lose no name
-        self._arrays: list[np.ndarray] = []
+        self._snapshot = Snapshot()
         self._generators: list[Any] = [random, np.random]
         self._classes: set[type] = set()
-        # Each of these is a list of owners beside a list of names.
-        self._entries, self._attributes, self._absent = ([], []), ([], []), ([], [])
         reached, opened = [function, *self._open_class(Value), *self._open_class(Tensor)], set()
         for held in reached:
             if type(held) not in _FIXED and id(held) not in opened:
@@ -147,20 +106,11 @@ class Watch:
     def _lose_sight(self, of: str) -> None:
         self.blind = self.blind or of
 
-    def _entry(self, namespace: Mapping[str, Any], name: str) -> Any:
-        owners, names = self._entries if name in namespace else self._absent
-        owners.append(namespace)
-        names.append(name)
-        return namespace.get(name)
-
     def _attribute(self, owner: Any, name: str) -> Any:
         try:
-            found = getattr(owner, name)
+            return self._snapshot.attribute(owner, name)
         except (AttributeError, ValueError):
             return self._lose_sight(f"a variable or a slot that has no value yet ({name})")
-        self._attributes[0].append(owner)
-        self._attributes[1].append(name)
-        return found
 
     def _named(self, names: Iterable[str]) -> list[str]:
         """Those of these attributes that the user's code could read."""
@@ -189,7 +139,7 @@ class Watch:
         elif kind in _GENERATORS:
             self._generators.append(held)
         elif kind is np.ndarray:
-            self._arrays.append(held)
+            self._snapshot.numbers(held)
             yield from held.flat if held.dtype == object else ()
         elif isinstance(held, type):
             if package_of(held.__module__):
@@ -223,13 +173,13 @@ class Watch:
             for name in self.names & variables.keys():
                 if name in IMPURE:
                     self._lose_sight(f"{module.__name__}.{name}")
-                yield self._entry(variables, name)
+                yield self._snapshot.entry(variables, name)
             if "getattr" in self.names:
                 self._lose_sight(f"getattr() beside the module {module.__name__}")
         else:
-            self._namespaces.append(variables)
+            self._snapshot.names(variables)
             names = [*self._named(variables), *{"__getattr__"} & variables.keys()]
-            yield from (self._entry(variables, name) for name in names)
+            yield from (self._snapshot.entry(variables, name) for name in names)
 
     def _open_object(self, held: Any) -> Iterator[Any]:
         kinds = type(held).__mro__
@@ -237,9 +187,9 @@ class Watch:
             if kind not in _SEEN_THROUGH and package_of(kind.__module__) not in _PLAIN_CLASSES:
                 return self._lose_sight(f"a {kind.__module__}.{kind.__name__}")
         if isinstance(held, tuple(_COLLECTIONS)):
-            self._collections.append(held)
+            self._snapshot.items(held)
         if isinstance(held, dict):
-            self._collections.append(dict.values(held))
+            self._snapshot.items(dict.values(held))
             yield from dict.values(held)
         if isinstance(held, defaultdict):
             yield self._attribute(held, "default_factory")
@@ -255,15 +205,19 @@ class Watch:
             for name in slots if ours else self._named(slots):
                 yield self._attribute(held, name) if name != "__dict__" else None
         if hasattr(held, "__dict__"):
-            self._namespaces.append(variables := self._attribute(held, "__dict__"))
+            variables = self._attribute(held, "__dict__")
+            self._snapshot.names(variables)
             if ours:
-                self._collections.append(variables.values())
+                for name in variables:
+                    self._snapshot.entry(variables, name)
                 # The base class of a user's own module reads nothing but its layers and weights.
                 own_module = next(filter(is_ours, kinds)).__name__ == "Module"
                 named = self._named(variables) if own_module else variables
                 yield from (x for name, x in variables.items() if name in named or may_be_ours(x))
             else:
-                yield from (self._entry(variables, name) for name in self._named(variables))
+                yield from (
+                    self._snapshot.entry(variables, name) for name in self._named(variables)
+                )
 
     def _open_class(self, last: type) -> Iterator[Any]:
         for kind in last.__mro__:
@@ -274,7 +228,7 @@ class Watch:
             if package:  # a student may have given one of our classes a method
                 names = [x for x in variables if x == "forward" or is_users(variables[x])]
             else:
-                self._namespaces.append(variables)
+                self._snapshot.names(variables)
                 # Python calls __add__ and the like without their being named, and we may read
                 # whatever a subclass of one of our classes overrides.
                 inherited = {x for base in kind.__mro__ if is_ours(base) for x in vars(base)}
@@ -285,11 +239,11 @@ class Watch:
                 ]
                 names += [x for x in self._named(variables) if x[:2] != "__" and x != "_abc_impl"]
                 yield from self._open_class(type(kind)) if type(kind) is not type else ()
-            yield from (self._entry(variables, name) for name in names)
+            yield from (self._snapshot.entry(variables, name) for name in names)
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
         code, variables = function.__code__, function.__globals__
-        if self.ran is not None and code.co_name in CONSTRUCTORS and code not in self.ran:
+        if self.ran is not None and code.co_name in _SELDOM_RUN and code not in self.ran:
             return
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # which is there only for super()
@@ -300,12 +254,14 @@ class Watch:
         self._attribute(function, "__code__")  # IPython's autoreload swaps it
         for name in ("__defaults__", "__kwdefaults__"):
             yield self._attribute(function, name) if getattr(function, name) else None
-        yield from (self._entry(vars(function), name) for name in self._named(vars(function)))
+        yield from (
+            self._snapshot.entry(vars(function), name) for name in self._named(vars(function))
+        )
         read, attributes, imported = mentions(code)
         self.names |= attributes
         yield from map(sys.modules.get, imported)
         for name in read:
-            yield self._entry(variables, name)
+            yield self._snapshot.entry(variables, name)
             if name not in variables:
                 yield getattr(builtins, name, None)
                 self.names |= CONSTRUCTORS if name == "type" else set()
@@ -318,14 +274,6 @@ def _is_special(name: str, found: Any, named: set[str]) -> bool:
     if name == "__repr__" or name.startswith("__annotate"):
         return False
     return callable(found) or isinstance(found, (classmethod, property))
-
-
-def _is_list_of_values(held: Any) -> bool:
-    return type(held) is list and len(held) > 7 and all(type(x) is Value for x in held)
-
-
-def _contents(array: np.ndarray) -> tuple[Any, ...]:
-    return array.shape, array.dtype, array.tobytes()
 
 
 def _is_built_in_gate(held: Any) -> bool:

@@ -441,3 +441,17 @@ def test_a_value_in_a_long_list_replaced_by_an_equal_one_is_noticed(new):
     kernel(X)
     old.data = 5.0
     assert kernel(X).item() == 3.0
+
+
+def test_what_only_a_constructor_reads_is_not_a_reason_to_trace_again(tmp_path):
+    @dataclass
+    class Config:
+        rate: float
+        folder: object
+
+        def __post_init__(self):
+            self.noise = np.random.default_rng().random()
+
+    config = Config(2.0, tmp_path)
+    kernel = ag.jit(lambda x: config.rate * x * isinstance(config, Config))
+    assert kernel(X).data == 6.0 and not kernel.doubt
