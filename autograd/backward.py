@@ -49,11 +49,12 @@ def topological_order(root: Any, skip: Container[Any] = ()) -> list[Any]:
 def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
     """NOTHING for each node behind `root`. A dict keeps its order, and this one's is topological.
 
-    A stack stands in for recursion, so that a graph may be as deep as memory allows.
+    A node waits until its inputs are listed, and is then listed itself. That is a depth-first
+    search, with a stack in place of recursion so that a graph may be as deep as memory allows.
     """
     listed: dict[Any, Any] = Skipping(skip) if skip else {}
-    listed[None] = None  # None stands for any bare number
-    waiting: list[Any] = [None]
+    listed[None] = None  # an input that is a bare number is None, and needs no visit
+    waiting: list[Any] = [None]  # this None ends the loop, once the root has been listed
     node, is_listed = root, listed.__contains__
     while node is not None:
         a = node._a

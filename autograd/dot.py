@@ -7,15 +7,32 @@ from collections.abc import Sequence
 from typing import Any
 
 from .gate import Gate
+from .node import is_constant
 
 
 def weighted_sum(numbers: Sequence[Any]) -> Any:
     """The output of a dot gate, from the numbers on its inputs."""
-    n = len(numbers) // 2
-    bias = numbers[-1] if len(numbers) % 2 else None
+    n, has_bias = divmod(len(numbers), 2)
     products = map(operator.mul, numbers, numbers[n : 2 * n])
     total = sum(products, next(products, 0.0))
-    return total if bias is None else total + bias
+    return total + numbers[-1] if has_bias else total
+
+
+def send_back_dot(
+    inputs: Sequence[Any], seen: Sequence[float], upstream: float, gradient: dict[Any, Any]
+) -> None:
+    """The chain rule for a dot gate, where the local derivative of each factor is its partner.
+
+    A factor whose partner is the constant 0 is a branch not taken, and gets nothing.
+    """
+    n, has_bias = divmod(len(inputs), 2)
+    for w, x, w_number, x_number in zip(inputs, inputs[n : 2 * n], seen, seen[n:]):
+        if w is not None and (x_number or not is_constant(x)):
+            gradient[w] += x_number * upstream
+        if x is not None and (w_number or not is_constant(w)):
+            gradient[x] += w_number * upstream
+    if has_bias and inputs[-1] is not None:
+        gradient[inputs[-1]] += upstream
 
 
 class Dot(Gate):

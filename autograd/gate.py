@@ -67,13 +67,13 @@ class Gate(Record):
         self.declare(rules[0])
 
     def __call__(self, *operands: Any) -> Any:
+        if len(operands) == 1 == len(self.derivatives) and isinstance(operands[0], Interpreter):
+            return operands[0].apply(self, operands)
         if len(operands) != len(self.derivatives):
             raise TypeError(
                 f"{self.name} takes {len(self.derivatives)} input(s), one for each of its "
                 f"derivatives, but got {len(operands)}"
             )
-        if len(operands) == 1 and isinstance(operands[0], Interpreter):
-            return operands[0].apply(self, operands)
         arrays = False
         for operand in operands:
             if type(operand) is not float:

@@ -12,12 +12,12 @@ from typing import Any
 
 from . import backward, gates
 from .backward import NOTHING
-from .dot import DOT
+from .dot import DOT, send_back_dot
 from .gate import Gate
 from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
 from .plumbing.coercion import as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
-from .scope import current
+from .scope import Group, current
 
 
 class Value(FloatLike):
@@ -35,6 +35,7 @@ class Value(FloatLike):
     # The gate's inputs were the nodes `_a` and `_b`, which carried the numbers `_x` and `_y`.
     # A bare number has None for its node, and a gate with one input has None for `_b` and `_y`.
     # A gate with more inputs keeps a tuple of the nodes in `_a`, and of their numbers in `_x`.
+    # `_data` is the number that `.data` shows, and `output` is what the forward pass computed.
     __slots__ = ()
 
     def __init__(
@@ -61,7 +62,7 @@ class Value(FloatLike):
             return self._x, self._y
         return self._x if type(self._x) is tuple else (self._x,) if self.gate else ()
 
-    # The forward pass
+    # The forward pass. The three busiest operators do their own arithmetic on two Values.
 
     def __add__(self, other: Any) -> Any:
         if type(other) is not Value:
@@ -154,9 +155,12 @@ class Value(FloatLike):
         """The chain rule: each input gets its local derivative × the upstream gradient.
 
         It is `+=` because an input may feed other gates too, and at a fork the branches add up.
+        A branch that was not taken gets nothing, since 0 × an infinite upstream would be NaN.
         """
         a, b = self._a, self._b
         if type(a) is tuple:
+            if self.gate is DOT:
+                return send_back_dot(a, self._x, upstream, gradient)
             return self._send_back_to_many(upstream, gradient)
         gate, x, y, out = self.gate, self._x, self._y, self.output
         rules = gate.derivatives
@@ -176,18 +180,8 @@ class Value(FloatLike):
                 gradient[b] += local * upstream
 
     def _send_back_to_many(self, upstream: float, gradient: dict[Any, Any]) -> None:
-        inputs, seen = self._a, self._x
-        if self.gate is DOT:  # in w₀x₀ + w₁x₁ + ... + b, a factor's derivative is its partner
-            n = len(inputs) // 2
-            for w, x, w_number, x_number in zip(inputs[:n], inputs[n:], seen, seen[n:]):
-                if w is not None and (x_number or not is_constant(x)):
-                    gradient[w] += x_number * upstream
-                if x is not None and (w_number or not is_constant(w)):
-                    gradient[x] += w_number * upstream
-            if len(inputs) > 2 * n and inputs[-1] is not None:
-                gradient[inputs[-1]] += upstream
-            return
-        for index, operand in enumerate(inputs):
+        """The same rule, for a gate with any number of inputs."""
+        for index, operand in enumerate(self._a):
             if operand in gradient and ((local := self.local(index)) or self.takes(index)):
                 gradient[operand] = gradient[operand] + local * upstream
 
@@ -212,7 +206,7 @@ class Value(FloatLike):
                 self.marks = self.marks | WEIGHT if self.marks else WEIGHT
 
     def settle(self, total: Any, create_graph: bool = False) -> Any:
-        """The sum of this node's shares as a float, or with `create_graph` as a node."""
+        """This node's gradient as users get it: a float, or with `create_graph` a node."""
         if isinstance(total, Node):
             return total if create_graph else total.frozen()
         return Value(float(total or 0.0)) if create_graph else float(total or 0.0)
@@ -261,32 +255,45 @@ def binary(gate: Gate, a: Any, b: Any) -> Any:
 def record(
     gate: Any, output: float, a: Any, x: Any, b: Any = None, y: Any = None, kind: type = Value
 ) -> Any:
-    """The node for a gate's output. Every computed Value is made here."""
+    """The node for a gate's output, given its input nodes `a`, `b` and their numbers `x`, `y`.
+
+    Every computed Value is made here.
+    """
     node: Any = _blank(kind)
     node._data = node.output = output
-    node._grad, node.label, node.marks = 0.0, "", NO_MARKS
-    node.gate, node._a, node._b = gate, a, b
-    node._x, node._y = x, y
-    if type(a) is tuple:
+    node._grad = 0.0
+    node.gate = gate
+    node._a, node._x = a, x
+    node._b, node._y = b, y
+    node.label, node.marks = "", NO_MARKS
+
+    # The output has a gradient if any input has.
+    if type(a) is not tuple:
+        node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
+    else:
         node.requires_grad = False
         for operand in a:
             if operand is not None and operand.requires_grad:
                 node.requires_grad = True
                 break
-    else:
-        node.requires_grad = a is not None and a.requires_grad or b is not None and b.requires_grad
-    group = current.get()
-    if group is None or group.thread != get_ident():  # another thread's group is not ours
+
+    # The `with` block that we are in: `ag.group`, a module's call, `no_grad()` or `ag.jit`.
+    group = node.group = current.get()
+    if group is None or group.thread == get_ident() and group.recording and not group.tracer:
+        return node
+    return _apply_scope(node, group)
+
+
+def _apply_scope(node: Any, group: Group) -> Any:
+    """Under `no_grad()` a new node forgets its inputs. Under `ag.jit` the compiler is shown it."""
+    if group.thread != get_ident():  # the block is another thread's, so it does not apply here
         node.group = None
         return node
-    node.group = group
-    if group.recording and group.tracer is None:
-        return node
-    inputs, seen = (node.inputs, node.seen) if group.tracer else ((), ())
-    if not group.recording:  # under no_grad() the result is a leaf, with nothing behind it
+    traced = (node.gate, node.inputs, node.seen, {}) if group.tracer else None
+    if not group.recording:
         node.gate = node.group = node._a = node._b = node._x = node._y = None
         node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS
-    return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
+    return group.tracer.record(node, *traced) if traced else node
 
 
-_blank = object.__new__
+_blank = object.__new__  # makes an instance without calling `__init__`, which is for leaves
