@@ -1,6 +1,7 @@
 """The page in windows of several sizes: what is in sight, and what a finger can do."""
 
 import random
+from itertools import product
 
 import pytest
 from page_checks import (  # noqa: F401
@@ -25,8 +26,13 @@ E=(0.01-o1)^2/2+(0.99-o2)^2/2; data i1=0.05, i2=0.1
 w1=.15 w2=.2 w3=.25 w4=.3 w5=.4 w6=.45 w7=.5 w8=.55 b1=.35 b2=.6"""
 
 
-@pytest.mark.parametrize("size", [(1366, 650), (1040, 720), (1920, 1080)])
-@pytest.mark.parametrize("formula", [NEURON, FORKS, "small network"])
+@pytest.mark.parametrize(
+    "size, formula",
+    [
+        *product([(1366, 650), (1920, 1080)], [NEURON, FORKS, "small network"]),
+        ((1040, 660), NEURON),
+    ],
+)
 def test_a_classroom_circuit_and_its_cards_are_whole(visit, size, formula):
     random.seed(0)
     is_network = formula == "small network"

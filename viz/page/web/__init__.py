@@ -20,14 +20,18 @@ def source(name: str) -> str:
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
+def shared_style() -> str:
+    """The colours and buttons that all pages share."""
+    light, dark = ("".join(_inks(shade)) for shade in (0, 1))
+    return Template(source("page.css")).substitute(light=light, dark=dark)
+
+
 def page(kind: str, title: str, theme: str, scripts: Sequence[str], data: Any) -> str:
     """`kind` names the body and its style sheet. `data` is the scripts' `DATA`."""
-    light, dark = ("".join(_inks(shade)) for shade in (0, 1))
     return Template(source("page.html")).substitute(
         title=escape(title),
         theme=theme,
-        style=Template(source("page.css")).substitute(light=light, dark=dark)
-        + source(f"{kind}.css"),
+        style=shared_style() + source(f"{kind}.css"),
         body=Template(source(f"{kind}.html")).substitute(title=escape(title)),
         data=_json(data)
         .replace("</", "<\\/")
