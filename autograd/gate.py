@@ -10,7 +10,6 @@ import numpy as np
 
 from .kernels import QUIET
 from .plumbing.coercion import as_array, as_float, is_collection
-from .plumbing.coercion import as_floats as as_floats
 from .plumbing.dispatch import Interpreter, leader_of
 from .plumbing.pickles import Record
 

@@ -15,7 +15,7 @@ def summary(model: ModuleTree) -> str:
         rows.append((name, type(module).__name__, ", ".join(shapes), _count(parameters)))
     rows.append(("Total", "", "", _count(model.parameters())))
     a, b, c, d = (max(map(len, column)) for column in zip(*rows))
-    return _Text("\n".join(f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in rows))
+    return _SummaryText("\n".join(f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in rows))
 
 
 def layers(model: ModuleTree) -> list[tuple[str, ModuleTree, list[Any]]]:
@@ -41,7 +41,7 @@ def layers(model: ModuleTree) -> list[tuple[str, ModuleTree, list[Any]]]:
     return list(found.values())
 
 
-class _Text(str):
+class _SummaryText(str):
     """Text that a notebook shows as it would be printed."""
 
     __repr__ = str.__str__

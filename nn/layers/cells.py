@@ -101,7 +101,7 @@ class Recurrent(Module):
     first = ""  # the suffix of the first weights' names
 
 
-class _Cell(Recurrent):
+class _RecurrentCell(Recurrent):
     _shown = ("input_size", "hidden_size")
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool = True) -> None:
@@ -118,7 +118,7 @@ class _Cell(Recurrent):
         return state if self.states == 2 else state[0]
 
 
-class RNNCell(_Cell):
+class RNNCell(_RecurrentCell):
     """h′ = tanh(W·x + U·h + b).
 
     >>> nn.RNNCell(3, 2)(np.zeros((5, 3))).shape
@@ -135,7 +135,7 @@ class RNNCell(_Cell):
         return rnn_step(x, state, weights, self.nonlinearity)
 
 
-class GRUCell(_Cell):
+class GRUCell(_RecurrentCell):
     """h′ = update·h + (1 − update)·candidate, where `reset` hides h from the candidate.
 
     >>> nn.GRUCell(3, 2)(np.zeros((5, 3))).shape
@@ -145,7 +145,7 @@ class GRUCell(_Cell):
     blocks, step = 3, staticmethod(gru_step)
 
 
-class LSTMCell(_Cell):
+class LSTMCell(_RecurrentCell):
     """c′ = forget·c + input·candidate, and h′ = output·tanh(c′). Takes and gives `(h, c)`.
 
     >>> h, c = nn.LSTMCell(3, 2)(np.zeros((5, 3)))

@@ -13,7 +13,7 @@ from .building import as_input, misfit, sizes
 from .cells import Recurrent, gru_step, lstm_step, rnn_step
 
 
-class _Unrolled(Recurrent):
+class _OverSequences(Recurrent):
     _shown = ("input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
     first = "_l0"
 
@@ -87,7 +87,7 @@ class _Unrolled(Recurrent):
         return hidden, state
 
 
-class LSTM(_Unrolled):
+class LSTM(_OverSequences):
     """`LSTMCell` over sequences of shape (T, N, input_size), or (N, T, ...) with `batch_first`.
 
     Gives the top layer's h at every step, and the last `(h, c)` of each layer and direction.
@@ -101,7 +101,7 @@ class LSTM(_Unrolled):
     blocks, states, step = 4, 2, staticmethod(lstm_step)
 
 
-class GRU(_Unrolled):
+class GRU(_OverSequences):
     """`GRUCell` over sequences, with the arguments of `LSTM`. Its state is h alone.
 
     >>> output, h = nn.GRU(3, 2, bidirectional=True)(np.zeros((7, 5, 3)))
@@ -112,7 +112,7 @@ class GRU(_Unrolled):
     blocks, step = 3, staticmethod(gru_step)
 
 
-class RNN(_Unrolled):
+class RNN(_OverSequences):
     """`RNNCell` over sequences. After `nonlinearity` come the arguments of `LSTM`.
 
     >>> output, h = nn.RNN(3, 2, batch_first=True)(np.zeros((5, 7, 3)))

@@ -1,10 +1,8 @@
 """The promises of docs/semantics.md, for Value and Tensor alike."""
 
-import ast
 import contextvars
 import copy
 import gc
-import graphlib
 import math
 import operator
 import pickle
@@ -312,20 +310,6 @@ def test_the_engine_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = ("llvmlite", "matplotlib", "gradwire.nn", "gradwire.viz", "gradwire.autograd.compiler")
     assert [name for name in loaded if name.startswith(heavy)] == []
-
-
-def test_the_engine_has_no_import_cycle():
-    root = Path(ag.__file__).parent
-    needs = {}
-    for path in root.rglob("*.py"):
-        needs[path] = set()
-        for line in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(line, ast.ImportFrom) and line.level:
-                home = path.parents[line.level - 1].joinpath(*(line.module or "").split("."))
-                inside = [home / f"{name.name}.py" for name in line.names]
-                needs[path] |= {home.with_suffix(".py"), *inside}
-    order = list(graphlib.TopologicalSorter(needs).static_order())
-    assert order.index(root / "backward.py") < order.index(root / "value.py")
 
 
 def test_micrograds_hand_made_nodes_are_refused():

@@ -75,11 +75,11 @@ def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Rout
                 waiting.append(_Turning(size, turned, other.gate.output, trail, len(trail), other))
             trail.append(chosen)
             product, here = _along(product, chosen), chosen.gate.output
-        routes.append(Route(tuple(trail), 0.0 if product is _NOTHING else product))
+        routes.append(Route(tuple(trail), 0.0 if product is _NOT_TAKEN else product))
         waiting.sort(key=itemgetter(0), reverse=True)
         room = limit - len(routes)  # the turnings past these can never be listed
         others += [
-            (x.product, x.wire.gradient) for x in waiting[room:] if x.product is not _NOTHING
+            (x.product, x.wire.gradient) for x in waiting[room:] if x.product is not _NOT_TAKEN
         ]
         del waiting[room:]
     if any(product is None or gradient is None for product, gradient in others):
@@ -87,18 +87,18 @@ def heaviest_routes(circuit: Circuit, wire: Wire, limit: int) -> tuple[list[Rout
     return routes, sum((product * gradient / seed for product, gradient in others if gradient), 0.0)
 
 
-class _Nothing(float):
+class _NotTaken(float):
     """The product along a path with a branch that was not taken: 0, whatever else is on it."""
 
 
-_NOTHING = _Nothing()
+_NOT_TAKEN = _NotTaken()
 
 
 def _along(product: float | None, branch: Branch) -> float | None:
     """`product` times the branch's local derivative, or None if either is not known."""
     wire, local = branch.gate.traced, branch.local
-    if product is _NOTHING or (local == 0 and wire and not is_taken(wire, branch.index)):
-        return _NOTHING
+    if product is _NOT_TAKEN or (local == 0 and wire and not is_taken(wire, branch.index)):
+        return _NOT_TAKEN
     return None if product is None or local is None else product * local
 
 

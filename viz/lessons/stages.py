@@ -167,7 +167,7 @@ def _operation(parts: tuple[StagePart, ...], called: Sequence[str], scalar: bool
     return Operation("stage", symbol, rule, ours, parts if brief else (), sentence=_SENTENCE)
 
 
-class _Stage:
+class _ComposedRule:
     """A rule that is composed of the rules of `parts`. Only a `brief` one is spelled out."""
 
     name = symbol = "stage"
@@ -200,7 +200,7 @@ def _operands(part: StagePart, known: Sequence[Any]) -> list[Any]:
     return [known[x] if type(x) is int else x for x in part.operands]
 
 
-class ScalarStage(_Stage, Gate):
+class ScalarStage(_ComposedRule, Gate):
     array, derivatives = None, ()
     _last: tuple[Sequence[Any], dict[int, Masked]] = ((), {})  # one pass serves all the inputs
 
@@ -236,7 +236,7 @@ class ScalarStage(_Stage, Gate):
         return Symbol(added(found.get(index, [])))
 
 
-class ArrayStage(_Stage):
+class ArrayStage(_ComposedRule):
     def vjp(self, index: int, upstream: Any, operands: Any, output: Any, params: Any) -> Any:
         if not self.brief:
             raise TypeError("this formula is too long to write out")
