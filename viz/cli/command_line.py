@@ -21,6 +21,7 @@ from . import (
     explain_command,
     grade_command,
     mistakes_command,
+    playground_command,
     walkthrough_command,
     worksheet_command,
 )
@@ -33,6 +34,7 @@ COMMANDS = {
     "grade": grade_command,
     "mistakes": mistakes_command,
     "check": check_command,
+    "playground": playground_command,
     "demo": demo_command,
 }
 
@@ -44,7 +46,8 @@ _EXAMPLES = """examples:
   gradwire walkthrough "1/(1+e^-(w*x+b))" w=2 x=-1 b=3 -o page.html
   gradwire worksheet --count 30 --seed 1 -o class.pdf
   gradwire grade class-key.csv entries/ -o marks.csv
-  gradwire check my_engine.py"""
+  gradwire check my_engine.py
+  gradwire playground -o index.html"""
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,1 @@
+"""The playground: one static page that carries this package, and runs it in Pyodide."""

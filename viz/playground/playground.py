@@ -1,0 +1,102 @@
+"""`write_playground`: the page, with this package inside it."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import io
+import json
+import re
+import shutil
+import tarfile
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ... import autograd, nn, viz
+from ...nn.atomic import atomic_write
+from . import web
+from .examples import MOST_BYTES, read_examples
+from .runtime import FOLDER, Runtime, local_runtime
+from .session import Session
+from .views import VIEWS, TypedCircuit
+
+_SCRIPTS = ["address", "viewer", "downloads", "python", "editor", "playground"]
+_PACKED = (".py", ".js", ".css", ".html", ".tex", ".json")
+
+
+def write_playground(
+    path: Path, examples: Path | None = None, runtime: Path | None = None, title: str = "gradwire"
+) -> None:
+    """Write the page. With a `runtime`, that is copied into a folder beside it."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"cannot save {path}: end the name with .html")
+    source = local_runtime(runtime) if runtime else Runtime()
+    usual = read_examples(files(__package__).joinpath("examples.toml").read_bytes(), "gradwire")
+    menu = usual
+    if examples:
+        with examples.open("rb") as file:
+            menu = read_examples(file.read(MOST_BYTES + 1), str(examples))
+    html = _page(menu, usual, source, title)
+    (path.parent / FOLDER if runtime else path.parent).mkdir(parents=True, exist_ok=True)
+    for original in source.to_copy:
+        copy = path.parent / FOLDER / original.name
+        if not (copy.exists() and copy.samefile(original)):
+            shutil.copyfile(original, copy)
+    atomic_write(path, html.encode())
+
+
+def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> str:
+    """Each tab opens with the menu's first example of its kind, or else with gradwire's."""
+    first, code = (next(x for x in menu + usual if x["tab"] == tab) for tab in ("formula", "python"))
+    typed = {name: first[name] for name in ("formula", "numbers", "view")}
+    prebuilt = Session().show(**typed)
+    data = {
+        "examples": menu,
+        "opening": {**typed, "start": "", "code": code["code"], "tab": menu[0]["tab"]},
+        "prebuilt": prebuilt,
+        "views": VIEWS,
+        "runtime": runtime.for_page,
+        "frame": _frame(),
+        "sandbox": Template(web.source("sandbox.html")).substitute(script=web.source("sandbox.js")),
+        "worker": web.source("interpreter.js"),
+    }
+    editor = files(__package__).joinpath("codemirror/codemirror.min.js").read_text(encoding="utf-8")
+    return Template(web.source("playground.html")).substitute(
+        title=escape(title),
+        connect=runtime.address if "://" in runtime.address else "'self'",
+        style=web.style("playground.css"),
+        data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
+        package=base64.b64encode(package_archive()).decode(),
+        editor=editor,
+        script="\n".join(web.source(f"{name}.js") for name in _SCRIPTS),
+    )
+
+
+def _frame() -> str:
+    """The frame that shows a result. It runs gradwire's own scripts, and no others."""
+    pages = [TypedCircuit("x*y", {}, view).page.html for view in ("gates", "quiz")]
+    loader = web.source("frame.js")
+    scripts = [loader, *(x for page in pages for x in re.findall("(?s)<script>(.*?)</script>", page))]
+    digests = (base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
+    return Template(web.source("frame.html")).substitute(allowed=allowed, script=loader)
+
+
+def package_archive() -> bytes:
+    """The installed package as a .tar.gz. The same source always gives the same bytes."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for package in autograd, nn, viz:
+            root = Path(package.__path__[0])
+            for path in sorted(root.rglob("*")):
+                inside = path.relative_to(root)
+                if path.suffix in _PACKED and "codemirror" not in inside.parts:
+                    content = path.read_bytes()
+                    entry = tarfile.TarInfo(f"gradwire/{root.name}/{inside.as_posix()}")
+                    entry.size = len(content)
+                    archive.addfile(entry, io.BytesIO(content))
+    return gzip.compress(packed.getvalue(), mtime=0)

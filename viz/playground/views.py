@@ -1,0 +1,113 @@
+"""The Formula tab: what the page shows for a typed formula, in each of its views."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Mapping
+from typing import Any
+
+from ...autograd import Value
+from ..drawing import draw
+from ..exams.exercises import exercise
+from ..exams.worksheet import Worksheet, worksheet
+from ..formulas.formula import Formula
+from ..lessons.spelling import key, natural
+from ..networks.network import network
+from ..page.walkthrough import Walkthrough, walkthrough
+from ..paint.diagram import Diagram
+from ..readers.roots import trace
+from ..traces.trace import Trace
+
+VIEWS = {
+    "gates": "Gates",
+    "names": "Named steps",
+    "network": "Network",
+    "formulas": "Formulas",
+    "forward": "Forward mode",
+    "quiz": "Quiz",
+}
+# The first row that gives no NaN and no infinity is used: asin(x) needs the second.
+_STARTS = [
+    (2, 3, 0.5, 1.5, 4, 2.5),
+    (0.5, 0.2, 0.8, 0.4),
+    (3, 2, 0.5),
+    (10, 4, 2),
+    (-2, -3, -0.5),
+]
+
+
+class TypedCircuit:
+    """A formula in one view. An input that the text gives no value takes it from `numbers`, or
+    else gets a starting number.
+
+    >>> TypedCircuit("x*y + z; z = 1", {"y": 5, "unused": 7}).numbers
+    {'x': '2', 'y': '5'}
+    """
+
+    def __init__(
+        self, formula: str, numbers: Mapping[str, Any], view: str = "gates", start: str = ""
+    ) -> None:
+        if view not in VIEWS:
+            raise ValueError(f"the view is one of {', '.join(VIEWS)}; got {view!r}")
+        program = Formula(formula, {}, needs_values=False)
+        known = {key(x): _number(x, numbers[x]) for x in numbers if key(x) in program.unknown}
+        for starts in [*_STARTS, _STARTS[0]]:
+            values = {
+                name: known.get(name, starts[at % len(starts)])
+                for at, name in enumerate(program.unknown)
+            }
+            self.trace = trace(program.run(values), names={})
+            if known.keys() >= values.keys() or _is_finite(self.trace):
+                break
+        self.numbers = {str(program.labels[name]): _written(x) for name, x in values.items()}
+        self.inputs = sorted((str(x.name) for x in _inputs(self.trace)), key=natural)
+        self.view, self.start = view, start if start in self.inputs else self.inputs[0]
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {
+            "detail": "names" if self.view == "names" else "gates",
+            "numbers": self.view != "formulas",
+            "forward_from": self.start if self.view == "forward" else None,
+        }
+
+    @property
+    def page(self) -> Walkthrough | Worksheet:
+        if self.view == "quiz":
+            return worksheet(self.trace)
+        root = network(self.trace) if self.view == "network" else self.trace
+        return walkthrough(root, **self._options)
+
+    @property
+    def picture(self) -> Diagram | Worksheet:
+        if self.view == "quiz":
+            return worksheet(self.trace)
+        return network(self.trace) if self.view == "network" else draw(self.trace, **self._options)
+
+
+def _written(number: float) -> str:
+    """Numbers go to the page as text, since JSON has no infinity."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def _number(name: str, written: str | float) -> float:
+    try:
+        return float(written)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{name} is {written!r}, which is not a number; add {name}=1") from None
+
+
+def _inputs(traced: Trace) -> list[Any]:
+    return [wire for wire in traced.order if wire.gate is None and wire.name]
+
+
+def _is_finite(traced: Trace) -> bool:
+    return all(math.isfinite(wire.value + (wire.gradient or 0)) for wire in traced.order)
+
+
+def fresh_exercise(seed: int | None = None) -> tuple[str, dict[str, str]]:
+    """The formula of a new exercise, and the numbers of its inputs."""
+    traced = trace(exercise(seed), names={})
+    numbers = {str(wire.name): _written(wire.value) for wire in _inputs(traced)}
+    return walkthrough(traced).title.replace(";  ", "; "), numbers
