@@ -18,6 +18,7 @@ from ..readers.roots import trace
 from ..traces.tex import Tex
 from ..traces.trace import Trace
 from .parser import CONSTANTS, Parser, function_named, unknown_function, written
+from .places import placing_errors
 from .statements import Stage, entries, finished, statements, uncalled, without_data
 from .tokens import FormulaError, MissingInputs, Token, plain, tokenize
 from .typeset import typeset_names
@@ -68,6 +69,11 @@ class Formula:
     """A formula whose names are sorted out. Inputs and stages are known by their `key`."""
 
     def __init__(self, text: str, inputs: Mapping[str, Any], needs_values: bool) -> None:
+        self.text = text
+        with placing_errors(text):
+            self._read(text, inputs, needs_values)
+
+    def _read(self, text: str, inputs: Mapping[str, Any], needs_values: bool) -> None:
         spelled = [name.latex if isinstance(name, Tex) else name for name in inputs]
         pairs = zip((plain(name).strip() for name in spelled), inputs.values())
         given = [entry for name, number in pairs for entry in _given(name, number)]
@@ -76,7 +82,9 @@ class Formula:
         names: dict[str, str] = {}
         for name in [stage.name for stage in stages if stage.name] + [name for name, _ in given]:
             if key(name) in names:
-                raise FormulaError(f"{name} is given twice; give each input or stage one value")
+                raise FormulaError(
+                    f"{name} is given twice; give each input or stage one value", name
+                )
             names[key(name)] = name
         self.unknown = [] if needs_values else _unknown(stages, names)
         arguments = {key(stage.name): stage.arguments for stage in stages if stage.arguments}
@@ -97,7 +105,7 @@ class Formula:
 
     def run(self, samples: Mapping[str, float]) -> Value:
         known = {name: self._input(x, name) for name, x in {**self.given, **samples}.items()}
-        with recording():
+        with recording(), placing_errors(self.text):
             for name in (name for name in self.order if name in self.stages):
                 result = Parser(self.stages[name].tokens, known).read()
                 if not isinstance(result, Value):
@@ -124,7 +132,9 @@ def _data(marked: list[str], names: dict[str, str], needs: dict[str, list[str]])
     for word in marked:
         found = [x for x, name in names.items() if key(word) in (x, key(name.partition("[")[0]))]
         if not found or any(needs.get(name) for name in found):
-            raise FormulaError(f"{word} is marked as data, but it is not an input of the formula")
+            raise FormulaError(
+                f"{word} is marked as data, but it is not an input of the formula", word
+            )
         data.update(found)
     return data
 
@@ -163,7 +173,7 @@ def _separated(tokens: list[Token], names: Container[str]) -> Iterator[Token]:
             _check_one_reading(token.text, parts, names)
         link = token is tokens[-1] and token.text in _LINKS and not (whole or parts)
         if not link:
-            yield from [Token("name", part) for part in parts] or [token]
+            yield from [Token("name", part, place=token.place) for part in parts] or [token]
 
 
 def _check_one_reading(word: str, parts: list[str], names: Container[str]) -> None:
@@ -171,10 +181,10 @@ def _check_one_reading(word: str, parts: list[str], names: Container[str]) -> No
         if function_named(part) and (based := re.fullmatch(r"([a-z]+)([0-9]+)", part)):
             rest = word[word.index(part) + len(part) :]
             first, second = f"{part}({rest})", f"{based[1]}({based[2]}{rest})"
-            raise FormulaError(f"{word} can mean {first} or {second}; add the brackets")
+            raise FormulaError(f"{word} can mean {first} or {second}; add the brackets", word)
     if function_named(word) and word[0] in names and function_named(word[1:]):
         product, name = f"{word[0]}*{word[1:]}", function_named(word)
-        raise FormulaError(f"{word} can mean {product} or {name}; write one of those")
+        raise FormulaError(f"{word} can mean {product} or {name}; write one of those", word)
 
 
 def _parts(word: str, names: Container[str]) -> list[str]:
@@ -187,7 +197,7 @@ def _parts(word: str, names: Container[str]) -> list[str]:
         ways.append([[*way, piece] for start, piece in usable for way in ways[start]][:2])
     if len(ways[-1]) > 1:
         first, second = ("*".join(way) for way in ways[-1])
-        raise FormulaError(f"{word} can mean {first} or {second}; write the * signs")
+        raise FormulaError(f"{word} can mean {first} or {second}; write the * signs", word)
     parts = ways[-1][0] if ways[-1] else []
     # `xe` is more likely a slip or a name without a value than x times Euler's number.
     return [] if len(parts) > 2 and "e" in parts and "e" not in names else parts
@@ -210,7 +220,7 @@ def _check_given(stages: list[Stage], names: dict[str, str], any_given: bool) ->
             missing[name] = None
             if f"{name}[0]" in names.values():
                 raise FormulaError(
-                    f"{name} is a list; use its entries, as in {name}[0]*2 + {name}[1]"
+                    f"{name} is a list; use its entries, as in {name}[0]*2 + {name}[1]", token
                 )
             if name.swapcase() in names:
                 hint = f" ({name.swapcase()} is another name)"
@@ -218,7 +228,10 @@ def _check_given(stages: list[Stage], names: dict[str, str], any_given: bool) ->
                 hint = f" (it is no function, so {name}(…) is a product)"
     if missing:
         example = " ".join(f"{name}=1" for name in list(missing)[:3])
-        error = MissingInputs(f"no value for {_listed([*missing])}{hint}; add it, as in {example}")
+        error = MissingInputs(
+            f"no value for {_listed([*missing])}{hint}; add it, as in {example}",
+            next(iter(missing)),
+        )
         uses_names = (any(_may_be_input(x, names) for x in stage.tokens) for stage in stages)
         error.all_missing = not any_given and all(uses_names)
         raise error
@@ -236,7 +249,8 @@ def _output(
     if len(unnamed) > 1:
         raise FormulaError(
             f"{_listed(unnamed)} are separate formulas; name stages and inputs, "
-            "as in q = x+y; f = q*z; x = 1"
+            "as in q = x+y; f = q*z; x = 1",
+            [stage for stage in stages if not stage.name][1].tokens[0],
         )
     order = _in_order(needs, names)
     used = {name for found in needs.values() for name in found}
@@ -247,7 +261,9 @@ def _output(
         raise FormulaError("there is no formula with an input; try (x+y)*z with x=-2 y=5 z=-4")
     unused = [names[name] for name in names if name not in used and name != output]
     if unused:
-        raise FormulaError(f"the formula does not use {_listed(unused)}; use it or leave it out")
+        raise FormulaError(
+            f"the formula does not use {_listed(unused)}; use it or leave it out", unused[0]
+        )
     return output, order
 
 
@@ -256,7 +272,9 @@ def _in_order(needs: dict[str, list[str]], names: dict[str, str]) -> list[str]:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
         name = names[error.args[1][0]]
-        raise FormulaError(f"{name} is defined by itself; give the new value a new name") from None
+        raise FormulaError(
+            f"{name} is defined by itself; give the new value a new name", name
+        ) from None
 
 
 def _listed(words: list[str]) -> str:

@@ -110,10 +110,10 @@ class Parser:
             self.fail(f"the formula nests more than {MAX_DEPTH} deep; name its parts, as in q = …;")
         result = self.atom()
         while self.accept("."):  # a method, as in (w*x).tanh()
-            name = self.take().text
-            if not function_named(name) or self.next.text != "(":
-                self.fail("a dot has no meaning here; to multiply, write *")
-            result = self.call(name, [result, *self.arguments()])
+            dot, method = self.tokens[self.position - 1], self.take()
+            if not function_named(method.text) or self.next.text != "(":
+                self.fail("a dot has no meaning here; to multiply, write *", dot)
+            result = self.call(method, [result, *self.arguments()])
         if self.accept("^"):
             constant = type(result) is float
             exponent = self.signed(self.power)
@@ -141,8 +141,8 @@ class Parser:
         return self.known[name] if name in self.known else CONSTANTS[name]
 
     def function(self) -> Any:
-        name = self.take().text
-        exponent = None
+        called = self.take()
+        name, exponent = called.text, None
         if self.accept("^"):  # sin²(x)
             exponent = self.signed(self.atom) if not self.function_follows() else None
             if type(exponent) is not float or exponent <= 0:
@@ -163,7 +163,7 @@ class Parser:
             arguments = [self.signed(lambda: self.side_by_side(argument=True))]
             if self.next.text in _PRODUCTS and self.may_continue(arguments[0]):
                 self.fail(_UNCLEAR)
-        result = self.call(name, arguments)
+        result = self.call(called, arguments)
         return result if exponent is None else gates.power(result, exponent)
 
     def may_continue(self, argument: Any) -> bool:
@@ -180,22 +180,23 @@ class Parser:
 
         return self.enclosed(listed)
 
-    def call(self, name: str, arguments: list[Any]) -> Any:
+    def call(self, called: Token, arguments: list[Any]) -> Any:
+        name = called.text
         function, fewest, most = FUNCTIONS[str(function_named(name))]
         if not fewest <= len(arguments) <= most:
             wanted = fewest if fewest == most else f"{fewest} or {'more' if most > 3 else most}"
             plural = "s" if most > 1 else ""
-            self.fail(f"{name} takes {wanted} argument{plural} but has {len(arguments)}")
+            self.fail(f"{name} takes {wanted} argument{plural} but has {len(arguments)}", called)
         return function(*arguments)
 
     def enclosed(self, inside: Callable[[], Any]) -> Any:
-        opening, outer = self.take().text, self.in_bars
-        self.in_bars = opening == "|"
+        opening, outer = self.take(), self.in_bars
+        self.in_bars = opening.text == "|"
         result = inside()
         self.in_bars = outer
         if self.next.kind == "end":
-            self.fail(f"a {opening!r} is never closed")
-        if not self.accept(BRACKETS.get(opening, "|")):
+            self.fail(f"a {opening.text!r} is never closed", opening)
+        if not self.accept(BRACKETS.get(opening.text, "|")):
             self.unexpected()
         return result
 
@@ -235,9 +236,10 @@ class Parser:
             self.fail("a comma cannot stand in a number; write 1.5 with a point, and 1000 plain")
         self.fail(f"{token.text!r} is not expected here")
 
-    def fail(self, cause: str) -> NoReturn:
+    def fail(self, cause: str, culprit: Token | None = None) -> NoReturn:
         near = self.tokens[max(0, self.position - 8) : self.position + 4]
-        raise FormulaError(f"in {written(near)!r}: {cause}")
+        last = self.tokens[min(self.position, len(self.tokens) - 2)]  # the end has no place
+        raise FormulaError(f"in {written(near)!r}: {cause}", culprit or last)
 
 
 def written(tokens: list[Token]) -> str:
@@ -249,5 +251,5 @@ def unknown_function(name: str) -> FormulaError:
     close = difflib.get_close_matches(name.lower(), names, 1, cutoff=0.8)
     hint = f"did you mean {close[0]}?" if close and not hasattr(math, name) else ""
     return FormulaError(
-        f"unknown function {name}; {hint or 'the functions are ' + ' '.join(names)}"
+        f"unknown function {name}; {hint or 'the functions are ' + ' '.join(names)}", name
     )

@@ -29,7 +29,9 @@ def statements(tokens: list[Token]) -> Iterator[Stage]:
         if after or token.text == ";" or (token.text == "\n" and not unfinished):
             if after and body and not (token.spaced or body[-1].text == ","):
                 left = written([*body[-6:], token])
-                raise FormulaError(f"in {left!r}: only a name can stand before =")
+                raise FormulaError(
+                    f"in {left!r}: only a name can stand before =", tokens[after - 1]
+                )
             yield from finished(stage)
             stage, depth = Stage(token.text if after else "", []), 0
             stage.arguments = _spelled(tokens[position + 1 : after - 1]) if after else ""
@@ -60,7 +62,9 @@ def finished(stage: Stage) -> Iterator[Stage]:
     if body:
         yield stage
     elif stage.name:
-        raise FormulaError(f"{stage.name} has no value after its =; write it as {stage.name}=1.5")
+        raise FormulaError(
+            f"{stage.name} has no value after its =; write it as {stage.name}=1.5", stage.name
+        )
 
 
 def entries(stage: Stage) -> Iterator[Stage]:
@@ -93,7 +97,10 @@ def without_data(tokens: list[Token], is_input: bool) -> tuple[list[Token], list
         valued = [at for at in names if following[at] == "="]
         listed = valued or all(at in names or tokens[at].text == "," for at in statement)
         if not names or not listed or (valued and valued[0] != statement[0]):
-            raise FormulaError("data marks inputs that get no gradient: data x, y or data x=1, y=2")
+            raise FormulaError(
+                "data marks inputs that get no gradient: data x, y or data x=1, y=2",
+                tokens[start - 1],
+            )
         data += [tokens[at].text for at in valued or names]
         kept += [Token("sign", ";"), *(tokens[at] for at in statement if valued)]
     return kept, data
@@ -115,6 +122,7 @@ def uncalled(tokens: list[Token], arguments: dict[str, str]) -> Iterator[Token]:
             if _spelled(tokens[position:end]) != own:
                 raise FormulaError(
                     f"{token.text}{own} is a stage with one value, not a function to call; "
-                    "write its formula out again for other arguments"
+                    "write its formula out again for other arguments",
+                    token,
                 )
             position = end

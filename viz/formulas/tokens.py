@@ -13,7 +13,22 @@ MAX_LENGTH = 10_000
 
 
 class FormulaError(ValueError):
-    """A formula that cannot be read. The message is one line that names the cause."""
+    """A formula that cannot be read. The message is one line that names the cause.
+
+    `place` is where in the text it begins and ends, or None if no one place is at fault.
+
+    >>> try:
+    ...     viz.formula("x + * y", x=1, y=2)
+    ... except viz.FormulaError as error:
+    ...     error.place
+    (4, 5)
+    """
+
+    place: tuple[int, int] | None = None
+
+    def __init__(self, message: str, culprit: Token | str | None = None) -> None:
+        super().__init__(message)
+        self.culprit = culprit  # a token or a name, from which `placing_errors` finds the place
 
 
 class MissingInputs(FormulaError):
@@ -26,6 +41,7 @@ class Token(NamedTuple):
     kind: str  # "number", "name", "sign", or "end" after the last one
     text: str
     spaced: bool = False  # whether a space comes before it
+    place: tuple[int, int] | None = None  # in the plain text
 
 
 _SIGNS = {
@@ -64,10 +80,15 @@ def tokenize(text: str) -> list[Token]:
         match = _TOKEN.match(text, position)
         if match is None:
             near = text[max(0, position - 12) : position + 12].strip()
-            raise FormulaError(f"{text[position]!r} has no meaning in a formula, near {near!r}")
+            sign = Token("sign", text[position], place=(position, position + 1))
+            raise FormulaError(f"{sign.text!r} has no meaning in a formula, near {near!r}", sign)
         kind, position = str(match.lastgroup), match.end()
+        if kind == "name" and re.fullmatch(r"sqrt\[\d+\]", match[kind]):
+            raise FormulaError("write an n-th root as x^(1/n)", Token(kind, "", place=match.span()))
         if kind != "space":
-            tokens.append(Token(kind, _SAME.get(match[kind], match[kind]), spaced))
+            tokens.append(
+                Token(kind, _SAME.get(match[kind], match[kind]), spaced, match.span(kind))
+            )
         spaced = kind == "space"
     return tokens
 
@@ -116,5 +137,7 @@ def _levelled(run: str, level: str) -> str:
 
 def _fraction(match: re.Match[str]) -> str:
     if match.string[: match.start()].rstrip()[-1:].isdigit():
-        raise FormulaError(f"a number before {match[0]} is ambiguous; write it as a decimal")
+        raise FormulaError(
+            f"a number before {match[0]} is ambiguous; write it as a decimal", match[0]
+        )
     return f"({match[0]})"

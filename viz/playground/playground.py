@@ -51,7 +51,9 @@ def write_playground(
 
 def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> str:
     """Each tab opens with the menu's first example of its kind, or else with gradwire's."""
-    first, code = (next(x for x in menu + usual if x["tab"] == tab) for tab in ("formula", "python"))
+    first, code = (
+        next(x for x in menu + usual if x["tab"] == tab) for tab in ("formula", "python")
+    )
     typed = {name: first[name] for name in ("formula", "numbers", "view")}
     prebuilt = Session().show(**typed)
     data = {
@@ -72,7 +74,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
         package=base64.b64encode(package_archive()).decode(),
         editor=editor,
-        script="\n".join(web.source(f"{name}.js") for name in _SCRIPTS),
+        script=web.script(_SCRIPTS),
     )
 
 
@@ -80,7 +82,10 @@ def _frame() -> str:
     """The frame that shows a result. It runs gradwire's own scripts, and no others."""
     pages = [TypedCircuit("x*y", {}, view).page.html for view in ("gates", "quiz")]
     loader = web.source("frame.js")
-    scripts = [loader, *(x for page in pages for x in re.findall("(?s)<script>(.*?)</script>", page))]
+    scripts = [
+        loader,
+        *(x for page in pages for x in re.findall("(?s)<script>(.*?)</script>", page)),
+    ]
     digests = (base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
     return Template(web.source("frame.html")).substitute(allowed=allowed, script=loader)

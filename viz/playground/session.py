@@ -74,5 +74,7 @@ def _saved(picture: Diagram | Worksheet, suffix: str) -> str:
     """A quiz comes without its answers."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"circuit{suffix}")
-        saved = picture.save(path, key=False) if isinstance(picture, Worksheet) else picture.save(path)
+        saved = (
+            picture.save(path, key=False) if isinstance(picture, Worksheet) else picture.save(path)
+        )
         return saved.read_text(encoding="utf-8")

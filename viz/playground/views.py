@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import random
 from collections.abc import Mapping
 from typing import Any
 
-from ...autograd import Value
 from ..drawing import draw
 from ..exams.exercises import exercise
 from ..exams.worksheet import Worksheet, worksheet
@@ -76,8 +74,9 @@ class TypedCircuit:
     def page(self) -> Walkthrough | Worksheet:
         if self.view == "quiz":
             return worksheet(self.trace)
-        root = network(self.trace) if self.view == "network" else self.trace
-        return walkthrough(root, **self._options)
+        if self.view == "network":
+            return walkthrough(network(self.trace))
+        return walkthrough(self.trace, **self._options)
 
     @property
     def picture(self) -> Diagram | Worksheet:

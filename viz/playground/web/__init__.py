@@ -17,6 +17,11 @@ def style(name: str) -> str:
     return page_web.shared_style() + source(name)
 
 
+def script(names: list[str]) -> str:
+    """These scripts as one, after the helpers that all pages share."""
+    return "\n".join([page_web.source("dom.js"), *(source(f"{name}.js") for name in names)])
+
+
 def output_page(body: str) -> str:
     """A page around a picture, an explanation or a report."""
     return Template(source("output.html")).substitute(style=style("output.css"), body=body)

@@ -1,15 +1,5 @@
 // The page's state, kept after the # of its address, which a browser sends to no server.
 
-const byId = (id) => document.getElementById(id);
-const DATA = JSON.parse(byId("data").textContent);
-
-function html(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
-
 const NUMBER = "at."; // at.x=2 is the number of the input x
 const PAUSE = 400; // ms; browsers refuse a page that changes its address much more often
 
