@@ -83,7 +83,7 @@ def check_program(code: str, folder: Path) -> str:
 
 
 def failure(error: BaseException) -> dict[str, Any]:
-    """The error in one line, the line of the program that raised it, and the calls that led there."""
+    """The error in one line, and where the program raised it. Prints the calls that led there."""
     calls = [x for x in traceback.extract_tb(error.__traceback__) if x.filename == FILE]
     line = calls[-1].lineno if calls else None
     words = traceback.format_exception_only(error)[-1].strip()
