@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import base64
-import gzip
 import hashlib
-import io
 import json
 import re
 import shutil
-import tarfile
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -18,13 +15,14 @@ from typing import Any
 
 from ... import autograd, nn, viz
 from ...nn.atomic import atomic_write
+from ..page.web import compressed
 from . import web
 from .examples import MOST_BYTES, read_examples
 from .runtime import FOLDER, Runtime, local_runtime
 from .session import Session
 from .views import VIEWS, TypedCircuit
 
-_SCRIPTS = ["address", "viewer", "downloads", "python", "editor", "playground"]
+_SCRIPTS = "address viewer downloads python editor formula_tab python_tab playground".split()
 _PACKED = (".py", ".js", ".css", ".html", ".tex", ".json")
 
 
@@ -72,7 +70,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         connect=runtime.address if "://" in runtime.address else "'self'",
         style=web.style("playground.css"),
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
-        package=base64.b64encode(package_archive()).decode(),
+        package=compressed(package_files()),
         editor=editor,
         script=web.script(_SCRIPTS),
     )
@@ -91,17 +89,12 @@ def _frame() -> str:
     return Template(web.source("frame.html")).substitute(allowed=allowed, script=loader)
 
 
-def package_archive() -> bytes:
-    """The installed package as a .tar.gz. The same source always gives the same bytes."""
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for package in autograd, nn, viz:
-            root = Path(package.__path__[0])
-            for path in sorted(root.rglob("*")):
-                inside = path.relative_to(root)
-                if path.suffix in _PACKED and "codemirror" not in inside.parts:
-                    content = path.read_bytes()
-                    entry = tarfile.TarInfo(f"gradwire/{root.name}/{inside.as_posix()}")
-                    entry.size = len(content)
-                    archive.addfile(entry, io.BytesIO(content))
-    return gzip.compress(packed.getvalue(), mtime=0)
+def package_files() -> dict[str, str]:
+    """The text of each file of the installed package, by its path."""
+    roots = [Path(package.__path__[0]) for package in (autograd, nn, viz)]
+    return {
+        f"gradwire/{root.name}/{path.relative_to(root).as_posix()}": path.read_text("utf-8")
+        for root in roots
+        for path in sorted(root.rglob("*"))
+        if path.suffix in _PACKED and path.parent.name != "codemirror"
+    }

@@ -68,8 +68,8 @@ def picture_of(result: Any) -> Diagram | Worksheet | None:
     return result if isinstance(result, (Diagram, Worksheet)) else None
 
 
-def check_program(code: str, folder: Path) -> str:
-    """The page of `check_engine`'s report on the class that `code` defines."""
+def check_program(code: str, folder: Path) -> dict[str, Any]:
+    """`check_engine`'s report on the class that `code` defines, and the line of the first fault."""
     ast.parse(code, FILE)  # a syntax error is then shown at its place
     (folder / FILE).write_text(code, encoding="utf-8")
     search_path = list(sys.path)
@@ -79,7 +79,8 @@ def check_program(code: str, folder: Path) -> str:
         sys.path[:] = search_path
     if "html" not in report:
         raise ValueError(f"this code cannot be checked: {report['problem']}")
-    return web.output_page(report["html"])
+    line = report["findings"][0]["line"] if report["findings"] else None
+    return {"html": web.output_page(report["html"]), "line": line}
 
 
 def failure(error: BaseException) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ class Session:
 
     >>> request = '{"method": "show", "formula": "x*y", "numbers": {"x": -1}}'
     >>> json.loads(Session().answer(request))["numbers"]
-    {'x': '-1', 'y': '3'}
+    {'x': '-1', 'y': '2'}
     """
 
     def __init__(self) -> None:
@@ -38,6 +39,7 @@ class Session:
                 reply = {"error": str(error), "place": getattr(error, "place", None)}
             else:
                 reply = failure(error)
+        sys.stdout.flush()
         return json.dumps(reply)
 
     def show(self, **typed: Any) -> dict[str, Any]:
@@ -61,7 +63,7 @@ class Session:
     def check(self, code: str) -> dict[str, Any]:
         self._result = None
         with tempfile.TemporaryDirectory() as folder:
-            return {"html": check_program(code, Path(folder))}
+            return check_program(code, Path(folder))
 
     def download(self, suffix: str, **typed: Any) -> dict[str, Any]:
         picture = TypedCircuit(**typed).picture if typed else picture_of(self._result)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 from ..drawing import draw
@@ -51,10 +52,8 @@ class TypedCircuit:
         program = Formula(formula, {}, needs_values=False)
         known = {key(x): _number(x, numbers[x]) for x in numbers if key(x) in program.unknown}
         for starts in [*_STARTS, _STARTS[0]]:
-            values = {
-                name: known.get(name, starts[at % len(starts)])
-                for at, name in enumerate(program.unknown)
-            }
+            unused = cycle(sorted(starts, key=lambda number: number in known.values()))
+            values = {x: known[x] if x in known else next(unused) for x in program.unknown}
             self.trace = trace(program.run(values), names={})
             if known.keys() >= values.keys() or _is_finite(self.trace):
                 break

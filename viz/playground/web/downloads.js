@@ -24,8 +24,7 @@ class Downloads {
   }
 
   async find(name) {
-    if (name === "gradwire")
-      return new Blob([Uint8Array.from(atob(byId("package").textContent), (x) => x.charCodeAt(0))]);
+    if (name === "gradwire") return expanded(byId("package").textContent);
     if (this.core.includes(name)) return this.fetch(name);
     if (!WHEELS.includes(name)) throw new Error("the playground cannot use the network");
     if (this.wheels[name]) return this.fetch(this.wheels[name]);

@@ -8,7 +8,7 @@ let printed = 0;
 // The page fetches each file, since nothing here can.
 function file(name) {
   postMessage({ wants: name });
-  return new Promise((resolve) => arriving.set(name, resolve));
+  return new Promise((resolve, reject) => arriving.set(name, { resolve, reject }));
 }
 
 async function module(name) {
@@ -35,9 +35,23 @@ function printer() {
   return { write, isatty: true }; // as in a terminal, each line comes out when it ends
 }
 
-async function install(pyodide, name, format) {
-  const archive = await (await file(name)).arrayBuffer();
-  pyodide.unpackArchive(archive, format, { extractDir: PACKAGES });
+async function installGradwire({ FS }) {
+  for (const [path, text] of Object.entries(await file("gradwire"))) {
+    FS.mkdirTree(`${PACKAGES}/${path.slice(0, path.lastIndexOf("/"))}`);
+    FS.writeFile(`${PACKAGES}/${path}`, text);
+  }
+}
+
+// Half of a wheel is its tests and type stubs, which would only take time to unpack.
+async function installWheel(pyodide, name) {
+  const [bytes, path] = [await (await file(name)).arrayBuffer(), `/tmp/${name}.whl`];
+  pyodide.FS.writeFile(path, new Uint8Array(bytes), { canOwn: true });
+  const wheel = pyodide.pyimport("zipfile").ZipFile(path);
+  const needed = [...wheel.namelist()].filter((x) => /\.(py|so)$/.test(x) && !x.includes("/tests/"));
+  wheel.extractall(PACKAGES, needed);
+  wheel.close();
+  pyodide.FS.unlink(path);
+  pyodide.pyimport("importlib").invalidate_caches();
 }
 
 async function start() {
@@ -52,9 +66,9 @@ async function start() {
     env: { PYTHONPATH: PACKAGES, PYTHONDONTWRITEBYTECODE: "1", NO_COLOR: "1" },
   });
   console.log("T boot", performance.now());
-  await install(pyodide, "gradwire", "gztar");
+  await installGradwire(pyodide);
   console.log("T gw", performance.now());
-  await install(pyodide, "numpy", "zip");
+  await installWheel(pyodide, "numpy");
   console.log("T np", performance.now());
   pyodide.runPython("import importlib; importlib.invalidate_caches(); import numpy");
   console.log("T import np", performance.now());
@@ -72,8 +86,12 @@ async function answer(request) {
   const reply = JSON.parse(session.answer(JSON.stringify(request)));
   if (!reply.needs) return reply;
   postMessage({ installing: true });
-  for (const name of reply.needs) await install(pyodide, name, "zip");
-  pyodide.pyimport("importlib").invalidate_caches();
+  try {
+    for (const name of reply.needs) await installWheel(pyodide, name);
+  } catch (error) {
+    return { error: `formulas need SymPy, but ${error.message}` };
+  }
+  printed = 0;
   return JSON.parse(session.answer(JSON.stringify(request)));
 }
 
@@ -82,6 +100,7 @@ const started = start();
 started.then(() => postMessage({ ready: true }), broken);
 
 onmessage = ({ data }) => {
-  if (data.file) arriving.get(data.file)(data.content);
+  if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
+  else if (data.file) arriving.get(data.file).resolve(data.content);
   else answer(data.request).then((reply) => postMessage({ reply }), broken);
 };

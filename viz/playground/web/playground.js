@@ -13,10 +13,7 @@ const downloads = new Downloads(DATA.runtime, (share) => {
 // A Python for each tab, so that no program can change what a formula shows.
 const pythons = {
   formula: new Python(downloads, showStatus),
-  python: new Python(downloads, showStatus, (text) => {
-    byId("printed").append(text);
-    byId("printed").scrollTop = byId("printed").scrollHeight;
-  }),
+  python: new Python(downloads, showStatus, byId("printed")),
 };
 const circuit = new Viewer(byId("circuit"), "The circuit", numbersChanged);
 const result = new Viewer(byId("result"), "The result");
@@ -30,6 +27,7 @@ function showStatus() {
   const loading = fetched < 1 ? `Fetching Python… ${Math.floor(100 * fetched)}%` : "Starting Python…";
   const works = state.tab === "formula" ? " The first example still works." : "";
   const words = {
+    off: loading,
     loading,
     installing: "Loading SymPy, for formulas…",
     busy: state.tab === "python" ? "Running…" : "",
@@ -48,120 +46,6 @@ function showStatus() {
     slowTimer = setTimeout(() => (byId("abandon").hidden = false), SLOW);
 }
 
-// The Formula tab
-
-const typedOf = ({ formula, numbers, view, start }) => ({ formula, numbers, view, start });
-const keyOf = ({ formula, numbers, view, start }) =>
-  JSON.stringify([formula, Object.entries(numbers).sort(), view, view === "forward" && start]);
-let remembered = {}; // numbers of inputs that left the formula, as they do in the middle of an edit
-let shown; // the state that the circuit shows
-let asking = false;
-let wantedStep = 0;
-
-// Brings the circuit up to the state. While Python works, only the last of the changes is kept.
-async function follow() {
-  const typed = typedOf(structuredClone(state));
-  const key = keyOf(typed);
-  if (shown && key === keyOf(shown)) return showProblem();
-  if (key === keyOf(DATA.opening) && !typed.start) return accept(typed, DATA.prebuilt);
-  if (!typed.formula.trim()) return showProblem();
-  byId("circuit").classList.toggle("stale", pythons.formula.status !== "idle" && !asking || pythons.formula.status === "loading");
-  if (asking || pythons.formula.status === "failed") return;
-  asking = true;
-  const numbers = { ...remembered, ...typed.numbers };
-  const reply = await pythons.formula.ask({ method: "show", ...typed, numbers });
-  asking = false;
-  if (!reply) return;
-  if (key !== keyOf(state)) follow();
-  else if (reply.error) showProblem(reply);
-  else accept(typed, reply);
-}
-
-function accept(typed, { html: page, numbers, inputs, start }) {
-  const isNew = keyOf(state) !== keyOf({ ...state, numbers, start });
-  Object.assign(state, { numbers: { ...numbers }, start: typed.view === "forward" ? start : "" });
-  Object.assign(remembered, numbers);
-  shown = structuredClone(typedOf(state));
-  circuit.show(page, wantedStep);
-  byId("start").replaceChildren(...inputs.map((name) => html("option", {}, name)));
-  byId("start").value = start;
-  showProblem();
-  if (isNew) address.amend(state);
-}
-
-function showProblem({ error, place } = {}) {
-  say("formula", error);
-  formulaEditor.underline(place);
-  byId("circuit").classList.remove("stale");
-}
-
-// The reader dragged an input, or took a step of descent. The circuit has followed by itself.
-function numbersChanged(numbers) {
-  const inStep = keyOf(shown) === keyOf(state);
-  for (const [name, number] of numbers) {
-    remembered[name] = String(number);
-    for (const each of [shown, state]) {
-      if (Object.hasOwn(each.numbers, name)) each.numbers[name] = String(number);
-      else if (inStep || each === shown) each.formula = withNumber(each.formula, name, number);
-    }
-  }
-  formulaEditor.text = state.formula;
-  address.edit(state);
-  showChoices();
-}
-
-// The formula with another number after `x =`, or at one place in `w = [2, 3]`.
-function withNumber(formula, name, number) {
-  const [, list = name, index] = name.match(/^(.*)\[(\d+)\]$/) ?? [];
-  const literal = String.raw`[-−+]?(?:[\d.]+(?:e[-+]?\d+)?(?:/[\d.]+)?|inf|nan)`;
-  const heading = (x) => String.raw`(?<![\p{L}\p{N}_])${x.replace(/[^\p{L}\p{N}_]/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`)} *= *`;
-  const places = [heading(name), ...(index ? [String.raw`${heading(list)}\[(?:[^,\]]*,){${index}} *`] : [])];
-  const end = String.raw`(?= *(?:$|[,;\]#]|(?:and +)?\p{L}\S* *=))`;
-  const written = String(number).replace("Infinity", "inf").toLowerCase();
-  return formula.replace(new RegExp(`(${places.join("|")})(${literal})${end}`, "mu"), (whole, before, old) => {
-    const [above, below = 1] = old.replace("−", "-").split("/");
-    return above / below === number ? whole : before + written;
-  });
-}
-
-function formulaEdited(formula) {
-  state.formula = formula;
-  wantedStep = circuit.step || Infinity; // one who has not begun to step wants to see the result
-  address.edit(state);
-  showChoices();
-  follow();
-}
-
-async function newExercise() {
-  const reply = await pythons.formula.ask({ method: "exercise" });
-  if (reply) choose({ ...reply, tab: "formula", view: "quiz" });
-}
-
-// The Python tab
-
-async function runCode(method) {
-  if (pythons.python.waiting.length) stopCode();
-  const { code } = state;
-  byId("printed").replaceChildren();
-  say("python");
-  codeEditor.underline();
-  const reply = await pythons.python.ask({ method, code });
-  if (!reply) return;
-  if (reply.html) result.show(String(reply.html), Infinity);
-  else result.clear();
-  say("python", reply.error && String(reply.error));
-  if (code === state.code) codeEditor.underlineLine(reply.line);
-  if (!reply.html && !reply.error && !byId("printed").textContent)
-    byId("printed").append("It ran. To see a circuit, end with a line that has only its Value.");
-}
-
-function stopCode() {
-  pythons.python.stop();
-  pythons.python.start();
-}
-
-// Both tabs
-
 const formulaEditor = new Editor(byId("formula"), "Formula", "formula-problem", formulaEditing(), formulaEdited);
 const runKey = () => Boolean(runCode("run"));
 const codeEditor = new Editor(byId("code"), "Python code", "keys", pythonEditing(runKey), (code) => {
@@ -179,14 +63,13 @@ function showChoices() {
   for (const button of byId("views").querySelectorAll("button"))
     button.setAttribute("aria-pressed", button.value === state.view);
   byId("start-label").hidden = state.view !== "forward";
-  const isOpen = (example) =>
-    example.tab === state.tab &&
-    (state.tab === "python" ? example.code === state.code : keyOf({ ...example, view: "" }) === keyOf({ ...state, view: "" }));
+  const content = (x) => (x.tab === "python" ? x.code : keyOf({ start: state.start, ...x }));
+  const isOpen = (example) => example.tab === state.tab && content(example) === content(state);
   byId("examples").selectedIndex = 1 + DATA.examples.findIndex(isOpen);
 }
 
 // Shows `state`, which came from a choice or from the address. No code is run.
-function open() {
+function showState() {
   if (codeEditor.text !== state.code) {
     if (pythons.python.used) pythons.python.stop(); // what one program left behind meets no other
     result.clear();
@@ -197,8 +80,10 @@ function open() {
   codeEditor.text = state.code;
   wantedStep = 0;
   showChoices();
+  const [python, viewer] = [pythons[state.tab], state.tab === "formula" ? circuit : result];
   if (state.tab === "formula") follow();
-  if (pythons[state.tab].status === "off") pythons[state.tab].start();
+  viewer.prepare();
+  viewer.drawn.then(() => python.status === "off" && python.start()); // the picture comes first
   showStatus();
 }
 
@@ -206,7 +91,7 @@ function choose({ title, ...changes }) {
   Object.assign(state, structuredClone(changes));
   if (changes.formula) remembered = {};
   address.push(state);
-  open();
+  showState();
 }
 
 async function download(suffix) {
@@ -253,7 +138,7 @@ const BUTTONS = {
   },
   retry() {
     pythons[state.tab].start();
-    open();
+    showState();
   },
 };
 for (const [id, act] of Object.entries(BUTTONS)) byId(id).onclick = () => act();
@@ -268,6 +153,6 @@ addEventListener("beforeunload", () => address.flush());
 addEventListener("popstate", () => {
   address.forget();
   [state, remembered] = [readAddress(), {}];
-  open();
+  showState();
 });
-open();
+showState();

@@ -3,8 +3,9 @@
 
 class Python {
   // `status` is "off", "loading", "idle", "busy", "installing" or "failed".
-  constructor(downloads, onchange, onprint = () => {}) {
-    Object.assign(this, { downloads, onchange, onprint, status: "off", waiting: [] });
+  // What the code prints goes into the element `log`.
+  constructor(downloads, onchange, log = html("pre")) {
+    Object.assign(this, { downloads, onchange, log, status: "off", waiting: [] });
     addEventListener("message", ({ source, data }) => {
       if (source && source === this.frame?.contentWindow) this.hear(data);
     });
@@ -57,15 +58,31 @@ class Python {
     this.become(this.waiting.length ? "busy" : "idle");
   }
 
-  hear({ wants, printed, installing, ready, reply, broken }) {
+  async hand(file) {
     const { frame } = this;
-    if (wants)
-      this.downloads.get(wants).then(
-        (content) => frame === this.frame && this.send({ file: wants, content }),
-        (error) => frame === this.frame && this.fail(error.message),
-      );
-    if (printed) this.onprint(String(printed));
-    if (installing) this.become("installing");
+    const found = await this.downloads.get(file).then(
+      (content) => ({ content }),
+      (error) => ({ problem: error.message }),
+    );
+    if (frame !== this.frame) return;
+    if (found.problem && this.status === "loading") this.fail(found.problem);
+    else this.send({ file, ...found });
+  }
+
+  // It scrolls once for each frame, however many lines come.
+  print(text) {
+    this.log.append(text);
+    cancelAnimationFrame(this.scrolling);
+    this.scrolling = requestAnimationFrame(() => (this.log.scrollTop = this.log.scrollHeight));
+  }
+
+  hear({ wants, printed, installing, ready, reply, broken }) {
+    if (wants) this.hand(wants);
+    if (printed) this.print(String(printed));
+    if (installing) {
+      this.log.replaceChildren(); // the code starts again, once it has the package
+      this.become("installing");
+    }
     if (reply) this.waiting.shift()?.resolve(reply);
     if (reply || ready) this.next();
     if (broken) this.fail(broken);

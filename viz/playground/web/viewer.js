@@ -1,53 +1,61 @@
-// Shows a page that Python made, in a sandboxed frame. The next frame is always loaded already,
-// and takes the place of the last only when it is drawn, so nothing flickers.
+// Shows a page that Python made, in a sandboxed frame. The next frame is loaded ahead of need, and
+// takes the place of the last only when it is drawn, so nothing flickers.
+
+const PATIENCE = 5000; // ms, for a page that never says that it is drawn
 
 class Viewer {
   // `onnumbers` is called with the names and numbers of the inputs when the reader changes one.
   constructor(holder, title, onnumbers = () => {}) {
-    Object.assign(this, { holder, title, step: 0, coming: new Map() });
-    this.spare = this.newFrame();
+    Object.assign(this, { holder, title, step: 0, drawn: Promise.resolve() });
     addEventListener("message", ({ source, data }) => {
-      if (data.shown) this.coming.get(source)?.();
-      if (!source || source !== this.frame?.contentWindow) return;
+      if (!source) return;
+      if (source === this.coming?.source && data.shown) this.coming.resolve();
+      else if (source !== this.frame?.contentWindow) return;
       if (typeof data.step === "number") this.step = data.step;
-      if (data.numbers) onnumbers(data.numbers);
+      if (!data.numbers) return;
+      this.page = null; // the frame no longer shows what it was sent
+      onnumbers(data.numbers);
     });
   }
 
-  newFrame() {
-    const sandbox = "allow-scripts allow-downloads";
-    const frame = html("iframe", { sandbox, title: this.title, srcdoc: DATA.frame, inert: "" });
-    const loaded = new Promise((resolve) => (frame.onload = () => resolve(frame)));
-    this.holder.append(frame);
-    return loaded;
+  prepare() {
+    return (this.spare ??= new Promise((resolve) => {
+      const sandbox = "allow-scripts allow-downloads";
+      const frame = html("iframe", { sandbox, title: this.title, srcdoc: DATA.frame, inert: "" });
+      frame.onload = () => resolve(frame);
+      this.holder.append(frame);
+    }));
   }
 
-  async show(page, step = 0) {
-    const turn = (this.turn = {});
-    const { spare } = this;
-    const frame = await spare;
-    if (turn !== this.turn) return;
-    if (spare !== this.spare) return this.show(page, step);
-    this.spare = new Promise((resolve) => {
-      const source = frame.contentWindow;
-      const swap = () => {
-        clearTimeout(patience);
-        this.coming.delete(source);
-        this.frame?.remove();
-        this.frame = frame;
-        frame.inert = false;
-        frame.classList.add("shown");
-        resolve(new Promise((later) => setTimeout(later)).then(() => this.newFrame()));
-      };
-      const patience = setTimeout(swap, 5000); // a page that never says that it is drawn
-      this.coming.set(source, swap);
-      source.postMessage({ page, step }, "*");
+  // Pages are drawn in turn, and one that is outdated before its turn is skipped.
+  show(page, step = 0) {
+    if (page === this.page) return;
+    this.page = page;
+    const wanted = (this.wanted = {});
+    this.drawn = this.drawn.then(() => wanted === this.wanted && this.draw(page, step));
+  }
+
+  async draw(page, step) {
+    const frame = await this.prepare();
+    this.spare = null;
+    await new Promise((resolve) => {
+      this.coming = { source: frame.contentWindow, resolve };
+      frame.contentWindow.postMessage({ page, step }, "*");
+      setTimeout(resolve, PATIENCE);
     });
+    this.replaceFrame(frame);
+    frame.inert = false;
+    frame.classList.add("shown");
+    requestAnimationFrame(() => setTimeout(() => this.prepare())); // after this one is painted
+  }
+
+  replaceFrame(frame) {
+    this.frame?.remove();
+    Object.assign(this, { frame, coming: null });
   }
 
   clear() {
-    this.turn = null;
-    this.frame?.remove();
-    this.frame = null;
+    this.page = this.wanted = null;
+    this.drawn = this.drawn.then(() => this.replaceFrame(null));
   }
 }
