@@ -62,18 +62,21 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         "runtime": runtime.for_page,
         "frame": _frame(),
         "sandbox": Template(web.source("sandbox.html")).substitute(script=web.source("sandbox.js")),
-        "worker": web.source("interpreter.js"),
+        "worker": _vendored("fflate") + web.source("interpreter.js"),
     }
-    editor = files(__package__).joinpath("codemirror/codemirror.min.js").read_text(encoding="utf-8")
     return Template(web.source("playground.html")).substitute(
         title=escape(title),
         connect=runtime.address if "://" in runtime.address else "'self'",
         style=web.style("playground.css"),
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
         package=compressed(package_files()),
-        editor=editor,
+        editor=_vendored("codemirror"),
         script=web.script(_SCRIPTS),
     )
+
+
+def _vendored(name: str) -> str:
+    return files(__package__).joinpath(f"vendor/{name}.min.js").read_text(encoding="utf-8")
 
 
 def _frame() -> str:
@@ -96,5 +99,5 @@ def package_files() -> dict[str, str]:
         f"gradwire/{root.name}/{path.relative_to(root).as_posix()}": path.read_text("utf-8")
         for root in roots
         for path in sorted(root.rglob("*"))
-        if path.suffix in _PACKED and path.parent.name != "codemirror"
+        if path.suffix in _PACKED and path.parent.name != "vendor"
     }

@@ -59,7 +59,8 @@ class TypedCircuit:
                 break
         self.numbers = {str(program.labels[name]): _written(x) for name, x in values.items()}
         self.inputs = sorted((str(x.name) for x in _inputs(self.trace)), key=natural)
-        self.view, self.start = view, start if start in self.inputs else self.inputs[0]
+        first = min(_inputs(self.trace), key=lambda wire: wire.gradient is None)
+        self.view, self.start = view, start if start in self.inputs else str(first.name)
 
     @property
     def _options(self) -> dict[str, Any]:

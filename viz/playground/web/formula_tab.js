@@ -6,7 +6,7 @@ const keyOf = ({ formula, numbers, view, start }) =>
 let remembered = {}; // numbers of inputs that left the formula, as they do in the middle of an edit
 let shown; // the state that the circuit shows
 let asking = false;
-let wantedStep = 0; // of the next circuit: the first after a choice, a later one after an edit
+let wantedStep = 0; // at which the next circuit opens
 
 // Brings the circuit up to the state. While Python works, only the last of the changes is kept.
 async function follow() {
@@ -23,7 +23,7 @@ async function follow() {
   asking = false;
   if (!reply) return;
   if (key === keyOf(state)) return reply.error ? showProblem(reply) : accept(typed, reply);
-  if (!reply.error && wantedStep) showCircuit(typed, reply); // the typing has gone on
+  if (!reply.error) showCircuit(typed, reply); // the typing has gone on
   follow();
 }
 

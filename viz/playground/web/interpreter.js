@@ -35,49 +35,62 @@ function printer() {
   return { write, isatty: true }; // as in a terminal, each line comes out when it ends
 }
 
-async function installGradwire({ FS }) {
-  for (const [path, text] of Object.entries(await file("gradwire"))) {
-    FS.mkdirTree(`${PACKAGES}/${path.slice(0, path.lastIndexOf("/"))}`);
-    FS.writeFile(`${PACKAGES}/${path}`, text);
+// Half of a wheel is its tests and type stubs, which would only take time to unpack.
+async function unzipped(name) {
+  const filter = ({ name: path }) => /\.(py|so)$/.test(path) && !path.includes("/tests/");
+  return fflate.unzipSync(new Uint8Array(await (await file(name)).arrayBuffer()), { filter });
+}
+
+// Every file gets the same date, so that what another worker compiled from it is still valid.
+function install(FS, files) {
+  for (const [name, content] of Object.entries(files)) {
+    const path = `${PACKAGES}/${name}`;
+    FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
+    FS.writeFile(path, content, { canOwn: true });
+    FS.utime(path, 1e12, 1e12);
   }
 }
 
-// Half of a wheel is its tests and type stubs, which would only take time to unpack.
-async function installWheel(pyodide, name) {
-  const [bytes, path] = [await (await file(name)).arrayBuffer(), `/tmp/${name}.whl`];
-  pyodide.FS.writeFile(path, new Uint8Array(bytes), { canOwn: true });
-  const wheel = pyodide.pyimport("zipfile").ZipFile(path);
-  const needed = [...wheel.namelist()].filter((x) => /\.(py|so)$/.test(x) && !x.includes("/tests/"));
-  wheel.extractall(PACKAGES, needed);
-  wheel.close();
-  pyodide.FS.unlink(path);
-  pyodide.pyimport("importlib").invalidate_caches();
+function* bytecodeIn(FS, folder) {
+  for (const name of FS.readdir(folder).filter((name) => name[0] !== ".")) {
+    const path = `${folder}/${name}`;
+    if (name.endsWith(".pyc")) yield [path.slice(PACKAGES.length + 1), FS.readFile(path)];
+    else if (!name.includes(".")) yield* bytecodeIn(FS, path);
+  }
 }
 
-async function start() {
-  const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
+// Starting is mostly compiling. The standard library is unpacked too, since Python compiles a
+// module twice when it finds it in a zip file, and cannot keep the result.
+async function start(bytecode) {
+  const [{ loadPyodide }, { default: createPyodideModule }, library] = await Promise.all([
     module("pyodide.mjs"),
     module("pyodide.asm.mjs"),
+    unzipped("python_stdlib.zip"),
   ]);
   console.log("T modules", performance.now());
   const pyodide = await loadPyodide({
     indexURL: "file:///",
     createPyodideModule,
-    env: { PYTHONPATH: PACKAGES, PYTHONDONTWRITEBYTECODE: "1", NO_COLOR: "1" },
+    env: { PYTHONPATH: PACKAGES, NO_COLOR: "1" },
+    fsInit: async (FS) => install(FS, { ...library, ...bytecode }),
   });
   console.log("T boot", performance.now());
-  await installGradwire(pyodide);
-  console.log("T gw", performance.now());
-  await installWheel(pyodide, "numpy");
+  await installPackages(pyodide, [file("gradwire"), unzipped("numpy")]);
   console.log("T np", performance.now());
-  pyodide.runPython("import importlib; importlib.invalidate_caches(); import numpy");
+  pyodide.runPython("import sys; sys.dont_write_bytecode = False; import numpy");
   console.log("T import np", performance.now());
   const session = pyodide.pyimport("gradwire.viz.playground.session").Session();
   console.log("T import gw", performance.now());
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
   pyodide.setStdin({ error: true });
+  postMessage({ ready: true, bytecode: Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES)) });
   return { pyodide, session };
+}
+
+async function installPackages(pyodide, coming) {
+  for (const files of await Promise.all(coming)) install(pyodide.FS, files);
+  pyodide.pyimport("importlib").invalidate_caches();
 }
 
 async function answer(request) {
@@ -87,7 +100,7 @@ async function answer(request) {
   if (!reply.needs) return reply;
   postMessage({ installing: true });
   try {
-    for (const name of reply.needs) await installWheel(pyodide, name);
+    await installPackages(pyodide, reply.needs.map(unzipped));
   } catch (error) {
     return { error: `formulas need SymPy, but ${error.message}` };
   }
@@ -96,11 +109,11 @@ async function answer(request) {
 }
 
 const broken = (error) => postMessage({ broken: String(error?.message ?? error) });
-const started = start();
-started.then(() => postMessage({ ready: true }), broken);
+let started;
 
 onmessage = ({ data }) => {
-  if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
+  if (data.bytecode) (started = start(data.bytecode)).catch(broken);
+  else if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
   else if (data.file) arriving.get(data.file).resolve(data.content);
   else answer(data.request).then((reply) => postMessage({ reply }), broken);
 };

@@ -69,7 +69,7 @@ function showChoices() {
 }
 
 // Shows `state`, which came from a choice or from the address. No code is run.
-function showState() {
+function showState(step = 0) {
   if (codeEditor.text !== state.code) {
     if (pythons.python.used) pythons.python.stop(); // what one program left behind meets no other
     result.clear();
@@ -78,7 +78,7 @@ function showState() {
   }
   formulaEditor.text = state.formula;
   codeEditor.text = state.code;
-  wantedStep = 0;
+  wantedStep = step;
   showChoices();
   const [python, viewer] = [pythons[state.tab], state.tab === "formula" ? circuit : result];
   if (state.tab === "formula") follow();
@@ -91,7 +91,7 @@ function choose({ title, ...changes }) {
   Object.assign(state, structuredClone(changes));
   if (changes.formula) remembered = {};
   address.push(state);
-  showState();
+  showState(changes.formula ? 0 : Infinity); // another view of the same circuit opens worked out
 }
 
 async function download(suffix) {

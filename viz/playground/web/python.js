@@ -2,6 +2,8 @@
 // sends is treated as a stranger's: the code that it ran may have come in a link.
 
 class Python {
+  static bytecode = {}; // what the first one compiled, before it ran anyone's code, for the next ones
+
   // `status` is "off", "loading", "idle", "busy", "installing" or "failed".
   // What the code prints goes into the element `log`.
   constructor(downloads, onchange, log = html("pre")) {
@@ -15,7 +17,10 @@ class Python {
     if (this.frame) return;
     this.downloads.start();
     this.frame = html("iframe", { sandbox: "allow-scripts", srcdoc: DATA.sandbox, hidden: "" });
-    this.frame.onload = () => this.send(DATA.worker);
+    this.frame.onload = () => {
+      this.send(DATA.worker);
+      this.send({ bytecode: Python.bytecode });
+    };
     document.body.append(this.frame);
     this.become("loading");
   }
@@ -76,7 +81,8 @@ class Python {
     this.scrolling = requestAnimationFrame(() => (this.log.scrollTop = this.log.scrollHeight));
   }
 
-  hear({ wants, printed, installing, ready, reply, broken }) {
+  hear({ wants, printed, installing, ready, bytecode, reply, broken }) {
+    if (ready && this.status === "loading") Python.bytecode = bytecode;
     if (wants) this.hand(wants);
     if (printed) this.print(String(printed));
     if (installing) {
