@@ -2,6 +2,7 @@
 
 const MOST_PRINTED = 20000; // characters, for each request
 const PACKAGES = "/packages";
+const KEEP_BYTECODE = { "sitecustomize.py": "import sys; sys.dont_write_bytecode = False" };
 const arriving = new Map();
 let printed = 0;
 
@@ -67,20 +68,14 @@ async function start(bytecode) {
     module("pyodide.asm.mjs"),
     unzipped("python_stdlib.zip"),
   ]);
-  console.log("T modules", performance.now());
   const pyodide = await loadPyodide({
     indexURL: "file:///",
     createPyodideModule,
     env: { PYTHONPATH: PACKAGES, NO_COLOR: "1" },
-    fsInit: async (FS) => install(FS, { ...library, ...bytecode }),
+    fsInit: async (FS) => install(FS, { ...library, ...bytecode, ...KEEP_BYTECODE }),
   });
-  console.log("T boot", performance.now());
   await installPackages(pyodide, [file("gradwire"), unzipped("numpy")]);
-  console.log("T np", performance.now());
-  pyodide.runPython("import sys; sys.dont_write_bytecode = False; import numpy");
-  console.log("T import np", performance.now());
   const session = pyodide.pyimport("gradwire.viz.playground.session").Session();
-  console.log("T import gw", performance.now());
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
   pyodide.setStdin({ error: true });
