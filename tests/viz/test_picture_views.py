@@ -196,6 +196,37 @@ def test_a_gpt_2_folds_its_blocks_and_taps_its_tied_weights(page):
     assert_readable(page, opened)
 
 
+def test_the_results_of_one_gate_stay_together():
+    torch = needs("torch")
+    cell, x = torch.nn.GRUCell(3, 8), torch.randn(12, 2, 3, requires_grad=True)
+    with viz.record():
+        h = torch.zeros(2, 8)
+        for row in x:
+            h = cell(row, h)
+        loss = h.sum()
+    trace = viz.trace(loss)
+    rows = [wire for wire in trace.order if wire.inputs[:1] == (trace["x"],)]
+    for inside in None, rows[5:6]:
+        (wire,) = (wire for wire in fold(trace, inside=inside).inputs if wire.name == "x")
+        assert len(wire.branches) == 1
+        assert wire.branches[0].share == pytest.approx(
+            torch.autograd.grad(loss, x, retain_graph=True)[0]
+        )
+
+
+def test_a_long_program_on_tensors_is_shown_in_rows(page):
+    rng = np.random.default_rng(0)
+    h = Tensor(rng.normal(size=(40, 40)))
+    with ag.group("forward"):
+        for _ in range(4):
+            pre = h @ Tensor(rng.normal(size=(40, 40)))
+            centred = pre - pre.mean(0)
+            h = (2 * centred / ((centred**2).mean(0) + 1e-5).sqrt()).tanh()
+    diagram = viz.draw(h.sum())
+    assert diagram.circuit.unfolded
+    assert_readable(page, diagram)
+
+
 def test_layers_that_repeat_fold_together():
     hidden = [x for _ in range(8) for x in (nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Tanh())]
     diagram = viz.draw(nn.Sequential(nn.Linear(3, 8), *hidden, nn.Linear(8, 1))(np.eye(3)).sum())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..traces.trace import TracedGroup
+from ..traces.trace import TracedGroup, TracedWire
 from .folds import Fold, Folds
 from .part import Part
 from .repeats import many
@@ -68,6 +68,23 @@ def fold_idle(part: Part, folds: Folds) -> Folds:
                 alone = len(part.trace.readers[source]) == 1
                 if alone and np.array_equal(wire.value, wire.seen[0]):
                     more[wire] = fold
+    return folds | more if more else folds
+
+
+def fold_reshapes(part: Part, folds: Folds) -> Folds:
+    """Gates in a row that only rearrange an array are one, as in "view, T"."""
+    rows: dict[TracedWire, list[TracedWire]] = {}  # by the last wire of each
+    for wire in part.order:
+        if wire.gate and wire.gate.reshapes and wire not in folds:
+            source = wire.inputs[0] or wire
+            goes_on = source in rows and source.group is wire.group
+            alone = goes_on and len(part.trace.readers[source]) == 1
+            rows[wire] = [*rows.pop(source), wire] if alone else [wire]
+    more: Folds = {}
+    for row in rows.values():
+        if len(row) > 1:
+            symbols = dict.fromkeys(wire.gate.symbol for wire in row if wire.gate)
+            more |= dict.fromkeys(row, Fold("split", ", ".join(symbols), row[0].group))
     return folds | more if more else folds
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import compress, count
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ..traces.trace import Trace, TracedGroup, TracedWire
 from .bundles import bundle_name, joined
 from .circuit import Box, Branch, Circuit, CircuitGate, Wire, total_share
 from .dots import open_dot
-from .folds import Fold
+from .folds import Fold, Folds, fold_results
 from .inscriptions import detail_of, is_drawn, symbol_of
 from .ordering import home, in_order, operand_order
 from .part import Part
@@ -38,7 +37,7 @@ def build(trace: Trace) -> Circuit:
     return assemble(Part(trace), {})
 
 
-def assemble(part: Part, folds: Mapping[TracedWire, Fold]) -> Circuit:
+def assemble(part: Part, folds: Folds) -> Circuit:
     """The circuit in which the gates of each fold are one.
 
     A wire that leaves a group and comes back cannot run left to right. Then each unbroken run of
@@ -49,9 +48,7 @@ def assemble(part: Part, folds: Mapping[TracedWire, Fold]) -> Circuit:
     return circuit
 
 
-def overlaid(
-    part: Part, folds: Mapping[TracedWire, Fold], twins: Mapping[TracedGroup, TracedGroup]
-) -> Circuit | None:
+def overlaid(part: Part, folds: Folds, twins: Mapping[TracedGroup, TracedGroup]) -> Circuit | None:
     """The same with twin groups in one box, or None if a wire would have to run backward."""
     return _Builder(part, folds, Counter(twins.values()), in_runs=False).circuit()
 
@@ -62,7 +59,7 @@ class _Builder:
     def __init__(
         self,
         part: Part,
-        folds: Mapping[TracedWire, Fold],
+        folds: Folds,
         calls: Mapping[TracedGroup, int],
         in_runs: bool,
     ) -> None:
@@ -115,7 +112,7 @@ class _Builder:
     def walk(self) -> None:
         """Make the gates, and note each reading of a wire by a gate other than its own."""
         part, driver, connect = self.part, self.driver, self.ports.connect
-        folds, beyond = self.with_results(), set(part.beyond)
+        folds, beyond = fold_results(part, self.folds), set(part.beyond)
         folded: dict[Fold, CircuitGate] = {}
         ports: dict[CircuitGate, dict[int, Port]] = defaultdict(dict)
         for at, traced in zip(part.places, part.order):
@@ -149,16 +146,6 @@ class _Builder:
                 port = ports[gate].get(number) or ports[gate].setdefault(number, Port(gate, number))
                 connect(operand, port, traced, index)
         self.ports.of.setdefault(part.root, ())
-
-    def with_results(self) -> Mapping[TracedWire, Fold]:
-        """The folds, and one more for each gate in none that has several results."""
-        more: dict[TracedWire, Fold] = {}
-        for traced in filter(attrgetter("first_result"), self.part.order):
-            first = traced.first_result
-            if first and first.gate and traced not in self.folds and first not in self.folds:
-                fold = Fold("split", symbol_of(first), first.group, detail_of(first), ordered=True)
-                more[traced] = more.setdefault(first, fold)
-        return {**self.folds, **more} if more else self.folds
 
     def add_fold(self, id: str, fold: Fold) -> CircuitGate:
         gate = CircuitGate(id, fold.symbol, None, self.box(fold.group))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from ..traces.operations import DOT
 from ..traces.trace import TracedGroup, TracedWire
+from .inscriptions import detail_of, symbol_of
 from .part import Part
 
 BEYOND = "the rest"  # written on the fold that stands for all that follows the group in view
@@ -68,3 +70,14 @@ def close_groups(
     folds = {wire: shut[wire.group] for wire in inside if wire.group in shut and wire.gate}
     folds.update(dict.fromkeys(part.beyond, Fold("rest", "⋯", None, BEYOND)))
     return folds
+
+
+def fold_results(part: Part, folds: Folds) -> Folds:
+    """One fold for each gate with several results, which share what it sends back."""
+    more: Folds = {}
+    for wire in filter(attrgetter("first_result"), part.order):
+        first = wire.first_result
+        if first and wire not in folds and first not in folds:
+            fold = Fold("split", symbol_of(first), first.group, detail_of(first), ordered=True)
+            more[wire] = more.setdefault(first, fold)
+    return folds | more if more else folds

@@ -31,10 +31,19 @@ def home(leaf: Wire) -> Box | None:
         return None
     boxes = list(dict.fromkeys(branch.gate.box for branch in leaf.branches))
     box = reduce(Box.around, boxes) if len(boxes) == 1 or (boxes and leaf.trained) else None
-    is_argument = member and not leaf.trained and (member.requires_grad or member.name)
-    while box and box.kind and is_argument:
+    if not member or leaf.trained or member.group or not (member.requires_grad or member.name):
+        return box  # a weight, a buffer or a bare array
+    if box and member.is_array and not box.is_step and all(map(_is_far_in, leaf.branches)):
+        return box  # its wire would run past all that comes before
+    while box and box.kind:
         box = box.parent
     return box
+
+
+def _is_far_in(branch: Branch) -> bool:
+    """Whether the gate that reads `branch` also reads what another gate of its box made."""
+    sources = (other.wire.gate for other in branch.gate.inputs)
+    return any(source and source.box is branch.gate.box for source in sources)
 
 
 def in_order(all_gates: list[CircuitGate]) -> list[CircuitGate] | None:

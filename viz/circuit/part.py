@@ -39,6 +39,7 @@ class Part:
         gates = _gates(trace, inside)
         if not gates:
             raise ValueError("there is no gate inside that; pick a group, or a gate's output")
+        gates = _with_all_results(trace, gates)
         depths = Trace(gates).groups
         group = inside if isinstance(inside, TracedGroup) else _holding(gates)
         self.around = group if isinstance(inside, (Sequence, set)) else group and group.parent
@@ -73,6 +74,14 @@ def _gates(
         if wire in needed:
             needed.update(x for x in wire.inputs if x is not None)
     return [wire for wire in candidates if wire in needed and wire.gate]
+
+
+def _with_all_results(trace: Trace, gates: list[TracedWire]) -> list[TracedWire]:
+    """A gate is shown with all of its results or none, since they share what it sends back."""
+    calls = {wire.first_result or wire for wire in gates}
+    read = {x for wire in gates for x in wire.inputs if x and x.is_array}
+    others = {y for x in read for y in trace.readers[x] if (y.first_result or y) in calls}
+    return sorted(others.union(gates), key=trace.places.__getitem__) if others else gates
 
 
 def _holding(wires: list[TracedWire]) -> TracedGroup | None:

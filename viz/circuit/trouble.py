@@ -17,6 +17,8 @@ def starts_trouble(gate: CircuitGate) -> bool:
     if not (made or sent):
         return False
     entering = _worst([b.value for b in gate.inputs] if gate.traced is None else gate.traced.seen)
+    if gate.traced is not None:  # such as the −inf that a mask is filled with
+        entering = max(entering, _worst(x for x in gate.traced.params.values() if type(x) is float))
     upstream = max(entering, _worst(wire.gradient for wire in gate.outputs))
     return made > entering or (sent > 0 and not upstream)
 

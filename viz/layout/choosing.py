@@ -26,7 +26,7 @@ HEIGHT = WIDTH
 NEARLY = 1.5  # times that size is still better than showing next to nothing
 UNROLLED = 2.0  # the same, for a row of time steps
 SKETCHED = 3.0  # the same, for a model that is long and thin, and so breaks well into rows
-OVERLAID = 6.0  # the same, for calls laid over each other: side by side they are a tangle
+LONGEST = 6.0  # the same, where the next fold leaves a tangle of calls or only the last gates
 FEW_CARDS = 3  # closed groups that say next to nothing, if one of them holds most
 
 
@@ -57,11 +57,10 @@ class Choice(NamedTuple):
     def nearly_fits(self) -> bool:
         if self.excess <= (UNROLLED if any(map(is_unrolled, self.circuit.gates)) else NEARLY):
             return True
-        if self.level is None or not _is_sketch(self.plan, self.circuit):
+        if self.level is None:
             return False
-        height = math.ceil(self.excess) * (self.level.bottom - self.level.top)
-        rows = _most_rows(self.plan, self.circuit)
-        return self.excess <= rows and height <= rows / 2 * HEIGHT
+        rows, height = _most_rows(self.plan, self.circuit), self.level.bottom - self.level.top
+        return self.excess <= rows and height <= (HEIGHT if rows == LONGEST else HEIGHT / 2)
 
 
 def choose(planner: Planner, overlays: bool = True) -> Choice:
@@ -132,7 +131,7 @@ def _nearest(part: Part, plan: Plan, folds: Folds, kept: int) -> Choice:
 
 def _measured(plan: Plan, circuit: Circuit) -> Choice:
     """If closed groups are still too large, it may help to show each tensor as its range."""
-    if not _may_fit(circuit, _most_rows(plan, circuit)):
+    if not _may_fit(circuit, max(_most_rows(plan, circuit), UNROLLED)):
         return Choice(plan, circuit)
     choice = Choice(plan, circuit, lay_out(circuit, Look()))
     if not choice.fits and not plan.shows_all and any(map(_may_be_briefer, circuit.wires)):
@@ -143,20 +142,23 @@ def _measured(plan: Plan, circuit: Circuit) -> Choice:
 
 
 def _most_rows(plan: Plan, circuit: Circuit) -> float:
-    if not _is_sketch(plan, circuit):
-        return UNROLLED
-    return OVERLAID if plan.overlay else SKETCHED
+    """How many rows are better than a picture that says next to nothing, if the rows are thin."""
+    if plan.shows_all:  # a long program on tensors may have no layers to close
+        return LONGEST if len(circuit.boxes) <= 2 and is_narrow(circuit) else 0.0
+    if not _is_sketch(circuit):
+        return 0.0
+    return LONGEST if plan.overlay else SKETCHED
 
 
 def _may_be_briefer(wire: Wire) -> bool:
     return (wire.count == 1 or wire.is_list) and size(wire.value) > 1
 
 
-def _is_sketch(plan: Plan, circuit: Circuit) -> bool:
+def _is_sketch(circuit: Circuit) -> bool:
     """Whether closed layers make up a good part of the circuit, and vectors run between them."""
     cards = sum(bool(gate.path) for gate in circuit.gates)
     vectors = any(wire.gate and _may_be_briefer(wire) for wire in circuit.wires)
-    return vectors and not plan.shows_all and 4 * cards >= len(circuit.gates)
+    return vectors and 4 * cards >= len(circuit.gates)
 
 
 def _is_worked_by_hand(circuit: Circuit) -> bool:

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from ..circuit.blocks import fold_blocks, fold_idle
+from ..circuit.blocks import fold_blocks, fold_idle, fold_reshapes
 from ..circuit.build import assemble, overlaid
 from ..circuit.circuit import Circuit
-from ..circuit.folds import Fold, Folds, close_groups
+from ..circuit.folds import Fold, Folds, close_groups, fold_results
 from ..circuit.part import Part
 from ..circuit.repeats import fold_repeats, fold_splits, keep_nearest
 from ..circuit.twins import find_twins
@@ -99,9 +99,10 @@ class Planner:
         if not plan.shows_all:
             shut |= {x for x, depth in part.groups.items() if x.kind == "Loss" and depth >= 0}
         folds = close_groups(part, self.closed | (shut - self.stay_open), twins)
-        folds = fold_splits(part, folds)
+        folds = fold_splits(part, fold_results(part, folds))
         if not plan.shows_all:
             folds = fold_idle(part, fold_blocks(part, folds, bool(plan.ends), self.opened))
+            folds = fold_reshapes(part, folds)
         if plan.ends:
             folds = fold_repeats(part, folds, self.in_full(twins), plan.ends, plan.mixed, twins)
         return keep_nearest(part, folds, self.opened, plan.nearest) if plan.nearest else folds

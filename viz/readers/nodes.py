@@ -86,12 +86,15 @@ class _Reader:
                 if inputs[1] in forks:  # so what reads the sum gets only a share of the gradient
                     forks.add(node)
                 continue
-            operands = tuple(map(wires.__getitem__, inputs))
+            if len(inputs) == 2:  # most gates; this is faster than `map`
+                a, b = inputs
+                operands, shares = (wires[a], wires[b]), (gradient_of(a), gradient_of(b))
+            else:
+                operands = tuple(map(wires.__getitem__, inputs))
+                shares = tuple(map(gradient_of, inputs))
             if gradient is None:
                 shares = ()
-            elif self.backward and forks.isdisjoint(inputs):
-                shares = tuple(map(gradient_of, inputs))
-            else:
+            elif not (self.backward and forks.isdisjoint(inputs)):
                 shares = self.shares(node, gate, gradient)
             group, has_gradient = groups[node.group], node.requires_grad
             wire = wires[node] = TracedWire(
