@@ -279,9 +279,10 @@ def test_forward_mode_through_a_network(close):
         assert gate.output.gradient == pytest.approx(sum(b.wire.gradient for b in gate.inputs))
 
 
-def test_rounding_error_makes_no_heat_map():
-    x = Tensor(np.random.default_rng(0).normal(size=(8, 6)))
-    diagram = viz.draw((x * np.full((8, 6), 1e-17)).sum())
+@pytest.mark.parametrize(("noise", "dtype"), [(1e-17, np.float64), (1e-9, np.float32)])
+def test_rounding_error_makes_no_heat_map(noise, dtype):
+    x = Tensor(np.random.default_rng(0).normal(size=(8, 6)).astype(dtype))
+    diagram = viz.draw((x * np.full((8, 6), noise, dtype)).sum())
     cells = [s for s in diagram.picture.shapes if "element" in s.classes]
     mine = [cell.role for cell in cells if cell.of == diagram.circuit.inputs[0].id]
     assert (mine.count("value"), mine.count("gradient")) == (48, 0)

@@ -3,6 +3,7 @@ it is given a place, since most layouts are only measured."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -100,13 +101,18 @@ class HeatMap(Rect):
 
     rows: np.ndarray = field(kw_only=True)
 
-    def shapes(self) -> list[Shape]:
-        """Positive numbers in the role's colour, negative ones in grey, the larger the darker."""
+    def shapes(self, largest: float) -> list[Shape]:
+        """Positive numbers in the role's colour, negative ones in grey, the larger the darker.
+
+        What is lost in rounding beside `largest` stays blank, lest noise look like a pattern.
+        """
         role, of, rows, data = self.role, self.of, self.rows, self.data
         wide, high = self.width / rows.shape[1], self.height / rows.shape[0]
+        eps = float(np.finfo(rows.dtype).eps) if rows.dtype.kind == "f" else 0.0
+        noise = max(FAINTEST, eps * largest)
         finite, sizes = np.isfinite(rows), np.abs(rows.astype(float))
-        shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=FAINTEST)), 1.0)
-        down, across = shown = np.nonzero(~(sizes < FAINTEST))
+        shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=noise)), 1.0)
+        down, across = shown = np.nonzero(~(sizes < noise))
         sorts = np.where(finite, rows < 0, 2)[shown]
         cells = self.x + across * wide, self.y + down * high, sorts, shades[shown].round(2)
         classes = [(*self.classes, "element", *more) for more in ((), ["negative"], ["nonfinite"])]
@@ -135,6 +141,11 @@ def heat_map(role: str, of: str, rows: np.ndarray) -> Block:
 def with_cells(shapes: list[Shape]) -> list[Shape]:
     """`shapes` with each heat map as its cells."""
     plain: list[Shape] = []
+    largest: dict[str, float] = defaultdict(float)  # of the gradients; values have no common scale
     for shape in shapes:
-        plain += shape.shapes() if type(shape) is HeatMap else [shape]
+        if type(shape) is HeatMap and shape.role == "gradient":
+            finite = shape.rows[np.isfinite(shape.rows)]
+            largest[shape.role] = max(largest[shape.role], float(np.abs(finite).max(initial=0)))
+    for shape in shapes:
+        plain += shape.shapes(largest[shape.role]) if type(shape) is HeatMap else [shape]
     return plain

@@ -71,7 +71,7 @@ def wrapped(picture: Picture, circuit: Circuit) -> Picture | None:
 
     placed: dict[int, list[Shape]] = defaultdict(list)
     width, y = 0.0, MARGIN
-    for row, start in zip(map(_trimmed, rows), [Place(MARGIN), *places]):
+    for row, start in zip(map(_squeezed, map(_trimmed, rows)), [Place(MARGIN), *places]):
         _, tops, rights, bottoms = zip(*(part.bounds for _, part in row))
         shift, top = MARGIN + start.room - start.x, min(tops)
         for at, part in row:
@@ -171,6 +171,36 @@ def _trimmed(row: Row) -> Row:
             shapes[title] = shapes[title].moved(0, new_top - top)
             bounds[title] = shapes[title].bounds
     return [(at, shape) for (at, _), shape in zip(row, shapes)]
+
+
+def _squeezed(row: Row) -> Row:
+    """The row without the wide empty bands that other rows needed. Curves across them flatten."""
+    bands: list[tuple[float, float]] = []
+    for _, shape in row:
+        _, top, _, bottom = shape.bounds
+        is_curve = isinstance(shape, Line) and all(len(stroke) > 2 for stroke in shape.strokes)
+        only_ends = is_curve or shape.role == "box"
+        bands += [(top, top), (bottom, bottom)] if only_ends else [(top, bottom)]
+    bands.sort()
+    starts, lifts, reached = [-math.inf], [0.0], bands[0][1]
+    for top, bottom in bands:
+        if top - reached > 2 * GAP:
+            starts.append(top - 1)
+            lifts.append(lifts[-1] + top - reached - GAP)
+        reached = max(reached, bottom)
+
+    def lifted(y: float) -> float:
+        return y - lifts[bisect(starts, y) - 1]
+
+    def squeezed(shape: Shape) -> Shape:
+        _, top, _, bottom = shape.bounds
+        if isinstance(shape, Line):
+            return shape.but(strokes=[tuple((x, lifted(y)) for x, y in s) for s in shape.strokes])
+        if shape.role == "box":
+            return shape.but(y=lifted(top), height=lifted(bottom) - lifted(top))
+        return shape.moved(0, lifted(top) - top)
+
+    return [(at, squeezed(shape)) for at, shape in row] if len(lifts) > 1 else row
 
 
 def _is_level(stroke: Stroke) -> bool:
