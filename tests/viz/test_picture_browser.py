@@ -123,7 +123,7 @@ def brightness(png):
 def test_it_follows_the_browsers_theme_and_rsvg_paints_the_same(page, program):
     for theme, paper in ("light", 1.0), ("dark", 0.09):
         page.emulate_media(color_scheme=theme)
-        page.set_content(f"<body style='margin:0'>{GALLERY['neuron']().svg}")
+        page.set_content(f"<body style='margin:0'>{GALLERY['neuron'](theme='auto').svg}")
         chromium = brightness(page.locator("svg").screenshot())
         source = GALLERY["neuron"](theme=theme).svg.encode()
         made = subprocess.run(

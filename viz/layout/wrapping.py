@@ -28,7 +28,7 @@ MOST_CUT = 10  # wires at the end of one row
 LONGEST_NAME = 18  # characters of a name that stand beside a letter
 LETTER = 42.0  # the room for a letter at the end of a row
 STUB, GAP = 10.0, 30.0  # a cut wire's overhang, and the space between rows
-ROW, WIRE, BOX, APART = 350, 450, 60, 200  # costs; see `_places`
+ROW, WIRE, BOX, APART = 350, 1_200, 60, 200  # costs; see `_places`
 NOTE = "A wire that ends in a letter goes on from that letter in the next row."
 
 Stroke = tuple[Point, ...]
@@ -111,7 +111,7 @@ def _breaks(picture: Picture, names: Mapping[str, str], widest: float) -> list[P
 
 
 def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
-    """Each wire that is cut costs more than a row, so that a skip connection stays whole.
+    """A second cut wire costs more than a row, so that a skip connection stays whole.
 
     A box that is cut costs a little, and so does parting a gate from the numbers that it gives.
     """
@@ -140,7 +140,9 @@ def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
                 passing.append(wires.pop())
             passing = [wire for wire in passing if wire[1] > x]
             if 0 < len(passing) <= MOST_CUT:
-                cost = WIRE * len(passing) + BOX * sum(start < x < end for start, end in boxes)
+                cost = WIRE * (len(passing) - 1) + BOX * sum(
+                    start < x < end for start, end in boxes
+                )
                 cost += APART if last in ("gate", "stack", "name") else 0
                 yield Place(x, cost, max(room for _, _, room in passing))
         if right > reached:
