@@ -3,21 +3,24 @@
 Each imports PyTorch when it runs, since the other notebooks do without it.
 """
 
-from .marking import exercise, expect, normal, require
+from typing import Any
+
+from .answers import Function, exercise, expect, normal, require, returned, unpack
 
 
-def tensors(*shapes):
+def tensors(*shapes: int | tuple[int, ...]) -> list[Any]:
     import torch
 
     return [torch.tensor(array, requires_grad=True) for array in normal(*shapes)]
 
 
-def expect_tensor(got, right, what, hint):
+def expect_tensor(got: Any, right: Any, what: str, hint: str) -> None:
+    returned(got, what)
     require(hasattr(got, "detach"), f"{what} should be a torch tensor, but is {got!r}.")
-    expect(got.detach().numpy(), right.detach().numpy(), what, hint, secret=True)
+    expect(got.detach().numpy(), right.detach().numpy(), what, hint)
 
 
-def expect_gradient(got, right, weights, hint):
+def expect_gradient(got: Any, right: Any, weights: Any, hint: str) -> None:
     """The two losses send the same gradient back to `weights`."""
     import torch
 
@@ -27,7 +30,7 @@ def expect_gradient(got, right, weights, hint):
 
 
 @exercise("13.1")
-def squared_error(loss_of):
+def squared_error(loss_of: Function) -> None:
     W, X, y = tensors((2, 1), (5, 2), (5,))
     got, right = loss_of(lambda rows: rows @ W, X, y), (((X @ W)[:, 0] - y) ** 2).mean()
     hint = "The model gives a column, and y is flat. How many errors should 5 examples have?"
@@ -36,12 +39,12 @@ def squared_error(loss_of):
 
 
 @exercise("13.2")
-def loss_and_probabilities(both):
+def loss_and_probabilities(both: Function) -> None:
     import torch
 
     W, X = tensors((2, 3), (5, 2))
     y, scores = torch.tensor([0, 2, 1, 1, 0]), X @ W
-    loss, probabilities = both(lambda rows: rows @ W, X, y)
+    loss, probabilities = unpack(both(lambda rows: rows @ W, X, y), "loss", "probabilities")
     right = -scores.log_softmax(1)[range(5), y].mean()
     expect_tensor(loss, right, "the loss", "F.cross_entropy takes a softmax of its own.")
     expect_tensor(probabilities, scores.softmax(1), "the probabilities", "Each row adds up to 1.")
@@ -49,7 +52,7 @@ def loss_and_probabilities(both):
 
 
 @exercise("13.3")
-def standardising(standardise):
+def standardising(standardise: Function) -> None:
     h, upstream = tensors((6, 3), (6, 3))
     got, right = standardise(h), (h - h.mean(0)) / h.std(0, correction=0)
     hint = "Each column gets its own mean and spread, and the spread divides by n."
