@@ -24,9 +24,11 @@ def expect_gradient(got: Any, right: Any, weights: Any, hint: str) -> None:
     """The two losses send the same gradient back to `weights`."""
     import torch
 
-    require(got.requires_grad, f"no gradient comes back: a wire is cut.\n  {hint}")
-    theirs, ours = (torch.autograd.grad(loss, weights)[0] for loss in (got, right))
-    expect_tensor(theirs, ours, "the gradient", hint)
+    cut = f"no gradient comes back: a wire is cut.\n  {hint}"
+    require(got.requires_grad, cut)
+    (theirs,) = torch.autograd.grad(got, weights, allow_unused=True)
+    require(theirs is not None, cut)
+    expect_tensor(theirs, torch.autograd.grad(right, weights)[0], "the gradient", hint)
 
 
 @exercise("13.1")

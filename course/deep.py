@@ -58,11 +58,8 @@ def clipping(clip: Function) -> None:
 def as_module(block: Any) -> nn.Module:
     layers = block if isinstance(block, (list, tuple)) else [block]
     for layer in layers:
-        fault = f"return a module or a list of modules. {layer!r} is none."
-        hint = (
-            "\n  Call the class to make one, as in nn.Sigmoid()." if isinstance(layer, type) else ""
-        )
-        require(isinstance(layer, nn.Module), fault + hint)
+        require(not isinstance(layer, type), "call a class to make a layer, as in nn.Sigmoid().")
+        require(isinstance(layer, nn.Module), f"return a module or a list of them, not {layer!r}.")
     return nn.Sequential(*layers)
 
 

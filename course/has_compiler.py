@@ -14,6 +14,6 @@ def has_compiler() -> bool:
     try:
         ag.jit(lambda: w * w, [w])
     except ImportError as error:
-        print(f"This cell is skipped, and the others still run.\n{error}")
+        print(f"This cell does without the compiler, and you can go on. To get it:\n{error}")
         return False
     return True

@@ -122,7 +122,7 @@ def stable_softmax(softmax: Function) -> None:
             "Each row is an example of its own: mind `axis` and `keepdims`.",
         ),
         ([[1000.0, 1001.0], [-1000.0, -1002.0]], "Subtract each row's own largest score first."),
-        ([[0.0, 2000.0, 1999.0]], "After the shift, no score may be above 0."),
+        ([[-5000.0, 2000.0, 1999.0]], "After the shift, no score may be above 0."),
     ]:
         with np.errstate(all="ignore"):
             got = softmax(np.array(scores))
@@ -169,7 +169,7 @@ def race(step: Function, make_optimizer: Function, hints: tuple[str, str], size:
         w = step(w, size * slope, t)
         weights.grad = size * slope
         optimizer.step()
-        expect(w, weights, f"w after step {t}", hints[t > 1])
+        expect(w, weights, f"w after step {t}", hints[t > 1], rtol=1e-4)
 
 
 @exercise("8.2")

@@ -4,6 +4,7 @@ import argparse
 import base64
 import io
 import os
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -13,13 +14,15 @@ from PIL import Image
 
 FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = {int(path.name[:2]): path for path in sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))}
+COVER = "Predict first. Then run this cell, or click here to see what it gives.\n"
 
 
-def run(notebook):
-    """Execute every cell in a new kernel. The first error stops the run."""
+def run(notebook, **environment):
+    """Execute every cell in a new kernel, in an empty folder. The first error stops the run."""
     client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
     inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    return client.execute(cwd=FOLDER, env=os.environ | inline)
+    with tempfile.TemporaryDirectory() as empty:
+        return client.execute(cwd=empty, env=os.environ | inline | environment)
 
 
 def tidy(notebook):
@@ -29,11 +32,16 @@ def tidy(notebook):
         tags = cell.metadata.get("tags", [])
         if "live" in tags:
             cell.outputs = []
-        if "prediction" in tags:  # JupyterLab keeps the answer folded until the cell is run
+        if "prediction" in tags:  # Until the cell is run, JupyterLab shows only its first line.
             cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+            cell.outputs.insert(0, nbformat.v4.new_output("display_data", {"text/plain": COVER}))
         for output in cell.get("outputs", []):
-            if "image/png" in output.get("data", {}):
-                output.data["image/png"] = with_palette(output.data["image/png"])
+            data = output.get("data", {})
+            if "text/html" in data:  # A circuit's PNG is only for LaTeX, and is most of its size.
+                data.pop("image/png", None)
+                output.metadata.pop("image/png", None)
+            elif "image/png" in data:
+                data["image/png"] = with_palette(data["image/png"])
     return notebook
 
 
