@@ -116,6 +116,8 @@ def explain(
     reading = viewed(read(root, upstream=upstream), detail, forward_from, numbers)
     small = reading.trace.size <= MOST_OPEN
     circuit = fold(reading.trace, reading.picked(open or small), reading.picked(close))
+    # The note on where forward mode puts its numbers is about a picture.
+    circuit.notes[:] = [note for note in circuit.notes if not note.startswith("Forward mode")]
     if circuit.notes and not (open or small) and reading.trace.size <= LIMIT:
         circuit.notes.append("To follow every gate, pass open=True.")
     return Explanation(circuit, precision, table)
