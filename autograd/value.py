@@ -14,7 +14,7 @@ from . import backward, gates
 from .backward import NOTHING
 from .dot import DOT, send_back_dot
 from .gate import Gate
-from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
+from .node import NO_MARKS, WEIGHT, Node, is_constant, marks_under_no_grad
 from .plumbing.coercion import as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
 from .scope import Group, current
@@ -291,8 +291,8 @@ def _apply_scope(node: Any, group: Group) -> Any:
         return node
     traced = (node.gate, node.inputs, node.seen, {}) if group.tracer else None
     if not group.recording:
+        node.marks = marks_under_no_grad(node.inputs) if node.requires_grad else NO_MARKS
         node.gate = node.group = node._a = node._b = node._x = node._y = None
-        node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS
     return group.tracer.record(node, *traced) if traced else node
 
 

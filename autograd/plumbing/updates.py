@@ -3,7 +3,7 @@
 On most nodes they make a new node and rebind the name, as they do on floats. On a weight that
 would leave the model as it was. So there they change the weight in place under `no_grad()`, and
 raise outside it. The exception is a sum in a forward pass, `total = bias; total += w * x`, which
-always makes a new node.
+makes a new node. Where a `+=` under `no_grad()` could be either, it raises.
 """
 
 from __future__ import annotations
@@ -49,12 +49,17 @@ def _is_forward_sum(weight: Any, other: Any) -> bool:
         return True
     if weight.is_parameter or not isinstance(other, InPlace):
         return False
-    if stepping and not is_recording():
+    if not is_recording() and (stepping or not _adds_a_models_term(weight, other)):
         raise RuntimeError(
             "`w += node` under no_grad() could change the weight or start a sum. To train, write "
             "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
         )
     return True
+
+
+def _adds_a_models_term(weight: Any, other: Any) -> bool:
+    """True for `bias += w * x` and `table[token] += position`, and False for `w += noise`."""
+    return other.is_weight or "from weights" in other.marks or "weight" not in weight.marks
 
 
 def _surroundings() -> tuple[bool, bool]:

@@ -283,3 +283,16 @@ def test_where_numpy_copies_the_result_is_a_snapshot(part, held):
     assert before.tolist() == numbers
     assert row.tolist() == [[13], [14], [15]]
     assert array is None or array[0, 0] == 10
+
+
+@pytest.mark.parametrize("kind", [Value, Tensor])
+def test_a_step_that_is_a_node_is_not_taken_for_a_sum(kind):
+    w, b = kind(2.0), kind(1.0)
+    (slope, _) = ag.gradients(w * w + b, [w, b], create_graph=True)
+    with ag.no_grad():
+        for step in (kind(0.5), 0.1 * kind(0.5), kind(0.5, requires_grad=False), -0.1 * slope):
+            with pytest.raises(RuntimeError, match=r"w\.data \+="):
+                w += step
+        total = b
+        total += (w * kind(3.0)).relu() * 2
+    assert (total.item(), w.item(), b.item()) == (13.0, 2.0, 1.0)
