@@ -247,3 +247,8 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
         (["worksheet", "--network"], "needs a formula"),
     ]:
         assert main(words) != 0 and cause in capsys.readouterr().err
+
+
+def test_a_worksheet_says_what_an_unusual_activation_is():
+    loss = (nn.MLP(1, [2, 1], lambda z: z * z.sigmoid())([1.0]) - 1) ** 2
+    assert "h₁ = z⁽¹⁾₁ · σ(z⁽¹⁾₁);  loss = (y − t)²" in viz.worksheet(viz.network(loss)).key.svg

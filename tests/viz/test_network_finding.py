@@ -311,3 +311,43 @@ def test_bad_arguments():
     for options in {"example": 1}, {"rate": 0}, {"rate": "1"}, {"precision": -1}, {"theme": "x"}:
         with pytest.raises(ValueError, match=next(iter(options))):
             mazur(**options)
+
+
+def test_a_neuron_of_tensors_with_no_matrix_product():
+    w, b = Tensor([0.5, -1.0]), Value(0.25)
+    net = viz.network((((w * np.array([2.0, 3.0])).sum() + b) - 1) ** 2)
+    (found,) = net.layers.neurons[0]
+    assert [(x.name, x.gradient) for x in found.weights] == [("w[0]", -11.0), ("w[1]", -16.5)]
+    lines_add_up(viz.walkthrough(net))
+
+
+def test_bare_inputs_in_any_order():
+    w1, w2, w3, w4 = map(Value, [0.1, 0.2, 0.3, 0.4])
+    assert viz.network([(w1 * 5 + w2 * 7).tanh(), (w3 * 7 + w4 * 5).tanh()]).sizes == [2, 2]
+
+
+@pytest.mark.parametrize("model", [mlp, linear_model])
+def test_weights_are_those_that_the_forward_pass_saw(model):
+    model = model()
+    loss = nn.mse_loss(model(X[0]), T[0])
+    loss.backward()
+    nn.SGD(model.parameters(), lr=1.0).step()
+    check(loss)
+
+
+def test_a_matrix_too_large_to_record_has_plain_edges():
+    torch = needs("torch")
+    layers = torch.nn
+    model = layers.Sequential(
+        layers.Flatten(),
+        layers.Linear(784, 512),
+        layers.SiLU(),
+        layers.Dropout(),
+        layers.Linear(512, 10),
+    ).eval()
+    with viz.record():
+        loss = layers.CrossEntropyLoss()(model(torch.rand(8, 1, 28, 28)), torch.arange(8))
+    net = viz.network(loss, example=3)
+    assert net.sizes == [784, 512, 10]
+    assert [t.value for t in net.objective.targets] == np.eye(10)[3].tolist()
+    assert "too large to record" in net.svg and "nan" not in net.svg

@@ -29,10 +29,11 @@ class Labels:
         depth, before = len(layers.neurons), layers.inputs
         for number, layer in enumerate(layers.neurons, 1):
             level = str(number).translate(_RAISED) if depth > 1 else ""
-            letter = "y" if number == depth else f"h{level}" if depth > 2 else "h"
+            apart = f"⁽{level}⁾" if level else ""  # h⁽²⁾ may be squared, and h²² would not do
+            letter = "y" if number == depth else f"h{apart}" if depth > 2 else "h"
             outs = [neuron.out for neuron in layer]
             groups.append((outs, _numbered(letter, len(layer))))
-            groups.append(([x.net for x in layer], _numbered(f"z{level}", len(layer))))
+            groups.append(([x.net for x in layer], _numbered(f"z{apart}", len(layer))))
             if biases := [*dict.fromkeys(x.bias for x in layer if x.bias)]:
                 groups.append((biases, _numbered(f"b{level}", len(biases))))
             if layers.count_weights <= MOST_NAMED:

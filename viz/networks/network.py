@@ -19,6 +19,7 @@ from .objective import objective_of
 from .pen import Style
 from .scalar_neurons import scalar_layers
 from .tensor_neurons import has_matrix_product, tensor_layers
+from .unrolling import has_small_arrays_of_weights, unrolled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,6 +42,8 @@ class Network(Diagram):
         has_loss: bool = True,
     ) -> None:
         find = tensor_layers if has_matrix_product(trace) else scalar_layers
+        if find is scalar_layers and has_small_arrays_of_weights(trace):
+            trace, _ = unrolled(trace)
         self.trace, self.layers, self.rate = trace, find(trace, example), rate
         objective = objective_of(trace, self.layers)
         self.objective = objective if has_loss else None
@@ -62,8 +65,9 @@ class Network(Diagram):
         layers, labels, notes = self.layers, self.labels, []
         top = labels[self.objective.loss if self.objective else layers.neurons[-1][0].out]
         if self._gradients:
+            whose = f" of {top}" if self.objective or layers.outputs.size == 1 else ""
             notes.append(
-                f"Values are blue, and gradients of {top} orange. "
+                f"Values are blue, and gradients{whose} orange. "
                 "δ is the gradient at a neuron’s weighted sum."
             )
             uses = Counter(neuron.bias for layer in layers.neurons for neuron in layer)
@@ -78,6 +82,10 @@ class Network(Diagram):
             if self.objective:
                 whole = f"{top} and the weights’ gradients are" if self._gradients else f"{top} is"
                 notes[-1] += f" {whole} for the whole batch."
+        if not all(layer[0].weights[0].is_known for layer in layers.neurons):
+            notes.append("Grey edges belong to a matrix that was too large to record.")
+        if self._gradients and any(wire.theirs is not None for wire in self.trace.order):
+            notes.append("Your engine stored other gradients than these; viz.draw shows where.")
         return notes
 
     def _dot(self) -> str:

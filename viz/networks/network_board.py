@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..circuit.circuit import Circuit
+from ..circuit.circuit import Circuit, Wire
 from ..layout.labels import Look
 from ..layout.picture import Shape, printable
 from ..lessons import lines
 from ..lessons.model import Step, filled
 from ..lessons.notation import pieces
+from ..lessons.stages import ScalarStage
 from ..lessons.storyboard import Storyboard, roomy
 from .network import Network
 from .neuron_circuit import NeuronCircuit
-from .neuron_steps import NeuronSteps
+from .neuron_steps import NeuronSteps, is_too_long
 from .pen import Style
 
 
@@ -45,30 +46,42 @@ class NetworkBoard(Storyboard):
 
     @cached_property
     def formula(self) -> str:
-        """The loss, which is all that the picture leaves unsaid; or "" if it is too long."""
+        """What the picture leaves unsaid: the loss, and any activation that has no plain name.
+        It is "" if one of them is too long to write."""
         objective, loss = self.network.objective, self.circuit.output
-        gate: Any = loss.gate
-        if objective is None or len(self.network.layers.outputs) > 1:
-            return ""
-        if objective.link == "softmax" and objective.scale == 1 and not self.is_penalised:
-            return printable(f"{loss.name} = −Σ t · log(p), where p is the outputs’ softmax")
-        if not gate.traced.gate.parts and gate.traced.gate.name == "stage":
-            return ""
-        term = lines.operation(gate, self._steps.names.operands(gate))
-        return printable(f"{loss.name} = {filled(pieces(term))}")
+        neurons = (neuron for layer in self.network.layers.neurons for neuron in layer[:1])
+        outs = (self._steps.wires[x.out] for x in neurons if x.activation)
+        written = [self._written(x) for x in outs if not _is_one_function(x)]
+        if objective:
+            assert loss.gate is not None
+            is_plain = objective.scale == 1 and not any(x.wire.trained for x in loss.gate.inputs)
+            entropy = f"{loss.name} = −Σ t · log(p), where p is the softmax of the outputs"
+            written.append(
+                entropy if objective.link == "softmax" and is_plain else self._written(loss)
+            )
+        is_whole = all(written) and len(self.network.layers.outputs) == 1
+        return printable(";  ".join(written)) if is_whole else ""
 
-    @property
-    def is_penalised(self) -> bool:
-        gate: Any = self.circuit.output.gate
-        return any(branch.wire.trained for branch in gate.inputs)
+    def _written(self, wire: Wire) -> str:
+        assert wire.gate is not None
+        if is_too_long(wire):
+            return ""
+        term = lines.operation(wire.gate, self._steps.names.operands(wire.gate))
+        return f"{wire.name} = {filled(pieces(term))}"
 
     def lit(self, step: Step) -> dict[int, str]:
-        """A step that uses δ lights the number in its circle, and a forward one its inputs."""
+        """A step of the forward pass lights the numbers that it reads, too."""
         if step.kind != "forward":
             return super().lit(step)
         branches = (x for x in self.circuit.branches if x.id in step.branches)
         read = tuple(x.wire.id for x in branches if self.showing("branch", x.id))
         return super().lit(replace(step, wires=(*step.wires, *read)))
+
+
+def _is_one_function(wire: Wire) -> bool:
+    """As tanh is. A leaky ReLU needs its slope as well."""
+    traced: Any = wire.traced
+    return len(traced.seen) == 1 and not isinstance(traced.gate.rule, ScalarStage)
 
 
 def _fixed(shape: Shape) -> Shape:

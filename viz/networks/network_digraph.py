@@ -33,7 +33,7 @@ def network_dot(sketch: Sketch) -> str:
         words = (
             label(weight, gradient="grad") if weight in labels else sketch.pen.text(weight, "value")
         )
-        graph.edge(labels.id(source), labels.id(neuron.out), words)
+        graph.edge(labels.id(source), labels.id(neuron.out), words if weight.is_known else None)
     if objective := sketch.objective:
         graph.node("loss", label(objective.loss), shape="box")
         targets = dict(zip(sketch.layers.neurons[-1], objective.targets))

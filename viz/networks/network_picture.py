@@ -98,11 +98,11 @@ class Sketch:
             return False
         ends = 2 * MARGIN + self.pen.name_room(self.inputs) + 10 + self.input_radius + self.radius
         widths = [self.pen.tag_width([x.weight for x in links]) for links in self.links]
-        least = [2 * self.radius + width + 50 for width in widths]
+        least = [2 * self.radius + width + 80 for width in widths]
         wanted = [0.07 * width * len(links) ** 2 for width, links in zip(widths, self.links)]
         spare = WIDEST - ends - self._loss_width() - sum(least)
         gaps = [gap + more * min(spare / sum(wanted), 1) for gap, more in zip(least, wanted)]
-        for stretch in (1.3, 1.6, 1.9) if max(self.layers.sizes[1:]) <= 2 else (1.1, 1.3):
+        for stretch in (1.3, 1.6, 1.9) if max(self.layers.sizes[1:]) <= 2 else (1.2, 1.4):
             self._place(gaps, stretch)
             if spare >= 0 and all(map(self._tag_layer, self.links, widths)):
                 return True
@@ -165,7 +165,7 @@ class Sketch:
             for link in links:
                 ends = self._ends(link.source, link.neuron)
                 line = self.pen.line(*ends, link.neuron.net, link.source, link.weight)
-                weighted.append((line, link.weight.value))
+                weighted.append((line, link.weight.value if link.weight.is_known else 0.0))
                 if self.tagged:
                     above += self.pen.tag(link.weight, *self.tags[link], [x.weight for x in links])
             biased = [(x, x.bias) for x in self.columns[depth] if x.bias and not self.in_full]
@@ -253,7 +253,7 @@ class Sketch:
         if largest:
             y += 18
             shapes += self.pen.key(left, y, largest)
-        for row in (row for note in notes for row in _rows(note, max(right - left, 480))):
+        for row in (row for note in notes for row in _rows(note, max(right - left, 540))):
             y += 18
             shapes.append(Text("note", "", row, left, y, SMALL, "start"))
         left, top, right, bottom = _bounds(shapes)

@@ -118,6 +118,8 @@ class NeuronCircuit:
 def _check(trace: Trace, layers: Layers) -> None:
     if layers.gradients is None or trace.root.is_array and trace.root.value.size > 1:
         raise ValueError("this network has no backward pass; give viz.network a loss")
+    if trace.stored:
+        raise ValueError("stored gradients need not add up; leave out gradients='stored'")
     if cut := next((wire.cut for wire in trace.order if wire.cut and wire.gate), ""):
         raise ValueError(f"the graph is cut at {cut}; pass the loss itself, which shows the cut")
     weights, examples = layers.count_weights, len(layers.outputs)

@@ -11,6 +11,7 @@ from ..circuit.circuit import Branch, Wire
 from ..lessons import lines
 from ..lessons.model import Equation, Step
 from ..lessons.naming import Names
+from ..lessons.stages import ScalarStage
 from ..lessons.symbols import (
     Name,
     NumberSlot,
@@ -27,6 +28,13 @@ from .network_picture import drawn_units
 from .neuron_circuit import NeuronCircuit
 from .neurons import Layers, TracedNeuron
 from .objective import Objective
+
+
+def is_too_long(wire: Wire) -> bool:
+    """Whether it comes from so many gates that there is no formula to show."""
+    operation = wire.traced and wire.traced.gate
+    is_stage = operation and (operation.rule is None or isinstance(operation.rule, ScalarStage))
+    return bool(operation and is_stage and not operation.parts)
 
 
 class NeuronSteps:
@@ -114,8 +122,7 @@ class NeuronSteps:
             said += "is their cross-entropy: −log of the probability given to the right answer."
         if count > 1:
             said += f" It covers all {count:,} examples of the batch."
-        operation: Any = loss.gate.traced.gate
-        spelt = not written and (operation.parts or operation.name != "stage")
+        spelt = not written and not is_too_long(loss)
         written.append(
             lines.value(loss, self.names) if spelt else Equation("value", slot, (name, slot))
         )

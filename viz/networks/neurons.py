@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..traces.operations import Operation
+from ..traces.summary import Summary
 from ..traces.trace import TracedWire
 
 
@@ -32,10 +34,17 @@ class Element(NamedTuple):
         return None if gradient is None else self._of(gradient)
 
     @property
+    def is_known(self) -> bool:
+        """Of a very large tensor, only the range is recorded."""
+        return self.wire is None or not isinstance(self.wire.value, Summary)
+
+    @property
     def name(self) -> str:
         return "" if self.wire is None or self.wire.is_array else self.wire.name
 
     def _of(self, numbers: Any) -> float:
+        if isinstance(numbers, Summary):
+            return math.nan
         return float(numbers.flat[self.at] if isinstance(numbers, np.ndarray) else numbers)
 
 

@@ -31,7 +31,8 @@ def objective_of(trace: Trace, layers: Layers) -> Objective | None:
     """None where the root is the network's output."""
     rest = [wire for wire in trace.order if wire not in layers.inside]
     _check(rest, layers)
-    if np.size(trace.root.value) > 1 or all(x.gate and x.gate.moves for x in _after(rest, layers)):
+    only_moved = all(x.gate and x.gate.moves for x in _after(rest, layers))
+    if np.size(trace.root.value) > 1 or (only_moved and layers.outputs.size == 1):
         return None
     loss = Element(trace.root)
     if found := _cross_entropy(rest, layers):

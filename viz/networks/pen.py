@@ -120,10 +120,16 @@ class Pen:
         left, right = x - width / 2, x + width / 2
         shapes = [
             Rect("gap", "", left - 2, y - 9, width + 4, 18, 4),
-            self.name(neuron.out, left, y),
+            self.name(neuron.out, left + named, y, "end"),
         ]
         if symbol:
-            shapes.append(Text("symbol", "", opening, right - room - 7, y, SIZE, "end"))
+            shapes.append(
+                Text(
+                    "symbol", self.labels.id(neuron.net), opening, right - room - 7, y, SIZE, "end"
+                )
+            )
             shapes += self.number(neuron.net, "value", right - 6 - room / 2, y)
-            shapes.append(Text("symbol", "", ")", right - 5, y, SIZE, "start"))
+            shapes.append(
+                Text("symbol", self.labels.id(neuron.net), ")", right - 5, y, SIZE, "start")
+            )
         return shapes

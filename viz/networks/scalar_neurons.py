@@ -64,8 +64,8 @@ def _is_given(operand: Operand) -> bool:
     return isinstance(operand, float) or operand.gate is None
 
 
-def _element(operand: Operand, position: int = 0) -> Element:
-    return Element(None, position, operand) if isinstance(operand, float) else Element(operand)
+def _element(operand: Operand, at: int = 0) -> Element:
+    return Element(None, at, operand) if isinstance(operand, float) else Element(operand)
 
 
 class _Search:
@@ -236,7 +236,10 @@ class _Search:
     def _neuron(self, net: TracedWire, out: TracedWire) -> TracedNeuron:
         found = self.sums[net]
         weights = [_element(weight) for weight, _ in found.products]
-        sources = [_element(source, at) for at, (_, source) in enumerate(found.products)]
+        sources, before = [], Counter()  # bare numbers are the same input if they are equal
+        for _, source in found.products:
+            sources.append(_element(source, before[source]))
+            before[source] += 1
         bias = None if found.bias is None else _element(found.bias, -1)
         activation, gates = self._activation(out)
         return TracedNeuron(sources, weights, bias, Element(net), Element(out), activation, gates)

@@ -62,7 +62,10 @@ def tensor_layers(trace: Trace, example: int) -> Layers:
     inside: set[Any] = set()
     for layer, out in (pair for run in runs for pair in run):
         inside.update(layer.wires, gates_between(layer.net, out), [layer.source])
-    for wire in inside - {None}:
+    matrices = {
+        wire for run in runs for layer, _ in run for wire in layer.wires if _is_matrix(wire, layer)
+    }
+    for wire in inside - {None} - matrices:
         if isinstance(wire.value, Summary) or isinstance(wire.gradient, Summary):
             raise ValueError(
                 f"only the range of {described(wire)} was recorded, since it is so large; "
@@ -86,6 +89,11 @@ def tensor_layers(trace: Trace, example: int) -> Layers:
         sources = [neuron.out for neuron in layers[-1]]
     last = {out for _, out in ends}
     return Layers(inputs, layers, example, outputs, gradients, last, inside - {None})
+
+
+def _is_matrix(wire: TracedWire, layer: _Dense) -> bool:
+    """Or its transpose. If it was too large to record, its edges are drawn plain."""
+    return wire is layer.matrix or layer.matrix in _weights_behind(wire, False)
 
 
 def _neurons(layer: _Dense, out: TracedWire, sources: Any, row: int) -> list[TracedNeuron]:
@@ -129,9 +137,8 @@ def _runs(trace: Trace) -> list[list[tuple[_Dense, TracedWire]]]:
             runs[layer.net] = [*run, (layer, layer.net)]
             nets[layer.net] = layer.net
             learned.add(wire)
-        elif made and made[0] in nets and _acts_on_each(wire):
-            if all(nets.get(x) is nets[made[0]] for x in made):
-                nets[wire] = nets[made[0]]
+        elif len({*map(nets.get, made)}) == 1 and made[0] in nets and _acts_on_each(wire):
+            nets[wire] = nets[made[0]]
     for net, run in runs.items():
         after = [wire for wire in nets if nets[wire] is net and wire is not net]
         run[-1] = run[-1][0], last_activation(net, after, trace)

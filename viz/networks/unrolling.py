@@ -13,6 +13,18 @@ from ..traces.trace import Trace, TracedWire
 from .neurons import Element, described
 from .objective import CLOSE
 
+MOST_NUMBERS = 20_000
+
+
+def has_small_arrays_of_weights(trace: Trace) -> bool:
+    """As in (w * x).sum(), a neuron with no matrix product to know it by."""
+    learned = any(x.is_array and not x.gate and x.gradient is not None for x in trace.order)
+    return (
+        learned
+        and sum(np.size(x.value) for x in trace.order) <= MOST_NUMBERS
+        and np.size(trace.root.value) == 1
+    )
+
 
 def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
     """The same computation in scalars, and the wire there of each element of `trace`."""
@@ -30,12 +42,15 @@ def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
             arrays[wire] = _checked(wire, operands)
     reading = read(arrays[trace.root].item(), names={})
     wires = {id(node): wire for node, wire in reading.wires.items()}
-    return reading.trace, {
-        Element(wire, at): wires[id(node)]
-        for wire, array in arrays.items()
-        for at, node in enumerate(array.flat)
-        if id(node) in wires
-    }
+    found = {}
+    for wire, array in arrays.items():
+        for at, index in enumerate(np.ndindex(array.shape)):
+            if scalar := wires.get(id(array[index])):
+                found[Element(wire, at)] = scalar
+                scalar.trained |= wire.trained
+                if wire.name and not scalar.name:
+                    scalar.name = f"{wire.name}{list(index)}" if array.size > 1 else wire.name
+    return reading.trace, found
 
 
 def _each(function: Any, *arrays: Any) -> np.ndarray:
@@ -53,8 +68,8 @@ def _checked(wire: TracedWire, operands: list[np.ndarray]) -> np.ndarray:
     except (TypeError, ValueError, AttributeError, KeyError):  # its kernel needs real arrays
         pass
     raise ValueError(
-        f"a network's lesson works in single numbers, and cannot write {described(wire)} that way; "
-        "spell it out in arithmetic, or pass the loss itself to step through its tensors"
+        f"viz.network works in single numbers here, and cannot write {described(wire)} that way; "
+        "spell it out in arithmetic, or use viz.draw or viz.walkthrough on the loss itself"
     )
 
 
