@@ -5,12 +5,14 @@ import io
 import itertools
 import json
 import random
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from networks import X, linear_model, mazur, mlp
-from page_checks import chromium, firefox, lines, numbers, type_in, visit  # noqa: F401
+from page_checks import firefox, lines, numbers, type_in, visit  # noqa: F401
 
 from gradwire import nn, viz
 from gradwire.autograd import Value
@@ -252,3 +254,14 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
 def test_a_worksheet_says_what_an_unusual_activation_is():
     loss = (nn.MLP(1, [2, 1], lambda z: z * z.sigmoid())([1.0]) - 1) ** 2
     assert "h₁ = z⁽¹⁾₁ · σ(z⁽¹⁾₁);  loss = (y − t)²" in viz.worksheet(viz.network(loss)).key.svg
+
+
+def test_the_manuals_pictures_are_those_of_its_examples(tmp_path, monkeypatch):
+    """To renew them, run the page's `python` blocks in docs/img."""
+    docs, names = Path(__file__).parents[2] / "docs", {}
+    page = (docs / "networks.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)), names)
+    made = {path.name: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.svg")}
+    assert len(made) == 3
+    assert made == {name: (docs / "img" / name).read_text(encoding="utf-8") for name in made}

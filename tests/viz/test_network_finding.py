@@ -188,6 +188,16 @@ def test_micrograd(wrap):
     assert [t.value for t in net.objective.targets] == [-1.0]
 
 
+@pytest.mark.parametrize("x", [[-1.0], [-1.0, -1.0], [-1.0, 2.0, 1.0], [0.0, 1.0, -1.0]])
+@pytest.mark.parametrize("layers", [[1], [2, 1]])
+def test_micrograd_on_inputs_that_read_as_a_subtraction(x, layers):
+    model = needs("micrograd.nn").MLP(len(x), layers)
+    net = viz.network((model(x) - 0.5) ** 2)
+    assert [source.value for source in net.layers.inputs] == x
+    assert net.sizes == [len(x), *layers]
+    lines_add_up(viz.walkthrough(net))
+
+
 def neuron():
     x1, x2, w1, w2, b = map(Value, [2.0, 0.5, -0.3, 1.0, 0.4])
     return x1 * w1 + x2 * w2 + b
@@ -331,7 +341,7 @@ def test_weights_are_those_that_the_forward_pass_saw(model):
     model = model()
     loss = nn.mse_loss(model(X[0]), T[0])
     loss.backward()
-    nn.SGD(model.parameters(), lr=1.0).step()
+    nn.optim.SGD(model.parameters(), lr=1.0).step()
     check(loss)
 
 

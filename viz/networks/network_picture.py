@@ -23,7 +23,7 @@ WIDEST = 1_160.0  # pixels; in a column of 1,000 a number is then 12 px high
 MARGIN, STUB = 16.0, 9.0
 
 
-class Link(NamedTuple):
+class Connection(NamedTuple):
     source: Element
     weight: Element
     neuron: TracedNeuron
@@ -52,13 +52,13 @@ class Sketch:
             math.hypot(inner / 2 + 7, self.pen.size + 4) + (4 if style.reserve else 1), 26
         )
         self.input_radius = max(self.pen.room(self.inputs, False) / 2 + 7, 24)
-        self.tags: dict[Link, Point] = {}
+        self.tags: dict[Connection, Point] = {}
         self.tagged = self.in_full and self._fit_tags()
         if not self.tagged:
             gap = max(min(840 / len(self.columns), 320), 2 * self.radius + 130)
             self._place([gap] * len(self.columns))
 
-    def _links(self, depth: int) -> list[Link]:
+    def _links(self, depth: int) -> list[Connection]:
         sources = [x.out for x in self.columns[depth - 1]] if depth else self.inputs
         width, drawn = self.layers.sizes[depth], set(sources)
         links = []
@@ -66,7 +66,7 @@ class Sketch:
             places = drawn_units(width) if len(neuron.sources) == width else ()
             if {neuron.sources[at] for at in places} != drawn:  # it is not fully connected
                 places = [at for at, source in enumerate(neuron.sources) if source in drawn]
-            links += [Link(neuron.sources[at], neuron.weights[at], neuron) for at in places]
+            links += [Connection(neuron.sources[at], neuron.weights[at], neuron) for at in places]
         return links
 
     def _place(self, gaps: Sequence[float], stretch: float = 1.0) -> None:
@@ -108,7 +108,7 @@ class Sketch:
                 return True
         return False
 
-    def _tag_layer(self, links: list[Link], width: float) -> bool:
+    def _tag_layer(self, links: list[Connection], width: float) -> bool:
         taken = [shape.bounds for shape in self._units()]
         edges = [self._ends(x.source, x.neuron) for x in links]
         places = place_tags(edges, width, TAG, taken)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..traces.operations import ADD, POWER, SUB
+from ..traces.operations import ADD, POWER, SUB, named
 from ..traces.trace import Trace, TracedWire
 from .neurons import Element, Layers, described, no_network
 
 CLOSE = {"rtol": 1e-4, "atol": 1e-6}  # PyTorch computes in float32
+_ABS = named("abs")
 
 
 class Objective(NamedTuple):
@@ -87,7 +88,6 @@ def _subtracted(out: Element, at: int, trace: Trace) -> Element | None:
             continue
         port = 1 - reader.inputs.index(wire)
         other, seen = reader.inputs[port], reader.seen[port]
-        squared = any(x.gate is POWER or x.inputs == (reader,) * 2 for x in trace.readers[reader])
         while other and _only_reshapes(other):
             other = other.inputs[0]
         if (other and other.gate) or (np.size(seen) > 1 and np.shape(seen) != np.shape(wire.value)):
@@ -95,9 +95,16 @@ def _subtracted(out: Element, at: int, trace: Trace) -> Element | None:
         index = out.at if np.size(seen) > 1 else 0
         if gate is SUB or gate.expects == "targets":
             return Element(other, index) if other else Element(None, at, np.ravel(seen).item(index))
-        if gate is ADD and squared and other is None:  # micrograd's a − 1 is a + (−1)
+        if (
+            gate is ADD and other is None and is_error(reader, trace)
+        ):  # micrograd's a − 1 is a + (−1)
             return Element(None, at, -np.ravel(seen).item(index))
     return None
+
+
+def is_error(wire: TracedWire, trace: Trace) -> bool:
+    """Whether its square or its size is taken, as that of an output less its target is."""
+    return any(x.gate in (POWER, _ABS) or x.inputs == (wire, wire) for x in trace.readers[wire])
 
 
 def _only_reshapes(wire: TracedWire) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..traces.operations import ADD, DOT, MUL, POWER, SUM
+from ..traces.operations import ADD, DOT, MUL, NEG, SUB, SUM
 from ..traces.trace import Trace, TracedWire
 from .batches import by_example
 from .neurons import Element, Layers, TracedNeuron, chosen, described, no_network
+from .objective import is_error
 from .squashing import activation_of, gates_between, last_activation
 
 Operand = TracedWire | float  # a wire, or a bare number
@@ -32,7 +33,7 @@ class _WeightedSum:
 
 
 def scalar_layers(trace: Trace, example: int) -> Layers:
-    search = _Search(trace)
+    search = _SumFinder(trace)
     layers = search.layers()
     examples = by_example(layers, trace)
     example = chosen(example, len(examples))
@@ -68,7 +69,7 @@ def _element(operand: Operand, at: int = 0) -> Element:
     return Element(None, at, operand) if isinstance(operand, float) else Element(operand)
 
 
-class _Search:
+class _SumFinder:
     """One pass forward collects the weighted `sums`, and notes for each wire that is a function
     of one sum alone which sum that is: its `net`."""
 
@@ -84,7 +85,7 @@ class _Search:
                 self._visit(wire)
 
     def _visit(self, wire: TracedWire) -> None:
-        if found := self._products(wire) or self._added(wire):
+        if found := self._products(wire) or self._added(wire) or self._less_a_weight(wire):
             found.wires.append(wire)
             self.sums[wire], self.net[wire] = found, wire
             return
@@ -139,8 +140,8 @@ class _Search:
         biases += filter(_is_given, operands)
         if len(biases) == 2 and _starts_a_total(biases[0]) and self._may_be_weight(biases[1]):
             del biases[0]
-        is_error = any(x.gate is POWER or x.inputs == (wire, wire) for x in readers[wire])
-        if len(biases) > 1 or (is_error and any(isinstance(x, float) for x in operands)):
+        takes_target = any(isinstance(x, float) or x.gate is NEG for x in operands)
+        if len(biases) > 1 or (takes_target and is_error(wire, self.trace)):
             return None
         for part in parts:
             whole.products += part.products
@@ -150,6 +151,27 @@ class _Search:
         for operand in made:
             del self.sums[operand], self.net[operand]
         return whole
+
+    def _less_a_weight(self, wire: TracedWire) -> _WeightedSum | None:
+        """A weight on the input −1. micrograd's s + w·(−1) cannot be told from s − w."""
+        if wire.gate is not SUB and wire.gate is not NEG:
+            return None
+        start, weight = [0.0, *_operands(wire)][-2:]
+        if not self._may_be_weight(weight) or is_error(wire, self.trace):
+            return None
+        if _is_given(start):
+            after = [x.gate for x in self.trace.readers[wire] if x.gate]
+            if not all(gate in (ADD, SUB) or gate.activation for gate in after):
+                return None
+            found = _WeightedSum([], None if start == 0.0 else start, [])
+        else:
+            found = self.sums.get(start)
+            if not found or self.trace.readers[start] != [wire] or found.products[0][1] in self.net:  # pyright: ignore
+                return None
+            del self.sums[start], self.net[start]
+        found.products.append((weight, -1.0))
+        found.factors.add(weight)  # pyright: ignore
+        return found
 
     def _activation(self, out: TracedWire) -> tuple[Any, list[TracedWire]]:
         if out not in self._activations:

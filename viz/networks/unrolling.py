@@ -9,11 +9,13 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ..readers.roots import read
+from ..traces.operations import named
 from ..traces.trace import Trace, TracedWire
 from .neurons import Element, described
 from .objective import CLOSE
 
 MOST_NUMBERS = 20_000
+_ON_LISTS = {named("softmax"): ag.softmax, named("log_softmax"): ag.log_softmax}
 
 
 def has_small_arrays_of_weights(trace: Trace) -> bool:
@@ -94,14 +96,14 @@ def _results(wire: TracedWire, operands: list[np.ndarray]) -> list[Any]:
         classes = wire.params["classes"] if "classes" in wire.params else wire.seen[1]
         total = -_sum([row[int(k)] for row, k in zip(rows, np.ravel(classes))])
         return [total, total / len(rows)]
-    if gate.expects:
+    if gate.expects:  # one of PyTorch's losses, which ours are named after
         mean = getattr(nn, gate.name)(*(list(x.flat) for x in np.broadcast_arrays(*operands)))
         return [mean, mean * first.size]
-    if gate.name in ("softmax", "log_softmax"):  # each has a twin for a list of Values
+    if gate in _ON_LISTS:
         moved = np.moveaxis(first, axis, [-1])
         result = np.empty_like(moved)
         for row in np.ndindex(moved.shape[:-1]):
-            for at, value in enumerate(getattr(ag, gate.name)(list(moved[row]))):
+            for at, value in enumerate(_ON_LISTS[gate](list(moved[row]))):
                 result[(*row, at)] = value
         return [np.moveaxis(result, [-1], axis)]
     return [gate.rule.kernel(*operands, **wire.params)]

@@ -15,7 +15,7 @@ from ..lessons.symbols import NumberSlot
 from ..traces import numbers
 
 
-class Place(NamedTuple):
+class NumberPlace(NamedTuple):
     """The text at `at` among a picture's shapes shows this `element` of the slot's numbers."""
 
     at: int
@@ -27,8 +27,8 @@ class Blanks(NamedTuple):
     """Places to fill in, in the order of the steps; places that stay; and shapes to leave out,
     since they would give an answer away."""
 
-    asked: list[Place]
-    given: list[Place]
+    asked: list[NumberPlace]
+    given: list[NumberPlace]
     hidden: list[int]
 
 
@@ -55,13 +55,13 @@ def blanks_of(board: Storyboard, which: str = "both") -> Blanks:
     return blanks
 
 
-def _places(board: Storyboard, slot: NumberSlot, ats: list[int]) -> list[Place]:
+def _places(board: Storyboard, slot: NumberSlot, ats: list[int]) -> list[NumberPlace]:
     """A table's numbers are counted row by row, as the array's are."""
     texts = {at: text for at in ats if isinstance(text := board.picture.shapes[at], Text)}
     if not any("element" in text.classes for text in texts.values()):
-        return [Place(at, slot, 0) for at in texts]
+        return [NumberPlace(at, slot, 0) for at in texts]
     in_rows = sorted(texts, key=lambda at: (round(texts[at].y), texts[at].x))
-    return [Place(at, slot, element) for element, at in enumerate(in_rows)]
+    return [NumberPlace(at, slot, element) for element, at in enumerate(in_rows)]
 
 
 def is_small(array: object) -> bool:

@@ -34,7 +34,7 @@ class EntryMark(NamedTuple):
     why: tuple[str, ...] = ()
 
 
-class _Operand(NamedTuple):
+class _WorkedFrom(NamedTuple):
     """The numbers that a student may rightly work from, and the entry if that was a wrong one."""
 
     right: tuple[float, float, float]  # exact, as shown, as entered
@@ -59,7 +59,7 @@ def mark(schemes: Sequence[Scheme], entries: Sequence[str]) -> list[EntryMark]:
             exact, shown = float(scheme["answer"]), float(scheme["shown"])
             right: Any = exact, shown, entry if found.verdict == "right" else shown
             wrong: Any = entry if found.verdict in ("wrong", "follows") else None
-            earlier[scheme["id"]] = _Operand(right, wrong)
+            earlier[scheme["id"]] = _WorkedFrom(right, wrong)
     return marks
 
 
@@ -69,11 +69,11 @@ def _mark_shape(scheme: Scheme, entry: list[int]) -> EntryMark:
     return EntryMark("wrong", tuple(name for name, shape in scheme["slips"] if shape == entry))
 
 
-def _given(exact: float | str, shown: float | str) -> _Operand:
-    return _Operand((float(exact), float(shown), float(shown)))
+def _given(exact: float | str, shown: float | str) -> _WorkedFrom:
+    return _WorkedFrom((float(exact), float(shown), float(shown)))
 
 
-def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _Operand]) -> EntryMark:
+def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _WorkedFrom]) -> EntryMark:
     answer, precision = float(scheme["answer"]), scheme["precision"]
     operands = [
         earlier[read] if isinstance(read, str) else _given(*read) for read in scheme["reads"]

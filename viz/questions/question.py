@@ -17,7 +17,7 @@ from ..lessons.storyboard import Storyboard
 from ..lessons.symbols import Call, NumberSlot, Symbol, call, term_of
 from ..traces.operations import SUM
 from . import slips
-from .blanks import Blanks, Place, element_of, number_in, written
+from .blanks import Blanks, NumberPlace, element_of, number_in, written
 from .marking import Scheme
 from .workings import Constant, Flow, Jotted, Read, Workings, total
 
@@ -28,7 +28,7 @@ Ways = tuple[list[Any], list[tuple[str, Any]]]  # the right ones, and the slips 
 class Question:
     """`sources` has the slot behind each of the scheme's `reads` that is a given."""
 
-    place: Place
+    place: NumberPlace
     name: str
     scheme: Scheme
     sources: list[NumberSlot | None]
@@ -84,7 +84,7 @@ class _Setter:
         self.taken.add(id.replace(" ", ""))
         return name, id
 
-    def shape(self, place: Place) -> Question:
+    def shape(self, place: NumberPlace) -> Question:
         slot = place.slot
         name, id = self._called(slot)
         sizes = list(np.shape(slot.of.value))
@@ -97,7 +97,7 @@ class _Setter:
         wrong += [["other shape", list(shape)] for shape in dict.fromkeys(map(np.shape, across))]
         return Question(place, name, {"id": id, "shape": sizes, "slips": wrong}, [])
 
-    def number(self, place: Place) -> Question:
+    def number(self, place: NumberPlace) -> Question:
         slot, element = _canonical(place.slot), place.element
         sizes = np.shape(slot.number)
         index = [int(i) for i in np.unravel_index(element, sizes)] if sizes else []
