@@ -48,6 +48,8 @@ def _is_far_in(branch: Branch) -> bool:
 
 def in_order(all_gates: list[CircuitGate]) -> list[CircuitGate] | None:
     """The gates, each after its inputs' and each box's together, or None if there is a loop."""
+    if all(gate.traced is not None and gate.box is None for gate in all_gates):
+        return all_gates  # they are in the order of the trace
     needs: dict[Any, dict[Any, None]] = defaultdict(dict)
     inside: dict[Box | None, dict[Any, None]] = defaultdict(dict)
     trail = {gate: [*(gate.box.lineage() if gate.box else ()), gate] for gate in all_gates}

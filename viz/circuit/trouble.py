@@ -12,8 +12,8 @@ from .circuit import CircuitGate
 
 def starts_trouble(gate: CircuitGate) -> bool:
     """Whether what leaves `gate`, going forward or back, is worse than what entered it."""
-    made = _worst(wire.value for wire in gate.outputs)
-    sent = _worst(branch.share for branch in gate.inputs)
+    made = _worst([wire.value for wire in gate.outputs])
+    sent = _worst([branch.share for branch in gate.inputs])
     if not (made or sent):
         return False
     entering = _worst([b.value for b in gate.inputs] if gate.traced is None else gate.traced.seen)

@@ -42,16 +42,21 @@ def gate_cell(gate: CircuitGate, held: list[Wire], output: Wire, look: Look) -> 
     labels = [wire_label(wire, look, wire is not output) for wire in gate.outputs]
     for label, wire in zip(labels, gate.outputs):
         label.length += 4 * wire.forks
-    inside = {branch for wire in held for branch in wire.branches}
-    inputs = [branch for branch in in_port_order(gate) if branch not in inside]
+    inputs = in_port_order(gate)
+    if held:
+        inside = {branch for wire in held for branch in wire.branches}
+        inputs = [branch for branch in inputs if branch not in inside]
     size = 14.0 if gate.is_card else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
     symbol, detail = (
         words("symbol", gate.id, gate.symbol, size),
         words("detail", gate.id, gate.detail, SMALL if gate.is_card else 11),
     )
     body = Body(gate, 0.0, 0.0, stacked(symbol, detail), labels, inputs)
-    shares = [replace(b.wire, branches=[b]) for b in inputs if share_is_inside(b, look)]
-    cell = _card(body, [*shares, *held], look) if gate.is_card else _round(body, look)
+    if gate.is_card:
+        shares = [replace(b.wire, branches=[b]) for b in inputs if share_is_inside(b, look)]
+        cell = _card(body, [*shares, *held], look)
+    else:
+        cell = _round(body, look)
     spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
     first, last = cell.play or (cell.outs[0], cell.outs[-1])
     cell.before = max(body.breadth / 2 + spare, labels[0].before - first)

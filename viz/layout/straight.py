@@ -31,13 +31,15 @@ def in_port_order(gate: CircuitGate) -> list[Branch]:
 
 def level_input(gate: CircuitGate, inputs: list[Branch]) -> int | None:
     """Which of `inputs` runs straight into a round gate. None sets the gate between them."""
+    if len(inputs) < 2:
+        return None
     path = cell_path(gate)
     if not path and len(gate.output.branches) == 1:
         path = cell_path(gate.output.branches[0].gate)
     straight = [at for at, branch in enumerate(inputs) if branch in path]
     if _operation(gate).linear_layer:
         straight = [at for at, branch in enumerate(inputs) if not branch.wire.trained][-1:]
-    if len(inputs) > 1 and all(_ends_step(branch.wire) for branch in inputs):
+    if all(_ends_step(branch.wire) for branch in inputs):
         straight = [len(inputs) - 1]
     return straight[0] if straight else None
 
