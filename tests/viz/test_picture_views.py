@@ -286,3 +286,11 @@ def test_rounding_error_makes_no_heat_map(noise, dtype):
     cells = [s for s in diagram.picture.shapes if "element" in s.classes]
     mine = [cell.role for cell in cells if cell.of == diagram.circuit.inputs[0].id]
     assert (mine.count("value"), mine.count("gradient")) == (48, 0)
+
+
+@pytest.mark.parametrize("close", [False, True])
+def test_a_weights_typeset_name_reaches_the_picture(close):
+    neuron = nn.Neuron(1)
+    neuron.b.label = name = viz.tex(r"\beta_0")
+    shapes = viz.draw(neuron([Value(1.0)]), close=close).picture.shapes
+    assert any(getattr(shape, "text", None) is name for shape in shapes)

@@ -34,7 +34,7 @@ def fold(
     >>> [gate.symbol for gate in fold(trace, close="Layer").gates]
     ['layer 1', 'layer 2', 'layer 3']
     >>> [gate.symbol for gate in fold(trace, inside="layer 1/neuron 2").gates]
-    ['×', '×', '+', 'relu', '⋯']
+    ['×1', '×−2', '+', 'ReLU', '⋯']
     """
     return fit(trace, open, close, inside)[0]
 

@@ -55,6 +55,8 @@ def shortened(weights: list[Wire], look: Look) -> list[Wire]:
     if look.full_names or (len(weights) == 1 and is_tap(weights[0])):
         return weights
     module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
+    if not module:  # a `viz.tex` name stays the object that it is
+        return weights
     return [replace(wire, name=wire.name.removeprefix(f"{module}.")) for wire in weights]
 
 
