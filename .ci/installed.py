@@ -20,7 +20,7 @@ for package in (ag, course, nn, viz):
     source = checkout / installed.name
     files = [x.relative_to(source) for x in source.rglob("*.*") if "__pycache__" not in x.parts]
     missing = [x for x in files if not (installed / x).exists()]
-    assert not missing, f"list these in pyproject.toml: {missing}"
+    assert not missing, f"add these to the package data in pyproject.toml: {missing}"
 
 x, y, z = ag.Value(-2), ag.Value(5), ag.Value(-4)
 f = (x + y) * z
@@ -30,7 +30,8 @@ for suffix in ("svg", "png", "pdf", "dot"):
 assert "−12" in Path("circuit.svg").read_text(encoding="utf-8")
 assert "<svg" in Path(viz.draw_dot(f).render("micrograd")).read_text(encoding="utf-8")
 assert "<script" in viz.walkthrough(f).html
-subprocess.run(["gradwire", "demo"], check=True, stdout=subprocess.DEVNULL)
+for command in (["demo"], ["playground", "-o", "index.html"]):
+    subprocess.run(["gradwire", *command], check=True, stdout=subprocess.DEVNULL)
 
 assert importlib.util.find_spec("llvmlite") is None
 try:
