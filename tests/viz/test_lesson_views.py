@@ -209,3 +209,30 @@ def test_the_cross_entropy_of_a_tensor():
     text = " ".join(explanation.text.split())
     assert "probabilities = softmax(S) = [[0.5, 0.5], [0.25, 0.75]] labels = [0, 1]" in text
     assert_true(explanation)
+
+
+def test_the_heading_keeps_the_authors_stages():
+    f = viz.formula("z = w*x + b; a = σ(z); L = (a - 1)^2; w=0.5 x=2 b=1")
+    heading = viz.explain(f, detail="names").text.splitlines()[:3]
+    assert [" ".join(line.split()) for line in heading] == [
+        "z = w · x + b",
+        "a = σ(z)",
+        "L = (a − 1)²",
+    ]
+
+
+def test_the_weights_of_one_neuron_share_their_number():
+    nn.manual_seed(0)
+    circuit = viz.explain(nn.MLP(2, [3, 2, 1])([2.0, 3.0]), open=True).circuit
+    numbers = {}
+    for wire in circuit.wires:
+        if wire.trained:
+            numbers.setdefault(wire.box, set()).add(wire.name.partition("#")[2])
+    assert sorted(map(tuple, numbers.values())) == [(x,) for x in ("", *"23456")]
+
+
+def test_so_do_the_weights_of_a_closed_neuron():
+    circuit = viz.explain(nn.MLP(2, [3, 1])([2.0, 3.0]), open=True, close="Neuron").circuit
+    for gate in circuit.gates:
+        weights = [branch.wire.name for branch in gate.inputs if branch.wire.trained]
+        assert len({name.partition("#")[2] for name in weights}) == 1

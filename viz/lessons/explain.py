@@ -41,7 +41,9 @@ class Explanation(Document):
             self.sections = {"": [*notes, rows]}
             return
         whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
-        opening = [Passage(list(lines.stages_of(circuit))), *notes] if whole else notes
+        stages = list(lines.stages_of(circuit)) if whole else []
+        repeats = not circuit.numbers and len(stages) == len(circuit.gates)  # the forward pass
+        opening = [Passage(stages), *notes] if stages and not repeats else notes
         if notation := " ".join(legend(circuit, self.steps, precision)):
             opening.append(Passage((), Sentence((notation,))))
         self.sections = {"": opening, **self._passes()}

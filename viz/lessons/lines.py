@@ -190,15 +190,19 @@ def _summed(wire: Wire, links: Sequence[tuple[Branch, Wire]], names: Names) -> E
 
 
 def stages_of(circuit: Circuit) -> Iterator[Equation]:
-    """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name."""
+    """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name.
+
+    With `detail="names"` the author has chosen the stages, so each keeps its name.
+    """
     names = Names(circuit)
+    staged = any(g.traced and g.traced.gate and g.traced.gate.parts for g in circuit.gates)
     inlined: dict[Term, Term] = {}
     for gate in circuit.gates:
         if gate.traced is not None:
             wire = gate.output
             term = operation(gate, [inlined.get(x, x) for x in names.operands(gate)])
             read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.traced is not None
-            if read_by_gate and len(gate.outputs) == 1 and len(pieces(term)) < 30:
+            if read_by_gate and not staged and len(gate.outputs) == 1 and len(pieces(term)) < 30:
                 inlined[names.value(wire)] = term
             else:
                 yield Equation("value", NumberSlot("value", wire), (names.value(wire), term))

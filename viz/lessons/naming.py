@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
+from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
 from ..layout.picture import printable
 from ..traces import escapes
 from ..traces.catalog import ANY, ATOM, SUM
@@ -76,6 +76,8 @@ def _distinct_names(circuit: Circuit) -> dict[Wire, str]:
         source = inner if wire.gate else constants if wire.gradient is None else inputs
         bundle = wire.trained and wire.count > 1 and wire.name == "parameters"
         names[wire] = next(weights) if bundle else names[wire] or next(source)
+    names |= _numbered_by_box(circuit, names)
+    taken.update(names.values())
     uses: Counter[str] = Counter()
     for wire in circuit.wires:
         name = text = names[wire]
@@ -86,6 +88,24 @@ def _distinct_names(circuit: Circuit) -> dict[Wire, str]:
         if text != name:
             names[wire] = Tex(text, rf"{name.latex}\#{uses[name]}") if type(name) is Tex else text
     return names
+
+
+def _numbered_by_box(circuit: Circuit, names: dict[Wire, str]) -> dict[Wire, str]:
+    """Where neurons call their weights alike, those of the second are w0#2, w1#2 and b#2."""
+    boxes: dict[Box | CircuitGate, list[Wire]] = defaultdict(list)
+    for wire in circuit.wires:
+        if wire.trained and wire.branches and not isinstance(names[wire], Tex):
+            reader = wire.branches[0].gate
+            if box := reader if reader.traced is None else wire.box:  # closed, or open
+                boxes[box].append(wire)
+    uses = Counter(names[wire] for weights in boxes.values() for wire in weights)
+    alike = [
+        weights
+        for weights in boxes.values()
+        if len({names[w] for w in weights}) == len(weights)
+        and any(uses[names[w]] > 1 for w in weights)
+    ]
+    return {w: f"{names[w]}#{n}" for n, weights in enumerate(alike[1:], 2) for w in weights}
 
 
 def _cleaned(name: str) -> str:

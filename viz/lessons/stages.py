@@ -29,7 +29,7 @@ MOST_SHARING = 16  # stages that may each repeat one unnamed number; past that i
 MOST_WRITTEN = 80  # gates and operands in a formula that is written out
 WIDEST_SYMBOL = 48  # characters
 
-_SENTENCE = "These gates are taken as one: each derivative is that of the whole formula."
+_SENTENCE = "Each local derivative is that of the whole formula."
 
 
 def by_names(reading: Reading, keep: TracedWire | None = None) -> Reading:
