@@ -96,7 +96,8 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
             continue  # it is no smaller with the calls apart
         folds = planner.folds(plan)
         count = count_gates(part, folds, MANY)
-        if count > MANY or (plan.depth, count) in tried:
+        most = FEW if part.trace.lists and not plan.ends else MANY  # a vector beats its elements
+        if count > most or (plan.depth, count) in tried:
             continue
         circuit = planner.circuit(plan, folds)
         if circuit is None:
