@@ -357,7 +357,38 @@ def test_a_hook_or_an_outside_path_is_not_shown_as_a_sum():
     trace = viz.trace(loss)
     assert np.allclose(trace["w"].gradient, 6 * numbers(w)) and trace.stored
     assert "outside" in trace.notes[0]
+    before = viz.trace(hooked)
+    assert (before["x"].gradient == 2).all() and "without your backward hooks" in before.notes[0]
+    hooked.backward()
     assert (viz.trace(hooked)["x"].gradient == 10).all() and viz.trace(hooked).stored
+
+
+def test_branches_that_pytorch_adds_up_unseen_get_no_share():
+    layer, x = nn.Linear(3, 2), torch.randn(4, 3)
+    with viz.record(), torch.autocast("cpu"):
+        loss = (layer(x) + layer(x * 2)).sum()
+    loss.backward()
+    trace = viz.trace(loss)
+    assert np.array_equal(trace["weight"].gradient, layer.weight.grad) and not trace.notes
+    linears = [wire for wire in trace.order if trace["weight"] in wire.inputs]
+    assert [wire.share(1) for wire in linears] == [None, None]
+    assert str(viz.explain(trace)) and viz.walkthrough(trace).html
+
+
+def test_a_layer_written_by_hand_has_weights_and_a_mask_keeps_its_number():
+    class Scale:
+        def __init__(self):
+            self.gain = torch.ones(2, requires_grad=True)
+
+        def __call__(self, x):
+            return (x * self.gain).masked_fill(x < 0, -np.inf).clone()
+
+    layer, x = Scale(), torch.tensor([1.0, -1.0], requires_grad=True)
+    with viz.record():
+        y = layer(x)
+    trace = viz.trace(y)
+    assert trace["gain"].trained and not trace["x"].trained
+    assert trace.root.gate.reshapes and trace.root.inputs[0].options == {"value": -np.inf}
 
 
 def test_upstream_and_stored_gradients():

@@ -3,6 +3,7 @@
 import gc
 import sys
 import weakref
+from contextlib import nullcontext
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +15,7 @@ from gradwire import viz
 
 torch = needs("torch")
 F, nn = torch.nn.functional, torch.nn
+checkpoint = needs("torch.utils.checkpoint").checkpoint
 
 
 def net():
@@ -34,10 +36,6 @@ def assert_equal(first, second):
 @pytest.mark.parametrize("checkpointed", [False, True])
 @pytest.mark.parametrize("inside", [False, True], ids=["backward after", "backward inside"])
 def test_no_result_random_draw_or_buffer_changes(inside, checkpointed):
-    from contextlib import nullcontext
-
-    from torch.utils.checkpoint import checkpoint
-
     outcomes = []
     for block in nullcontext, viz.record:
         model, x, y = net()
@@ -77,17 +75,70 @@ def test_drawing_touches_no_grad():
     assert_equal(before, state(model))
 
 
-def test_the_users_hook_runs_once_for_a_backward_inside():
+def meddled_with(how, model, x, log):
+    """The scores, with code of the user's that runs on the way back and remembers that it has."""
+
+    def clip(gradient):
+        log.append(1)
+        return gradient.clamp(-0.01 * len(log), 0.01 * len(log))
+
+    def step(gradient):
+        model[0].weight.data -= 0.1 * gradient
+
+    class Clip(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x.clone())
+        backward = staticmethod(lambda ctx, gradient: clip(gradient))
+
+    if how in ("clip", "step"):
+        model[0].weight.register_hook(clip if how == "clip" else step)
+    elif how == "module":
+        model[4].register_full_backward_hook(lambda *_: log.append(1))
+    elif how == "checkpoint":
+        model[0].register_forward_hook(lambda *_: log.append(1))
+        return checkpoint(model, x, use_reentrant=False)
+    scores = model(x)
+    if how == "inner":
+        scores.register_hook(clip)
+    elif how == "node":
+        scores.grad_fn.register_hook(lambda *_: log.append(1))
+    return Clip.apply(scores) if how == "function" else scores * 1
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["backward after", "backward inside"])
+@pytest.mark.parametrize("how", "clip step module checkpoint inner node function".split())
+def test_the_users_code_runs_once_on_the_way_back(how, inside):
+    outcomes = []
+    for block in nullcontext, viz.record:
+        (model, x, y), log = net(), []
+        with block():
+            part = F.cross_entropy(meddled_with(how, model, x, log), y)
+            loss = part * 2
+            if inside:
+                loss.backward()
+        if not inside:
+            if block is viz.record and how not in ("function", "checkpoint"):
+                viz.trace(loss)
+            loss.backward()
+        outcomes.append([torch.tensor(log), *state(model)])
+    assert_equal(*outcomes)
+    assert np.array_equal(viz.trace(loss)["0.weight"].gradient, model[0].weight.grad)
+
+
+def test_a_later_pass_from_another_root_is_not_taken_for_this_one():
     model, x, y = net()
-    heard = []
     with viz.record():
-        scores = model(x)
-        scores.register_hook(heard.append)
-        part = F.cross_entropy(scores, y)
-        loss = part * 2
-        loss.backward()
-    viz.draw(loss)
-    assert len(heard) == 1
+        loss = F.cross_entropy(meddled_with("function", model, x, []), y)
+    (loss / 4).backward()
+    assert viz.trace(loss)["0.weight"].gradient is None and "freed" in viz.trace(loss).notes[0]
+
+
+def test_a_step_after_a_pass_that_keeps_the_graph():
+    model, x, y = net()
+    with viz.record():
+        loss = F.cross_entropy(model(x), y)
+        loss.backward(retain_graph=True)
+        torch.optim.SGD(model.parameters(), 0.1).step()
+    assert np.array_equal(viz.trace(loss)["0.weight"].gradient, model[0].weight.grad)
 
 
 @pytest.mark.parametrize("where", ["block", "module", "function"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import warnings
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +14,7 @@ import torch
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from ...traces.summary import Summary
+from .muting import unnoticed
 from .snapshots import same, snapshot
 from .tape import Tape, TorchOperand, Version, ancestors
 
@@ -26,7 +27,10 @@ class BackwardPass:
         self.largest = largest
         self.gradients: dict[int, Any] = {}
         self.shares: dict[int, Any] = {}
+        # Where PyTorch adds up branches out of sight, as at autocast's one copy of a weight.
+        self.pooled: set[int] = set()
         self.refusal = ""  # why PyTorch could not go back
+        self.muted = False  # it went without the hooks that the user has on the graph
         self._sums: dict[int, torch.Tensor] = {}  # of the shares that are still coming in
         self._arrived: Counter[int] = Counter()
         self._last: dict[int, tuple[Any, Any]] = {}
@@ -39,10 +43,15 @@ class BackwardPass:
         for version in order:
             if edge := _edge(version):
                 arriving[edge.node].append((edge.output_nr, version))
-        for call in dict.fromkeys(version.made_by for version in order):
-            for port in call.ports if call else ():
-                for node, slot in port.slots:
-                    leaving[node].append((slot, port))
+        calls = dict.fromkeys(version.made_by for version in order if version.made_by)
+        ports = [port for call in calls for port in call.ports]
+        users = Counter(slot for port in ports for slot in port.slots)
+        for port in ports:
+            if any(users[slot] > 1 for slot in port.slots):
+                self.pooled.add(id(port.source))
+                continue
+            for node, slot in port.slots:
+                leaving[node].append((slot, port))
         hooks = [node.register_prehook(partial(self._arrive, at)) for node, at in arriving.items()]
         hooks += [node.register_hook(partial(self._leave, at)) for node, at in leaving.items()]
         try:
@@ -98,7 +107,7 @@ def _edge(version: Version) -> GradientEdge | None:
 
 
 def go_back(root: Version, tape: Tape, upstream: torch.Tensor) -> BackwardPass:
-    """Run a backward pass that frees nothing, and leaves every `.grad` as it was."""
+    """Run a backward pass that frees nothing, runs no hook, and leaves every `.grad` as it was."""
     done, order = BackwardPass(tape.largest), ancestors(root)
     ends = [x for x in order if x.made_by is None or x.edge is None]
     inputs = {version: edge for version in ends if (edge := _edge(version))}
@@ -108,14 +117,15 @@ def go_back(root: Version, tape: Tape, upstream: torch.Tensor) -> BackwardPass:
     if (tensor := root.tensor()) is not None and root.grad_fn not in (None, start.node):
         upstream = upstream.reshape(tensor._base.shape)
     try:
-        with _leaving_no_trace(order, tape), done.listening(order):
+        with unnoticed(start.node, order, tape) as muted, done.listening(order):
+            done.muted = not all(isinstance(hook, NextPass) for hook in muted)
             gradients = torch.autograd.grad(
                 [start], [*inputs.values()], [upstream], retain_graph=True, allow_unused=True
             )
             for version, gradient in zip(inputs, gradients):
                 if id(version) not in done.gradients:
                     done.receive(version, gradient)
-    except Exception as error:  # also whatever the user's own hook or `backward` raises
+    except Exception as error:  # also whatever the user's own `backward` raises
         done = BackwardPass(tape.largest)
         said = str(error).partition(" Hint:")[0].strip() or type(error).__name__
         done.refusal = f'PyTorch cannot go back. It says: "{said}"'
@@ -137,17 +147,30 @@ def _changed_unseen(order: list[Version]) -> bool:
     return False
 
 
-@contextmanager
-def _leaving_no_trace(order: list[Version], tape: Tape) -> Iterator[None]:
-    """`retain_grad` stores a `.grad` in any pass, and `checkpoint` runs layers forward again."""
-    with ExitStack() as undo:
-        undo.enter_context(torch.random.fork_rng(devices=[]))
-        undo.enter_context(warnings.catch_warnings(action="ignore"))
-        for tensor in (version.tensor() for version in order):
-            if tensor is not None and tensor.retains_grad:
-                undo.callback(setattr, tensor, "grad", tensor.grad)
-                tensor.grad = None
-        for buffer in (held() for held in tape.buffers):
-            if buffer is not None and buffer.numel() <= tape.largest and buffer.is_contiguous():
-                undo.callback(buffer.data.copy_, buffer.detach().clone())
-        yield
+class NextPass:
+    """A hook on a root, through which we listen to the user's own `backward()` after the block.
+
+    It is for graphs that run the user's code on the way back, which must not run an extra time.
+    It goes once it has heard a pass, or with the graph.
+    """
+
+    def __init__(self, root: Version, largest: float) -> None:
+        self.root, self.largest = weakref.ref(root), largest
+        if root.edge is not None:
+            self.slot, self.handle = root.edge[1], root.edge[0].register_prehook(self)
+
+    def __call__(self, gradients: Any) -> None:
+        root, upstream = self.root(), gradients[self.slot]
+        whole = torch.autograd._is_checkpoint_valid()  # not so in grad(), or with inputs=
+        if root is None or upstream is None or not whole or not bool((upstream == 1).all()):
+            return
+        heard, listening = BackwardPass(self.largest), ExitStack()
+        listening.enter_context(heard.listening(ancestors(root)))
+        heard.receive(root, upstream)
+
+        def finish() -> None:
+            listening.close()
+            self.handle.remove()
+            root.passed = heard
+
+        torch.autograd.Variable._execution_engine.queue_callback(finish)

@@ -6,6 +6,7 @@ Each function here takes exactly the arguments for which the two agree. With any
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -42,6 +43,9 @@ def identify(call: TorchCall, result: Version) -> tuple[Operation, Any, dict[str
         return _operation(known.name, name, known.rule), known.operands, known.options
     axis = call.kwargs.get("dim")
     options = {"axis": axis} if type(axis) is int else None
+    for given in (*(call.args or ()), *call.kwargs.values()):
+        if type(given) is float and math.isinf(given):  # as in masked_fill, where inf is no fault
+            options = {**(options or {}), "value": given}
     if call.sentence:
         return Operation(call.name, call.name, sentence=call.sentence), sources, None
     if name in _TABLE and name not in _AKIN:  # our name, but with options that our gate lacks
@@ -64,7 +68,7 @@ def _fits(known: Known, sources: list[Version]) -> bool:
 
 @cache
 def _operation(name: str, written: str, rule: bool) -> Operation:
-    ours = named(name)
+    ours = replace(named(name), reshapes=True) if name == "identity" else named(name)
     if rule and ours.rule is not None:
         return replace(ours, symbol=written) if written in _AS_WRITTEN else ours
     plain = dict.fromkeys(("infix", "built_in", "slices"), False)

@@ -14,12 +14,13 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch._C import DisableTorchFunction
+from torch._C._autograd import _top_saved_tensors_default_hooks
 from torch._C._functorch import maybe_current_level
 from torch.overrides import TorchFunctionMode, _get_current_function_mode
 
 from ...traces.summary import Summary
 from ..recording.marks import ByIdentity
-from .backward_pass import BackwardPass, go_back
+from .backward_pass import BackwardPass, NextPass, go_back
 from .cuts import CUTTING, LEAVING, Exits, source_line
 from .hierarchy import Hierarchy, may_fuse
 from .tape import Tape, Version, ancestors
@@ -35,7 +36,7 @@ _VIEWS = {"data", "T", "mT", "H", "mH", "real", "imag"}  # the properties that a
 _FILLS = {"zero_", "uniform_", "normal_", "constant_", "kaiming_uniform_", "kaiming_normal_"}
 _ABOUT = set(
     """size dim ndimension numel nelement stride element_size data_ptr untyped_storage get_device
-    storage_offset is_contiguous is_floating_point is_complex register_hook retain_grad
+    storage_offset is_contiguous is_floating_point is_complex retain_grad
     requires_grad_ __len__ __set__ __delete__ __repr__ __format__ __hash__ __reduce_ex__""".split()
 )
 
@@ -58,6 +59,7 @@ class _Begun:
     sources: list[Version] = field(default_factory=list)
     tensors: list[tuple[torch.Tensor, int]] = field(default_factory=list)  # with their counters
     sentence: str = ""
+    custom: bool = False  # it has a `backward` method in Python
 
 
 class Recorder(TorchFunctionMode):
@@ -94,6 +96,10 @@ class Recorder(TorchFunctionMode):
             name = getattr(func.__self__, "__name__", "")
             if name not in _VIEWS:
                 return func(*args)
+        if name == "register_hook":
+            handle = func(*args, **kwargs)
+            self.versions.peek(args[0]).hooks = handle.hooks_dict_ref
+            return handle
         if name in _ABOUT or self.whole or self.tape.failure:
             return func(*args, **kwargs)
         with ExitStack() as around:
@@ -191,6 +197,7 @@ class Recorder(TorchFunctionMode):
         call = versions.call(begun.name, sources)
         call.args, call.kwargs, call.sentence = begun.args, begun.kwargs, begun.sentence
         call.in_library = library
+        call.runs_python = begun.custom or _top_saved_tensors_default_hooks(False) is not None
         if not torch.is_grad_enabled() and any(x.blocked for x in sources):
             call.no_grad = source_line()
         cuts = begun.name in CUTTING and any(x.requires_grad for x in sources)
@@ -218,7 +225,7 @@ class Recorder(TorchFunctionMode):
             name = "backward hook"
         begun = self.carefully(self.begin, name, variables["args"], variables.get("kwargs", {}))
         if begun is not None:
-            begun.args = None
+            begun.args, begun.custom = None, name != "backward hook"
             begun.sentence = f"{name} has a backward method of its own, which gives these numbers."
         self.whole = begun, ExitStack()
         return True
@@ -246,7 +253,7 @@ class Recorder(TorchFunctionMode):
     def before_backward(self, name: str, args: Any, kwargs: Any, around: ExitStack) -> None:
         """Listen to the user's own pass if it is the one that a picture shows."""
         self.calls.look()
-        if kwargs.get("retain_graph") or kwargs.get("create_graph"):
+        if name == "grad" and (kwargs.get("retain_graph") or kwargs.get("create_graph")):
             return
         roots = _tensors_in(args[0])
         if self.exits.taken:
@@ -267,18 +274,21 @@ class Recorder(TorchFunctionMode):
 
     def go_back_early(self, heard: Version | None) -> None:
         """Run the passes that may be asked for later: from each last scalar, and from those that
-        the block holds in variables. These are left out if the user's hooks would run again."""
+        the block holds in variables. Where the user's code would run, wait for their own pass."""
         alive = [x for held in self.scalars if (x := held()) and x.tensor() is not None]
         self.scalars.clear()
-        behind = set(ancestors(heard)) if heard else set()
-        hooked, roots = any(map(_is_hooked, behind)), 0
+        behind, roots = set(ancestors(heard)) if heard else set(), 0
         for root in reversed(alive):
-            if root is heard or (root in behind and (hooked or root.depth > 0)):
+            last = root not in behind
+            if root is heard or (not last and root.depth > 0):
                 continue
-            if root not in behind:
-                behind.update(order := ancestors(root))
-                hooked = hooked or any(map(_is_hooked, order))
-            root.passed = root.passed or go_back(root, self.tape, torch.ones_like(root.tensor()))
+            behind.update(order := ancestors(root))
+            if not any(x.made_by and x.made_by.runs_python for x in order):
+                root.passed = root.passed or go_back(
+                    root, self.tape, torch.ones_like(root.tensor())
+                )
+            if last and (root.passed is None or root.passed.muted):
+                NextPass(root, self.tape.largest)
             roots += 1
             if roots == _MOST_ROOTS:
                 break
@@ -293,10 +303,6 @@ class Recorder(TorchFunctionMode):
             if version.value is not None and (version.made_by or version.edge is None):
                 finished.put(tensor, (version, self.tape))
         last_failure.set(self.tape.failure)
-
-
-def _is_hooked(version: Version) -> bool:
-    return bool(getattr(version.tensor(), "_backward_hooks", None))
 
 
 def _holds_floats(version: Version) -> bool:

@@ -24,6 +24,7 @@ class Version(NodeMark):
     __slots__ = (
         *("__weakref__", "blocked", "branched", "carries", "cut", "edge", "grad_fn", "made_by"),
         *("now", "passed", "path", "place", "requires_grad", "stamp", "tensor", "trained", "value"),
+        "hooks",
     )
 
     def __init__(self, tensor: torch.Tensor | None) -> None:
@@ -41,6 +42,7 @@ class Version(NodeMark):
         self.cut = ""  # the line at which it left autograd's graph
         self.blocked = False  # it was made from a tensor that requires a gradient, or is one
         self.carries = False  # it was made from floats that the user supplied
+        self.hooks: Callable[[], Any] = lambda: None  # the user's, which outlive the tensor
         self.passed: Any = None  # the backward pass from here, in case the graph is freed
 
     @property
@@ -73,6 +75,7 @@ class TorchCall:
     no_grad: str = ""  # its line, if it ran under no_grad()
     sentence: str = ""
     in_library: bool = False  # the user did not write it
+    runs_python: bool = False  # on the way back, as a custom Function and a checkpoint do
 
 
 @dataclass(eq=False)

@@ -49,7 +49,7 @@ def read_torch(
     _name(wires, {version: names.get(id(x), "") for version, x in live.items()}, given, tape)
     trace = Trace([*dict.fromkeys(wires.values())], notes + _remarks(wires), gradients == "stored")
     trace.branched = any(version.branched for version in order)
-    if gradients is True and not _adds_up(trace):
+    if gradients is True and not _adds_up(trace, {wires[x] for x in order if id(x) in done.pooled}):
         trace.stored = True
         trace.notes.append(
             "Some gradients are not the sum of the branches shown: a hook changed them, or they "
@@ -99,6 +99,8 @@ def _backward(
         why = "backward() has freed PyTorch's graph. Draw first, or pass it retain_graph=True."
     elif done.refusal:
         why = done.refusal
+    elif done.muted:
+        return done, ["These gradients are without your backward hooks, which backward() runs."]
     return done, [f"No gradients: {why}"] if why else []
 
 
@@ -144,7 +146,8 @@ class _Wires:
                 self.wires[version] = self.wires[call.ports[0].source]
                 continue
             wire = self.wires[version] = TracedWire("", version.value)
-            wire.requires_grad, wire.trained = version.requires_grad, version.trained
+            in_a_layer = version.depth < 0 and version.requires_grad and version.edge is None
+            wire.requires_grad, wire.trained = version.requires_grad, version.trained or in_a_layer
             wire.group, wire.cut = self.boxes[call.group if call else version.group], version.cut
             if call is not None:
                 self.connect(version, wire, call)
@@ -235,12 +238,12 @@ def _remarks(wires: dict[Version, TracedWire]) -> list[str]:
     return [f"Shown as an input, since viz.record() did not see how it was computed: {names}."]
 
 
-def _adds_up(trace: Trace) -> bool:
+def _adds_up(trace: Trace, but: set[TracedWire]) -> bool:
     """Whether each gradient is the sum of its branches' shares, to within rounding."""
     shares: dict[TracedWire | None, list[Any]] = defaultdict(list)
     for wire in trace.order:
         for source, share in zip(wire.inputs, wire.shares):
-            shares[source] += [] if share is None else [share]
+            shares[source] += [] if share is None or source in but else [share]
     for wire, terms in shares.items():
         if wire is None or not terms or wire.gradient is None or terms[0] is wire.gradient:
             continue

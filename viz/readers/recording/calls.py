@@ -47,7 +47,7 @@ class CallGroup(Group):
 
 
 @dataclass(slots=True)
-class _Call:
+class _OpenCall:
     frame: FrameType
     role: Role
     outer: Group | None  # the group to go back to
@@ -63,7 +63,7 @@ class Calls:
     def __init__(self, frame: FrameType, findings: Findings, named: bool) -> None:
         self.findings, self.named, self.home = findings, named, package_of(frame)
         self.torch: Recorder | None = None
-        self.stack = [_Call(frame, Role.BOX, None, current.get(), names=named)]
+        self.stack = [_OpenCall(frame, Role.BOX, None, current.get(), names=named)]
         self.roles: dict[int, Role] = {}
         self.codes: list[CodeType] = []  # kept, so that no `id` in `roles` is used again
         self.with_globals: set[int] = set()
@@ -81,7 +81,7 @@ class Calls:
         if role is Role.NONE:
             return False
         outer = current.get()
-        call = _Call(frame, role, outer, outer)
+        call = _OpenCall(frame, role, outer, outer)
         if role in (Role.BOX, Role.LAYER):
             if self.stack[-1].role in (Role.GATE, Role.CUSTOM):
                 return False  # a helper of one gate
@@ -93,7 +93,7 @@ class Calls:
             self.look()
         return True
 
-    def open(self, call: _Call) -> None:
+    def open(self, call: _OpenCall) -> None:
         frame, code = call.frame, call.frame.f_code
         first: Any = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
         method = getattr(getattr(type(first), code.co_name, None), "__code__", None) is code

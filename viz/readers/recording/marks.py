@@ -16,8 +16,8 @@ Item = TypeVar("Item")
 class NodeMark:
     """The group that a node was made in, and the best name that it has had.
 
-    `depth` counts the calls around the variable. The node is item `index` of what that variable
-    held, which had `shape`.
+    `depth` counts the calls around the variable, and is −1 for an attribute of `self`. The node
+    is item `index` of what that variable held, which had `shape`.
     """
 
     __slots__ = ("depth", "group", "index", "shape", "variable")
