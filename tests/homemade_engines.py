@@ -320,12 +320,133 @@ class Tanh(Value):
         return (1 - self.data**2,)
 """
 
+TAPE = """
+import math
+TAPE = []
+class Value:
+    def __init__(self, x):
+        self.x, self.dx = x, 0.0
+    @staticmethod
+    def lift(v): return v if isinstance(v, Value) else Value(v)
+    def emit(self, x, *pairs):
+        out = Value(x)
+        TAPE.append((out, pairs))
+        return out
+    def __add__(self, o):
+        o = self.lift(o)
+        return self.emit(self.x + o.x, (self, 1.0), (o, 1.0))
+    def __sub__(self, o):
+        o = self.lift(o)
+        return self.emit(self.x - o.x, (self, 1.0), (o, -1.0))
+    def __mul__(self, o):
+        o = self.lift(o)
+        return self.emit(self.x * o.x, (self, o.x), (o, self.x))
+    def __truediv__(self, o):
+        o = self.lift(o)
+        return self.emit(self.x / o.x, (self, 1 / o.x), (o, -self.x / o.x**2))
+    __radd__, __rmul__ = __add__, __mul__
+    def exp(self): return self.emit(math.exp(self.x), (self, math.exp(self.x)))
+    def relu(self): return self.emit(max(self.x, 0), (self, float(self.x > 0)))
+    def backward(self):
+        self.dx = 1.0
+        for out, pairs in reversed(TAPE):
+            for source, slope in pairs:
+                source.dx += slope * out.dx
+        TAPE.clear()
+"""
+
+FUNCTIONS = """
+import math
+class Function:
+    @classmethod
+    def apply(cls, *args):
+        args = [x if isinstance(x, Value) else Value(x) for x in args]
+        ctx = cls()
+        ctx.parents = args
+        out = Value(ctx.forward(*[x.data for x in args]))
+        out._ctx = ctx
+        return out
+class Add(Function):
+    def forward(self, a, b): return a + b
+    def backward(self, g): return g, g
+class Sub(Function):
+    def forward(self, a, b): return a - b
+    def backward(self, g): return g, -g
+class Mul(Function):
+    def forward(self, a, b):
+        self.saved = a, b
+        return a * b
+    def backward(self, g): return g * self.saved[1], g * self.saved[0]
+class Log(Function):
+    def forward(self, a):
+        self.a = a
+        return math.log(a)
+    def backward(self, g): return (g / self.a,)
+class Sigmoid(Function):
+    def forward(self, a):
+        self.s = 1 / (1 + math.exp(-a))
+        return self.s
+    def backward(self, g): return (g * self.s * (1 - self.s),)
+class Value:
+    def __init__(self, data):
+        self.data, self.grad, self._ctx = data, None, None
+    def __add__(self, o): return Add.apply(self, o)
+    def __sub__(self, o): return Sub.apply(self, o)
+    def __rsub__(self, o): return Sub.apply(o, self)
+    def __mul__(self, o): return Mul.apply(self, o)
+    def log(self): return Log.apply(self)
+    def sigmoid(self): return Sigmoid.apply(self)
+    def tanh(self): return (self * 2).sigmoid() * 2 - 1
+    def backward(self):
+        order, seen = [], set()
+        def walk(v):
+            if v._ctx and v not in seen:
+                seen.add(v)
+                for p in v._ctx.parents: walk(p)
+                order.append(v)
+        walk(self)
+        self.grad = 1.0
+        for v in reversed(order):
+            for p, g in zip(v._ctx.parents, v._ctx.backward(v.grad or 0.0)):
+                p.grad = g if p.grad is None else p.grad + g
+"""
+
+COUNTING = """
+import math
+class Value:
+    def __init__(self, val, edges=()):
+        self._val, self._adjoint, self.edges, self.pending = val, 0.0, list(edges), 0
+        for source, _ in self.edges: source.pending += 1
+    @property
+    def grad(self): return self._adjoint
+    def __add__(a, b): return Value(a._val + b._val, [(a, lambda g: g), (b, lambda g: g)])
+    def __mul__(a, b):
+        return Value(a._val * b._val, [(a, lambda g: g * b._val), (b, lambda g: g * a._val)])
+    def __neg__(a): return Value(-a._val, [(a, lambda g: -g)])
+    def __sub__(a, b): return a + -b
+    def __pow__(a, n): return Value(a._val**n, [(a, lambda g: g * n * a._val ** (n - 1))])
+    def tanh(a):
+        t = math.tanh(a._val)
+        return Value(t, [(a, lambda g: g * (1 - t * t))])
+    def backward(self):
+        self._adjoint, ready = 1.0, [self]
+        while ready:
+            node = ready.pop()
+            for source, pull in node.edges:
+                source._adjoint += pull(node._adjoint)
+                source.pending -= 1
+                if source.pending == 0: ready.append(source)
+"""
+
 STYLES = {
     "closures": CLOSURES,
     "stored": STORED,
     "dispatch": DISPATCH,
     "paths": PATHS,
     "subclasses": SUBCLASSES,
+    "functions": FUNCTIONS,
+    "counting": COUNTING,
+    "tape": TAPE,
 }
 
 IN_THE_SORT = [
@@ -458,6 +579,55 @@ SLIPS = {
         ("local", "sub", "1, -1", "1, 1"),
         ("order", None, "if not waiting[source]:", "if True:"),
         ("seed", None, "np.float32(1), [", "np.float32(0), ["),
+    ],
+    "tape": [
+        ("local", "sub", "(o, -1.0)", "(o, 1.0)"),
+        ("local", "mul", "(self, o.x), (o, self.x)", "(self, self.x), (o, o.x)"),
+        ("local", "div", "-self.x / o.x**2", "self.x / o.x**2"),
+        ("forward", "relu", "max(self.x, 0)", "self.x"),
+        ("local", "relu", "float(self.x > 0)", "1.0"),
+        ("local", "exp", "(self, math.exp(self.x))", "(self, self.x)"),
+        ("fork", None, "source.dx +=", "source.dx ="),
+        ("upstream", None, "slope * out.dx", "slope"),
+        ("order", None, "reversed(TAPE)", "TAPE"),
+        ("seed", None, "self.dx = 1.0", "pass"),
+        ("cut", "add", "(self, 1.0), (o, 1.0)", "(self, 1.0)"),
+        (
+            "forward",
+            "sub",
+            "__radd__, __rmul__ = __add__, __mul__",
+            "__radd__, __rmul__, __rsub__ = __add__, __mul__, __sub__",
+        ),
+    ],
+    "functions": [
+        ("local", "sub", "g, -g", "g, g"),
+        ("upstream", "log", "g / self.a", "1 / self.a"),
+        ("upstream", "add", "return g, g", "return 1, 1"),
+        ("upstream", "mul", "g * self.saved[1], g * self.saved[0]", "self.saved[1], self.saved[0]"),
+        ("local", "sigmoid", "(1 - self.s)", "(1 + self.s)"),
+        ("forward", "sigmoid", "exp(-a)", "exp(a)"),
+        ("forward", "log", "math.log(a)", "math.log10(a)"),
+        ("forward", "sub", "Sub.apply(o, self)", "Sub.apply(self, o)"),
+        ("fork", None, "g if p.grad is None else p.grad + g", "g"),
+        ("order", None, "reversed(order)", "order"),
+        ("order", None, " and v not in seen", ""),
+        ("seed", None, "self.grad = 1.0", "pass"),
+        ("error", "log", "return (g / self.a,)", "return g / self.a"),
+        ("cut", None, "out._ctx = ctx", "pass"),
+    ],
+    "counting": [
+        ("local", "neg", "lambda g: -g", "lambda g: g"),
+        ("local", "pow", "(n - 1)", "n"),
+        ("local", "pow", "g * n *", "g *"),
+        ("upstream", "tanh", "g * (1 - t * t)", "1 - t * t"),
+        ("upstream", "tanh", "g * (1 - t * t)", "g * 1 - t * t"),
+        ("cut", "tanh", "[(a, lambda g: g * (1 - t * t))]", "[]"),
+        ("fork", None, "_adjoint +=", "_adjoint ="),
+        ("order", None, "if source.pending == 0: ", ""),
+        ("seed", None, "ready = 1.0", "ready = 0.0"),
+        ("forward", "sub", "a + -b", "-a + b"),
+        ("error", "tanh", "return Value(t,", "Value(t,"),
+        ("local", "mul", "g * a._val)]", "g * b._val)]"),
     ],
 }
 

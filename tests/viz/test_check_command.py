@@ -44,6 +44,27 @@ def test_one_bad_submission_does_not_spoil_the_rest(tmp_path, monkeypatch, capsy
     assert not list(tmp_path.rglob("litter"))
 
 
+def test_a_package_a_missing_module_and_a_notebooks_cells(tmp_path, capsys):
+    submissions = {
+        "a/micrograd/__init__.py": "from .engine import Value",
+        "a/micrograd/start.py": "ZERO = 0.0",
+        "a/micrograd/engine.py": "from .start import ZERO\n" + RIGHT.replace("0.0", "ZERO"),
+        "b.py": "import no_such_module\n" + RIGHT.replace("math.exp", "no_such_module.exp"),
+        "c.ipynb": notebook("x = 1\ny = 2", WRONG),
+        "d.ipynb": "[1]",
+    }
+    for name, text in submissions.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    main(["check", str(tmp_path), "--timeout", "120"])
+    package, missing, cells, junk = capsys.readouterr().out.splitlines()[:4]
+    assert "right (has no" in package
+    assert "not checked: line 1 raised ModuleNotFoundError" in missing
+    line = WRONG[: WRONG.index("b.gradient += up\n", WRONG.index('== "sub"'))].count("\n") + 1
+    assert cells.endswith(f"cell 2, line {line}")
+    assert "not a notebook" in junk
+
+
 def test_a_hang_is_cut_short(tmp_path, capsys):
     (tmp_path / "slow.py").write_text("while True: pass")
     assert main(["check", str(tmp_path / "slow.py"), "--timeout", "1"]) == 1

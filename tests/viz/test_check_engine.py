@@ -31,6 +31,13 @@ def test_the_root_cause_comes_first_and_alone(planted):
         ("closures", "self * other**-1", "other**-1 * self"),
         ("stored", "math.log(self.data)", "math.log(self.data + 1e-9)"),
         ("stored", "reversed(order)", "order[::-1]"),
+        ("counting", "def __neg__", "def __rmul__(a, b): return a * b\n    def __neg__"),
+        (
+            "functions",
+            "if p.grad is None else p.grad + g",
+            "+ (p.grad or 0)\n        leaves = {p for v in order for p in v._ctx.parents}"
+            "\n        return {p: vars(p).pop('grad') for p in leaves}",
+        ),
         (
             "stored",
             "slope * node.grad",
@@ -90,6 +97,8 @@ def test_nodes_that_compare_by_value_break_the_sort():
         ("stored", "source.grad +=", "source.grad ="),
         ("stored", "(other.data, self.data)", "(self.data, other.data)"),
         ("dispatch", "b.gradient -= up", "b.gradient += +up"),
+        ("functions", "return g, -g", "return g, +g"),
+        ("tape", "source.dx +=", "source.dx ="),
     ],
 )
 def test_the_line_is_the_one_that_was_changed(style, old, new):
@@ -115,6 +124,8 @@ def test_what_is_no_engine_is_refused():
         viz.check_engine(engine("closures")(1.0))
     with pytest.raises(TypeError, match="__add__"):
         viz.check_engine(type("Empty", (), {}))
+    with pytest.raises(TypeError, match="on demand"):
+        viz.check_engine(engine("tape", "def backward", "def grad"))
     (finding,) = viz.check_engine(engine("closures", "def backward", "def go_back")).findings
     assert (finding.kind, finding.operation) == ("error", None)
     assert "backward" in finding.evidence

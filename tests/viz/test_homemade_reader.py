@@ -14,6 +14,8 @@ from micrograd.nn import MLP
 from gradwire import viz
 from gradwire.autograd import Value
 
+READABLE = [style for style in STYLES if style != "tape"]  # whose nodes do not know their inputs
+
 
 def gates(root):
     """Each gate by name, with its operands' numbers in order."""
@@ -34,7 +36,7 @@ def random_graph(kind, seed, ops):
     return leaves, wires[-1]
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", READABLE)
 def test_random_graphs_have_our_gradients_and_no_accusation(style):
     ops = [lambda a, b: a + b, lambda a, b: a * b, lambda a, b: a - b * b]
     if style in ("closures", "stored", "dispatch"):
@@ -165,7 +167,7 @@ def test_gradients_from_an_earlier_or_a_later_pass():
     assert "not zeroed" in viz.trace(f).root.remark
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", READABLE)
 def test_every_view_takes_it_and_changes_nothing(style):
     kind = engine(style)
     x, y = kind(3.0), kind(-4.0)
@@ -202,3 +204,47 @@ def test_a_deep_chain_and_a_loop():
     x._prev = {f}
     with pytest.raises(ValueError, match="among its own inputs"):
         viz.trace(f)
+
+
+def test_a_node_that_knows_no_inputs_says_so():
+    kind = engine("tape")
+    assert "no inputs were found" in viz.trace(kind(2.0) * kind(3.0)).notes[0]
+
+
+def test_a_long_sum_in_one_node():
+    kind = engine("stored")
+    a, b = kind(2.0), kind(3.0)
+    f = kind(7.0, (a, b, a), (1.0, 1.0, 1.0)) * a
+    f.backward()
+    trace = viz.trace(f)
+    assert (trace["a"].gradient, trace["b"].gradient, trace.notes) == (11, 2, [])
+    assert not any(wire.remark for wire in trace.wires)
+    x, y, z = map(Micrograd, (2.0, 3.0, 5.0))
+    assert viz.trace(Micrograd(10.0, (x, y, z), "sum"))["z"].gradient == 1
+
+
+def test_a_gate_is_not_taken_for_another_that_agrees_here():
+    x = Micrograd(-0.37)
+    assert viz.trace(Micrograd(math.expm1(-0.37), (x,), "elu")).root.gate.symbol == "elu"
+    x = Micrograd(0.37)
+    assert viz.trace(Micrograd(0.37, (x,), "leaky_relu")).root.seen == (0.37,)
+    x = Micrograd(2.0)
+    f = x**2
+    x.data = 16.0  # so that f.data is its square root
+    assert "changed after the forward pass" in viz.trace(f).notes[0]
+
+
+def test_weights_that_no_variable_holds_stay_inputs():
+    x = [Micrograd(1.0), Micrograd(2.0)]
+    assert sum(not wire.gate for wire in viz.trace(MLP(2, [1])(x)).wires) == 5
+
+
+def test_a_right_engine_is_given_the_innocent_reason():
+    a, b = Micrograd(2.0), Micrograd(3.0)
+    f = a * b
+    f.backward()
+    a.grad = b.grad = 0
+    assert "has been zeroed since" in viz.trace(f).root.remark
+    (a * a * b).backward()
+    f.backward()
+    assert "not zeroed" in viz.trace(f).root.remark

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from ..readers.homemade.fields import OWN_GRADIENT
 from ..readers.homemade.identify import gates_called
 from .examination import Slip
 from .subject import Subject
@@ -49,13 +50,18 @@ def blame(subject: Subject, slip: Slip) -> SourceLine | None:
     functions = _functions(subject.kind)
     if slip.operation:
         name = subject.methods[slip.operation]
-        name = f"__r{name[2:]}" if slip.case == "reflected" else name
+        name = subject.reflection(slip.operation) if slip.case == "reflected" else name
     else:
         early = slip.case in ("not zero", "unlisted")
         name = "__init__" if early else subject.backward_method or ""
-    if name not in functions or (tree := _tree(functions[name])) is None:
+    function = functions.get(name)
+    if function and slip.operation and slip.case != "reflected":
+        function = _delegate(function, slip.operation, slip.kind == "forward") or function
+    if function is None or (tree := _tree(function)) is None:
         return None
-    function, writes = functions[name], list(_gradient_writes(tree))
+    if slip.kind == "error":  # no line of theirs raised, so the method gave the wrong thing
+        return _line(function.__code__.co_filename, tree.lineno)
+    writes = list(_gradient_writes(tree))
     if slip.kind == "forward" or slip.case == "unlisted":
         writes = []
     elif slip.operation and not writes and (branch := _branch_for(functions, slip.operation)):
@@ -63,7 +69,9 @@ def blame(subject: Subject, slip: Slip) -> SourceLine | None:
         writes = list(_gradient_writes(tree))
     if slip.kind == "fork":
         writes = [x for x in writes if isinstance(x, ast.Assign) and not _sets_a_constant(x)]
-    elif slip.kind != "seed":
+    elif slip.kind == "seed":
+        writes = [x for x in writes if isinstance(x.value, (ast.Constant, ast.UnaryOp))]
+    else:
         writes = [x for x in writes if not _sets_a_constant(x) or slip.operation]
     chosen: Any = tree
     if writes and slip.kind not in ("order", "cut"):
@@ -75,6 +83,17 @@ def blame(subject: Subject, slip: Slip) -> SourceLine | None:
     ):
         chosen = _making(tree, slip.kind == "forward") or tree
     return _line(function.__code__.co_filename, chosen.lineno)
+
+
+def _delegate(method: FunctionType, op: str, forward: bool) -> FunctionType | None:
+    """The function or class, named after `op`, to which its method leaves the work."""
+    for name in method.__code__.co_names:
+        held = method.__globals__.get(name) if op in gates_called(name) else None
+        if isinstance(held, type):
+            held = getattr(held, "forward" if forward else "backward", None)
+        if isinstance(held, FunctionType):
+            return held
+    return None
 
 
 def _line(file: str, number: int) -> SourceLine | None:
@@ -98,7 +117,7 @@ def _gradient_writes(tree: ast.AST) -> Iterator[ast.Assign | ast.AugAssign]:
     found = [x for x in ast.walk(tree) if isinstance(x, (ast.Assign, ast.AugAssign))]
     for write in sorted(found, key=lambda x: x.lineno):
         target = write.targets[0] if isinstance(write, ast.Assign) else write.target
-        if isinstance(target, ast.Attribute) and "grad" in target.attr.strip("_").split("_")[:1][0]:
+        if isinstance(target, ast.Attribute) and OWN_GRADIENT.fullmatch(target.attr):
             yield write
 
 

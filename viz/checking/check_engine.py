@@ -22,8 +22,10 @@ from ..traces.trace import Trace
 from .blame import SourceLine, blame, raised_in
 from .conventions import remarks
 from .examination import Examination, Slip
+from .sources import cell_of
 from .subject import USUAL, Subject
 
+_ON_DEMAND = ("grad", "gradient", "derivative", "partial")
 # A title and a remedy for each kind of slip, or for one case of it.
 _WORDS = {
     "forward": ("{op} gives the wrong value", "Look at the number that it computes."),
@@ -170,6 +172,7 @@ class EngineReport:
                 "operation": finding.operation,
                 "title": finding.title,
                 "message": f"{finding.evidence} {finding.remedy}".strip(),
+                "cell": cell_of(finding.line.file) if finding.line else None,
                 "line": finding.line.number if finding.line else None,
                 "source": finding.line.text if finding.line else None,
             }
@@ -200,6 +203,11 @@ def check_engine(cls: type) -> EngineReport:
     subject = Subject(cls)
     if not subject.methods:
         raise TypeError(f"{cls.__name__} has no operation to check: give it __add__ or __mul__")
+    if not subject.backward_method and any(callable(getattr(cls, x, 0)) for x in _ON_DEMAND):
+        raise TypeError(
+            f"{cls.__name__} works out each gradient on demand; "
+            "check_engine needs a backward() method that is called on the output"
+        )
     with redirect_stdout(io.StringIO()):  # a print left in the engine would run thousands of times
         exam = Examination(subject)
         findings = [_finding(subject, slip) for slip in exam.examine()]
@@ -229,7 +237,7 @@ def _finding(subject: Subject, slip: Slip) -> EngineFinding:
         evidence = f"For {trial}, ∂f/∂{name} is {constant(right)}, but yours is {constant(got)}."
     method = subject.methods[op] if op else "backward()"
     if op and slip.case == "reflected" and op == slip.operation:
-        method = f"__r{method[2:]}"
+        method = subject.reflection(op)
     elif not op and (not trial.nodes or slip.case == "unlisted"):
         method = "__init__"
     title, remedy = _WORDS.get(f"{slip.kind} {slip.case}") or _WORDS[slip.kind]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..traces.numbers import constant
 from .examination import Examination
@@ -35,12 +35,12 @@ def remarks(exam: Examination) -> Iterator[str]:
         return
     trial = exam.chain(2)
     try:
-        subject.backward(trial.nodes["f"])
-        second = subject.gradient(trial.nodes["a"])
+        returned = subject.backward(trial.nodes["f"])
+        second = subject.gradient(trial.nodes["a"], returned)
     except Exception as error:
         yield f"A second backward() on the same graph raises {type(error).__name__}."
     else:
-        if not agree(second, 2 * trial.right["a"].grad):
+        if not isinstance(returned, Mapping) and not agree(second, 2 * trial.right["a"].grad):
             yield (
                 f"A second backward() takes a gradient from {constant(trial.right['a'].grad)} to "
                 f"{constant(second)}, where gradwire doubles it. Make a new graph for each pass."

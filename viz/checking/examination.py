@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...autograd import GATES, Node
-from ..readers.homemade.fields import family, fields_of, operand_list
+from ..readers.homemade.fields import family, fields_of, has_empty_list, operand_list
 from .subject import Subject
 from .trials import Row, Trial, agree, run
 
@@ -195,8 +195,8 @@ class Examination:
         if len(blocked) == len(places) > 0:
             trial = blocked.get(("mul", 0)) or next(iter(blocked.values()))
             output = trial.nodes["f"]
-            listed = operand_list(output, family(output))
-            yield Slip("order", None, trial) if listed else Slip("cut", None, trial, "unlisted")
+            unlisted = has_empty_list(output) and not operand_list(output, family(output))
+            yield Slip("cut", None, trial, "unlisted") if unlisted else Slip("order", None, trial)
             return
         for (outer, at), trial in blocked.items():
             if outer in ops and (at == 0 or (outer, 0) not in blocked):
@@ -233,10 +233,11 @@ class Examination:
     def _numbers(self, ops: list[str]) -> Iterator[Slip]:
         """A bare number on either side. An engine may refuse one, but not get it wrong."""
         for op in ops:
-            for trial in self.with_numbers(op):
+            trials = self.with_numbers(op)
+            for trial in trials:
                 reflected = isinstance(trial.rows[0][2], float)
-                offered = reflected and hasattr(self.subject.kind, self.reflection(op))
-                if trial.error and offered and op != "pow":
+                offered = reflected and hasattr(self.subject.kind, self.subject.reflection(op))
+                if trial.error and offered and not trials[0].error and op != "pow":
                     yield Slip("error", op, trial, "reflected")
                 elif trial.wrong_values or trial.wrong_gradients:
                     kind = "forward" if trial.wrong_values else "local"
@@ -244,9 +245,6 @@ class Examination:
                 else:
                     continue
                 break
-
-    def reflection(self, op: str) -> str:
-        return f"__r{self.subject.methods[op][2:]}"
 
     def with_numbers(self, op: str) -> list[Trial]:
         if op == "pow":

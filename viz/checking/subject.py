@@ -6,7 +6,7 @@ import inspect
 import operator
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,6 +40,10 @@ class Subject:
                 for op in {*gates_called(name)} & {*USUAL, *FURTHER} - {*OPERATORS}:
                     self.methods.setdefault(op, name)
         self.methods = {op: self.methods[op] for op in (*USUAL, *FURTHER) if op in self.methods}
+
+    def reflection(self, op: str) -> str:
+        """The name of the method for `2 - a`, where `op`'s own is for `a - 2`."""
+        return f"__r{self.methods[op][2:]}"
 
     def apply(self, op: str, operands: Sequence[Any]) -> Any:
         if op in OPERATORS:
@@ -77,7 +81,8 @@ class Subject:
     def value(self, node: Any) -> float:
         if isinstance(node, Node):
             return node.data
-        return fields.fields_of(node, fields.family(node)).value
+        stored = fields.attributes(node)
+        return fields.as_number(stored[fields.value_attribute(stored)])
 
     def has_rule(self, leaf: Any) -> bool:
         """Whether an input holds a backward rule that a new node does not."""
@@ -86,8 +91,15 @@ class Subject:
         used, new = (fields.fields_of(x, fields.family(x)) for x in (leaf, self.kind(1.0)))
         return used.hints != new.hints
 
-    def gradient(self, node: Any) -> float:
-        held = node.grad if isinstance(node, Node) else getattr(node, self._gradient_name(node))
+    def gradient(self, node: Any, returned: Any = None) -> float:
+        """From the node, or from the dict that `backward()` has `returned`, by node or by `id`."""
+        if isinstance(returned, Mapping):
+            held = returned[id(node)] if id(node) in returned else returned.get(node)
+        elif isinstance(node, Node):
+            held = node.grad
+        else:
+            held = getattr(node, self._gradient_name(node), None)
+            held = held() if inspect.ismethod(held) else held
         if isinstance(held, fields.family(node)):  # an engine that records its backward pass
             return self.value(held)
         return 0.0 if held is None else fields.as_number(held)
@@ -98,8 +110,8 @@ class Subject:
     def _gradient_name(self, node: Any) -> str:
         return fields.gradient_attribute(fields.attributes(node)) or "grad"
 
-    def backward(self, node: Any) -> None:
+    def backward(self, node: Any) -> Any:
         """Passes the 1 to start from, if the method insists on being told."""
         method = getattr(node, self.backward_method or "backward")
         needed = [x for x in inspect.signature(method).parameters.values() if x.default is x.empty]
-        method(*[1.0 for x in needed if x.kind is x.POSITIONAL_OR_KEYWORD][:1])
+        return method(*[1.0 for x in needed if x.kind is x.POSITIONAL_OR_KEYWORD][:1])

@@ -53,9 +53,11 @@ def _engine_in(folder: Path) -> Path:
     files.sort(key=lambda x: (x.stem.lower() not in ("engine", "value"), len(x.parts), x))
     for file in files:
         try:
-            if engine_classes(parse(file)[1]):
+            if engine_classes(parse(file)):
                 return file
-        except (SyntaxError, ValueError, KeyError, TypeError):
+        except OSError:
+            continue
+        except (SyntaxError, ValueError):
             if b"__add__" in file.read_bytes():
                 return file
     return files[0] if files else folder

@@ -93,8 +93,10 @@ def run(subject: Subject, inputs: Mapping[str, float], *rows: Row, seeded: bool 
             if not trial.wrong_values:
                 if seeded:
                     subject.set_gradient(nodes[trial.output], 1.0)
-                subject.backward(nodes[trial.output])
-                trial.gradients = {name: subject.gradient(node) for name, node in nodes.items()}
+                returned = subject.backward(nodes[trial.output])
+                trial.gradients = {name: subject.gradient(x, returned) for name, x in nodes.items()}
+                if isinstance(returned, Mapping):  # which need not list the output
+                    trial.gradients[trial.output] = trial.gradients[trial.output] or 1.0
         except (Exception, SystemExit) as error:
             trial.error = error
     return trial

@@ -67,9 +67,14 @@ def _verdict(result: dict[str, Any]) -> str:
     if result["passed"]:
         return f"right{lacks}"
     first, *others = result["findings"]
-    line = f", line {first['line']}" if first["line"] else ""
+    line = f", {_place(first)}" if first["line"] else ""
     more = f"; and {len(others)} more" if others else ""
     return f"{first['kind']}: {first['title']}{line}{more}"
+
+
+def _place(finding: dict[str, Any]) -> str:
+    cell = f"cell {finding['cell']}, " if finding["cell"] else ""
+    return f"{cell}line {finding['line']}"
 
 
 def _shown(text: str) -> str:
@@ -88,5 +93,5 @@ def _details(result: dict[str, Any]) -> str:
     rows = [f"{result['file']}: {_verdict(result)}"]
     for finding in result["findings"]:
         rows += ["", f"{finding['title']}.", f"  {finding['message']}"]
-        rows += [f"  line {finding['line']}: {finding['source']}"] if finding["line"] else []
+        rows += [f"  {_place(finding)}: {finding['source']}"] if finding["line"] else []
     return "\n".join(map(_shown, [*rows, *result.get("remarks", [])]))

@@ -14,7 +14,7 @@ from .homemade.mirror import read_homemade
 from .nodes import read_nodes
 from .reading import Reading
 from .recording.annotate import annotate
-from .variables import attribute_names, is_node, variable_names
+from .variables import attribute_names, attributes, is_node, variable_names
 
 
 def trace(
@@ -63,6 +63,9 @@ def read(
         return annotate(read_homemade(root, by_id, held, gradients, upstream), by_id, given)
     several = isinstance(root, (list, tuple, np.ndarray))
     remedy = "pick one, or add them up" if several else "make the inputs with Value(...)"
+    if attributes(root) and hasattr(root, "__add__") and not several:
+        kind = type(root).__name__
+        raise TypeError(f"this {kind} has no gradient to read: give each node a .data and a .grad")
     raise TypeError(f"expected one Value or Tensor, got {type(root).__name__}: {remedy}")
 
 

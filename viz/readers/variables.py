@@ -21,7 +21,7 @@ import numpy as np
 _PRODUCT = __name__.partition(".")[0]
 _MOST_ITEMS = 20_000  # looked at in each variable, so that a data set costs next to nothing
 _DEEPEST = 3  # as in w[0][1][2]
-_names_a_gradient = re.compile(r".*(grad|deriv|adj|bar$).*|_*d[A-Z]?", re.DOTALL).fullmatch
+GRADIENT = re.compile(r".*(grad|deriv|adj|bar$).*|_*(d[a-z]?|der|g)", re.I)  # what one is called
 _CONTAINERS = (list, tuple, dict, np.ndarray)
 
 
@@ -88,9 +88,10 @@ def attributes(held: Any) -> dict[str, Any]:
     """What an object has stored on itself. Runs none of the object's own code."""
     if issubclass(type(held), (type, ModuleType, FunctionType)):
         return {}
-    stored = {}
-    with suppress(AttributeError, TypeError):
+    try:
         stored = dict(object.__getattribute__(held, "__dict__"))
+    except (AttributeError, TypeError):
+        stored = {}
     for name, slot in _slots(type(held)):
         with suppress(AttributeError):
             stored[name] = slot.__get__(held)
@@ -181,7 +182,7 @@ def is_node(held: Any) -> bool:
     """Whether this does arithmetic and has a gradient, whichever engine it belongs to."""
     verdict = _makes_nodes(type(held))
     if verdict is None:
-        return any(map(_names_a_gradient, map(str, attributes(held))))
+        return any(map(GRADIENT.fullmatch, map(str, attributes(held))))
     return verdict
 
 
@@ -192,7 +193,9 @@ def _makes_nodes(kind: type) -> bool | None:
     if issubclass(kind, _CONTAINERS) or defined.isdisjoint(("__add__", "__mul__")):
         return False
     stored = (name for base in kind.__mro__ for name, x in vars(base).items() if not callable(x))
-    return True if any(map(_names_a_gradient, stored)) else None if "__dict__" in defined else False
+    return (
+        True if any(map(GRADIENT.fullmatch, stored)) else None if "__dict__" in defined else False
+    )
 
 
 class _Search:

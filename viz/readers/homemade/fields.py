@@ -7,23 +7,28 @@ import numbers
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..variables import attributes
+from ..variables import GRADIENT, attributes
 
-_VALUE = re.compile(r"_*(data|value|val|v|x|num|number|scalar|primal|item)_*", re.I)
-_GRADIENT = re.compile(r"(?!.*(local|requires|needs)).*(grad|deriv|adj|bar$).*|_*(d|g|dx|dv)", re.I)
+_VALUE = re.compile(r"_*(data|value|val|var|v|x|num|number|scalar|primal|item)_*", re.I)
+OWN_GRADIENT = re.compile(f"(?!.*(local|requires|needs|fn|func))({GRADIENT.pattern})", re.I)
 _LABEL = re.compile(r"_*(label|name)", re.I)
-_OPERATION = re.compile(r"(.*_)?(op|oper|operation|operator|kind|fn|func|gate|creator)(_.*)?", re.I)
+_OPERATION = re.compile(
+    r"(.*_)?(op|oper|operation|operator|kind|fn|func|function|gate|creator|ctx|context|history)"
+    r"(_.*)?",
+    re.I,
+)
 _CONSTANT = re.compile(r".*(exp|pow|const|arg|other|scalar|factor).*|_*[nkpc]", re.I)
 _READERS = re.compile(r".*(consumer|user|output|succ|next|depend[ae]nt|used).*", re.I)
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
+_MOST_ITEMS = 100  # of one node, that are searched for its backward rules
+_FUNCTIONS = (FunctionType, MethodType, partial)
 
 
 @dataclass
@@ -47,26 +52,60 @@ class Fields:
 
 
 def is_number(held: Any) -> bool:
-    if isinstance(held, np.ndarray):
+    if type(held) is np.ndarray:
         return held.size == 1 and held.dtype.kind in "iuf"
-    return isinstance(held, numbers.Real) and not isinstance(held, bool)
+    return _is_real(type(held))
+
+
+@lru_cache(maxsize=256)
+def _is_real(kind: type) -> bool:
+    return issubclass(kind, numbers.Real) and kind is not bool
+
+
+class _Names(NamedTuple):
+    """The attributes that may play each part, going by their names, the likeliest first."""
+
+    value: list[str]
+    gradient: list[str]
+    label: list[str]
+    operation: list[str]
+    constant: list[str]
+    readers: list[str]
+
+
+@lru_cache(maxsize=256)
+def _by_name(*names: str) -> _Names:
+    patterns = _VALUE, OWN_GRADIENT, _LABEL, _OPERATION, _CONSTANT, _READERS
+    found = _Names(*([*filter(pattern.fullmatch, names)] for pattern in patterns))
+    found.gradient.sort(key=lambda name: name.strip("_") not in ("grad", "gradient"))
+    return found
 
 
 def as_number(held: Any) -> float:
     return float(held.item() if isinstance(held, np.ndarray) else held)
 
 
-def value_attribute(stored: dict[str, Any]) -> str | None:
+def value_attribute(stored: dict[str, Any]) -> str:
     """The attribute with the node's number: one with a usual name, or else the only one."""
-    named = [name for name in stored if _VALUE.fullmatch(name) and is_number(stored[name])]
-    others = [name for name in stored if is_number(stored[name]) and not _GRADIENT.fullmatch(name)]
-    return named[0] if named else others[0] if len(others) == 1 else None
+    names = _by_name(*stored)
+    for name in names.value:
+        if is_number(stored[name]):
+            return name
+    others = [name for name in stored if is_number(stored[name]) and name not in names.gradient]
+    if len(others) == 1:
+        return others[0]
+    what = "".join(f" (its .{name} is a {type(stored[name]).__name__})" for name in names.value)
+    raise TypeError(
+        f"a node of this graph holds no single number{what}; "
+        "keep one real number in each node's .data"
+    )
 
 
 def gradient_attribute(stored: dict[str, Any]) -> str | None:
-    named = [name for name in stored if _GRADIENT.fullmatch(name)]
-    named.sort(key=lambda name: name.strip("_") not in ("grad", "gradient"))
-    return next((name for name in named if stored[name] is None or is_number(stored[name])), None)
+    for name in _by_name(*stored).gradient:
+        if stored[name] is None or is_number(stored[name]):
+            return name
+    return None
 
 
 def family(node: Any) -> type:
@@ -84,29 +123,26 @@ def operand_list(output: Any, kind: type) -> str | None:
     return next((name for name in lists if not _READERS.fullmatch(name)), None)
 
 
+def has_empty_list(node: Any) -> bool:
+    return any(isinstance(x, _COLLECTIONS) and not x for x in attributes(node).values())
+
+
 def fields_of(node: Any, kind: type, listed_in: str | None = None) -> Fields:
     """`kind` is the `family` of the engine's nodes, and `listed_in` their `operand_list`."""
     stored = attributes(node)
     value, gradient = value_attribute(stored), gradient_attribute(stored)
-    if value is None:
-        held = {name: type(x).__name__ for name, x in stored.items() if _VALUE.fullmatch(name)}
-        what = "".join(f" (its .{name} is a {kind})" for name, kind in held.items())
-        raise TypeError(
-            f"a {type(node).__name__} in this graph holds no single number{what}; "
-            "keep one real number in each node's .data"
-        )
     number = stored.pop(value)
     found = Fields(as_number(number), single=getattr(number, "dtype", None) == np.float32)
     if gradient is not None and (held := stored.pop(gradient)) is not None:
         found.gradient = as_number(held)
-    for name in filter(_LABEL.fullmatch, [*stored]):
-        found.label = found.label or (stored.pop(name) if isinstance(stored[name], str) else "")
+    names = _by_name(*stored)
+    for name in names.label:
+        if not found.label and isinstance(stored[name], str):
+            found.label = stored[name]
     _find_operands(found, node, stored, kind, listed_in)
-    for name, held in stored.items():
-        if is_number(held) and _CONSTANT.fullmatch(name):
-            found.constants.append(as_number(held))
-        elif _OPERATION.fullmatch(name) and held is not None and not isinstance(held, kind):
-            found.hints += _words_for(held)
+    found.constants += [as_number(stored[x]) for x in names.constant if is_number(stored[x])]
+    for name in names.operation:
+        found.hints += _words_for(stored[name], kind)
     for rule in _functions(stored):
         _read_rule(found, node, rule, kind)
     if found.operands and type(node) is not kind:
@@ -119,28 +155,30 @@ def _find_operands(
 ) -> None:
     """In a collection, perhaps each paired with its slope; in attributes such as `left` and
     `right`; or in an object that stands for the operation."""
-    names = [listed_in] if listed_in in stored else [x for x in stored if not _READERS.fullmatch(x)]
-    held = next((stored[name] for name in names if _wires_in(stored[name], kind)), None)
-    if wires := _wires_in(held, kind):
-        found.operands = [operand for operand, _ in wires]
-        found.ordered = isinstance(held, (list, tuple, deque))
-        found.slopes = [slope for _, slope in wires if slope is not None]
-        for name, beside in stored.items():
-            alike = isinstance(beside, (list, tuple)) and len(beside) == len(wires)
-            slopes = alike and all(map(is_number, beside)) and not _CONSTANT.fullmatch(name)
-            if slopes and found.ordered:
-                found.slopes = found.slopes or [*map(as_number, beside)]
-    elif listed_in not in stored:
-        found.operands = [x for x in stored.values() if isinstance(x, kind) and x is not node]
-    for name, held in stored.items():
-        if not found.operands and _OPERATION.fullmatch(name) and _is_a_record(held, kind):
-            _find_operands(found, node, attributes(held), kind, None)
+    names = _by_name(*stored)
+    places = [listed_in] if listed_in in stored else [x for x in stored if x not in names.readers]
+    for place in places:
+        if wires := _wires_in(stored[place], kind):
+            found.operands = [operand for operand, _ in wires]
+            found.ordered = isinstance(stored[place], (list, tuple, deque))
+            found.slopes = [slope for _, slope in wires if slope is not None]
+            break
+    if found.operands and found.ordered and not found.slopes:
+        lists = (x for name, x in stored.items() if name not in names.constant)
+        alike = (x for x in lists if isinstance(x, (list, tuple)) and len(x) == len(found.operands))
+        found.slopes = next(([*map(as_number, x)] for x in alike if all(map(is_number, x))), [])
+    if not found.operands and listed_in not in stored:
+        single = (stored[name] for name in places if name not in names.gradient)
+        found.operands = [x for x in single if isinstance(x, kind) and x is not node]
+    for name in names.operation:
+        if not found.operands and _is_a_record(stored[name], kind):
+            _find_operands(found, node, attributes(stored[name]), kind, None)
     if len(found.slopes) != len(found.operands):
         found.slopes = []
 
 
 def _is_a_record(held: Any, kind: type) -> bool:
-    return not isinstance(held, (kind, enum.Enum)) and bool(attributes(held))
+    return not isinstance(held, (str, kind, enum.Enum)) and bool(attributes(held))
 
 
 def _wires_in(held: Any, kind: type) -> list[tuple[Any, float | None]]:
@@ -157,25 +195,30 @@ def _wires_in(held: Any, kind: type) -> list[tuple[Any, float | None]]:
     return wires
 
 
-def _words_for(held: Any) -> list[str]:
+def _words_for(held: Any, kind: type) -> list[str]:
+    """What an attribute such as `_op` calls the gate."""
     if isinstance(held, enum.Enum):
         return [str(held.value), held.name] if isinstance(held.value, str) else [held.name]
     if isinstance(held, str):
         return [held] if held.strip() else []
-    if isinstance(held, (FunctionType, MethodType, partial, *_COLLECTIONS)) or is_number(held):
+    if held is None or is_number(held) or isinstance(held, (kind, *_FUNCTIONS, *_COLLECTIONS)):
         return []
-    return [getattr(held, "__name__", type(held).__name__)]
+    inside = attributes(held)  # of a record, such as a `ctx` with an `op` of its own
+    named = (inside[x] for x in _by_name(*inside).operation if not _is_a_record(inside[x], kind))
+    own = getattr(held, "__name__", type(held).__name__)
+    return [*(word for x in named for word in _words_for(x, kind)), own]
 
 
 def _functions(stored: dict[str, Any]) -> Iterator[FunctionType]:
     """The backward rules that a node holds, alone or paired with its operands."""
-    for held in stored.values():
-        for item in held if isinstance(held, (list, tuple)) else [held]:
-            for rule in item if isinstance(item, (list, tuple)) else [item]:
-                rule = rule.func if isinstance(rule, partial) else rule
-                rule = rule.__func__ if isinstance(rule, MethodType) else rule
-                if isinstance(rule, FunctionType):
-                    yield rule
+    waiting = [*stored.values()]
+    for held in waiting:
+        if type(held) is FunctionType:
+            yield held
+        elif type(held) in (list, tuple) and len(waiting) < _MOST_ITEMS:
+            waiting += held
+        elif type(held) in (partial, MethodType):
+            waiting.append(held.func if type(held) is partial else held.__func__)
 
 
 def _read_rule(found: Fields, node: Any, rule: FunctionType, kind: type) -> None:
@@ -184,12 +227,17 @@ def _read_rule(found: Fields, node: Any, rule: FunctionType, kind: type) -> None
     if maker in ("__init__", "__post_init__", "__new__"):
         return
     found.hints += filter(None, (maker, rule.__name__))
-    kept = {}
+    nodes = {}
     for name, cell in zip(rule.__code__.co_freevars, rule.__closure__ or ()):
-        with suppress(ValueError):  # an empty cell
-            kept[name] = cell.cell_contents
-    found.constants += [as_number(x) for x in kept.values() if is_number(x)]
-    nodes = {name: x for name, x in kept.items() if isinstance(x, kind) and x is not node}
+        try:
+            kept = cell.cell_contents
+        except ValueError:  # an empty cell
+            continue
+        if isinstance(kept, kind):
+            if kept is not node:
+                nodes[name] = kept
+        elif is_number(kept):
+            found.constants.append(as_number(kept))
     in_order = [nodes[name] for name in sorted(nodes, key=lambda name: name != "self")]
     if not found.operands:
         found.operands, found.ordered = in_order, False

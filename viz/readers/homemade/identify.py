@@ -33,6 +33,7 @@ _SPELLINGS = {
 }
 _PLAIN = "tanh relu sin cos tan sinh cosh softplus softsign gelu log2 log10 log1p expm1"
 NAMES = [*_SPELLINGS, *_PLAIN.split()]
+_EITHER_WAY = ("add", "mul", "maximum", "minimum")  # the order of their operands does not matter
 _TIDY = 12  # an exponent that is worked out from the numbers is in twelfths, as 2, −1 and ⅓ are
 
 
@@ -93,12 +94,12 @@ def identify(fields: Fields, values: Sequence[float], kind: type) -> Match | Non
         return [m for m, pairs in slopes.items() if all(close(*pair, 1e-5) for pair in pairs)]
 
     if hinted:
-        matches = fitting(hinted, False) or fitting(hinted, True)
+        matches = fitting(hinted, False) or ([] if _written(fields) else fitting(hinted, True))
         return _only(matches if len(matches) == 1 else agreeing(matches) or matches, fields)
-    if any(_is_a_name(hint) for hint in fields.hints[:1]) and _could_be_chance(fields, values):
-        return None
     own = [name for name in NAMES if name in gates_of(kind) and name in GATES]
     matches = fitting(own, False)
+    if any(_is_a_name(hint) for hint in fields.hints[:1]):  # "e" may be the class's own exp
+        return None if _could_be_chance(fields, values) else _only(matches, fields)
     if agreed := agreeing(matches):
         return _only(agreed, fields)
     if len(values) == 1:
@@ -119,17 +120,34 @@ def _matches(gate: Gate, fields: Fields, values: Sequence[float], unseen: bool) 
     worked out from the numbers."""
     wires = range(len(values))
     if len(gate.derivatives) == len(values):
-        if not unseen:
-            yield from (Match(gate, order) for order in permutations(wires))
+        orders = [tuple(wires)] if gate.name in _EITHER_WAY else permutations(wires)
+        yield from () if unseen else (Match(gate, order) for order in orders)
     elif len(gate.derivatives) == 2 and len(values) == 1:
         if unseen:
             yield from _solved(gate, values[0], fields.value)
             return
-        written = (re.search(r"-?[\d.]*\d(e[-+]?\d+)?", hint) for hint in fields.hints[:1])
-        constants = [*(float(found[0]) for found in written if found), *fields.constants]
-        yield from (Match(gate, pair) for c in constants for pair in ((0, c), (c, 0)))
-        if not fields.ordered and not constants:  # a set holds the `a` of `a + a` once
-            yield Match(gate, (0, 0))
+        constants = [*_written(fields), *fields.constants]
+        if gate.name in ("leaky_relu", "maximum", "minimum"):  # a rule may also keep its input
+            constants = [c for c in constants if c != values[0]]
+        yield from (Match(gate, (0, c)) for c in constants)
+        if gate.name != "leaky_relu":
+            yield from (Match(gate, (c, 0)) for c in constants)
+            if not fields.ordered and not constants:  # a set holds the `a` of `a + a` once
+                yield Match(gate, (0, 0))
+
+
+def _written(fields: Fields) -> list[float]:
+    """The number in a name such as "**2"."""
+    found = (re.search(r"-?\d*\.?\d+(e[-+]?\d+)?", hint) for hint in fields.hints[:1])
+    return [float(number[0]) for number in found if number]
+
+
+def is_long_sum(fields: Fields, values: Sequence[float]) -> bool:
+    """Whether one node adds up three or more, by its name or its slopes, and by its number."""
+    if len(values) < 3:
+        return False
+    named = any("add" in gates_called(hint) for hint in fields.hints)
+    return (named or {*fields.slopes} == {1.0}) and close(sum(values), fields.value)
 
 
 def _solved(gate: Gate, x: float, out: float) -> Iterator[Match]:
@@ -156,12 +174,12 @@ def _solved(gate: Gate, x: float, out: float) -> Iterator[Match]:
 
 def _only(matches: list[Match], fields: Fields) -> Match | None:
     """The match, if all say the same. Where only the order is in doubt, the node's own counts."""
-    if not matches:
-        return None
+    if len(matches) < 2:
+        return matches[0] if matches else None
     first = matches[0]
     if any(match.gate is not first.gate for match in matches):
         return None
-    swapped = first.gate.name in ("add", "mul", "maximum", "minimum")
+    swapped = first.gate.name in _EITHER_WAY
     spelt = [[*map(repr, match.operands)] for match in matches]
     if len({(*(sorted(x) if swapped else x),) for x in spelt}) == 1:
         return first

@@ -41,7 +41,7 @@ def read_homemade(
     reading = read_nodes(values[order[-1]], {}, bool(gradients), upstream)
     trace = reading.trace
     first = {reading.wires[values[copy]]: copy for copy in reversed(order)}  # `0 + x` has x's wire
-    wires = {copy: wire for wire, copy in reversed(first.items())}
+    wires = {copy: wire for wire, copy in reversed(first.items()) if copy.node is not None}
     for copy, wire in wires.items():
         wire.group, wire.trained = None, id(copy.node) in weights and not copy.operands
         if copy in slopes:
@@ -49,6 +49,8 @@ def read_homemade(
     _forget_what_is_unknown(trace)
     notes = dict.fromkeys(_note(copy, slopes[copy], bool(gradients)) for copy in slopes)
     trace.notes += [*notes][:_MOST_NOTES]
+    if not order[-1].operands:
+        trace.notes.append("This node is drawn alone, since no inputs were found in it.")
     if gradients:
         _set_beside_theirs(trace, wires, gradients == "stored", upstream)
     return Reading(trace, by_id={id(copy.node): wire for copy, wire in wires.items()})
@@ -99,11 +101,12 @@ def _note(copy: Copied, slopes: list[float | None], gradients: bool) -> str:
         note = f"“{name}” could not be identified as a gate that gradwire knows."
     values = [x.fields.value for x in copy.inputs]
     for gate in map(GATES.get, gates_called(name)[:1]):
-        if gate and len(gate.derivatives) == len(values) and gate(*values) != copy.fields.value:
+        fits = gate and len(gate.derivatives) == len(values)
+        if gate is GATES["pow"] or (gate and fits and gate(*values) != copy.fields.value):
             note = (
                 f"“{name}” of {' and '.join(map(constant, values))} holds "
-                f"{constant(copy.fields.value)}: either its forward rule is wrong, or a .data "
-                "changed after the forward pass."
+                f"{constant(copy.fields.value)}: a .data changed after the forward pass, as in "
+                "a step of descent, or its forward rule is not the usual one."
             )
     if not gradients:
         return note
@@ -119,7 +122,7 @@ def _set_beside_theirs(
     theirs = {wire: copy.fields.gradient for copy, wire in wires.items()}
     at_output = theirs[trace.root]
     if at_output == (1.0 if upstream is None else upstream):
-        inner = [theirs[wire] for wire in trace.order[:-1] if wire.gate]
+        inner = [theirs[wire] for wire in theirs if wire.gate and wire is not trace.root]
         kept = any(gradient is not None for gradient in inner)  # some engines keep only leaves'
         known = {wire: theirs[wire] or 0.0 for wire in theirs if kept or not wire.gate}
         compare(trace, known, 1e-4 if any(copy.fields.single for copy in wires) else 1e-7)

@@ -43,7 +43,10 @@ def _same(first: float, second: float, noise: float) -> bool:
 def _what_happened(
     wire: TracedWire, uses: Mapping[TracedWire, Sequence[Use]], noise: float
 ) -> tuple[TracedWire, str]:
-    """The gate to mark, and a sentence. All the gates that read `wire` have the right gradient."""
+    """The gate to mark, and a sentence. All the gates that read `wire` have the right gradient.
+
+    The numbers cannot prove a cause, so the sentence offers those that would give them.
+    """
     got, readers = wire.theirs, uses[wire]
     name = wire.name or (f"the output of {wire.gate.symbol}" if wire.gate else "an input")
     opening = f"Your gradient at {name} is {constant(got)}, not {constant(wire.gradient)}"
@@ -61,7 +64,7 @@ def _what_happened(
         if _at_a_kink(gate):
             return gate, f"{opening}: {the_gate} is at a kink, where either slope may be taken."
         if comes_to(rest - share):
-            seen.append((gate, f"what {the_gate} sent back has the wrong sign"))
+            seen.append((gate, f"what {the_gate} sent back had the wrong sign"))
         if comes_to(rest + local):
             seen.append((gate, f"{the_gate} did not multiply by its upstream gradient"))
         early = [reader.share(at) for reader, at in uses[gate]] if len(uses[gate]) > 1 else []
@@ -75,22 +78,26 @@ def _what_happened(
         if kept or lost:
             marked = readers[kept[0]][0] if kept else readers[lost[0]][0]
             how = "only one branch of its fork counted" if kept else "a branch of its fork was lost"
-            seen.insert(0, (marked, f"{how}, as when = is written for +="))
-    times = got / wire.gradient if wire.gradient else 0.0
-    if math.isfinite(times) and times > 1.5 and comes_to(round(times) * wire.gradient):
-        counted = f"it was counted {round(times)} times, as when .grad is not zeroed between passes"
-        seen.append((readers[0][0], counted))
+            seen.insert(0, (marked, f"{how} (= in place of +=)"))
+    gate, index = readers[0]
+    if comes_to(2 * wire.gradient):
+        seen.append((gate, "it was counted twice"))
+    stale = " Or else .grad was not zeroed after another backward pass."
+    if not got:
+        stale = " Or else .grad has been zeroed since." if wire.gate is None else ""
     if seen:
         causes = list(dict.fromkeys(cause for _, cause in seen))
-        return seen[0][0], f"{opening}: {'; or '.join(causes[:2])}."
-    gate, index = readers[0]
-    stale = " Or else .grad still held a number from an earlier pass." if wire.gate is None else ""
+        innocent = stale if not got or comes_to(2 * wire.gradient) else ""
+        return seen[0][0], f"{opening}, as if {'; or '.join(causes[:2])}.{innocent}"
     if len(readers) > 1 or not gate.gradient or gate.gate is None:
         symbols = " or ".join(dict.fromkeys(g.gate.symbol for g, _ in readers[:4] if g.gate))
-        return gate, f"{opening}: a {symbols} gate that reads it sent back a wrong share.{stale}"
+        return (
+            gate,
+            f"{opening}, as if a {symbols} gate that reads it sent back a wrong share.{stale}",
+        )
     used, right = constant(got / gate.gradient), constant(gate.local(index) or 0.0)
     how = f"the {gate.gate.symbol} gate used {used} for its local derivative, which is {right}"
-    return gate, f"{opening}: {how}.{stale}"
+    return gate, f"{opening}, as if {how}.{stale}"
 
 
 def _at_a_kink(wire: TracedWire) -> bool:

@@ -13,12 +13,15 @@ from typing import Any
 
 from ....autograd import GATES, Gate
 from .fields import Fields, family, fields_of, operand_list
-from .identify import identify
+from .identify import identify, is_long_sum
 
 
 @dataclass(eq=False)
 class Copied:
-    """One of the student's nodes. `gate` is None for an input, and where it is not known."""
+    """One of the student's nodes. `gate` is None for an input, and where it is not known.
+
+    `node` is None for a part of a long sum, which the student's engine made in one step.
+    """
 
     node: Any
     fields: Fields
@@ -50,16 +53,26 @@ def copy_graph(root: Any) -> list[Copied]:
                     "through it in; have each operation make a new node, and change none in place"
                 )
         else:
-            order[stack.pop()[0]] = None
-            _wire_up(copy, [copies[id(node)] for node in copy.fields.operands], kind)
+            stack.pop()
+            for made in _wired_up(copy, [copies[id(x)] for x in copy.fields.operands], kind):
+                order[made] = None
     return [*order]
 
 
-def _wire_up(copy: Copied, inputs: list[Copied], kind: type) -> None:
+def _wired_up(copy: Copied, inputs: list[Copied], kind: type) -> list[Copied]:
+    """`copy` with its gate and operands, after the parts of it if it is a long sum."""
+    values, parts = [x.fields.value for x in inputs], []
     copy.operands = [*inputs]
-    if match := inputs and identify(copy.fields, [x.fields.value for x in inputs], kind):
+    if is_long_sum(copy.fields, values):
+        total = inputs[0]
+        for term in inputs[1:-1]:
+            so_far = Fields(total.fields.value + term.fields.value)
+            parts.append(total := Copied(None, so_far, GATES["add"], [total, term]))
+        copy.gate, copy.operands = GATES["add"], [total, inputs[-1]]
+    elif match := inputs and identify(copy.fields, values, kind):
         copy.gate = match.gate
         copy.operands = [x if isinstance(x, float) else inputs[x] for x in match.operands]
+    return [*parts, copy]
 
 
 def respell(order: list[Copied], named: Container[int]) -> list[Copied]:
@@ -77,15 +90,27 @@ def respell(order: list[Copied], named: Container[int]) -> list[Copied]:
     for copy in order:
         copy.operands = [bypassed.get(x, x) for x in copy.operands]
         if copy.gate is not None and len(copy.operands) == 2:
-            spare = [x for x in copy.inputs if is_spare(x) and not x.operands]
+            spare = [x for x in _may_be_wrapped(copy) if is_spare(x)]
             if not any_named:  # then only the −1 of a negation can be told from an input
                 spare = [x for x in spare if copy.gate is GATES["mul"] and x.fields.value == -1]
-            if spare and len(copy.inputs) == 2 and (len(spare) == 1 or not any_named):
+            unnamed = [x for x in copy.inputs if is_spare(x) and not x.operands]
+            if spare and len(copy.inputs) == 2 and (len(unnamed) == 1 or not any_named):
                 copy.operands = [x.fields.value if x is spare[-1] else x for x in copy.inputs]
             _fold(copy, [x for x in copy.inputs if is_spare(x)])
             if copy.gate is GATES["add"] and 0.0 in copy.operands and is_spare(copy):
                 bypassed[copy] = copy.inputs[0]  # the 0 that sum() starts from
     return _in_order(order[-1])
+
+
+def _may_be_wrapped(copy: Copied) -> list[Copied]:
+    """The inputs that may only wrap a bare number. `2 * w` is made as `w * 2`, so one on the left
+    of + or * is the user's own, such as a weight, unless it helps to spell −, / or a negation."""
+    leaves, right = [x for x in copy.inputs if not x.operands], copy.operands[1]
+    if not copy.fields.ordered or copy.gate not in (GATES["add"], GATES["mul"]):
+        return leaves
+    inverse = GATES["neg" if copy.gate is GATES["add"] else "pow"]
+    spells = isinstance(right, Copied) and right.gate is inverse
+    return [x for x in leaves if x is right or spells or x.fields.value == -1]
 
 
 def _fold(copy: Copied, spare: list[Copied]) -> None:
