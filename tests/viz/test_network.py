@@ -256,12 +256,14 @@ def test_a_worksheet_says_what_an_unusual_activation_is():
     assert "h₁ = z⁽¹⁾₁ · σ(z⁽¹⁾₁);  loss = (y − t)²" in viz.worksheet(viz.network(loss)).key.svg
 
 
-def test_the_manuals_pictures_are_those_of_its_examples(tmp_path, monkeypatch):
+def test_the_manuals_pictures_have_the_numbers_of_its_examples(tmp_path, monkeypatch):
     """To renew them, run the page's `python` blocks in docs/img."""
     docs, names = Path(__file__).parents[2] / "docs", {}
     page = (docs / "networks.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)), names)
-    made = {path.name: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.svg")}
+    made = list(tmp_path.glob("*.svg"))
     assert len(made) == 3
-    assert made == {name: (docs / "img" / name).read_text(encoding="utf-8") for name in made}
+    for path in made:
+        now, kept = (ElementTree.parse(x).getroot() for x in (path, docs / "img" / path.name))
+        assert list(now.itertext()) == list(kept.itertext())

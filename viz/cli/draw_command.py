@@ -59,7 +59,7 @@ def run(options: Namespace) -> None:
         **view_of(options),
     )
     path = diagram.save(options.output)
-    if diagram.circuit.numbers:
+    if diagram.circuit and diagram.circuit.numbers:
         print(table_of(root, gradients, options.precision, options.forward_from), end="\n\n")
     print("Wrote", path)
 

@@ -122,7 +122,7 @@ def network(
         raise ValueError(f"rate is a learning rate above 0, such as 0.5; got {rate!r}")
     if gradients not in (True, False):
         raise ValueError(f"gradients is True or False; got {gradients!r}")
-    if callable(root) and hasattr(root, "parameters"):
+    if hasattr(type(root), "parameters"):
         raise TypeError("viz.network draws what a model computed: pass model(x), or a loss")
     several = isinstance(root, (list, tuple)) and len(root) > 0 and all(map(is_node, root))
     has_loss = not several or len(root) == 1

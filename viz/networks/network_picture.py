@@ -70,7 +70,7 @@ class Sketch:
         return links
 
     def _place(self, gaps: Sequence[float], stretch: float = 1.0) -> None:
-        """Sets the centre of each unit. `gaps` are the distances from one column to the next."""
+        """Sets the centre and the shapes of each unit. `gaps` lie between the columns' centres."""
         has_biases = any(self.bias_uses)
         pitch = 2 * self.radius + ((40 + (32 if has_biases else 0)) if self.in_full else 7)
         columns = [self.inputs, *([x.out for x in column] for column in self.columns)]
@@ -91,6 +91,7 @@ class Sketch:
                 else:
                     self.centres[unit] = centre
             self.xs.append(self.xs[-1] + gap)
+        self.units = self._units()
 
     def _fit_tags(self) -> bool:
         """Layers get room by their number of edges, and are made taller until their tags fit."""
@@ -101,15 +102,17 @@ class Sketch:
         least = [2 * self.radius + width + 80 for width in widths]
         wanted = [0.07 * width * len(links) ** 2 for width, links in zip(widths, self.links)]
         spare = WIDEST - ends - self._loss_width() - sum(least)
+        if spare < 0:
+            return False
         gaps = [gap + more * min(spare / sum(wanted), 1) for gap, more in zip(least, wanted)]
         for stretch in (1.3, 1.6, 1.9) if max(self.layers.sizes[1:]) <= 2 else (1.2, 1.4):
             self._place(gaps, stretch)
-            if spare >= 0 and all(map(self._tag_layer, self.links, widths)):
+            taken = [shape.bounds for shape in self.units]
+            if all(self._tag_layer(*layer, taken) for layer in zip(self.links, widths)):
                 return True
         return False
 
-    def _tag_layer(self, links: list[Connection], width: float) -> bool:
-        taken = [shape.bounds for shape in self._units()]
+    def _tag_layer(self, links: list[Connection], width: float, taken: list[Bounds]) -> bool:
         edges = [self._ends(x.source, x.neuron) for x in links]
         places = place_tags(edges, width, TAG, taken)
         self.tags.update(zip(links, places or ()))
@@ -124,8 +127,13 @@ class Sketch:
         )
 
     def _units(self) -> list[Shape]:
-        shapes = [shape for element in self.inputs for shape in self._input(element)]
-        return shapes + [shape for xs in self.columns for x in xs for shape in self._neuron(x)]
+        """A slide that shows part of the picture keeps the shapes of one "unit" together."""
+        units = {element: self._input(element) for element in self.inputs}
+        units |= {x.out: self._neuron(x) for column in self.columns for x in column}
+        for element, shapes in units.items():
+            for shape in shapes:
+                shape.data["unit"] = self.labels.id(element)
+        return [shape for shapes in units.values() for shape in shapes]
 
     def _input(self, element: Element) -> list[Shape]:
         (x, y), r = self.centres[element], self.input_radius
@@ -162,12 +170,14 @@ class Sketch:
         weighted: list[tuple[Line, float]] = []
         above: list[Shape] = []
         for depth, links in enumerate(self.links):
+            alike = [x.weight for x in links]
+            sizes = (self.pen.tag_width(alike), self.pen.room(alike)) if self.tagged else (0, 0)
             for link in links:
                 ends = self._ends(link.source, link.neuron)
                 line = self.pen.line(*ends, link.neuron.net, link.source, link.weight)
                 weighted.append((line, link.weight.value if link.weight.is_known else 0.0))
                 if self.tagged:
-                    above += self.pen.tag(link.weight, *self.tags[link], [x.weight for x in links])
+                    above += self.pen.tag(link.weight, *self.tags[link], *sizes)
             biased = [(x, x.bias) for x in self.columns[depth] if x.bias and not self.in_full]
             x, y = self.xs[depth], max(y for _, y in self.centres.values()) + self.radius + 26
             for neuron, bias in biased:
@@ -239,7 +249,7 @@ class Sketch:
 
     def picture(self, notes: Sequence[str], title: str) -> Picture:
         lines, above, largest = self._edges()
-        above[:0] = self._units()
+        above[:0] = self.units
         for x, y in self.dots:
             above += [Rect("fork", "", x - 2, y + down - 2, 4, 4, 2) for down in (-10, 0, 10)]
         if self.objective:
@@ -248,15 +258,16 @@ class Sketch:
         if not self.in_full:
             above += self._headings(min(shape.bounds[1] for shape in above) - 16)
         shapes = [*lines, *above]
-        left, top, right, bottom = _bounds(shapes)
-        y = bottom + 10
+        left, top, right, bottom = _bounds(above)
+        count, y = len(shapes), bottom + 10
         if largest:
             y += 18
             shapes += self.pen.key(left, y, largest)
         for row in (row for note in notes for row in _rows(note, max(right - left, 540))):
             y += 18
             shapes.append(Text("note", "", row, left, y, SMALL, "start"))
-        left, top, right, bottom = _bounds(shapes)
+        if shapes[count:]:
+            right, bottom = map(max, (right, bottom), _bounds(shapes[count:])[2:])
         shapes = [shape.moved(MARGIN - left, MARGIN - top) for shape in shapes]
         width, height = (math.ceil(x + 2 * MARGIN) for x in (right - left, bottom - top))
         outputs = (

@@ -31,8 +31,15 @@ class Pen:
     def __init__(self, labels: Labels, style: Style, in_full: bool) -> None:
         self.labels, self.style, self.in_full = labels, style, in_full
         self.size = SIZE if in_full else SMALL
+        self._texts: dict[tuple[Element, str], str] = {}
 
     def text(self, element: Element, role: str) -> str:
+        """Its "value" or its "gradient", or "" if that is not shown."""
+        if (element, role) not in self._texts:
+            self._texts[element, role] = self._written(element, role)
+        return self._texts[element, role]
+
+    def _written(self, element: Element, role: str) -> str:
         if role == "gradient":
             known = self.style.gradients and element.gradient is not None
             return short(element.gradient, self.style.precision) if known else ""
@@ -84,11 +91,10 @@ class Pen:
             shapes += self.number(bias, role, left + width - 3 - (back + 0.5) * room, y)
         return shapes
 
-    def tag(self, weight: Element, x: float, y: float, alike: list[Element]) -> list[Shape]:
-        """As wide as the tags of all that are `alike`."""
-        width = self.tag_width(alike)
+    def tag(self, weight: Element, x: float, y: float, width: float, room: float) -> list[Shape]:
+        """`room` is the part of its width that the numbers take."""
         both = bool(self.text(weight, "gradient"))
-        height, middle = TAG if both else 24, x + width / 2 - 6 - self.room(alike) / 2
+        height, middle = TAG if both else 24, x + width / 2 - 6 - room / 2
         return [
             Rect("tag", self.labels.id(weight), x - width / 2, y - height / 2, width, height, 6),
             self.name(weight, x - width / 2 + 7, y),

@@ -62,11 +62,11 @@ def _operands(wire: TracedWire) -> list[Operand]:
 
 
 def _is_given(operand: Operand) -> bool:
-    return isinstance(operand, float) or operand.gate is None
+    return not isinstance(operand, TracedWire) or operand.gate is None
 
 
 def _element(operand: Operand, at: int = 0) -> Element:
-    return Element(None, at, operand) if isinstance(operand, float) else Element(operand)
+    return Element(operand) if isinstance(operand, TracedWire) else Element(None, at, operand)
 
 
 class _SumFinder:
@@ -140,7 +140,7 @@ class _SumFinder:
         biases += filter(_is_given, operands)
         if len(biases) == 2 and _starts_a_total(biases[0]) and self._may_be_weight(biases[1]):
             del biases[0]
-        takes_target = any(isinstance(x, float) or x.gate is NEG for x in operands)
+        takes_target = any(not isinstance(x, TracedWire) or x.gate is NEG for x in operands)
         if len(biases) > 1 or (takes_target and is_error(wire, self.trace)):
             return None
         for part in parts:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def activation_of(net: TracedWire, gates: Sequence[TracedWire]) -> Operation | N
 
 @np.errstate(all="ignore")
 def _tried(net: TracedWire, gates: Sequence[TracedWire]) -> np.ndarray:
-    known: dict[TracedWire | None, np.ndarray] = {net: _PROBES}
+    known: dict[Any, Any] = {net: _PROBES}
     for wire in gates:
         assert wire.gate is not None
         operands = [known.get(x, seen) for x, seen in zip(wire.inputs, wire.seen)]

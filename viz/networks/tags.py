@@ -2,52 +2,43 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from ..layout.picture import Bounds, Point
 
-Edge = tuple[Point, Point]
-_ALONG = [step / 40 for step in range(4, 37)]
 CLEAR = 11.0  # pixels from the centre of a tag to any other edge, at least
+_ALONG = np.arange(4, 37) / 40  # the places that are tried on each edge
 
 
 def place_tags(
-    edges: Sequence[Edge], width: float, height: float, taken: Sequence[Bounds]
+    edges: Sequence[tuple[Point, Point]], width: float, height: float, taken: Sequence[Bounds]
 ) -> list[Point] | None:
-    """The centre of each tag, or None if they do not fit. `taken` is what they must not cover."""
-    choices = [_choices(edge, edges, width, height, taken) for edge in edges]
+    """The centre of each tag, or None if they do not fit. `taken` is what they must not cover.
+
+    A place is the better the less it hides of other edges, and the nearer it is to the middle.
+    """
+    left, top, right, bottom = np.array(edges).reshape(-1, 4).T
+    x = left[:, None] + np.outer(right - left, _ALONG)  # a row for each edge
+    y = top[:, None] + np.outer(bottom - top, _ALONG)
+    xs, ys = x[..., None], y[..., None]  # the last axis is for what is in the way
+    across, down = width / 2 + 4, height / 2 + 2
+    a, b, c, d = np.array(taken).T
+    covers = ((a - across < xs) & (xs < c + across) & (b - down < ys) & (ys < d + down)).any(-1)
+    slopes = (bottom - top) / (right - left)
+    apart = abs(top + slopes * (xs - left) - ys)
+    apart[range(len(edges)), :, range(len(edges))] = np.inf  # from its own edge
+    hidden = np.maximum(down + abs(slopes) * across - apart, 0).sum(-1)
+    costs = (hidden + 10 * abs(_ALONG - 0.495)).round(6)
+    costs[covers | (apart / np.hypot(1, slopes) < CLEAR).any(-1)] = np.inf
     placed: dict[int, Point] = {}
-    while len(placed) < len(edges):
-        waiting = (at for at in range(len(edges)) if at not in placed)
-        at = min(waiting, key=lambda at: len(choices[at]))
-        if not choices[at]:
+    while waiting := [edge for edge in range(len(edges)) if edge not in placed]:
+        choices = np.isfinite(costs).sum(1)
+        edge = min(waiting, key=choices.__getitem__)
+        if not choices[edge]:
             return None
-        x, y = placed[at] = choices[at][0]
-        choices = [
-            [p for p in points if abs(p[0] - x) >= width + 4 or abs(p[1] - y) >= height + 3]
-            for points in choices
-        ]
-    return [placed[at] for at in range(len(edges))]
-
-
-def _choices(
-    edge: Edge, edges: Sequence[Edge], width: float, height: float, taken: Sequence[Bounds]
-) -> list[Point]:
-    """Best first: hiding no other edge, and then near the middle, or just before it."""
-    (left, top), (right, bottom) = edge
-    ranked = []
-    for along in _ALONG:
-        x, y = left + along * (right - left), top + along * (bottom - top)
-        across, down = width / 2 + 4, height / 2 + 2
-        if any(a - across < x < c + across and b - down < y < d + down for a, b, c, d in taken):
-            continue
-        hidden, nearest = 0.0, math.inf
-        for (x0, y0), (x1, y1) in (other for other in edges if other is not edge):
-            slope = (y1 - y0) / (x1 - x0)
-            apart = abs(y0 + slope * (x - x0) - y)
-            hidden += max(down + abs(slope) * across - apart, 0)
-            nearest = min(nearest, apart / math.hypot(1, slope))
-        if nearest >= CLEAR:
-            ranked.append((hidden + 10 * abs(along - 0.495), (x, y)))
-    return [point for _, point in sorted(ranked)]
+        best = costs[edge].argmin()
+        placed[edge] = float(x[edge, best]), float(y[edge, best])
+        costs[(abs(x - x[edge, best]) < width + 4) & (abs(y - y[edge, best]) < height + 3)] = np.inf
+    return [placed[edge] for edge in range(len(edges))]
