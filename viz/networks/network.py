@@ -127,7 +127,8 @@ def network(
     several = isinstance(root, (list, tuple)) and len(root) > 0 and all(map(is_node, root))
     has_loss = not several or len(root) == 1
     if several:  # their sum has all of them behind it, and is not drawn
-        root = sum(root[1:], root[0])
+        first, *others = root
+        root = sum(others, first)
     trace = read(root, gradients=has_loss, names=names).trace
     if trace.forward_from is not None:
         raise ValueError("viz.network shows a backward pass, and this Trace is of forward mode")
