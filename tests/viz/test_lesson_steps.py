@@ -323,3 +323,10 @@ def test_the_shift_of_a_wide_softmax_says_what_its_line_does():
     scores = [Value(float(score)) for score in range(7)]
     text = " ".join(viz.explain(ag.dot(ag.softmax(scores), scores)).text.split())
     assert "passes its gradient on unchanged" in text and "needs no gradient" not in text
+
+
+@pytest.mark.parametrize(
+    "text", ["x + (y − z)", "x + (y + z)", "x · (y · z)", "x · (y/z)", "x + y − z", "x + y · z"]
+)
+def test_the_heading_is_bracketed_as_the_circuit_is_wired(text):
+    assert viz.explain(viz.formula(text, x=1, y=2, z=3)).text.startswith(f"f = {text}\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -200,9 +201,21 @@ def stages_of(circuit: Circuit) -> Iterator[Equation]:
     for gate in circuit.gates:
         if gate.traced is not None:
             wire = gate.output
-            term = operation(gate, [inlined.get(x, x) for x in names.operands(gate)])
+            term = _as_wired(operation(gate, [inlined.get(x, x) for x in names.operands(gate)]))
             read_by_gate = len(wire.branches) == 1 and wire.branches[0].gate.traced is not None
             if read_by_gate and not staged and len(gate.outputs) == 1 and len(pieces(term)) < 30:
                 inlined[names.value(wire)] = term
             else:
                 yield Equation("value", NumberSlot("value", wire), (names.value(wire), term))
+
+
+def _as_wired(term: Term) -> Term:
+    """Keep the brackets of x + (y − z): algebra may drop them, but the circuit has y − z first."""
+    if type(term) is not Call or not (form := term.operation.form) or not term.operation.commutes:
+        return term
+    if form.needs != (form.binds, form.binds) or len(term.operands) != 2:
+        return term
+    if type(term.operands[1]) is not Call or term.operation is SUM:
+        return term
+    strict = form._replace(needs=(form.binds, form.binds + 1))
+    return term._replace(operation=replace(term.operation, form=strict))
