@@ -50,12 +50,12 @@ _EXAMPLES = """examples:
   gradwire playground -o index.html"""
 
 
-class _Parser(argparse.ArgumentParser):
+class _CommandParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
 
 
-class _Version(argparse.Action):
+class _ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *unused: Any) -> None:  # pyright: ignore
         from importlib.metadata import version
 
@@ -63,14 +63,14 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
-    top = _Parser(
+def _parsers() -> tuple[_CommandParser, dict[str, _CommandParser]]:
+    top = _CommandParser(
         "gradwire",
         description="Backpropagation you can see: draw and explain the circuit of a formula.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    top.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(title="commands", metavar="COMMAND")
     for name, module in COMMANDS.items():
         sentence = f"{module.PURPOSE[0].upper()}{module.PURPOSE[1:]}."
@@ -78,7 +78,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     return top, dict(commands.choices)
 
 
-def _shielded(words: Sequence[str], parser: _Parser) -> list[str]:
+def _shielded(words: Sequence[str], parser: _CommandParser) -> list[str]:
     """A space in front keeps a formula such as -x^2 from being read as an option."""
     options = parser._option_string_actions
     return [

@@ -11,7 +11,9 @@ from .views import TypedCircuit
 
 MOST_BYTES = 1_000_000
 _KINDS = {"title": str, "formula": str, "inputs": dict, "view": str, "python": str}
-_FORM = 'each starts with [[example]], and has title = "…" and either formula = "…" or python = "…"'
+_FORM = 'an example is [[example]], title = "…", and either formula = "…" or python = "…"'
+_BACKSLASH = "in double quotes TOML swallows a backslash, so put LaTeX in single quotes"
+_SWALLOWED = re.compile(r"[\b\f]|\t(an|imes|heta|ext|au)|\r(ight|ho)")  # of \beta, \frac, \tanh…
 
 
 def read_examples(content: bytes, source: str) -> list[dict[str, Any]]:
@@ -27,7 +29,8 @@ def read_examples(content: bytes, source: str) -> list[dict[str, Any]]:
     except UnicodeDecodeError:
         raise ValueError(f"{source} is not UTF-8; save it again with that encoding") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{source} is not TOML: {error}. Of the examples, {_FORM}") from None
+        remedy = _BACKSLASH if "\\" in str(error) else _FORM
+        raise ValueError(f"{source} is not TOML: {error}; {remedy}") from None
     entries = tables.pop("example", None)
     if tables or not isinstance(entries, list) or not entries:
         problem = f"has {next(iter(tables))!r} outside any example" if tables else "has no examples"
@@ -55,8 +58,8 @@ def _example(entry: Any) -> dict[str, Any]:
     if "python" in entry or "formula" not in entry:
         raise ValueError(f"{_FORM}; inputs and view go with a formula")
     formula, numbers = entry["formula"].strip(), entry.get("inputs", {})
-    if re.search(r"[\b\f]|\tan|\times|\theta|\text|\tau|\right|\rho", entry["formula"]):
-        raise ValueError("in double quotes TOML swallows a backslash; put LaTeX in single quotes")
+    if _SWALLOWED.search(entry["formula"]):
+        raise ValueError(_BACKSLASH)
     for name, number in numbers.items():
         if type(number) not in (int, float):
             raise ValueError(f"the input {name} is {number!r}; give it one number, with no quotes")
