@@ -70,7 +70,7 @@ def rows():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "index.html")
         write_playground(path, runtime=Path(runtime))
-        yield Row("The page, before the runtime", path.stat().st_size, "limit", 1.5e6, 1, "B")
+        yield Row("The page, before the runtime", path.stat().st_size, "allowed", 1.5e6, 1, "B")
         server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         browser, visits = playwright.chromium.launch(executable_path=chromium), []
@@ -82,12 +82,12 @@ def rows():
             if visit < VISITS - 1:
                 page.close()
         picture, ready = map(min, zip(*visits))
-        yield Row("The first picture", picture, "limit", 0.5, 1)
-        yield Row("Ready to type, on a first visit", ready, "limit", 5, 1)
+        yield Row("The first picture", picture, "allowed", 0.5, 1)
+        yield Row("Ready to type, on a first visit", ready, "allowed", 5, 1)
         typing = statistics.median(keystrokes(page))
-        yield Row("From a key to the sigmoid neuron's picture", typing, "limit", 0.1, 1)
+        yield Row("From a key to the sigmoid neuron's picture", typing, "allowed", 0.1, 1)
         page.goto("about:blank")
         page.goto(f"http://127.0.0.1:{server.server_port}/")
-        yield Row("Ready to type, on a later visit", opening(page)[1], "limit", 5, 1)
+        yield Row("Ready to type, on a later visit", opening(page)[1], "allowed", 5, 1)
         browser.close()
         server.shutdown()

@@ -107,7 +107,7 @@ def test_starting_numbers_lie_where_the_formula_is_defined(text):
 
 
 def test_a_fresh_exercise_reads_back_as_the_same_circuit():
-    for seed in range(40):
+    for seed in range(100):
         typed, made = TypedCircuit(*fresh_exercise(seed)).trace, viz.trace(viz.exercise(seed))
         assert len(typed.order) == len(made.order)
         assert sorted((x.value, x.gradient) for x in typed.order) == sorted(
@@ -157,11 +157,12 @@ def test_the_page_is_small_and_its_package_stands_alone(command, tmp_path):
     assert f"/v{PYODIDE}/" in json.loads(script(page, "data"))["runtime"]["address"]
     packed = json.loads(zlib.decompress(base64.b64decode(script(page, "package"))))
     assert packed["gradwire/autograd/gates.py"] == (ROOT / "autograd/gates.py").read_text("utf-8")
-    absent = "matplotlib graphviz safetensors tqdm reportlab sympy".split()
+    absent = "matplotlib graphviz safetensors tqdm reportlab".split()
     program = f"""import sys; sys.modules.update(dict.fromkeys({absent}))
 from gradwire.viz.playground.session import Session
 for view in "gates", "names", "network", "forward", "quiz":
-    Session().show(formula="a = σ(w*x + b); data x", numbers={{}}, view=view)"""
+    Session().show(formula="a = σ(w*x + b); data x", numbers={{}}, view=view)
+assert "sympy" not in sys.modules"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

@@ -57,7 +57,7 @@ def site(runtime, tmp_path_factory):
 
 def new_page(browser, errors):
     page = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: errors.append(error.stack))
     return page
 
@@ -198,10 +198,13 @@ def test_a_fresh_exercise_is_a_quiz_that_marks(page):
     settled(page)
     typed = page.evaluate("state")
     root = viz.formula(typed["formula"], **{x: float(n) for x, n in typed["numbers"].items()})
-    blank = frame(page).locator("input.blank[aria-label='value of f' i]")
+    output = "input.blank[aria-label='f']"
+    blank = frame(page).locator(output)
     blank.fill(str(root.data))
     blank.press("Enter")
     assert blank.get_attribute("data-verdict") == "right"
+    page.reload()
+    assert frame(settled(page)).input_value(output) == str(root.data)
 
 
 def test_the_address_follows_and_back_returns(page):
@@ -314,7 +317,11 @@ def test_the_public_runtime_may_fail_and_then_opens_a_link(public, site):
     assert "could not be fetched from cdn.jsdelivr.net" in settled(page).inner_text("#status")
     frame(page).click("#next")
     assert frame(page).inner_text("#count") == "2 / 6"
+    page.wait_for_function("() => circuit.step === 1")
+    page.reload()
+    assert frame(settled(page)).inner_text("#count") == "2 / 6"
     frame(page).fill("#inputs [aria-label=x]", "1")
+    page.wait_for_url("**at.x=1**")
     fill(page, "formula", "x^3 * y").reload()
     assert settled(page).inner_text("#formula .cm-content") == "x^3 * y"
     network.online = True

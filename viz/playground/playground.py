@@ -22,7 +22,9 @@ from .runtime import FOLDER, Runtime, local_runtime
 from .session import Session
 from .views import VIEWS, TypedCircuit
 
-_SCRIPTS = "address viewer downloads python editor formula_tab python_tab playground".split()
+_SCRIPTS = (
+    "address keeping viewer downloads python editor formula_tab python_tab playground".split()
+)
 _PACKED = (".py", ".js", ".css", ".html", ".tex", ".json")
 
 
@@ -53,11 +55,15 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         next(x for x in menu + usual if x["tab"] == tab) for tab in ("formula", "python")
     )
     typed = {name: first[name] for name in ("formula", "numbers", "view")}
-    prebuilt = Session().show(**typed)
+    prebuilt, package = Session().show(**typed), compressed(package_files())
+    digest = hashlib.sha256(f"{package} {runtime.address}".encode())  # of all that Python compiles
+    for path in runtime.to_copy:
+        digest.update(path.read_bytes())
     data = {
         "examples": menu,
         "opening": {**typed, "start": "", "code": code["code"], "tab": menu[0]["tab"]},
         "prebuilt": prebuilt,
+        "digest": digest.hexdigest(),
         "views": VIEWS,
         "runtime": runtime.for_page,
         "frame": _frame(),
@@ -69,7 +75,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         connect=runtime.address if "://" in runtime.address else "'self'",
         style=web.style("playground.css"),
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
-        package=compressed(package_files()),
+        package=package,
         editor=_vendored("codemirror"),
         script=web.script(_SCRIPTS),
     )

@@ -16,6 +16,24 @@ from .views import TypedCircuit, fresh_exercise
 ON_DEMAND = ("sympy", "mpmath")  # fetched when something first imports them
 
 
+class _NotFetchedYet(BaseException):
+    """Not an ImportError, on which a lesson would go on and leave its formulas unsimplified."""
+
+
+class _OnDemand:
+    """The last of the import system's finders, so it is asked only for what is not installed."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None, /) -> None:
+        if name in ON_DEMAND:
+            raise _NotFetchedYet
+
+
+def start() -> Session:
+    """The worker calls this once."""
+    sys.meta_path.append(_OnDemand())
+    return Session()
+
+
 class Session:
     """Each request names one of the methods below, and gives its arguments.
 
@@ -32,10 +50,10 @@ class Session:
         method = arguments.pop("method")
         try:
             reply = getattr(self, method)(**arguments)
+        except _NotFetchedYet:
+            reply = {"needs": ON_DEMAND}
         except BaseException as error:  # a program may call exit()
-            if isinstance(error, ModuleNotFoundError) and error.name in ON_DEMAND:
-                reply = {"needs": ON_DEMAND}
-            elif isinstance(error, ValueError) and method != "run":
+            if isinstance(error, ValueError) and method != "run":
                 reply = {"error": str(error), "place": getattr(error, "place", None)}
             else:
                 reply = failure(error)

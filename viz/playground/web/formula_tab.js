@@ -49,6 +49,17 @@ function showProblem({ error, place } = {}) {
   byId("circuit").classList.remove("stale");
 }
 
+function circuitUsed({ numbers, entries }) {
+  if (numbers) numbersChanged(numbers);
+  if (entries) keep("entries", entries);
+  keep("step", [keyOf(shown), String(circuit.step)]);
+}
+
+function stepBeforeReload() {
+  const [key, step] = recall("step") ?? [];
+  return key === keyOf(state) ? Number(step) : 0;
+}
+
 // The reader dragged an input, or took a step of descent. The circuit has followed by itself.
 function numbersChanged(numbers) {
   const inStep = keyOf(shown) === keyOf(state);

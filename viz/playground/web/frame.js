@@ -1,8 +1,15 @@
 // Runs in a result's frame: waits for a page, becomes it, and tells the playground what happens.
 
-onmessage = ({ source, data: { page, step } }) => {
+onmessage = ({ source, data: { page, step, entries } }) => {
   if (source !== parent) return;
   const tell = (news) => parent.postMessage(news, "*");
+  // A sandboxed frame has no storage. A quiz keeps its entries in this one, which we pass on.
+  const value = {
+    getItem: (name) => entries[name] ?? null,
+    setItem: (name, text) => tell({ entries: Object.assign(entries, { [name]: text }) }),
+    removeItem: (name) => value.setItem(name, undefined),
+  };
+  if (entries) Object.defineProperty(window, "localStorage", { value });
   document.open(); // this drops every listener, so ours are added after it
   addEventListener("walkthroughready", () => {
     const scrubber = document.getElementById("scrubber");

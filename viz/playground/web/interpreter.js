@@ -62,29 +62,32 @@ function* bytecodeIn(FS, folder) {
 
 // Starting is mostly compiling. The standard library is unpacked too, since Python compiles a
 // module twice when it finds it in a zip file, and cannot keep the result.
-async function start(bytecode) {
-  const [{ loadPyodide }, { default: createPyodideModule }, library] = await Promise.all([
+async function start() {
+  const [{ loadPyodide }, { default: createPyodideModule }, library, bytecode] = await Promise.all([
     module("pyodide.mjs"),
     module("pyodide.asm.mjs"),
     unzipped("python_stdlib.zip"),
+    file("bytecode"),
   ]);
+  const packages = Promise.all([file("gradwire"), unzipped("numpy")]);
   const pyodide = await loadPyodide({
     indexURL: "file:///",
     createPyodideModule,
     env: { PYTHONPATH: PACKAGES, NO_COLOR: "1" },
     fsInit: async (FS) => install(FS, { ...library, ...bytecode, ...KEEP_BYTECODE }),
   });
-  await installPackages(pyodide, [file("gradwire"), unzipped("numpy")]);
-  const session = pyodide.pyimport("gradwire.viz.playground.session").Session();
+  installPackages(pyodide, await packages);
+  const session = pyodide.pyimport("gradwire.viz.playground.session").start();
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
   pyodide.setStdin({ error: true });
-  postMessage({ ready: true, bytecode: Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES)) });
+  const compiled = bytecode ? null : Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES));
+  postMessage({ ready: true, bytecode: compiled });
   return { pyodide, session };
 }
 
-async function installPackages(pyodide, coming) {
-  for (const files of await Promise.all(coming)) install(pyodide.FS, files);
+function installPackages(pyodide, packages) {
+  for (const files of packages) install(pyodide.FS, files);
   pyodide.pyimport("importlib").invalidate_caches();
 }
 
@@ -95,7 +98,7 @@ async function answer(request) {
   if (!reply.needs) return reply;
   postMessage({ installing: true });
   try {
-    await installPackages(pyodide, reply.needs.map(unzipped));
+    installPackages(pyodide, await Promise.all(reply.needs.map(unzipped)));
   } catch (error) {
     return { error: `formulas need SymPy, but ${error.message}` };
   }
@@ -104,11 +107,11 @@ async function answer(request) {
 }
 
 const broken = (error) => postMessage({ broken: String(error?.message ?? error) });
-let started;
+const started = start();
+started.catch(broken);
 
 onmessage = ({ data }) => {
-  if (data.bytecode) (started = start(data.bytecode)).catch(broken);
-  else if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
+  if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
   else if (data.file) arriving.get(data.file).resolve(data.content);
   else answer(data.request).then((reply) => postMessage({ reply }), broken);
 };

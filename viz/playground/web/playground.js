@@ -15,7 +15,7 @@ const pythons = {
   formula: new Python(downloads, showStatus),
   python: new Python(downloads, showStatus, byId("printed")),
 };
-const circuit = new Viewer(byId("circuit"), "The circuit", numbersChanged);
+const circuit = new Viewer(byId("circuit"), "The circuit", circuitUsed, recall("entries") ?? {});
 const result = new Viewer(byId("result"), "The result");
 
 function say(tab, words = "") {
@@ -155,4 +155,4 @@ addEventListener("popstate", () => {
   [state, remembered] = [readAddress(), {}];
   showState();
 });
-showState();
+showState(stepBeforeReload());

@@ -2,8 +2,6 @@
 // sends is treated as a stranger's: the code that it ran may have come in a link.
 
 class Python {
-  static bytecode = {}; // what the first one compiled, before it ran anyone's code, for the next ones
-
   // `status` is "off", "loading", "idle", "busy", "installing" or "failed".
   // What the code prints goes into the element `log`.
   constructor(downloads, onchange, log = html("pre")) {
@@ -17,10 +15,7 @@ class Python {
     if (this.frame) return;
     this.downloads.start();
     this.frame = html("iframe", { sandbox: "allow-scripts", srcdoc: DATA.sandbox, hidden: "" });
-    this.frame.onload = () => {
-      this.send(DATA.worker);
-      this.send({ bytecode: Python.bytecode });
-    };
+    this.frame.onload = () => this.send(DATA.worker);
     document.body.append(this.frame);
     this.become("loading");
   }
@@ -65,7 +60,8 @@ class Python {
 
   async hand(file) {
     const { frame } = this;
-    const found = await this.downloads.get(file).then(
+    const coming = file === "bytecode" ? recallBytecode() : this.downloads.get(file);
+    const found = await coming.then(
       (content) => ({ content }),
       (error) => ({ problem: error.message }),
     );
@@ -82,7 +78,7 @@ class Python {
   }
 
   hear({ wants, printed, installing, ready, bytecode, reply, broken }) {
-    if (ready && this.status === "loading") Python.bytecode = bytecode;
+    if (bytecode && this.status === "loading") keepBytecode(bytecode); // no one's code has run yet
     if (wants) this.hand(wants);
     if (printed) this.print(String(printed));
     if (installing) {

@@ -4,17 +4,18 @@
 const PATIENCE = 5000; // ms, for a page that never says that it is drawn
 
 class Viewer {
-  // `onnumbers` is called with the names and numbers of the inputs when the reader changes one.
-  constructor(holder, title, onnumbers = () => {}) {
-    Object.assign(this, { holder, title, step: 0, drawn: Promise.resolve() });
+  // `onnews` is called when the reader changes the `step`, the `numbers` of the inputs, or the
+  // `entries` of a quiz. A quiz starts from the `entries` that are given here.
+  constructor(holder, title, onnews = () => {}, entries = null) {
+    Object.assign(this, { holder, title, entries, step: 0, drawn: Promise.resolve() });
     addEventListener("message", ({ source, data }) => {
       if (!source) return;
       if (source === this.coming?.source && data.shown) this.coming.resolve();
       else if (source !== this.frame?.contentWindow) return;
       if (typeof data.step === "number") this.step = data.step;
-      if (!data.numbers) return;
-      this.page = null; // the frame no longer shows what it was sent
-      onnumbers(data.numbers);
+      if (data.numbers) this.page = null; // the frame no longer shows what it was sent
+      if (data.entries) this.entries = data.entries;
+      onnews(data);
     });
   }
 
@@ -40,7 +41,7 @@ class Viewer {
     this.spare = null;
     await new Promise((resolve) => {
       this.coming = { source: frame.contentWindow, resolve };
-      frame.contentWindow.postMessage({ page, step }, "*");
+      frame.contentWindow.postMessage({ page, step, entries: this.entries }, "*");
       setTimeout(resolve, PATIENCE);
     });
     this.replaceFrame(frame);
