@@ -148,3 +148,10 @@ def test_formulas_stay_short_in_a_deep_circuit():
     for _ in range(12):
         y = (y + 1) / (ag.sin(y) + 3) + y
     assert max(map(len, endings(y).values())) < 120
+
+
+def test_a_shorter_formula_brings_in_no_new_denominator():
+    norm = "m = (a+b)/2; v = ((a-m)^2 + (b-m)^2)/2; y = (a-m)/sqrt(v+eps)"
+    text = viz.explain(viz.formula(norm, numbers=False), detail="names").text
+    assert "1/√(v + eps)" in text
+    assert "/(a − m)" not in text and "(m − a))" not in text

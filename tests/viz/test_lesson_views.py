@@ -236,3 +236,12 @@ def test_so_do_the_weights_of_a_closed_neuron():
     for gate in circuit.gates:
         weights = [branch.wire.name for branch in gate.inputs if branch.wire.trained]
         assert len({name.partition("#")[2] for name in weights}) == 1
+
+
+def test_beside_a_latex_name_a_plain_subscript_is_typeset_too():
+    def typeset(text):
+        wires = viz.trace(viz.formula(text, numbers=False)).wires
+        return [hasattr(wire.name, "latex") for wire in wires if wire.gate is None]
+
+    assert typeset(r"w^{(1)}_{12} * x_2 + b_i") == [True] * 3
+    assert typeset("w_1 * x_2") == [False] * 2

@@ -64,11 +64,12 @@ def _accented(match: re.Match[str]) -> str:
 
 
 def typeset_names(text: str) -> Iterator[Tex]:
-    """The names that are written with a command or with braces, each as a label to typeset."""
-    if "\\" not in text and "{" not in text:
+    """Labels to typeset. If one name has a command or braces, a plain x_2 is typeset beside it."""
+    names = _NAME.findall(text) if "\\" in text or "{" in text else []
+    if not any("\\" in name or "{" in name for name in names):
         return
-    for name in _NAME.findall(text):
-        if ("\\" in name or "{" in name) and not re.search(r"[$%#&]|[^ -~]", name):
+    for name in names:
+        if not re.search(r"[$%#&]|[^ -~]", name):
             stem = re.match("[a-zA-Z]{2,}", name)  # net_{h1} is a word, and wx_{1} may be w·x₁
             try:
                 yield tex(rf"\mathrm{{{stem[0]}}}{name[stem.end() :]}" if stem else name)

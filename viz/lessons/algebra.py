@@ -58,14 +58,23 @@ class Algebra:
         expression = self.expression(term)
         if expression.has(self.sympy.zoo, self.sympy.nan):
             return term
-        starts = [expression]
+        forms = list(self._forms(expression))
         solved = {x: self._solved[x][-1] for x in expression.free_symbols if x in self._solved}
-        starts += [expression.xreplace(solved)] if solved else []
-        found = [self.term(form) for start in starts for form in self._forms(start)]
-        best = min(found, key=size)
+        if solved:
+            # With y = (a − m)/√v, 1/√v is y/(a − m). But that is 0/0 at a = m, where 1/√v is fine.
+            renamed = expression.xreplace({x: new for x, new in solved.items() if new.is_Symbol})
+            safe = self._divisors(expression) | self._divisors(renamed)
+            others = self._forms(expression.xreplace(solved))
+            forms += [form for form in others if self._divisors(form) <= safe]
+        best = min(map(self.term, forms), key=size)
         if self.on_arrays and (shape := self.shape(term)) != self.shape(best):
             return Call(REPEAT, (best,), Settings((numbers.shape(shape),), {"shape": shape}))
         return best
+
+    def _divisors(self, expression: Any) -> set[Any]:
+        """The symbols that stand in a denominator."""
+        below = [x.base for x in expression.atoms(self.sympy.Pow) if x.exp.is_negative]
+        return {symbol for base in below for symbol in base.free_symbols}
 
     def _forms(self, expression: Any) -> Iterable[Any]:
         yield expression

@@ -84,7 +84,7 @@ function("log10", "A log to base 10 is the natural log over log(10), and so is i
 function("logaddexp", "This is a soft max of two: the larger input gets the larger share.",
          "commutes")
 function("sqrt", "The square root divides the gradient by twice its output.", also="√",
-         form=Form("√#0", r"\sqrt{#0}", PRODUCT, (ATOM,), (ANY,)))
+         form=Form("√#0", r"\sqrt{#0}", POWER, (ATOM,), (ANY,)))
 function("sin", "The slope of the sine is the cosine.")
 function("cos", "The slope of the cosine is minus the sine.")
 function("tan", "The slope of the tangent is 1 + tan², which grows without bound near a pole.")
