@@ -14,6 +14,7 @@ from gradwire import autograd as ag
 from gradwire import nn, viz
 
 BUILD, FRAME = 0.5, 0.016  # seconds allowed for a page of 100 gates, and for a step or a drag
+SLIDES = {".svg": None, ".pdf": 1.3 / 3, ".gif": 2.7 / 3, ".tex": None, ".pptx": None}  # seconds
 NEURON = "1/(1 + exp(-(w0*x0 + w1*x1 + w2))); w0=2 x0=-1 w1=-3 x1=-2 w2=-3"
 
 # One action in each frame, timed from the event until that frame has been laid out and painted.
@@ -121,8 +122,8 @@ def rows():
     yield from in_browser(hundred | {"2-16-16-1 net on 100 examples": loss})
     with tempfile.TemporaryDirectory() as folder:
         walk = viz.walkthrough(neuron)
-        for name in "steps.svg", "steps.pdf", "steps.gif":
-            path = Path(folder, name)
-            yield best(f"18 steps as {path.suffix}", lambda path=path: walk.save(path), rounds=2)
+        for suffix, allowed in SLIDES.items():
+            path = Path(folder, f"steps{suffix}")
+            yield best(f"18 steps as {suffix}", lambda path=path: walk.save(path), allowed, 3)
         sheet = viz.worksheet(viz.exercises(30, seed=1))
         yield best("30 exercises and keys as .pdf", lambda: sheet.save(f"{folder}/a.pdf"), rounds=1)

@@ -1,6 +1,7 @@
 """A walkthrough as slides: frames, a PDF, a GIF, Beamer and PowerPoint."""
 
 import random
+import re
 import subprocess
 from xml.etree import ElementTree
 
@@ -13,6 +14,8 @@ from PIL import Image, ImageSequence
 
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
+from gradwire.viz.layout.picture import text_width
+from gradwire.viz.paint.fonts import lettering, mathematics
 
 # ruff: noqa: F811
 
@@ -134,6 +137,63 @@ def test_beamer_compiles_with_awkward_labels(tmp_path, program):
     pages = compiled(path, program)
     assert len(pages) == 3
     assert "100%" in pages[0] and "Adddistributes" in pages[2]
+
+
+LOGISTIC = (
+    r"data x, y; z = w*x + b; \hat{y} = σ(z); L = -(y*log(\hat{y}) + (1-y)*log(1-\hat{y})); "
+    "w=0.5 x=2 b=-0.25 y=1"
+)
+
+
+@pytest.mark.parametrize(
+    ("make", "aspect"),
+    [(lambda: viz.formula(LOGISTIC), "16:9"), (tensor_program, "4:3"), (net, "16:9")],
+)
+def test_beamers_numbers_project_at_20_px(make, aspect, tmp_path, program):
+    walk = viz.walkthrough(make())
+    longest = sorted(range(len(walk.steps)), key=lambda at: len(walk.steps[at].text))[-3:]
+    path = walk.save(tmp_path / "talk.tex", aspect=aspect, steps=[at + 1 for at in longest])
+    compiled(path, program)
+    command = [program("pdftohtml"), "-xml", "-stdout", "-zoom", "3", path.with_suffix(".pdf")]
+    pages = ElementTree.fromstring(subprocess.check_output(command))
+    sizes = {font.get("id"): float(font.get("size")) for font in pages.iter("fontspec")}
+    numbers = [x for x in pages.iter("text") if re.search(r"\d\.?\d\d", "".join(x.itertext()))]
+    least = min(sizes[x.get("font")] for x in numbers) + 0.5  # pdftohtml rounds sizes
+    assert least * 1080 / float(pages.find("page").get("height")) >= 20
+
+
+def test_beamer_has_the_wires_colours_and_a_typeset_heading(tmp_path):
+    source = viz.walkthrough(viz.formula(LOGISTIC), detail="names").save(tmp_path / "a.tex")
+    source = source.read_text(encoding="utf-8")
+    assert r"\textcolor{gw-upstream}{-0.32}" in source or r"{gw-upstream}{(-0.32)}" in source
+    assert r"\textcolor{gw-gradient}{-0.64}" in source
+    titles = re.findall(r"\\frametitle.*", source)
+    assert len(titles) == 8 and all(r"\sigma" in x and r"w \cdot x" in x for x in titles)
+
+
+def test_a_card_is_large_where_a_wide_circuit_leaves_room(tmp_path):
+    viz.walkthrough(viz.formula(LOGISTIC)).save(tmp_path / "step.svg")
+    for path in tmp_path.iterdir():
+        card = [x for x in shapes(path, "text") if not x.get("data-of")]
+        assert min(float(x.get("font-size")) for x in card) >= 17, path.name
+
+
+@pytest.mark.parametrize("latex", [r"\hat{y}", "w^{(1)}_{12}", "W_{hh}", r"\delta^{[2]}", "x_i"])
+def test_a_typeset_name_has_the_room_that_it_takes(latex):
+    assert text_width(viz.tex(latex), 1) == pytest.approx(mathematics(latex)[1], abs=0.3)
+
+
+def test_a_typeset_letter_is_the_size_of_a_plain_one():
+    typeset, plain = mathematics("y")[0].get_extents(), lettering("y")[0].get_extents()
+    assert typeset.size == pytest.approx(plain.size, rel=0.03)
+
+
+def test_powerpoint_keeps_simple_maths_as_text(tmp_path):
+    pptx = needs("pptx")
+    walk = viz.walkthrough(viz.formula(LOGISTIC), detail="names")
+    for slide in pptx.Presentation(walk.save(tmp_path / "a.pptx", steps=[7])).slides:
+        assert any("∂L/∂z = ∂L/∂ŷ · ∂ŷ/∂z" in shape.text_frame.text for shape in slide.shapes)
+        assert len({shape.shape_id for shape in slide.shapes}) == len(slide.shapes)
 
 
 def test_tikz_compiles_alone_and_as_input(tmp_path, program):

@@ -6,10 +6,13 @@ branch, gate or box that it belongs to. SVG gets them as `class` (after `gw-`) a
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
+
+from ..traces.tex import Tex, tex
 
 Point = tuple[float, float]
 Stroke = tuple[Point, ...]  # two points for a straight line, or four for a Bézier curve
@@ -25,13 +28,21 @@ _ASCII = (
 )
 # fmt: on
 _WIDTHS: dict[str, int] = dict(zip(map(chr, range(32, 127)), _ASCII))
-_WIDTHS |= dict.fromkeys("−×÷σ", 60) | {"…": 100, "∂": 50, "\xa0": 28, "ŷ": 50}
+_WIDTHS |= dict.fromkeys("−×÷σαβγδεζηθλμνρτ", 60) | {"…": 100, "∂": 50, "\xa0": 28, "ŷ": 50}
 _WIDTHS |= dict.fromkeys("⁰⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ᵀ′", 42) | dict.fromkeys("¹²³·", 34)
+_SCRIPT = r"[_^](\{[^{}]*\}|\\[a-zA-Z]+|\w)"
+_SCRIPTED = re.compile(
+    rf"([^_^{{}}]+(?:\{{[^_^{{}}]+\}})?|\{{[^_^{{}}]+\}}){_SCRIPT}(?:{_SCRIPT})?"
+)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096, typed=True)
 def text_width(text: str, size: float) -> float:
     """The room that `text` needs. Generous with characters whose font is anyone's guess."""
+    if isinstance(text, Tex) and (parts := _SCRIPTED.fullmatch(text.latex)):
+        # Scripts are smaller than their letter, and stand one above the other.
+        letter, *scripts = (text_width(tex(x), size) for x in parts.groups() if x and x.strip())
+        return letter + 0.7 * max(scripts) + 0.15 * size
     return sum(_WIDTHS.get(char) or _guess(char) for char in text) * size / 100
 
 

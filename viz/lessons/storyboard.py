@@ -14,7 +14,7 @@ from ..layout.labels import Look
 from ..layout.picture import Line, Picture, Rect, Shape, Text, printable, text_width
 from ..traces.operations import SUM
 from .lines import stages_of
-from .model import Step
+from .model import Equation, Step
 from .naming import named
 from .steps import steps_of
 from .symbols import NumberSlot, Term, Worked, call
@@ -83,6 +83,11 @@ class Storyboard:
         if self._has_own_picture:
             return self
         return Storyboard(self.circuit, replace(self.look, reserve=""), wrap, self.steps)
+
+    @cached_property
+    def equations(self) -> list[Equation]:
+        """Those of `formula`, for typesetting. A board with a picture of its own has none."""
+        return [] if self._has_own_picture else list(stages_of(self.circuit))
 
     @cached_property
     def formula(self) -> str:

@@ -92,7 +92,9 @@ class Walkthrough(Embedded):
         `step.svg` stands for step-01.svg, step-02.svg, ..., and the first is returned. `title`,
         the numbers of the `steps` to take, and an `aspect` of "16:9" or "4:3" are for slides.
         """
-        deck = Deck(self._board, title or self.title, self._diagram.theme, steps, aspect)
+        board, theme = self._board, self._diagram.theme
+        formula = [] if title or self.title == board.picture.title else board.equations
+        deck = Deck(board, title or self.title, theme, steps, aspect, formula)
         return deck.save(path, {".html": lambda: self.html})
 
     def _frame(self) -> tuple[str, float]:

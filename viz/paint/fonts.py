@@ -71,13 +71,15 @@ def lettering(text: str) -> tuple[Path, float]:
 
 @lru_cache(maxsize=1024)
 def mathematics(latex: str) -> tuple[Path, float]:
-    """The same for LaTeX maths. Raises ValueError for what matplotlib's mathtext cannot set."""
-    with rc_context({"mathtext.fontset": "stix", "mathtext.default": "it"}):
-        font = FontProperties(size=_EM, math_fontfamily="stix")
+    """The same for LaTeX maths. Its letters are in the usual font, so that ŷ matches a plain y.
+
+    Raises ValueError for what matplotlib's mathtext cannot set.
+    """
+    with rc_context({"mathtext.default": "regular"}):
+        font = FontProperties(fname=file_of(family_for("a")), size=_EM, math_fontfamily="stixsans")
         path = TextPath((0, 0), f"${latex}$", prop=font, usetex=False)
         width = text_to_path.get_text_width_height_descent(f"${latex}$", font, True)[0]
-    grown = 1.15 / _EM  # these letters are smaller than Arial's at the same size
-    return Path(np.asarray(path.vertices) * grown, path.codes), width * grown
+    return Path(np.asarray(path.vertices) / _EM, path.codes), width / _EM
 
 
 def strokes_of(path: Path) -> list[Stroke]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..layout.picture import Paragraph, Picture, Point, Rect, Shape, Text, runs_of
+from ..layout.picture import Paragraph, Picture, Point, Rect, Shape, Text, runs_of, text_width
 from ..traces import escapes
 from ..traces.tex import Tex
 from .theme import INKS, PAINT, outline_width, style_of
@@ -84,7 +84,7 @@ def _frame(slide: Picture, theme: str) -> str:
     return "\n".join(
         [
             r"\begin{frame}",
-            rf"\frametitle{{\makebox[.96\paperwidth][l]{{{title}{place}}}}}",
+            rf"\frametitle{{\makebox[\dimexpr\paperwidth-7mm][l]{{{title}{place}}}}}",
             r"\centering" + _fitted(r"\paperwidth", r".885\paperheight", drawing),
             r"\end{frame}",
         ]
@@ -146,7 +146,9 @@ def _command(shape: Shape, usual: dict[str, float]) -> str:
     options = [_style(shape), *([f"opacity={shape.opacity:.2g}"] if shape.opacity != 1 else [])]
     if isinstance(shape, Paragraph):
         width, height = shape.width * _POINTS, shape.room * _POINTS
-        box = rf"\parbox{{{width * _TEXT / shape.size:.0f}pt}}{{\raggedright\lineskip=3pt"
+        box = (
+            rf"\parbox{{{width * _TEXT / shape.size:.0f}pt}}{{\raggedright\lineskip=3pt\parskip=1pt"
+        )
         scaled = rf"\scalebox{{{shape.size / _TEXT:.2f}}}{{{box}" + f"\n{shape.latex}}}}}"
         words = rf"\gwfit{{{width:.0f}pt}}{{{height:.0f}pt}}{{{scaled}}}"
         return (
@@ -158,7 +160,10 @@ def _command(shape: Shape, usual: dict[str, float]) -> str:
         options += [] if shape.upright else ["rotate=90"]
         drop = shape.baseline - shape.y
         at = (shape.x, shape.baseline) if shape.upright else (shape.x + drop, shape.y)
-        return rf"\node[{', '.join(options)}] at {_point(at)} {{{_words(shape)}}};"
+        words = _words(shape)
+        if shape.role == "symbol" and len(shape.text) > 3:  # TeX's maths may outgrow its gate
+            words = rf"\gwfit{{{1.04 * text_width(shape.text, 10):.0f}pt}}{{4em}}{{{words}}}"
+        return rf"\node[{', '.join(options)}] at {_point(at)} {{{words}}};"
     if PAINT[style_of(shape)][1] and outline_width(shape) != usual.setdefault(
         options[0], outline_width(shape)
     ):
@@ -186,15 +191,25 @@ def _run(strokes: Sequence[Sequence[Point]]) -> str:
 def _words(shape: Text | Paragraph) -> str:
     """Numbers and names are maths, ordinary words are text, and nothing else is markup."""
     if isinstance(shape, Paragraph):
-        return shape.latex or " ".join(map(_words, shape.words))
+        return shape.latex or " ".join(map(_prose, shape.words))
     text = shape.text
     if isinstance(text, Tex):
         return f"${text.latex}$"
     if re.fullmatch(r"−?[\d.]+(e−?\d+)?", text, re.A):
-        return f"${escapes.number(text)}$"
+        # 1e−5 is not written as a power of ten, for which its place has no room.
+        return "${}$".format(re.sub("e(-?)", r"\\mathrm{e}{\1}", text.replace("−", "-")))
     if re.fullmatch(r"[a-zA-Z]{2}[a-zA-Z\d .,:;()]*", text):
         return text
+    if shape.role == "symbol" or (shape.role == "name" and " = " in text):
+        # In a formula, a letter that stands alone is a variable.
+        parts = re.split(r"((?<![^\W\d])[a-zA-Z](?![^\W\d₀-₉]))", text)
+        return f"${''.join(x if at % 2 else escapes.text(x) for at, x in enumerate(parts))}$"
     return f"${escapes.name(text) if shape.role == 'name' else escapes.text(text)}$"
+
+
+def _prose(shape: Text) -> str:
+    """A title's own words, in which no letter is a variable."""
+    return _words(shape.but(role="title"))
 
 
 def _point(point: Point) -> str:

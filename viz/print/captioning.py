@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ..layout.picture import Paragraph, Text, printable, text_width
 from ..lessons import cards
-from ..lessons.model import Equation, Step, filled
+from ..lessons.model import Equation, Sentence, Step, filled
+from ..lessons.notation import Piece, pieces
+from ..lessons.storyboard import tone
 from ..lessons.symbols import Name
 from ..lessons.writing import prose
 from ..traces import escapes
@@ -17,55 +20,124 @@ from ..traces.tex import Tex
 Words = list[tuple[str, str]]  # texts, each with the role that colours it
 LEADING = 1.45  # from one row to the next, in font sizes
 SENTENCE = 0.86  # of the size of the equations
+WIDEST_GROUP = 46.0  # font sizes; so much fits across a slide
+LEAST_STACKED = 17.0  # pixels; fractions are not stacked if the type would have to shrink below it
+
+
+class Statement(NamedTuple):
+    """An equation, a title or a sentence. In `latex` its fractions and matrices are stacked,
+    which takes `extra` font sizes of height. In `flat` they are written along the line."""
+
+    words: Words
+    latex: str
+    flat: str
+    extra: float = 0.0
 
 
 class Card(NamedTuple):
     """`lines` are equations, under which a `sentence` stands in smaller type."""
 
-    lines: list[Words]
-    sentence: Words
-    latex: str
+    lines: list[Statement]
+    sentence: Statement | None = None
 
 
 def card_of(step: Step, precision: int) -> Card:
     lines = [_equation(line, step, precision) for line in step.lines]
-    maths = [_latex(line, precision) for line in step.lines]
-    if step.kind == "inputs":  # many short ones, side by side
-        lines = [[word for words in lines for word in [*_unbroken(words), ("      ", "name")]]]
-        maths = [r"\qquad ".join(rf"\mbox{{{line}}}" for line in maths)]
+    lines = _side_by_side(lines) if step.kind == "inputs" else lines
     if step.kind != "forward":  # there the one line starts with the title
-        lines.insert(0, _words(cards.runs(step.title.pieces(), step), precision))
-        maths.insert(0, prose(step.title, precision))
-    said = _words(cards.runs(step.sentence.pieces(), step), precision)
-    said = [(text, "note" if role == "name" else role) for text, role in said]
-    maths += [rf"\small\color{{gw-muted}}{prose(step.sentence, precision)}"] if said else []
-    return Card(lines, said, "\\par\\smallskip\n".join(maths))
+        lines.insert(0, _prose(step.title, step, precision, "name"))
+    return Card(
+        lines, _prose(step.sentence, step, precision, "note") if step.sentence.parts else None
+    )
 
 
-def _equation(line: Equation, step: Step, precision: int) -> Words:
+def _side_by_side(lines: list[Statement]) -> list[Statement]:
+    """Short equations, such as those of the inputs, a few to a line."""
+    groups: list[list[Statement]] = []
+    used = WIDEST_GROUP
+    for line in lines:
+        width = sum(text_width(text, 1) for text, _ in line.words) + 1.7
+        if used + width > WIDEST_GROUP:
+            groups.append([])
+            used = 0.0
+        used += width
+        groups[-1].append(line)
+    return [
+        Statement(
+            [word for x in group for word in [*_unbroken(x.words), ("      ", "name")]],
+            r"\qquad ".join(rf"\mbox{{{x.latex}}}" for x in group),
+            r"\qquad ".join(rf"\mbox{{{x.flat}}}" for x in group),
+            max(x.extra for x in group),
+        )
+        if len(group) > 1
+        else group[0]
+        for group in groups
+    ]
+
+
+def heading_of(title: str | Sequence[Equation]) -> Card:
+    """A title as it was typed, or the equations of a formula."""
+    if isinstance(title, str):
+        return Card([Statement([(title, "name")], "", "")])
     words: Words = []
+    for line in title:
+        words += [(";  ", "name")] if words else []
+        words += _words((cards.Run(piece, "") for piece in line.pieces()), 2)
+    latex = r";\quad ".join(" = ".join(line.cells(latex=True)) for line in title)
+    return Card([Statement(words, f"${latex}$", f"${latex}$")])
+
+
+def _prose(sentence: Sentence, step: Step, precision: int, role: str) -> Statement:
+    words = _words(cards.runs(sentence.pieces(), step), precision)
+    latex = prose(sentence, precision)
+    return Statement([(text, role if x == "name" else x) for text, x in words], latex, latex)
+
+
+def _equation(line: Equation, step: Step, precision: int) -> Statement:
+    words: Words = []
+    stacked, flat = [], []
     before = None
-    for runs, digits in zip(cards.sides(line, step), line.digits(precision)):
+    for term, runs, digits in zip(line.sides, cards.sides(line, step), line.digits(precision)):
         side = _words(runs, digits)
         if (text := "".join(text for text, _ in side)) != before:
             words += [(f" {line.sign} ", "name"), *side] if words else side
+            maths = pieces(term, latex=True)
+            stacked.append("".join(_coloured(x, step, digits, False) for x in maths))
+            flat.append("".join(_coloured(x, step, digits, True) for x in maths))
         before = text
-    return [*words, (f"    {line.note}", "note")] if line.note else words
+    words += [(f"    {line.note}", "note")] if line.note else []
+    note = rf"\quad\textcolor{{gw-muted}}{{{escapes.text(line.note)}}}" if line.note else ""
+    latex, flat = (rf"$\displaystyle {f' {line.sign} '.join(x)}{note}$" for x in (stacked, flat))
+    rows = max(side.count(r"\\") for side in stacked)  # of a matrix, after its first
+    return Statement(words, latex, flat, max(1.25 * rows, 1.2 if r"\frac" in latex else 0.0))
 
 
-def _latex(line: Equation, precision: int) -> str:
-    note = rf"\quad {escapes.text(line.note)}" if line.note else ""
-    return rf"$\displaystyle {f' {line.sign} '.join(line.cells(precision, latex=True))}{note}$"
+def _coloured(piece: Piece, step: Step, precision: int, flat: bool) -> str:
+    """One piece of an equation as LaTeX, in the colour that it has on its wire."""
+    if isinstance(piece, str):
+        return piece
+    ink = f"gw-{tone(piece.slot, step)}" if piece.slot else ""
+    parts = [filled([piece], precision, latex=True)]
+    if flat and isinstance(piece, Name):
+        parts = [_along_the_line(piece.latex)]
+    elif flat and (text := filled([piece], precision)).startswith("["):  # it may break at a comma
+        parts = [escapes.text(part) for part in re.split("(?<=, )", text)]
+    return r"\allowbreak".join(rf"\textcolor{{{ink}}}{{{x}}}" if ink else x for x in parts)
+
+
+def _along_the_line(name: str) -> str:
+    """A derivative's LaTeX with a slash in place of its fraction."""
+    found = re.fullmatch(r"\\frac{(\\partial .*)}{(\\partial .*)}", name)
+    return "/".join(found.groups()) if found else name
 
 
 def _words(runs: Iterable[cards.Run], precision: int) -> Words:
     words: Words = []
-    for piece, tone in runs:
+    for piece, role in runs:
         text = printable(filled([piece], precision))
         if isinstance(piece, Name) and piece.typeset:
-            fraction = re.fullmatch(r"\\frac{(\\partial .*)}{(\\partial .*)}", piece.latex)
-            text = Tex(text, "/".join(fraction.groups()) if fraction else piece.latex)
-        words.append((text, tone or "name"))
+            text = Tex(text, _along_the_line(piece.latex))
+        words.append((text, role or "name"))
     return words
 
 
@@ -73,22 +145,37 @@ def _unbroken(words: Words) -> Words:
     return [(x if isinstance(x, Tex) else x.replace(" ", "\xa0"), role) for x, role in words]
 
 
+def height_of(card: Card, width: float, size: float) -> float:
+    """What the whole card takes."""
+    lines = sum(len(_rows(line.words, size, width)) for line in card.lines)
+    return size * LEADING * (lines + SENTENCE * len(_sentence_rows(card, size, width)))
+
+
+def _sentence_rows(card: Card, size: float, width: float) -> list[Words]:
+    return _rows(card.sentence.words, size * SENTENCE, width) if card.sentence else []
+
+
 def paragraph(card: Card, width: float, size: float, room: float) -> Paragraph:
     """The card from its top left corner. Lines for which there is no `room` are left out."""
-    lines = [_rows(words, size, width) for words in card.lines]
-    said = _rows(card.sentence, size * SENTENCE, width) if card.sentence else []
+    lines = [_rows(line.words, size, width) for line in card.lines]
+    said = _sentence_rows(card, size, width)
     most = max(int(room / (size * LEADING) - len(said) * SENTENCE + 1e-6), 2)
-    rows = [row for line in lines for row in line]
+    rows, shown = [row for line in lines for row in line], card.lines
     if len(rows) > most:
-        rows = [*rows[: most - 1], [(f"… and {len(rows) - most + 1} more lines", "note")]]
+        whole = sum(count < most for count in accumulate(map(len, lines)))
+        more = f"… and {len(rows) - most + 1} more lines"
+        rows = [*rows[: most - 1], [(more, "note")]]
+        latex = rf"\textcolor{{gw-muted}}{{\ldots\ and {len(lines) - whole} more}}"
+        shown = [*shown[:whole], Statement([], latex, latex)] if whole > 1 else shown[:2]
     words, y = [], 0.0
-    for row, row_size in [
-        *((row, size) for row in rows),
-        *((row, size * SENTENCE) for row in said),
-    ]:
-        words += _placed(row, y + row_size * LEADING / 2, row_size)
-        y += row_size * LEADING
-    return Paragraph("name", "", 0, 0, width, y, size, words, card.latex, room)
+    for some, row_size in (rows, size), (said, size * SENTENCE):
+        for row in some:
+            words += _placed(row, y + row_size * LEADING / 2, row_size)
+            y += row_size * LEADING
+    stacked = size / max((y + size * sum(line.extra for line in shown)) / room, 1) >= LEAST_STACKED
+    maths = [line.latex if stacked else line.flat for line in shown]
+    maths += [rf"\footnotesize\color{{gw-muted}}{card.sentence.latex}"] if card.sentence else []
+    return Paragraph("name", "", 0, 0, width, y, size, words, "\\par\n".join(maths), room)
 
 
 def _rows(words: Words, size: float, width: float) -> list[Words]:

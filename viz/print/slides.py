@@ -8,16 +8,18 @@ follow the active part, beside an overview.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ..layout.picture import Picture, Rect, Shape, Text, printable, text_width
+from ..layout.picture import Line, Paragraph, Picture, Rect, Shape, Text, printable, text_width
 from ..lessons import cards
+from ..lessons.model import Equation
 from ..lessons.storyboard import Storyboard, is_forward
 from ..paint.painters import save_pictures
-from .captioning import Card, card_of, paragraph
+from .captioning import Card, card_of, heading_of, height_of, paragraph
 from .window import clipped, overview, window_on
 
 HEIGHT = 720.0  # pixels. A projector's 1,080 makes everything half as large again.
@@ -49,7 +51,10 @@ class Arrangement(NamedTuple):
 
 
 class Deck:
-    """`steps` are numbered from 1, as on the slides. Slides are light unless `theme` is "dark"."""
+    """`steps` are numbered from 1, as on the slides. Slides are light unless `theme` is "dark".
+
+    `formula` has the title's equations, if it is a formula.
+    """
 
     def __init__(
         self,
@@ -58,12 +63,14 @@ class Deck:
         theme: str,
         steps: Iterable[int] | None = None,
         aspect: str = "16:9",
+        formula: Sequence[Equation] = (),
     ) -> None:
         if aspect not in WIDTHS:
             raise ValueError(f'aspect is "16:9" or "4:3"; got {aspect!r}')
         self.board, self.title, self.width = board, printable(title), WIDTHS[aspect]
         self.theme = "dark" if theme == "dark" else "light"
-        self.steps = _chosen(steps, len(board.steps))
+        self.steps, self.formula = _chosen(steps, len(board.steps)), formula
+        self._heights: dict[tuple[float, float], list[float]] = {}
 
     def save(self, path: str | os.PathLike[str], others: Mapping[str, Callable[[], str]]) -> Path:
         options = {"scale": 1080 / HEIGHT, "numbered": True}
@@ -110,7 +117,11 @@ class Deck:
             size, _ = self._fitted(card.width, card.height)
         else:
             width = body.width - (OVERVIEW[0] + GAP if follows else 0)
-            size, height = self._fitted(width, 0.38 * body.height)
+            # The card may have all that the circuit does not need.
+            needed = board.picture.height * min(body.width / board.picture.width, LARGEST_ZOOM)
+            spare = 0.0 if follows else body.height - needed - GAP
+            size, height = self._fitted(width, max(0.38 * body.height, spare))
+            height = max(height, min(0.85 * spare, 0.45 * body.height))
             circuit = body._replace(height=body.height - height - GAP)
             card = Area(body.x, body.y + circuit.height + GAP, width, height)
             small = card._replace(x=card.x + width + GAP, width=OVERVIEW[0]) if follows else None
@@ -121,27 +132,43 @@ class Deck:
         )
 
     def _fitted(self, width: float, room: float) -> tuple[float, float]:
-        """The largest font in which nearly all cards fit, and the height that they then take."""
-        longest = sorted(self._cards.values(), key=lambda card: len(card.latex))
-        usual = longest[: len(longest) - len(longest) // 12][-5:]
+        """The largest font in which most cards fit, and the height of the card's place.
+
+        That is also enough, if there is `room`, for the longest card in a smaller font.
+        """
+        longest = min(self._card_heights(width, CARD_SIZES[-2])[-1], room)
         for size in CARD_SIZES:
-            heights = (paragraph(card, width - 3 * PADDING, size, 1e4).height for card in usual)
-            if (height := max(heights) + 2 * PADDING) <= room:
-                return size, height
+            heights = self._card_heights(width, size)
+            if (usual := heights[len(heights) * 4 // 5]) <= room:
+                return size, max(usual, longest)
         return CARD_SIZES[-1], room
+
+    def _card_heights(self, width: float, size: float) -> list[float]:
+        """In order, with their padding."""
+        if (width, size) not in self._heights:
+            heights = (height_of(x, width - 3 * PADDING, size) for x in self._cards.values())
+            self._heights[width, size] = sorted(height + 2 * PADDING for height in heights)
+        return self._heights[width, size]
+
+    @cached_property
+    def _title(self) -> Paragraph:
+        """The same on every slide. One that is too long for small type loses its end."""
+        count = len(self.board.steps)
+        room = self.width - 2 * MARGIN - text_width(f"Backward pass · {count} of {count}", 18) - 30
+        title = self.title
+        while text_width(title, 16) > room:
+            title = f"{title[: len(title) * 9 // 10 - 1]}…"
+        size = min(26, room / max(text_width(title, 1), 1) - 0.3)
+        card = heading_of(self.formula if self.formula and title == self.title else title)
+        words = paragraph(card, 1e4, size, 1e4)
+        return words.moved(MARGIN, 32 - words.height / 2)
 
     def _slide(self, index: int) -> Picture:
         step, count = self.board.steps[index], len(self.board.steps)
         place = f"{cards.phase(step, self.board.circuit)} · {index + 1} of {count}"
         ink, inside = "value" if is_forward(step) else "gradient", self.width - 2 * MARGIN
-        room = inside - text_width(place, 18) - 40
-        title = self.title
-        while text_width(title, 16) > room:
-            title = f"{title[: len(title) * 9 // 10 - 1]}…"
-        size = min(26, room / max(text_width(title, 1), 1) - 0.1)
-        words = paragraph(Card([[(title, "name")]], [], ""), 1e4, size, 40)
         heading: list[Shape] = [
-            words.but(latex="").moved(MARGIN, 32 - words.height / 2),
+            self._title,
             Text(ink, "", place, self.width - MARGIN, 33, 18, "end"),
             Rect("note", "", MARGIN, RULE - 2, inside, 2, opacity=0.25),
             Rect(ink, "", MARGIN, RULE - 2, inside * (index + 1) / count, 2),
@@ -156,7 +183,7 @@ class Deck:
         area, card = self._arrangement.card, self._cards[index]
         width, room = area.width - 3 * PADDING, area.height - 2 * PADDING
         sizes = [size for size in (*CARD_SIZES, 14.0) if size <= max(self._arrangement.size, 20)]
-        size = next((x for x in sizes if paragraph(card, width, x, 1e4).height <= room + 0.1), 16.0)
+        size = next((x for x in sizes if height_of(card, width, x) <= room + 0.1), 16.0)
         words = paragraph(card, width, size, room)
         box = Rect("box", "", area.x, area.y, area.width, words.height + 2 * PADDING, 10)
         return [box.but(classes=("card",)), words.moved(area.x + 1.5 * PADDING, area.y + PADDING)]
@@ -164,8 +191,7 @@ class Deck:
     def _circuit(self, index: int) -> list[Shape]:
         board, zoom, area, _, _, small = self._arrangement
         picture, frame = board.picture, board.frame(index)
-        lit = [picture.shapes[at] for at in board.lit(board.steps[index])] if small else []
-        lit.sort(key=lambda shape: (shape.role != "gate", not isinstance(shape, Text)))
+        lit = _active(board, index) if small else []
         window = window_on(picture, (x.bounds for x in lit), area.width / zoom, area.height / zoom)
         corner = area.x - zoom * window[0], area.y - zoom * window[1]
         seen = clipped(frame.shapes, window) if small else frame.shapes
@@ -185,8 +211,23 @@ class Deck:
         assert area is not None
         zoom = min(area.width / picture.width, area.height / picture.height)
         x = area.x + (area.width - zoom * picture.width) / 2
-        y = area.y + (area.height - zoom * picture.height) / 2
+        y = area.y + max(min(area.height, OVERVIEW[1]) - zoom * picture.height, 0) / 2
         return zoom, x, y, [shape.moved(x, y) for shape in overview(picture, zoom)]
+
+
+def _active(board: Storyboard, index: int) -> list[Shape]:
+    """What a slide should show, the most needed first: the gate, each number with the name of its
+    wire, and the lines."""
+    shapes = board.picture.shapes
+    lit = [shapes[at] for at in board.lit(board.steps[index])]
+    words: list[Shape] = []
+    for id, numbers in groupby((x for x in lit if isinstance(x, Text)), lambda x: x.of):
+        words += [*numbers, *(shapes[at] for at in board.showing("name", id))]
+    wires = [x for x in lit if isinstance(x, Line)]
+    names = [shapes[at] for x in wires for at in board.showing("name", x.data.get("wire", x.of))]
+    frames = [x for x in lit if isinstance(x, Rect)]
+    frames.sort(key=lambda x: x.role != "gate")
+    return [*frames[:1], *words, *frames[1:], *names, *wires]
 
 
 def _chosen(steps: Iterable[int] | None, count: int) -> list[int]:

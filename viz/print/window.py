@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..layout.picture import Bounds, Line, Picture, Point, Rect, Shape, Stroke
+from ..layout.picture import Bounds, Line, Picture, Point, Rect, Shape, Stroke, Text
 
 _PIECES = 24  # straight ones, into which a curve that crosses the window's edge is cut
 
@@ -31,10 +31,17 @@ def clipped(shapes: Sequence[Shape], window: Bounds) -> Iterator[Shape]:
     """What is seen through the window. A number or a matrix is shown whole or not at all."""
     whole = [_inside(x.bounds[:2], window) and _inside(x.bounds[2:], window) for x in shapes]
     broken = {_unit(shape) for shape, seen in zip(shapes, whole) if not seen} - {None}
+    cut = [x for x, seen in zip(shapes, whole) if not seen and isinstance(x, Rect)]
+    gone = [x.bounds for x in cut if _unit(x) or x.role not in ("box", "gate", "stack")]
     for shape, seen in zip(shapes, whole):
         left, top, right, bottom = shape.bounds
         if _unit(shape) in broken:
+            if isinstance(shape, Rect) and shape.role == "gate":  # its wires have to end somewhere
+                arcs = [part for stroke in shape.strokes for part in _cut(stroke, window)]
+                yield from [Line("key", shape.of, arcs)] if arcs else []
             continue
+        if seen and isinstance(shape, Text) and any(_inside((shape.x, shape.y), x) for x in gone):
+            continue  # it is written on something that is not shown
         if right < window[0] or bottom < window[1] or left > window[2] or top > window[3]:
             continue
         if seen:
