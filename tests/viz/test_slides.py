@@ -14,8 +14,9 @@ from PIL import Image, ImageSequence
 
 from gradwire import nn, viz
 from gradwire.autograd import Tensor, Value
-from gradwire.viz.layout.picture import text_width
+from gradwire.viz.layout.picture import Rect, Text, text_width
 from gradwire.viz.paint.fonts import lettering, mathematics
+from gradwire.viz.print.window import clipped
 
 # ruff: noqa: F811
 
@@ -77,7 +78,33 @@ def test_no_text_of_a_frame_leaves_it_or_lies_on_another(make, tmp_path, show):
     page = show("<!doctype html>")
     for path in sorted(tmp_path.glob("*.svg"))[::3]:
         page.set_content(path.read_text(encoding="utf-8"))
-        assert faults(page) == [], path.name
+        found = faults(page)
+        if make is tensor_program:  # its slides show a part, and wires leave through the frame
+            found = [fault for fault in found if not fault.endswith("end in the air")]
+        assert found == [], path.name
+
+
+def test_a_gate_that_the_window_cuts_keeps_its_rim_and_loses_its_words():
+    gate, words = Rect("gate", "g", 80, 0, 40, 40, 20), Text("delta", "w", "δ", 90, 20, 12)
+    (rim,) = clipped([gate, words], (0, -10, 100, 50))
+    assert rim.bounds == pytest.approx((80, 0, 100, 40))
+
+
+def test_a_long_card_loses_no_line_while_there_is_room_beside_them(tmp_path, program):
+    total = viz.formula("z = a*b + c*d + e*g; L = z^2; a=1 b=2 c=3 d=4 e=5 g=6")
+    walk = viz.walkthrough(total, detail="names")
+    (page,) = pages_of(walk.save(tmp_path / "a.pdf", steps=[len(walk.steps)]), program)
+    assert "more" not in page and all(f"∂z/∂{name}" in page for name in "abcdeg")
+
+
+def test_a_typeset_name_is_written_along_the_line_at_a_fork(tmp_path):
+    path = viz.walkthrough(viz.formula(LOGISTIC)).save(tmp_path / "step.svg").parent
+    names = [x for file in path.iterdir() for x in shapes(file, "path") if x.get("data-label")]
+    routes = [x for x in names if "via" in x.get("data-label")]
+    for route in routes:
+        heights = [float(y) for y in re.findall(r"[\d.]+", route.get("d"))[1::2]]
+        assert max(heights) - min(heights) < 30
+    assert routes
 
 
 def pages_of(path, program):
@@ -178,7 +205,9 @@ def test_a_card_is_large_where_a_wide_circuit_leaves_room(tmp_path):
         assert min(float(x.get("font-size")) for x in card) >= 17, path.name
 
 
-@pytest.mark.parametrize("latex", [r"\hat{y}", "w^{(1)}_{12}", "W_{hh}", r"\delta^{[2]}", "x_i"])
+@pytest.mark.parametrize(
+    "latex", [r"\hat{y}", "w^{(1)}_{12}", "W_{hh}", r"\delta^{[2]}", "x_i", "b^{(1)}/w^{(1)}_{12}"]
+)
 def test_a_typeset_name_has_the_room_that_it_takes(latex):
     assert text_width(viz.tex(latex), 1) == pytest.approx(mathematics(latex)[1], abs=0.3)
 

@@ -30,20 +30,24 @@ _ASCII = (
 _WIDTHS: dict[str, int] = dict(zip(map(chr, range(32, 127)), _ASCII))
 _WIDTHS |= dict.fromkeys("−×÷σαβγδεζηθλμνρτ", 60) | {"…": 100, "∂": 50, "\xa0": 28, "ŷ": 50}
 _WIDTHS |= dict.fromkeys("⁰⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ᵀ′", 42) | dict.fromkeys("¹²³·", 34)
-_SCRIPT = r"[_^](\{[^{}]*\}|\\[a-zA-Z]+|\w)"
-_SCRIPTED = re.compile(
-    rf"([^_^{{}}]+(?:\{{[^_^{{}}]+\}})?|\{{[^_^{{}}]+\}}){_SCRIPT}(?:{_SCRIPT})?"
-)
+_WIDTHS |= dict.fromkeys("⁺₊₋ⁿᵏₖₙ", 42) | dict.fromkeys("⁽⁾ⁱˡᵗᵢⱼₜ", 28)
+_SCRIPT = r"[_^](\{(?:[^{}\\]|\\.)+\}|\\[a-zA-Z]+|\w)"
+_SCRIPTS = re.compile(rf"(?<!\\){_SCRIPT}(?:{_SCRIPT})?")
 
 
 @lru_cache(maxsize=4096, typed=True)
 def text_width(text: str, size: float) -> float:
     """The room that `text` needs. Generous with characters whose font is anyone's guess."""
-    if isinstance(text, Tex) and (parts := _SCRIPTED.fullmatch(text.latex)):
-        # Scripts are smaller than their letter, and stand one above the other.
-        letter, *scripts = (text_width(tex(x), size) for x in parts.groups() if x and x.strip())
-        return letter + 0.7 * max(scripts) + 0.15 * size
-    return sum(_WIDTHS.get(char) or _guess(char) for char in text) * size / 100
+    width = _plain_width(text)
+    for found in _SCRIPTS.finditer(text.latex) if isinstance(text, Tex) else ():
+        # Typeset scripts are smaller than their letter, and stand one above the other.
+        widest = max(_plain_width(tex(script)) for script in found.groups() if script)
+        width += 0.7 * widest + 15 - _plain_width(tex(found[0]))
+    return width * size / 100
+
+
+def _plain_width(text: str) -> float:
+    return sum(_WIDTHS.get(char) or _guess(char) for char in text)
 
 
 def _guess(char: str) -> int:

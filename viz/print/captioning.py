@@ -20,18 +20,22 @@ from ..traces.tex import Tex
 Words = list[tuple[str, str]]  # texts, each with the role that colours it
 LEADING = 1.45  # from one row to the next, in font sizes
 SENTENCE = 0.86  # of the size of the equations
-WIDEST_GROUP = 46.0  # font sizes; so much fits across a slide
 LEAST_STACKED = 17.0  # pixels; fractions are not stacked if the type would have to shrink below it
+_DERIVATIVE = re.compile(
+    r"(?:\\left\.)?\\frac{(\\partial .*?)}{(\\partial .*?)}(?:\\right\\vert _{(.*)})?"
+)
 
 
 class Statement(NamedTuple):
     """An equation, a title or a sentence. In `latex` its fractions and matrices are stacked,
-    which takes `extra` font sizes of height. In `flat` they are written along the line."""
+    which takes `extra` font sizes of height. In `flat` they are written along the line.
+    One that `shares_row` stands beside the one before it, if there is room."""
 
     words: Words
     latex: str
     flat: str
     extra: float = 0.0
+    shares_row: bool = False
 
 
 class Card(NamedTuple):
@@ -43,36 +47,17 @@ class Card(NamedTuple):
 
 def card_of(step: Step, precision: int) -> Card:
     lines = [_equation(line, step, precision) for line in step.lines]
-    lines = _side_by_side(lines) if step.kind == "inputs" else lines
+    if step.kind == "inputs":
+        lines = [line._replace(shares_row=at > 0) for at, line in enumerate(lines)]
+    elif len(lines) > 4:  # a local derivative stands before the chain rule that uses it
+        roles = [line.role for line in step.lines]
+        pairs = zip(lines, zip(["", *roles], roles))
+        lines = [line._replace(shares_row=two == ("local", "chain")) for line, two in pairs]
     if step.kind != "forward":  # there the one line starts with the title
         lines.insert(0, _prose(step.title, step, precision, "name"))
     return Card(
         lines, _prose(step.sentence, step, precision, "note") if step.sentence.parts else None
     )
-
-
-def _side_by_side(lines: list[Statement]) -> list[Statement]:
-    """Short equations, such as those of the inputs, a few to a line."""
-    groups: list[list[Statement]] = []
-    used = WIDEST_GROUP
-    for line in lines:
-        width = sum(text_width(text, 1) for text, _ in line.words) + 1.7
-        if used + width > WIDEST_GROUP:
-            groups.append([])
-            used = 0.0
-        used += width
-        groups[-1].append(line)
-    return [
-        Statement(
-            [word for x in group for word in [*_unbroken(x.words), ("      ", "name")]],
-            r"\qquad ".join(rf"\mbox{{{x.latex}}}" for x in group),
-            r"\qquad ".join(rf"\mbox{{{x.flat}}}" for x in group),
-            max(x.extra for x in group),
-        )
-        if len(group) > 1
-        else group[0]
-        for group in groups
-    ]
 
 
 def heading_of(title: str | Sequence[Equation]) -> Card:
@@ -127,8 +112,11 @@ def _coloured(piece: Piece, step: Step, precision: int, flat: bool) -> str:
 
 def _along_the_line(name: str) -> str:
     """A derivative's LaTeX with a slash in place of its fraction."""
-    found = re.fullmatch(r"\\frac{(\\partial .*)}{(\\partial .*)}", name)
-    return "/".join(found.groups()) if found else name
+    found = _DERIVATIVE.fullmatch(name)
+    if not found:
+        return name
+    top, bottom, route = found.groups()
+    return f"{top}/{bottom}" + (rf"\ {route}" if route else "")
 
 
 def _words(runs: Iterable[cards.Run], precision: int) -> Words:
@@ -141,14 +129,29 @@ def _words(runs: Iterable[cards.Run], precision: int) -> Words:
     return words
 
 
-def _unbroken(words: Words) -> Words:
-    return [(x if isinstance(x, Tex) else x.replace(" ", "\xa0"), role) for x, role in words]
+def _side_by_side(lines: list[Statement], size: float, width: float) -> list[Statement]:
+    joined: list[Statement] = []
+    for line in lines:
+        words = [*joined[-1].words, (" " * 8, "name"), *line.words] if joined else []
+        if line.shares_row and words and _width(words, size) <= 0.9 * width:
+            last = joined.pop()
+            latex, flat = rf"{last.latex}\qquad {line.latex}", rf"{last.flat}\qquad {line.flat}"
+            line = Statement(words, latex, flat, max(last.extra, line.extra))
+        joined.append(line)
+    return joined
 
 
 def height_of(card: Card, width: float, size: float) -> float:
     """What the whole card takes."""
-    lines = sum(len(_rows(line.words, size, width)) for line in card.lines)
-    return size * LEADING * (lines + SENTENCE * len(_sentence_rows(card, size, width)))
+    lines = _side_by_side(card.lines, size, width)
+    leading = sum(_leading(row) for line in lines for row in _rows(line.words, size, width))
+    return size * (leading + SENTENCE * sum(map(_leading, _sentence_rows(card, size, width))))
+
+
+def _leading(row: Words) -> float:
+    """A name with one script above another, as w⁽¹⁾₁₂ has, makes its row taller."""
+    tall = any(isinstance(x, Tex) and "^" in x.latex and "_" in x.latex for x, _ in row)
+    return LEADING + 0.3 if tall else LEADING
 
 
 def _sentence_rows(card: Card, size: float, width: float) -> list[Words]:
@@ -157,10 +160,12 @@ def _sentence_rows(card: Card, size: float, width: float) -> list[Words]:
 
 def paragraph(card: Card, width: float, size: float, room: float) -> Paragraph:
     """The card from its top left corner. Lines for which there is no `room` are left out."""
-    lines = [_rows(line.words, size, width) for line in card.lines]
+    shown = _side_by_side(card.lines, size, width)
+    lines = [_rows(line.words, size, width) for line in shown]
     said = _sentence_rows(card, size, width)
-    most = max(int(room / (size * LEADING) - len(said) * SENTENCE + 1e-6), 2)
-    rows, shown = [row for line in lines for row in line], card.lines
+    rows = [row for line in lines for row in line]
+    spare = room / size - SENTENCE * sum(map(_leading, said)) + 1e-6
+    most = max(sum(used <= spare for used in accumulate(map(_leading, rows))), 2)
     if len(rows) > most:
         whole = sum(count < most for count in accumulate(map(len, lines)))
         more = f"… and {len(rows) - most + 1} more lines"
@@ -170,8 +175,8 @@ def paragraph(card: Card, width: float, size: float, room: float) -> Paragraph:
     words, y = [], 0.0
     for some, row_size in (rows, size), (said, size * SENTENCE):
         for row in some:
-            words += _placed(row, y + row_size * LEADING / 2, row_size)
-            y += row_size * LEADING
+            words += _placed(row, y + row_size * _leading(row) / 2, row_size)
+            y += row_size * _leading(row)
     stacked = size / max((y + size * sum(line.extra for line in shown)) / room, 1) >= LEAST_STACKED
     maths = [line.latex if stacked else line.flat for line in shown]
     maths += [rf"\footnotesize\color{{gw-muted}}{card.sentence.latex}"] if card.sentence else []

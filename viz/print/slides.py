@@ -29,6 +29,7 @@ MOST_SLIDES = 300
 MARGIN, RULE, GAP, PADDING = 32.0, 58.0, 16.0, 14.0
 LARGEST_ZOOM = 2.4
 CARD_SIZES = (24.0, 22.0, 20.0, 18.0, 16.0)  # of its font, the best first
+LEAST_CARD = 14.0  # for a card that would otherwise lose lines
 OVERVIEW = 250.0, 170.0
 
 
@@ -121,7 +122,8 @@ class Deck:
             needed = board.picture.height * min(body.width / board.picture.width, LARGEST_ZOOM)
             spare = 0.0 if follows else body.height - needed - GAP
             size, height = self._fitted(width, max(0.38 * body.height, spare))
-            height = max(height, min(0.85 * spare, 0.45 * body.height))
+            whole = self._card_heights(width, LEAST_CARD)[-1]  # no line is left out
+            height = max(height, min(0.85 * spare, 0.45 * body.height), min(whole, body.height / 2))
             circuit = body._replace(height=body.height - height - GAP)
             card = Area(body.x, body.y + circuit.height + GAP, width, height)
             small = card._replace(x=card.x + width + GAP, width=OVERVIEW[0]) if follows else None
@@ -144,9 +146,10 @@ class Deck:
         return CARD_SIZES[-1], room
 
     def _card_heights(self, width: float, size: float) -> list[float]:
-        """In order, with their padding."""
+        """In order, with their padding. The list of inputs may be cut short, so it is left out."""
         if (width, size) not in self._heights:
-            heights = (height_of(x, width - 3 * PADDING, size) for x in self._cards.values())
+            steps = [at for at in self.steps if self.board.steps[at].kind != "inputs"] or self.steps
+            heights = (height_of(self._cards[at], width - 3 * PADDING, size) for at in steps)
             self._heights[width, size] = sorted(height + 2 * PADDING for height in heights)
         return self._heights[width, size]
 
@@ -182,7 +185,9 @@ class Deck:
         """In a box that is just as tall. A long card is set smaller before it loses lines."""
         area, card = self._arrangement.card, self._cards[index]
         width, room = area.width - 3 * PADDING, area.height - 2 * PADDING
-        sizes = [size for size in (*CARD_SIZES, 14.0) if size <= max(self._arrangement.size, 20)]
+        sizes = [
+            size for size in (*CARD_SIZES, LEAST_CARD) if size <= max(self._arrangement.size, 20)
+        ]
         size = next((x for x in sizes if height_of(card, width, x) <= room + 0.1), 16.0)
         words = paragraph(card, width, size, room)
         box = Rect("box", "", area.x, area.y, area.width, words.height + 2 * PADDING, 10)

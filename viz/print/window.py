@@ -56,7 +56,9 @@ def clipped(shapes: Sequence[Shape], window: Bounds) -> Iterator[Shape]:
 
 
 def _unit(shape: Shape) -> tuple[str, str] | None:
-    """The matrix or the round gate that this shape is a part of."""
+    """The neuron, the matrix or the round gate that this shape is a part of."""
+    if "unit" in shape.data:
+        return "unit", shape.data["unit"]
     if "element" in shape.classes or "outline" in shape.classes:
         return "matrix", shape.of
     is_round = isinstance(shape, Rect) and 2 * shape.radius >= shape.height - 1
