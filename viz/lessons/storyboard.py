@@ -115,7 +115,7 @@ class Storyboard:
         known = [NumberSlot("value", self._parts[shape.data["wire"]])] if copy else slots
         appears = max(self._appears.get(slot, len(self.steps) - 1) for slot in known)
         self.numbers[at] = Number(tuple(slots), appears, copy)
-        return [(slots[0].kind, slots[0].of.id)] * (len(slots) == 1)
+        return [(slots[0].kind, slots[0].of.id)] if len(slots) == 1 else []
 
     def lit(self, step: Step) -> dict[int, str]:
         """The tone of each gate, line and number that takes part in a step."""
@@ -157,10 +157,10 @@ class Storyboard:
             elif isinstance(shape, Line):
                 lines.append(replace(shape, classes=(f"lit-{lit[at]}",), width=3.0))
             elif isinstance(shape, Text):
-                front += [surround(shape, lit[at], 0.13)] * is_single(shape)
+                front += [surround(shape, lit[at], 0.13)] if is_single(shape) else []
                 front.append(replace(shape, role=lit[at]))
             else:
-                front += [_halo(shape, lit[at])] * (shape.role == "gate") + [shape]
+                front += [_halo(shape, lit[at]), shape] if shape.role == "gate" else [shape]
         return replace(self.picture, shapes=[*behind, *lines, *front])
 
 

@@ -78,7 +78,7 @@ def _path(line: Line) -> str:
     commands, pen = [], ""
     for stroke in line.strokes:
         start, *points = (f"{_number(x)} {_number(y)}" for x, y in stroke)
-        commands += [f"M{start}"] * (start != pen)
+        commands += [f"M{start}"] if start != pen else []
         commands.append(("L" if len(points) == 1 else "C") + " ".join(points))
         pen = points[-1]
     return "".join(commands)

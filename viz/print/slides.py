@@ -128,10 +128,12 @@ class Deck:
             card = Area(body.x, body.y + circuit.height + GAP, width, height)
             small = card._replace(x=card.x + width + GAP, width=OVERVIEW[0]) if follows else None
         picture = board.picture
-        zoom = min(circuit.width / picture.width, circuit.height / picture.height, LARGEST_ZOOM)
-        return Arrangement(
-            board, 1.1 * _least_zoom(board) if follows else zoom, circuit, card, size, small
-        )
+        fits = circuit.width / picture.width, circuit.height / picture.height
+        zoom = min(*fits, LARGEST_ZOOM)
+        if follows:  # a little more than the least, unless that would just cut off one side
+            least = _least_zoom(board)
+            zoom = min([1.1 * least, *(fit for fit in fits if fit >= least)])
+        return Arrangement(board, zoom, circuit, card, size, small)
 
     def _fitted(self, width: float, room: float) -> tuple[float, float]:
         """The largest font in which most cards fit, and the height of the card's place.

@@ -30,9 +30,11 @@ def window_on(picture: Picture, wanted: Iterable[Bounds], width: float, height: 
 def clipped(shapes: Sequence[Shape], window: Bounds) -> Iterator[Shape]:
     """What is seen through the window. A number or a matrix is shown whole or not at all."""
     whole = [_inside(x.bounds[:2], window) and _inside(x.bounds[2:], window) for x in shapes]
-    broken = {_unit(shape) for shape, seen in zip(shapes, whole) if not seen} - {None}
-    cut = [x for x, seen in zip(shapes, whole) if not seen and isinstance(x, Rect)]
-    gone = [x.bounds for x in cut if _unit(x) or x.role not in ("box", "gate", "stack")]
+    cut = [shape for shape, seen in zip(shapes, whole) if not seen]
+    # A neuron whose circle is in view stays, though its caption or its bias may not.
+    broken = {_unit(x) for x in cut if "unit" not in x.data or x.role == "gate"} - {None}
+    frames = [x for x in cut if isinstance(x, Rect)]
+    gone = [x.bounds for x in frames if _unit(x) or x.role not in ("box", "gate", "stack")]
     for shape, seen in zip(shapes, whole):
         left, top, right, bottom = shape.bounds
         if _unit(shape) in broken:
