@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gradwire import autograd as ag
-from gradwire import viz
+from .. import autograd as ag
+from .. import viz
 
 Function = Callable[..., Any]
 

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import Any
 
-from gradwire import viz
-
+from .. import viz
 from .answers import EXERCISES, WrongAnswer
 
 

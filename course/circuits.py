@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gradwire import autograd as ag
-
+from .. import autograd as ag
 from .answers import Function, exercise, expect, expect_number, gradient, one_number, unpack
 
 POINTS = [(0.5, -1.5), (2.0, 0.25), (-1.0, -0.75)]

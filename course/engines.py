@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from gradwire import autograd as ag
-from gradwire import viz
-
+from .. import autograd as ag
+from .. import viz
 from .answers import Function, WrongAnswer, exercise, expect, gradient, require, returned
 from .circuits import POINTS
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from gradwire import autograd as ag
-from gradwire import nn
-from gradwire.autograd import Tensor, Value
-
+from .. import autograd as ag
+from .. import nn
+from ..autograd import Tensor, Value
 from .answers import Function, exercise, expect, normal, returned
 
 

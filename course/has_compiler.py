@@ -1,6 +1,6 @@
 """`has_compiler`, with which a notebook gets through where `ag.jit` cannot run."""
 
-from gradwire import autograd as ag
+from .. import autograd as ag
 
 
 def has_compiler() -> bool:

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gradwire import autograd as ag
-from gradwire import nn
-from gradwire.autograd import Tensor, Value
-
+from .. import autograd as ag
+from .. import nn
+from ..autograd import Tensor, Value
 from .answers import (
     Function,
     exercise,

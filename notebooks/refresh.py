@@ -15,6 +15,7 @@ from PIL import Image
 FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = {int(path.name[:2]): path for path in sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))}
 COVER = "Predict first. Then run this cell, or click here to see what it gives.\n"
+LARGEST_SVG = 100_000  # in characters; a circuit with many heat maps is smaller as a PNG
 
 
 def run(notebook, **environment):
@@ -37,7 +38,9 @@ def tidy(notebook):
             cell.outputs.insert(0, nbformat.v4.new_output("display_data", {"text/plain": COVER}))
         for output in cell.get("outputs", []):
             data = output.get("data", {})
-            if "text/html" in data:  # A circuit's PNG is only for LaTeX, and is most of its size.
+            if len(data.get("text/html", "")) > LARGEST_SVG:
+                del data["text/html"]
+            if "text/html" in data:  # A circuit comes as an SVG and as a PNG, and one is enough.
                 data.pop("image/png", None)
                 output.metadata.pop("image/png", None)
             elif "image/png" in data:
