@@ -289,11 +289,11 @@ def _apply_scope(node: Any, group: Group) -> Any:
     if group.thread != get_ident():  # the block is another thread's, so it does not apply here
         node.group = None
         return node
-    traced = (node.gate, node.inputs, node.seen, {}) if group.tracer else None
+    gate, inputs, seen = node.gate, node.inputs, node.seen if group.tracer else ()
     if not group.recording:
-        node.marks = marks_under_no_grad(node.inputs) if node.requires_grad else NO_MARKS
+        node.marks = marks_under_no_grad(inputs) if node.requires_grad else NO_MARKS
         node.gate = node.group = node._a = node._b = node._x = node._y = None
-    return group.tracer.record(node, *traced) if traced else node
+    return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
 
 
 _blank = object.__new__  # makes an instance without calling `__init__`, which is for leaves

@@ -52,6 +52,7 @@ class Tensor(Shares):
     """
 
     __slots__ = ("_given",)
+    _given: Any
     rank = 2
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
