@@ -112,6 +112,13 @@ def test_the_picture_has_their_number_beside_the_right_one():
     assert finding.trace["f"].remark == "__add__ overwrites a gradient."
 
 
+def test_the_words_and_the_ring_fit_the_slip():
+    (finding,) = viz.check_engine(engine("closures", "+= out.data", "= out.data")).findings
+    assert finding.title == "exp overwrites a gradient"
+    (finding,) = viz.check_engine(engine("counting", "if source.pending == 0: ", "")).findings
+    assert [wire.name for wire in finding.trace.wires if wire.remark] == ["q"]
+
+
 def test_a_report_keeps_a_students_text_as_text(tmp_path):
     kind = engine("closures", "self.data + other.data", "int('<script>')")
     page = viz.check_engine(kind).save(tmp_path / "report.html").read_text(encoding="utf-8")

@@ -126,8 +126,10 @@ def test_an_unknown_gate_keeps_its_name_and_says_what_is_unknown():
 def test_a_changed_input_is_not_passed_off():
     w, x = Micrograd(2.0), Micrograd(3.0)
     f = w * x
-    w.data -= 0.5
+    f.backward()
+    w.data, w.grad = 1.5, 0
     assert "changed after the forward pass" in viz.trace(f).notes[0]
+    assert (viz.trace(f)["w"].gradient, viz.trace(f)["x"].gradient) == (None, 2)
 
 
 @pytest.mark.parametrize(

@@ -272,6 +272,25 @@ def test_a_model_and_its_data_may_be_made_in_the_block():
     assert np.array_equal(trace["1.weight"].gradient, model[1].weight.grad)
 
 
+def test_a_training_loop_keeps_no_more_for_more_steps():
+    def kept_after(steps):
+        model, x, y = net()
+        optimizer = torch.optim.Adam(model.parameters())
+        with viz.record():
+            for _ in range(steps):
+                loss = F.cross_entropy(model[0](x), y)
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+        gc.collect()
+        return sum(type(held) is Version for held in gc.get_objects())
+
+    from gradwire.viz.readers.pytorch.tape import Version
+
+    kept_after(1)
+    assert kept_after(8) <= kept_after(2)
+
+
 def test_two_models_are_told_apart():
     encoder, decoder = nn.Linear(3, 2), nn.Linear(2, 3)
     with viz.record():

@@ -18,7 +18,7 @@ from ..drawing import draw
 from ..paint.diagram import Diagram
 from ..paint.suffixes import save_by_suffix
 from ..traces.numbers import constant
-from ..traces.trace import Trace
+from ..traces.trace import Trace, TracedWire
 from .blame import SourceLine, blame, raised_in
 from .conventions import remarks
 from .examination import Examination, Slip
@@ -243,8 +243,18 @@ def _finding(subject: Subject, slip: Slip) -> EngineFinding:
     title, remedy = _WORDS.get(f"{slip.kind} {slip.case}") or _WORDS[slip.kind]
     title, remedy = title.format(op=method, x=name), remedy.format(x=name)
     trace = trial.trace()
-    marked = [wire for wire in trace.order if wire.gate and wire.gate.name == slip.operation]
-    (marked or trace.order)[0 if marked and slip.kind != "cut" else -1].remark = f"{title}."
+    _gate_at_fault(trace, slip).remark = f"{title}."
     return EngineFinding(
         slip.kind, op, title, evidence, remedy, line or blame(subject, slip), trace
     )
+
+
+def _gate_at_fault(trace: Trace, slip: Slip) -> TracedWire:
+    """One of the faulty operation, or else the first going back that leaves a wrong gradient."""
+    own = [wire for wire in trace.order if wire.gate and wire.gate.name == slip.operation]
+    if own:
+        return own[-1] if slip.kind == "cut" else own[0]
+    if slip.kind == "seed":
+        return trace.root
+    misled = (x for x in trace.order[::-1] if any(y and y.theirs is not None for y in x.inputs))
+    return next(misled, trace.root)

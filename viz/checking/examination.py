@@ -228,7 +228,8 @@ class Examination:
             if wrong:
                 kind = "error" if wrong[-1].error else "fork"
                 operand = int(wrong[0].wrong_gradients == ["b"])
-                yield Slip(kind, op, wrong[-1], "repeat" if wrong[0] is trials[-1] else "", operand)
+                only_repeated = len(wrong[0].rows) == 1 and len(trials) > 1
+                yield Slip(kind, op, wrong[-1], "repeat" if only_repeated else "", operand)
 
     def _numbers(self, ops: list[str]) -> Iterator[Slip]:
         """A bare number on either side. An engine may refuse one, but not get it wrong."""

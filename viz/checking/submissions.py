@@ -79,16 +79,9 @@ def check_one(file: Path, class_name: str, seconds: float) -> dict[str, Any]:
         return blank | {"problem": "it holds no .py file or notebook"}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         answer, nothing = Path(folder, "report.json"), subprocess.DEVNULL
+        worker = [sys.executable, "-B", "-m", f"{__package__}.worker"]
         process = subprocess.Popen(
-            [
-                sys.executable,
-                "-B",
-                "-m",
-                f"{__package__}.worker",
-                file.resolve(),
-                class_name,
-                answer,
-            ],
+            [*worker, file.resolve(), class_name, answer],
             cwd=folder,
             env=os.environ | {"MPLBACKEND": "Agg"},  # so that plt.show() does not wait
             stdin=nothing,

@@ -69,13 +69,12 @@ def _their_slopes(copy: Copied, readers: Mapping[Copied, int]) -> list[float | N
     """The local derivatives that the engine stored, or that its gradients give away."""
     if copy.fields.slopes:
         return [*copy.fields.slopes]
-    upstream = copy.fields.gradient
-    return [
-        x.fields.gradient / upstream
-        if upstream and x.fields.gradient is not None and readers[x] == 1
-        else None
-        for x in copy.inputs
-    ]
+    upstream, slopes = copy.fields.gradient, []
+    for operand in copy.inputs:
+        share = operand.fields.gradient if readers[operand] == 1 else None
+        zeroed = share == 0 and not operand.operands  # as a weight's is after a step
+        slopes.append(share / upstream if upstream and share is not None and not zeroed else None)
+    return slopes
 
 
 def _stand_in(copy: Copied, slopes: list[float | None]) -> Gate:

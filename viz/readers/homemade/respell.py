@@ -69,7 +69,7 @@ def _wired_up(copy: Copied, inputs: list[Copied], kind: type) -> list[Copied]:
             so_far = Fields(total.fields.value + term.fields.value)
             parts.append(total := Copied(None, so_far, GATES["add"], [total, term]))
         copy.gate, copy.operands = GATES["add"], [total, inputs[-1]]
-    elif match := inputs and identify(copy.fields, values, kind):
+    elif inputs and (match := identify(copy.fields, values, kind)):
         copy.gate = match.gate
         copy.operands = [x if isinstance(x, float) else inputs[x] for x in match.operands]
     return [*parts, copy]

@@ -27,12 +27,9 @@ class Source:
         for node, scope in waiting:
             self.scopes[node] = scope
             if isinstance(node, (ast.expr, ast.stmt)):
-                self.spans[node.lineno, node.end_lineno, node.col_offset, node.end_col_offset] = (
-                    node
-                )
-            if isinstance(
-                node, ast.Call
-            ):  # a chain of methods has its own idea of where one starts
+                span = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+                self.spans[span] = node
+            if isinstance(node, ast.Call):  # in a chain of methods, Python tells only its end
                 self.spans[node.end_lineno, node.end_col_offset] = node
             for name, value, replaces in _writes(node):
                 end = value.end_lineno, value.end_col_offset

@@ -212,7 +212,7 @@ class Recorder(TorchFunctionMode):
     def begin_custom(self, frame: FrameType) -> bool:
         """`Function.apply` is starting. No mode sees it, only the operations inside.
 
-        Or a DataLoader is: its batch is an input, however it is put together.
+        Or a DataLoader or an optimizer is: a batch or a weight is an input, however it was made.
         """
         if self.whole or _get_current_function_mode() is None:
             return False

@@ -22,10 +22,10 @@ class Version(NodeMark):
     """
 
     __slots__ = (
-        *("__weakref__", "blocked", "branched", "carries", "cut", "edge", "grad_fn", "made_by"),
-        *("now", "passed", "path", "place", "requires_grad", "stamp", "tensor", "trained", "value"),
-        "hooks",
-    )
+        "__weakref__", "blocked", "branched", "carries", "cut", "edge", "grad_fn", "hooks",
+        "made_by", "now", "passed", "path", "place", "requires_grad", "stamp", "tensor", "trained",
+        "value",
+    )  # fmt: skip
 
     def __init__(self, tensor: torch.Tensor | None) -> None:
         super().__init__()

@@ -13,6 +13,8 @@ _PRODUCT = __name__.partition(".")[0]
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _PASSES_ON = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _NOT_CALLS = "__new__ __post_init__ __enter__ __exit__ __getattr__ __setattr__ __del__".split()
+# A custom Function, the making of a batch, and an optimizer's update.
+_UNSEEN = ("Function.apply", "_BaseDataLoaderIter.__next__", "_single_tensor_", "_multi_tensor_")
 LAYER_METHODS = ("forward", "__call__")
 
 
@@ -32,7 +34,7 @@ def role_of(frame: FrameType, home: str) -> Role:
     code, package = frame.f_code, package_of(frame)
     name = code.co_name
     if package == "torch":
-        if code.co_qualname in ("Function.apply", "_BaseDataLoaderIter.__next__"):
+        if code.co_qualname.startswith(_UNSEEN):
             return Role.CUSTOM
         return Role.LAYER if name == "forward" and code.co_argcount else Role.NONE
     author = _author(code.co_filename)
