@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
+from optional import needs
 
 from gradwire import autograd as ag
 from gradwire.autograd import Tensor, Value
 
+torch = needs("torch")
 ELEMENTWISE = "tan sinh cosh arcsin arccos arctan log1p expm1 log2 log10".split()
 CASES = {
     **{name: (getattr(np, name), getattr(torch, name)) for name in ELEMENTWISE},
