@@ -166,6 +166,14 @@ def test_beamer_compiles_with_awkward_labels(tmp_path, program):
     assert "100%" in pages[0] and "Adddistributes" in pages[2]
 
 
+def test_a_formula_of_awkward_labels_heads_a_beamer_frame(tmp_path, program):
+    walk = viz.walkthrough(Value(1e-7, "50% & #1_^") * Value(2.0, "$a\\") + Value(1.0, "~"))
+    path = walk.save(tmp_path / "talk.tex", steps=[len(walk.steps)], aspect="4:3")
+    assert r"\times}10^" not in path.read_text(encoding="utf-8").partition(r"\parbox")[0]
+    (page,) = compiled(path, program)
+    assert page.count("50%&#1") >= 3
+
+
 LOGISTIC = (
     r"data x, y; z = w*x + b; \hat{y} = σ(z); L = -(y*log(\hat{y}) + (1-y)*log(1-\hat{y})); "
     "w=0.5 x=2 b=-0.25 y=1"

@@ -11,7 +11,8 @@ from typing import Any
 from reportlab.lib.colors import HexColor
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
-from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
+from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas  # pyright: ignore[reportAttributeAccessIssue]
+from reportlab.pdfgen.pathobject import PDFPathObject
 
 from ..layout.picture import Picture, Rect, Shape, Stroke, Text, runs_of
 from .fonts import advance, family_for, file_of, lettering
@@ -23,7 +24,7 @@ def to_pdf(pages: Iterable[Picture], title: str, theme: str, inches: float | Non
     """A page for each picture: of its own size, or with its longer side `inches` long."""
     file = io.BytesIO()
     usual = _embedded(family_for("a")) or _embedded("DejaVu Sans")
-    book = Canvas(file, invariant=True, initialFontName=usual)
+    book = Canvas(file, invariant=True, initialFontName=usual)  # pyright: ignore[reportArgumentType]
     book.setTitle(title)
     book.setAuthor("")
     book.setCreator("gradwire")
@@ -75,8 +76,6 @@ def _paint(book: Canvas, shape: Shape, filled: bool, stroked: bool) -> None:
 
 @lru_cache(maxsize=2048)  # the slides of a deck share most of their shapes
 def _path(runs: tuple[tuple[Stroke, ...], ...]) -> Any:
-    from reportlab.pdfgen.pathobject import PDFPathObject
-
     path = PDFPathObject()
     for run in runs:
         path.moveTo(*run[0][0])

@@ -162,7 +162,7 @@ def _command(shape: Shape, usual: dict[str, float]) -> str:
         at = (shape.x, shape.baseline) if shape.upright else (shape.x + drop, shape.y)
         words = _words(shape)
         if shape.role == "symbol" and len(shape.text) > 3:  # TeX's maths may outgrow its gate
-            words = rf"\gwfit{{{1.04 * text_width(shape.text, 10):.0f}pt}}{{4em}}{{{words}}}"
+            words = rf"\gwfit{{{text_width(shape.text, 10):.0f}pt}}{{4em}}{{{words}}}"
         return rf"\node[{', '.join(options)}] at {_point(at)} {{{words}}};"
     if PAINT[style_of(shape)][1] and outline_width(shape) != usual.setdefault(
         options[0], outline_width(shape)

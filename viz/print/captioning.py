@@ -47,9 +47,9 @@ class Card(NamedTuple):
 
 def card_of(step: Step, precision: int) -> Card:
     lines = [_equation(line, step, precision) for line in step.lines]
-    if step.kind == "inputs":
+    if step.kind in ("inputs", "seed"):
         lines = [line._replace(shares_row=at > 0) for at, line in enumerate(lines)]
-    elif len(lines) > 4:  # a local derivative stands before the chain rule that uses it
+    elif len(lines) >= 4:  # a local derivative stands before the chain rule that uses it
         roles = [line.role for line in step.lines]
         pairs = zip(lines, zip(["", *roles], roles))
         lines = [line._replace(shares_row=two == ("local", "chain")) for line, two in pairs]
@@ -90,8 +90,10 @@ def _equation(line: Equation, step: Step, precision: int) -> Statement:
             stacked.append("".join(_coloured(x, step, digits, False) for x in maths))
             flat.append("".join(_coloured(x, step, digits, True) for x in maths))
         before = text
-    words += [(f"    {line.note}", "note")] if line.note else []
-    note = rf"\quad\textcolor{{gw-muted}}{{{escapes.text(line.note)}}}" if line.note else ""
+    # Inputs stand side by side, so a note must be nearer to its own than to the next.
+    remark = line.note and (f" ({line.note})" if step.kind == "inputs" else f"    {line.note}")
+    words += [(remark, "note")] if remark else []
+    note = rf"\textcolor{{gw-muted}}{{{escapes.text(remark)}}}" if remark else ""
     latex, flat = (rf"$\displaystyle {f' {line.sign} '.join(x)}{note}$" for x in (stacked, flat))
     rows = max(side.count(r"\\") for side in stacked)  # of a matrix, after its first
     return Statement(words, latex, flat, max(1.25 * rows, 1.2 if r"\frac" in latex else 0.0))
