@@ -66,10 +66,14 @@ for (const name of ["step", "paths", "quiz"])
 byId("scrubber").oninput = ({ target }) => jump(target.valueAsNumber);
 byId("nudge").onchange = () => showNudge(chosen);
 
-expanded(DATA.packed).then((unpacked) => {
-  PAGE = unpacked;
+// Starts from what Python sent, and leaves nothing of any circuit that was there before.
+function begin(unpacked) {
+  pause();
+  showInputs(false);
+  main.classList.remove("changed");
+  [PAGE, visit, chosen, mode] = [unpacked, null, null, "step"];
   graph = PAGE.wiring && new Graph(PAGE.wiring);
-  byId("notices").append(...PAGE.notices.map((notice) => html("p", {}, notice)));
+  byId("notices").replaceChildren(...PAGE.notices.map((notice) => html("p", {}, notice)));
   byId("legend").hidden = !PAGE.numbers;
   byId("legend-gradient").textContent = PAGE.derivative;
   byId("controls").hidden = byId("mode-inputs").hidden = !PAGE.live;
@@ -80,8 +84,19 @@ expanded(DATA.packed).then((unpacked) => {
   camera.resize();
   goTo(0);
   if (PAGE.live) inputsChanged();
-  addEventListener("resize", arrange);
-  new ResizeObserver(() => camera.resize()).observe(byId("picture"));
   main.classList.add("ready");
   dispatchEvent(new Event("walkthroughready")); // for a page that embeds this one
+}
+
+expanded(DATA.packed).then((unpacked) => {
+  begin(unpacked);
+  addEventListener("resize", arrange);
+  new ResizeObserver(() => camera.resize()).observe(byId("picture"));
+});
+
+// A page that embeds this one may hand it another walkthrough's document, which saves loading it.
+addEventListener("walkthroughchange", async ({ detail: other }) => {
+  const unpacked = await expanded(JSON.parse(other.getElementById("data").textContent).packed);
+  byId("home").textContent = other.getElementById("home").textContent;
+  begin(unpacked);
 });
