@@ -124,11 +124,18 @@ def test_the_users_code_runs_once_on_the_way_back(how, inside):
     assert np.array_equal(viz.trace(loss)["0.weight"].gradient, model[0].weight.grad)
 
 
-def test_a_later_pass_from_another_root_is_not_taken_for_this_one():
+@pytest.mark.parametrize("later", ["scaled", "added to", "two roots", "seeded"])
+def test_a_later_pass_from_another_root_is_not_taken_for_this_one(later):
     model, x, y = net()
     with viz.record():
         loss = F.cross_entropy(meddled_with("function", model, x, []), y)
-    (loss / 4).backward()
+    penalty = model[0].weight.sum()
+    if later == "two roots":
+        torch.autograd.backward([penalty, loss])
+    elif later == "seeded":
+        loss.backward(torch.tensor(2.0))
+    else:
+        (loss / 4 if later == "scaled" else loss + penalty).backward()
     assert viz.trace(loss)["0.weight"].gradient is None and "freed" in viz.trace(loss).notes[0]
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import traceback
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -161,8 +163,7 @@ class NextPass:
 
     def __call__(self, gradients: Any) -> None:
         root, upstream = self.root(), gradients[self.slot]
-        whole = torch.autograd._is_checkpoint_valid()  # not so in grad(), or with inputs=
-        if root is None or upstream is None or not whole or not bool((upstream == 1).all()):
+        if root is None or upstream is None or upstream.ne(1) or not _is_whole_pass_from(root):
             return
         heard, listening = BackwardPass(self.largest), ExitStack()
         listening.enter_context(heard.listening(ancestors(root)))
@@ -174,3 +175,16 @@ class NextPass:
             root.passed = heard
 
         torch.autograd.Variable._execution_engine.queue_callback(finish)
+
+
+def _is_whole_pass_from(root: Version) -> bool:
+    """Whether the running pass began at `root` alone, and is not limited by `inputs=` or `grad()`.
+
+    A GPU's part of a pass runs in another thread, whose stack does not say where it began.
+    """
+    if not torch.autograd._is_checkpoint_valid():
+        return False
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code is torch.autograd.backward.__code__:
+            return [*map(id, frame.f_locals["tensors"])] == [id(root.tensor())]
+    return True
