@@ -1,5 +1,6 @@
 """A walkthrough as slides: frames, a PDF, a GIF, Beamer and PowerPoint."""
 
+import io
 import random
 import re
 import subprocess
@@ -278,6 +279,25 @@ def test_a_tex_label_is_typeset_and_a_plain_one_is_not(tmp_path):
         assert diagram.save(tmp_path / f"a.{suffix}").stat().st_size > 1_000
     with pytest.raises(ValueError, match=r"cannot be typeset.*nonsense"):
         viz.draw(-Value(2.0, viz.tex(r"\nonsense"))).save(tmp_path / "b.svg")
+
+
+def test_a_notebooks_png_is_on_white():
+    png, _ = viz.worksheet(viz.formula(LOGISTIC), detail="names")._repr_png_()
+    colours = Image.open(io.BytesIO(png)).convert("RGB").getcolors()
+    assert max(colours)[1] == (255, 255, 255)
+
+
+def test_the_pages_card_sets_the_scripts_of_a_typeset_name(show):
+    product = Value(2.0, viz.tex("W_{hh}^{(1)}")) * Value(3.0, "W_xh")
+    page = show(viz.walkthrough(product).html)
+    page.wait_for_selector("main.ready")
+    page.keyboard.press("End")
+    scripts = page.locator(".line .scripts").all()
+    assert {tuple(x.locator("span").all_text_contents()) for x in scripts} == {("(1)", "hh")}
+    above, below = (x.bounding_box() for x in scripts[0].locator("span").all())
+    assert above["x"] == below["x"] and above["y"] < below["y"]
+    assert [page.locator(f"{at} .scripts").count() for at in ("#home", "#inputs")] == [1, 1]
+    assert "∂W_xh" in page.locator(".lines").text_content()
 
 
 def test_bad_options_name_the_remedy(tmp_path):

@@ -32,14 +32,14 @@ _WIDTHS |= dict.fromkeys("−×÷σαβγδεζηθλμνρτ", 60) | {"…": 10
 _WIDTHS |= dict.fromkeys("⁰⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ᵀ′", 42) | dict.fromkeys("¹²³·", 34)
 _WIDTHS |= dict.fromkeys("⁺₊₋ⁿᵏₖₙ", 42) | dict.fromkeys("⁽⁾ⁱˡᵗᵢⱼₜ", 28)
 _SCRIPT = r"[_^](\{(?:[^{}\\]|\\.)+\}|\\[a-zA-Z]+|\w)"
-_SCRIPTS = re.compile(rf"(?<!\\){_SCRIPT}(?:{_SCRIPT})?")
+SCRIPTS = re.compile(rf"(?<!\\){_SCRIPT}(?:{_SCRIPT})?")
 
 
 @lru_cache(maxsize=4096, typed=True)
 def text_width(text: str, size: float) -> float:
     """The room that `text` needs. Generous with characters whose font is anyone's guess."""
     width = _plain_width(text)
-    for found in _SCRIPTS.finditer(text.latex) if isinstance(text, Tex) else ():
+    for found in SCRIPTS.finditer(text.latex) if isinstance(text, Tex) else ():
         # Typeset scripts are smaller than their letter, and stand one above the other.
         widest = max(_plain_width(tex(script)) for script in found.groups() if script)
         width += 0.7 * widest + 15 - _plain_width(tex(found[0]))

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..circuit.circuit import Circuit
-from ..layout.picture import printable
+from ..layout.picture import SCRIPTS, printable
+from ..traces.tex import Tex, tex
 from .model import Equation, Step
 from .notation import Hole, Piece, pieces
 from .storyboard import is_forward, tone
@@ -51,3 +52,17 @@ def fraction(piece: Name | Hole) -> tuple[str, str, str] | None:
     is_derivative = isinstance(piece, Name) and piece.slot and piece.slot.kind != "value"
     found = is_derivative and _FRACTION.fullmatch(piece.text)  # pyright: ignore
     return (found[1], found[2], found[3].strip()) if found else None
+
+
+def scripts(name: str) -> tuple[str, str, str] | None:
+    """A typeset name as its letter, its superscript and its subscript, each in plain text.
+
+    >>> scripts(viz.tex("W_{hh}^{(1)}")), scripts("W_hh")
+    (('W', '(1)', 'hh'), None)
+    """
+    found = SCRIPTS.search(name.latex) if isinstance(name, Tex) else None
+    if not found or not found.start() or found.end() < len(found.string):
+        return None
+    marks = {found.string[found.start(at) - 1]: tex(found[at]) for at in (1, 2) if found[at]}
+    letter = tex(found.string[: found.start()])
+    return letter, marks.get("^", ""), marks.get("_", "")

@@ -11,6 +11,7 @@ from typing import Any
 from ..layout.folding import Groups
 from ..layout.labels import Look
 from ..layout.picture import printable
+from ..lessons import cards
 from ..lessons.model import Step
 from ..lessons.naming import Names
 from ..lessons.options import viewed
@@ -71,6 +72,7 @@ class Walkthrough(Embedded):
             "output": printable(circuit.output.name),
             "top": printable(names.top),
             "derivative": f"∂/∂{printable(names.start)}" if names.start else "gradient",
+            "scripts": [(x.name, *at) for x in circuit.wires if (at := cards.scripts(x.name))],
             "numbers": trace.numbers,
             "patterns": quiz.RULES["patterns"],
             "notices": notices,

@@ -27,9 +27,18 @@ def to_png(picture: Picture, theme: str, scale: float = 2.0, few_colours: bool =
     file, about = io.BytesIO(), PngImagePlugin.PngInfo()
     about.add_text("Title", picture.title)
     image = _image(picture, theme, scale)
-    image = image.quantize(64, Image.Quantize.FASTOCTREE) if few_colours else image
+    image = _with_few_colours(image) if few_colours else image
     image.save(file, "PNG", pnginfo=about, dpi=(96 * scale,) * 2, compress_level=4)
     return file.getvalue()
+
+
+def _with_few_colours(image: Image.Image) -> Image.Image:
+    """Quantizing averages the paper with its near shades, so its own colour is put back."""
+    small = image.quantize(64, Image.Quantize.FASTOCTREE)
+    palette, paper = np.reshape(small.getpalette() or [], (-1, 3)), np.asarray(small)[0, 0]
+    palette[paper] = image.getpixel((0, 0))
+    small.putpalette(palette.ravel().tolist())
+    return small
 
 
 def to_gif(frames: Sequence[Picture], theme: str) -> bytes:

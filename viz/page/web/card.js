@@ -29,11 +29,20 @@ function digitsOf(sides, [resultCell, workedCell] = []) {
   return digits;
 }
 
+// A name that was given in LaTeX, or ∂ and that name, with its scripts above and below.
+function typeset(word) {
+  const sign = word.startsWith("∂") ? "∂" : "";
+  const [, letter, above, below] = PAGE.scripts.find(([name]) => sign + name === word) ?? [];
+  if (!letter) return [word];
+  const scripts = [above, below].map((script) => html("span", {}, script));
+  return [sign + letter, html("span", { class: "scripts" }, ...scripts)];
+}
+
 function fraction(top, bottom, rest) {
   const stack = html(
     "span",
     { class: "fraction" },
-    ...[top, "/", bottom].map((x) => html("span", {}, x)),
+    ...[top, "/", bottom].map((x) => html("span", {}, ...typeset(x))),
   );
   return rest ? [stack, html("sub", {}, ` ${rest}`)] : [stack];
 }
@@ -45,7 +54,7 @@ function written(runs, precision = PAGE.precision) {
     if (parts.length === 2)
       return toned(tone, placed(shown(machine.read(parts[0]), precision), parts[1]));
     const words = parts.map((part) => visit.renamed(part));
-    return toned(tone, ...(words.length === 3 ? fraction(...words) : words));
+    return toned(tone, ...(words.length === 3 ? fraction(...words) : words.flatMap(typeset)));
   });
 }
 

@@ -59,7 +59,7 @@ class Inputs {
   }
 
   controls(input) {
-    const name = html("button", { title: `Paths from ${input.name}` }, input.name);
+    const name = html("button", { title: `Paths from ${input.name}` }, ...typeset(input.name));
     const slider = html("input", { type: "range", "aria-label": `Slide ${input.name}` });
     const field = html("input", { type: "text", autocomplete: "off", "aria-label": input.name });
     let before; // On the way to 1,000 come 1 and 1,0, and a refusal must not leave either.
