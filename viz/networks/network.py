@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Mapping
+from functools import reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -127,8 +129,7 @@ def network(
     several = isinstance(root, (list, tuple)) and len(root) > 0 and all(map(is_node, root))
     has_loss = not several or len(root) == 1
     if several:  # their sum has all of them behind it, and is not drawn
-        first, *others = root
-        root = sum(others, first)
+        root = reduce(operator.add, root)
     trace = read(root, gradients=has_loss, names=names).trace
     if trace.forward_from is not None:
         raise ValueError("viz.network shows a backward pass, and this Trace is of forward mode")
