@@ -16,15 +16,15 @@ from gradwire.viz.playground.playground import write_playground
 
 VISITS, KEYS = 3, 20
 
-# Notes when each picture has been drawn and a frame painted, and when Python first is idle.
+# Notes each key, each picture once the next frame is painted, and when Python first is idle.
 WATCH = """if (window === top) {
   window.times = { pictures: [] };
+  const painted = () => setTimeout(() => times.pictures.push(performance.now()));
   addEventListener("keydown", (event) => (times.key = event.timeStamp), true);
-  new MutationObserver((changes) => {
-    if (document.body?.dataset.status === "idle") times.ready ??= performance.now();
-    if (changes.some(({ target }) => target.matches("iframe.shown")))
-      requestAnimationFrame(() => setTimeout(() => times.pictures.push(performance.now())));
-  }).observe(document, { subtree: true, attributeFilter: ["class", "data-status"] });
+  addEventListener("message", ({ data }) => data.shown && requestAnimationFrame(painted));
+  new MutationObserver(() => {
+    if (document.body.dataset.status === "idle") times.ready ??= performance.now();
+  }).observe(document, { subtree: true, attributeFilter: ["data-status"] });
 }"""
 
 

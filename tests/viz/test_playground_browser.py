@@ -172,6 +172,19 @@ def test_the_circuit_follows_each_key_and_outlives_an_error(page):
     assert numbers(page) == {"x": [-2, -4], "z": [-4, -2]}
 
 
+def test_a_new_circuit_keeps_nothing_of_the_last(page):
+    fill(page, "formula", NEURON)
+    frame(page).click("#mode-quiz")
+    frame(page).fill("#inputs [aria-label=w0]", "1")
+    fill(page, "formula", "g = a*b; a = 2; b = 5")
+    assert frame(page).inner_text("#home") == "g = a · b"
+    assert gradients(page) == ["1.00", "2.00", "5.00"]
+    assert frame(page).locator("input.blank").count() == 0
+    frame(page).click("#play")
+    page.select_option("#examples", index=2)
+    assert frame(settled(page)).inner_text("#play") == "Play"
+
+
 def test_every_example_and_view_shows(page):
     for index in range(1, 8):
         page.select_option("#examples", index=index)

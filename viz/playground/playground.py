@@ -16,15 +16,15 @@ from typing import Any
 from ... import autograd, nn, viz
 from ...nn.atomic import atomic_write
 from ..page.web import compressed
+from ..page.web import source as page_source
 from . import web
 from .examples import MOST_BYTES, read_examples
 from .runtime import FOLDER, Runtime, local_runtime
 from .session import Session
 from .views import VIEWS, TypedCircuit
 
-_SCRIPTS = (
-    "address keeping viewer downloads python editor formula_tab python_tab playground".split()
-)
+_OPENING = "address keeping viewer opening".split()
+_SCRIPTS = "downloads python editor formula_tab python_tab playground".split()
 _PACKED = (".py", ".js", ".css", ".html", ".tex", ".json")
 
 
@@ -77,6 +77,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
         package=package,
         editor=_vendored("codemirror"),
+        opening=page_source("dom.js") + web.script(_OPENING),
         script=web.script(_SCRIPTS),
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
@@ -110,29 +109,4 @@ def fresh_exercise(seed: int | None = None) -> tuple[str, dict[str, str]]:
     """The formula of a new exercise, and the numbers of its inputs."""
     traced = trace(exercise(seed), names={})
     numbers = {str(wire.name): _written(wire.value) for wire in _inputs(traced)}
-    return _formula_of(traced), numbers
-
-
-def _formula_of(traced: Trace) -> str:
-    """A formula that reads back as just this circuit. A fork is a stage with a name."""
-    uses = Counter(x for wire in traced.order for x in wire.inputs)
-    texts: dict[Any, str] = {wire: str(wire.name) for wire in _inputs(traced)}
-    stages, bracketed = [], set()
-    for wire in traced.order:
-        if wire.gate is None:
-            continue
-        operands = [texts[x] if x else _written(seen) for x, seen in zip(wire.inputs, wire.seen)]
-        if wire.gate.infix:
-            operands = [
-                f"({text})" if x in bracketed else text for x, text in zip(wire.inputs, operands)
-            ]
-            texts[wire] = f" {wire.gate.symbol} ".join(operands)
-        else:
-            texts[wire] = f"{wire.gate.spellings[0]}({', '.join(operands)})"
-        if uses[wire] != 1:
-            name = str(wire.name) or f"q{len(stages) + 1}"
-            stages.append(f"{name} = {texts[wire]}")
-            texts[wire] = name
-        elif wire.gate.infix:
-            bracketed.add(wire)
-    return "; ".join(stages)
+    return walkthrough(traced).title.replace(";  ", "; "), numbers

@@ -18,8 +18,7 @@ def style(name: str) -> str:
 
 
 def script(names: list[str]) -> str:
-    """These scripts as one, after the helpers that all pages share."""
-    return "\n".join([page_web.source("dom.js"), *(source(f"{name}.js") for name in names)])
+    return "\n".join(source(f"{name}.js") for name in names)
 
 
 def output_page(body: str) -> str:

@@ -1,8 +1,6 @@
 // The Formula tab: the circuit follows the text, and the text follows a dragged input.
 
 const typedOf = ({ formula, numbers, view, start }) => ({ formula, numbers, view, start });
-const keyOf = ({ formula, numbers, view, start }) =>
-  JSON.stringify([formula, Object.entries(numbers).sort(), view, view === "forward" && start]);
 let remembered = {}; // numbers of inputs that left the formula, as they do in the middle of an edit
 let shown; // the state that the circuit shows
 let asking = false;
@@ -52,12 +50,7 @@ function showProblem({ error, place } = {}) {
 function circuitUsed({ numbers, entries }) {
   if (numbers) numbersChanged(numbers);
   if (entries) keep("entries", entries);
-  keep("step", [keyOf(shown), String(circuit.step)]);
-}
-
-function stepBeforeReload() {
-  const [key, step] = recall("step") ?? [];
-  return key === keyOf(state) ? Number(step) : 0;
+  keep("step", [keyOf(shown ?? state), String(circuit.step)]);
 }
 
 // The reader dragged an input, or took a step of descent. The circuit has followed by itself.

@@ -63,25 +63,24 @@ function* bytecodeIn(FS, folder) {
 // Starting is mostly compiling. The standard library is unpacked too, since Python compiles a
 // module twice when it finds it in a zip file, and cannot keep the result.
 async function start() {
-  const [{ loadPyodide }, { default: createPyodideModule }, library, bytecode] = await Promise.all([
+  const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
     module("pyodide.mjs"),
     module("pyodide.asm.mjs"),
-    unzipped("python_stdlib.zip"),
-    file("bytecode"),
   ]);
-  const packages = Promise.all([file("gradwire"), unzipped("numpy")]);
+  const [library, bytecode] = [unzipped("python_stdlib.zip"), file("bytecode")];
+  const packages = library.then(() => Promise.all([file("gradwire"), unzipped("numpy")]));
   const pyodide = await loadPyodide({
     indexURL: "file:///",
     createPyodideModule,
     env: { PYTHONPATH: PACKAGES, NO_COLOR: "1" },
-    fsInit: async (FS) => install(FS, { ...library, ...bytecode, ...KEEP_BYTECODE }),
+    fsInit: async (FS) => install(FS, { ...(await library), ...(await bytecode), ...KEEP_BYTECODE }),
   });
   installPackages(pyodide, await packages);
   const session = pyodide.pyimport("gradwire.viz.playground.session").start();
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
   pyodide.setStdin({ error: true });
-  const compiled = bytecode ? null : Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES));
+  const compiled = (await bytecode) ? null : Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES));
   postMessage({ ready: true, bytecode: compiled });
   return { pyodide, session };
 }

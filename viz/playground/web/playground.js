@@ -2,7 +2,6 @@
 
 const SLOW = 700; // ms of work after which a formula can be stopped
 const address = new Address();
-let state = readAddress();
 let fetched = 0; // the share of the runtime that has come
 let slowTimer;
 
@@ -15,7 +14,7 @@ const pythons = {
   formula: new Python(downloads, showStatus),
   python: new Python(downloads, showStatus, byId("printed")),
 };
-const circuit = new Viewer(byId("circuit"), "The circuit", circuitUsed, recall("entries") ?? {});
+circuit.onnews = circuitUsed;
 const result = new Viewer(byId("result"), "The result");
 
 function say(tab, words = "") {

@@ -1,13 +1,15 @@
-// Shows a page that Python made, in a sandboxed frame. The next frame is loaded ahead of need, and
-// takes the place of the last only when it is drawn, so nothing flickers.
+// Shows a page that Python made, in a sandboxed frame. One walkthrough takes the place of another
+// within its frame. Any other page gets a frame that was loaded ahead of need, and is seen only
+// once it is drawn, so nothing flickers.
 
 const PATIENCE = 5000; // ms, for a page that never says that it is drawn
 
 class Viewer {
-  // `onnews` is called when the reader changes the `step`, the `numbers` of the inputs, or the
-  // `entries` of a quiz. A quiz starts from the `entries` that are given here.
-  constructor(holder, title, onnews = () => {}, entries = null) {
-    Object.assign(this, { holder, title, entries, step: 0, drawn: Promise.resolve() });
+  // `onnews`, if it is set, is called when the reader changes the `step`, the `numbers` of the
+  // inputs, or the `entries` of a quiz. A quiz starts from the `entries` that are given here.
+  // Without `sharesFrames`, each page has a frame of its own.
+  constructor(holder, title, { entries, sharesFrames } = {}) {
+    Object.assign(this, { holder, title, entries, sharesFrames, step: 0, drawn: Promise.resolve() });
     addEventListener("message", ({ source, data }) => {
       if (!source) return;
       if (source === this.coming?.source && data.shown) this.coming.resolve();
@@ -15,7 +17,7 @@ class Viewer {
       if (typeof data.step === "number") this.step = data.step;
       if (data.numbers) this.page = null; // the frame no longer shows what it was sent
       if (data.entries) this.entries = data.entries;
-      onnews(data);
+      this.onnews?.(data);
     });
   }
 
@@ -37,13 +39,17 @@ class Viewer {
   }
 
   async draw(page, step) {
-    const frame = await this.prepare();
-    this.spare = null;
+    const isWalkthrough = page.includes('id="scrubber"');
+    const stays = this.sharesFrames && this.frame && this.isWalkthrough && isWalkthrough;
+    const frame = stays ? this.frame : await this.prepare();
+    this.isWalkthrough = isWalkthrough;
+    if (!stays) this.spare = null;
     await new Promise((resolve) => {
       this.coming = { source: frame.contentWindow, resolve };
       frame.contentWindow.postMessage({ page, step, entries: this.entries }, "*");
       setTimeout(resolve, PATIENCE);
     });
+    if (stays) return;
     this.replaceFrame(frame);
     frame.inert = false;
     frame.classList.add("shown");
