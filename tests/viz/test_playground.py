@@ -17,7 +17,7 @@ from gradwire import viz
 from gradwire.viz.cli import main
 from gradwire.viz.playground.runtime import PYODIDE
 from gradwire.viz.playground.session import Session
-from gradwire.viz.playground.views import VIEWS, TypedCircuit, fresh_exercise
+from gradwire.viz.playground.typed_circuit import VIEWS, TypedCircuit, fresh_exercise
 
 ROOT = Path(__file__).parents[2]
 CORE = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip"]

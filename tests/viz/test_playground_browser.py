@@ -17,7 +17,7 @@ from page_checks import FORKS, NEURON, VISIBLE
 from gradwire import viz
 from gradwire.viz.cli import main
 from gradwire.viz.playground.runtime import Runtime
-from gradwire.viz.playground.views import VIEWS
+from gradwire.viz.playground.typed_circuit import VIEWS
 
 SETTLED = """async () => {
   const python = pythons[state.tab];

@@ -7,7 +7,7 @@ import tomllib
 from typing import Any
 
 from ..lessons.spelling import key
-from .views import TypedCircuit
+from .typed_circuit import TypedCircuit
 
 MOST_BYTES = 1_000_000
 _KINDS = {"title": str, "formula": str, "inputs": dict, "view": str, "python": str}

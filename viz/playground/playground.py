@@ -21,7 +21,7 @@ from . import web
 from .examples import MOST_BYTES, read_examples
 from .runtime import FOLDER, Runtime, local_runtime
 from .session import Session
-from .views import VIEWS, TypedCircuit
+from .typed_circuit import VIEWS, TypedCircuit
 
 _OPENING = "address keeping viewer opening".split()
 _SCRIPTS = "downloads python editor formula_tab python_tab playground".split()

@@ -11,7 +11,7 @@ from typing import Any
 from ..exams.worksheet import Worksheet
 from ..paint.diagram import Diagram
 from .programs import check_program, failure, page_of, picture_of, run_program
-from .views import TypedCircuit, fresh_exercise
+from .typed_circuit import TypedCircuit, fresh_exercise
 
 ON_DEMAND = ("sympy", "mpmath")  # fetched when something first imports them
 
