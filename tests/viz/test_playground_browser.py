@@ -105,7 +105,7 @@ def public(browser, runtime):
 
 
 def settled(page):
-    for _ in range(3600):
+    for _ in range(2400):
         if page.evaluate(SETTLED):
             return page
         page.wait_for_timeout(50)

@@ -35,7 +35,9 @@ def write_playground(
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"cannot save {path}: end the name with .html")
     source = local_runtime(runtime) if runtime else Runtime()
-    usual = read_examples(files(__package__).joinpath("examples.toml").read_bytes(), "gradwire")
+    usual = read_examples(
+        files(__package__ or "").joinpath("examples.toml").read_bytes(), "gradwire"
+    )
     menu = usual
     if examples:
         with examples.open("rb") as file:
@@ -83,7 +85,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
 
 
 def _vendored(name: str) -> str:
-    return files(__package__).joinpath(f"vendor/{name}.min.js").read_text(encoding="utf-8")
+    return files(__package__ or "").joinpath(f"vendor/{name}.min.js").read_text(encoding="utf-8")
 
 
 def _frame() -> str:

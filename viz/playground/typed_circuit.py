@@ -51,6 +51,7 @@ class TypedCircuit:
             raise ValueError(f"the view is one of {', '.join(VIEWS)}; got {view!r}")
         program = Formula(formula, {}, needs_values=False)
         known = {key(x): _number(x, numbers[x]) for x in numbers if key(x) in program.unknown}
+        values: dict[str, float] = {}
         for starts in [*_STARTS, _STARTS[0]]:
             unused = cycle(sorted(starts, key=lambda number: number in known.values()))
             values = {x: known[x] if x in known else next(unused) for x in program.unknown}

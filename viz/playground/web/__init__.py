@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
@@ -17,7 +18,7 @@ def style(name: str) -> str:
     return page_web.shared_style() + source(name)
 
 
-def script(names: list[str]) -> str:
+def script(names: Sequence[str]) -> str:
     return "\n".join(source(f"{name}.js") for name in names)
 
 

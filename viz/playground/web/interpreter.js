@@ -4,12 +4,14 @@ const MOST_PRINTED = 20000; // characters, for each request
 const PACKAGES = "/packages";
 const KEEP_BYTECODE = { "sitecustomize.py": "import sys; sys.dont_write_bytecode = False" };
 const arriving = new Map();
+let tickets = 0;
 let printed = 0;
 
 // The page fetches each file, since nothing here can.
 function file(name) {
-  postMessage({ wants: name });
-  return new Promise((resolve, reject) => arriving.set(name, { resolve, reject }));
+  const ticket = tickets++;
+  postMessage({ wants: name, ticket });
+  return new Promise((resolve, reject) => arriving.set(ticket, { resolve, reject }));
 }
 
 async function module(name) {
@@ -110,7 +112,8 @@ const started = start();
 started.catch(broken);
 
 onmessage = ({ data }) => {
-  if (data.problem) arriving.get(data.file).reject(new Error(data.problem));
-  else if (data.file) arriving.get(data.file).resolve(data.content);
-  else answer(data.request).then((reply) => postMessage({ reply }), broken);
+  if (data.request) return answer(data.request).then((reply) => postMessage({ reply }), broken);
+  if (data.problem) arriving.get(data.ticket).reject(new Error(data.problem));
+  else arriving.get(data.ticket).resolve(data.content);
+  arriving.delete(data.ticket);
 };

@@ -58,7 +58,7 @@ class Python {
     this.become(this.waiting.length ? "busy" : "idle");
   }
 
-  async hand(file) {
+  async hand(file, ticket) {
     const { frame } = this;
     const coming = file === "bytecode" ? recallBytecode() : this.downloads.get(file);
     const found = await coming.then(
@@ -67,7 +67,7 @@ class Python {
     );
     if (frame !== this.frame) return;
     if (found.problem && this.status === "loading") this.fail(found.problem);
-    else this.send({ file, ...found });
+    else this.send({ ticket, ...found });
   }
 
   // It scrolls once for each frame, however many lines come.
@@ -77,9 +77,9 @@ class Python {
     this.scrolling = requestAnimationFrame(() => (this.log.scrollTop = this.log.scrollHeight));
   }
 
-  hear({ wants, printed, installing, ready, bytecode, reply, broken }) {
+  hear({ wants, ticket, printed, installing, ready, bytecode, reply, broken }) {
     if (bytecode && this.status === "loading") keepBytecode(bytecode); // no one's code has run yet
-    if (wants) this.hand(wants);
+    if (wants) this.hand(wants, ticket);
     if (printed) this.print(String(printed));
     if (installing) {
       this.log.replaceChildren(); // the code starts again, once it has the package
