@@ -250,7 +250,7 @@ def test_code_runs_and_an_engine_is_checked(page):
     assert page.inner_text("#python-problem").startswith("Line 2: ZeroDivisionError")
 
 
-def test_tensors_and_training_run(page):
+def test_tensors_and_models_run(page):
     code = """from gradwire import autograd as ag, nn, viz
 import numpy as np
 W = ag.Tensor(np.arange(6.0).reshape(2, 3), requires_grad=True)
