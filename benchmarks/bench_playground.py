@@ -1,4 +1,7 @@
-"""The playground, in Chromium from a local server. Needs GRADWIRE_RUNTIME: see .ci/pyodide.sh."""
+"""The playground, in Chromium from a local server.
+
+It needs GRADWIRE_RUNTIME: see .ci/pyodide.sh.
+"""
 
 import functools
 import os
