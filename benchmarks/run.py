@@ -5,6 +5,7 @@ process of its own, so that one part's imports and threads do not slow the next.
 """
 
 import importlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def table(part):
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # start-up times are with bytecode cached
     parts = sys.argv[1:] or PARTS
     if unknown := set(parts) - set(PARTS):
         sys.exit(f"no benchmark named {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
