@@ -25,7 +25,7 @@ def _cross_entropy(scores: np.ndarray, classes: np.ndarray) -> Any:
 def _vjp(g: Any, scores: Any, out: Any, classes: np.ndarray) -> Any:
     """(softmax − one-hot) / N. The right class's p − 1 is minus the sum of the others, which
     stays exact as p nears 1."""
-    one_hot = (np.arange(scores.shape[1])[:, None] == classes).T
+    one_hot = _by_columns(np.arange(scores.shape[1]) == classes[:, None])  # stored as scores are
     others = SOFTMAX(_by_columns(scores), axis=(1,)) * ~one_hot
     return (others - one_hot * others.sum(1, keepdims=True)) * (g / len(classes))
 
