@@ -13,6 +13,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from page_checks import FORKS, NEURON, VISIBLE
+from playwright.sync_api import expect
 
 from gradwire import viz
 from gradwire.viz.cli import main
@@ -311,11 +312,13 @@ def test_the_keyboard_reaches_everything_and_a_phone_fits(page):
     name = "(x => x.id || x.ariaLabel || x.title || x.value)(document.activeElement)"
     for _ in range(14):
         page.keyboard.press("Tab")
+        # A sandboxed frame is another process, so the focus takes a moment to arrive in it.
+        page.wait_for_function("() => document.activeElement !== document.body")
         reached.append(page.evaluate(name))
     tools = ["python-tab", "examples", "exercise", "share", "svg", "tikz", "Formula"]
     assert reached == [*tools, *VIEWS, "The circuit"]
     page.keyboard.press("ArrowRight")
-    assert frame(page).inner_text("#count") == "2 / 6"
+    expect(frame(page).locator("#count")).to_have_text("2 / 6")
     page.set_viewport_size({"width": 340, "height": 640})
     for tab in "python", "formula":
         page.click(f"#{tab}-tab")
