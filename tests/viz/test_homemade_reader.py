@@ -63,6 +63,7 @@ def test_the_spelling_is_folded_back(kind):
     assert gates(a - b) == [("sub", 6, -1.5)]
     assert gates(b - a) == [("sub", -1.5, 6)]
     assert gates(1 - a) == [("sub", 1, 6)]
+    assert gates(a - 2) == [("sub", 6, 2)]
     assert gates(a / b) == [("div", 6, -1.5)]
     assert gates(2 / b) == [("div", 2, -1.5)]
     assert gates(-a) == [("neg", 6)]
@@ -250,3 +251,17 @@ def test_a_right_engine_is_given_the_innocent_reason():
     (a * a * b).backward()
     f.backward()
     assert "not zeroed" in viz.trace(f).root.remark
+
+
+def test_under_record_an_input_outlives_its_variable():
+    def line(x):
+        slope, offset = Micrograd(2.0), Micrograd(-3.0)
+        return (x * slope + offset) * 5
+
+    x = Micrograd(4.0)
+    with viz.record():
+        f = line(x)
+        during = viz.trace(f)
+    for trace in during, viz.trace(f):
+        inputs = {wire.name: wire.gradient for wire in trace.wires if not wire.gate}
+        assert inputs == {"x": 10, "slope": 20, "offset": 5}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ _SPELLINGS = {
 }
 _PLAIN = "tanh relu sin cos tan sinh cosh softplus softsign gelu log2 log10 log1p expm1"
 NAMES = [*_SPELLINGS, *_PLAIN.split()]
+_ALL = tuple(GATES[name] for name in NAMES)
+_POWER, *_LINEAR = (GATES[name] for name in ("pow", "add", "mul", "sub"))
 _EITHER_WAY = ("add", "mul", "maximum", "minimum")  # the order of their operands does not matter
 _TIDY = 12  # an exponent that is worked out from the numbers is in twelfths, as 2, −1 and ⅓ are
 
@@ -43,21 +45,27 @@ class Match(NamedTuple):
     gate: Gate
     operands: tuple[int | float, ...]
 
-    def numbers(self, values: Sequence[float]) -> list[float]:
-        return [x if isinstance(x, float) else values[x] for x in self.operands]
+    def picked(self, own: Sequence[Any]) -> list[Any]:
+        """The operands, given the node's `own` or their numbers."""
+        return [x if isinstance(x, float) else own[x] for x in self.operands]
 
     def slopes(self, values: Sequence[float]) -> list[float]:
         """The local derivative for each of the node's own operands."""
-        numbers, slopes = self.numbers(values), [0.0] * len(values)
+        numbers, slopes = self.picked(values), [0.0] * len(values)
+        output = self.gate.on_floats(*numbers)
         for at, place in enumerate(self.operands):
             if not isinstance(place, float):
-                slopes[place] += float(self.gate.local(at, numbers, self.gate(*numbers)))
+                slopes[place] += float(self.gate.local(at, numbers, output))
         return slopes
 
 
 def close(first: float, second: float, tolerance: float = 1e-9) -> bool:
-    both_nan = math.isnan(first) and math.isnan(second)
-    return both_nan or math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
+    if first == second or (math.isnan(first) and math.isnan(second)):
+        return True
+    return math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
+
+
+_same_slope = partial(close, tolerance=1e-5)
 
 
 @lru_cache(maxsize=256)
@@ -70,70 +78,99 @@ def gates_called(hint: str) -> tuple[str, ...]:
     word = re.sub(r"backward|grad_?fn|node|^op|op$|\(.*", "", hint.strip().lower()).strip("_ ")
     word = re.sub(r"^(\*\*|\^|pow[_ ]?(?!er)).*", "pow", word)
     word = re.sub(r"^[ri](?=add|sub|mul|truediv|div|pow)", "", word)
-    found = (name for name in NAMES if word in (name, *_SPELLINGS.get(name, "").split()))
-    return tuple(name for name in found if name in GATES)
+    return tuple(name for name in NAMES if word in (name, *_SPELLINGS.get(name, "").split()))
+
+
+@lru_cache(maxsize=256)
+def _hinted(hints: tuple[str, ...]) -> tuple[Gate, ...]:
+    return tuple({GATES[name]: None for hint in hints for name in gates_called(hint)})
 
 
 @lru_cache(maxsize=64)
-def gates_of(kind: type) -> frozenset[str]:
+def _gates_of(kind: type) -> tuple[Gate, ...]:
     """The gates that a class has methods for."""
-    return frozenset(name for method in dir(kind) for name in gates_called(method))
+    methods = _hinted(tuple(dir(kind)))
+    return tuple(gate for gate in _ALL if gate in methods)
 
 
 def identify(fields: Fields, values: Sequence[float], kind: type) -> Match | None:
     """The one gate that makes the node's number from its operands' `values`, or else None."""
-    hinted = list(dict.fromkeys(name for hint in fields.hints for name in gates_called(hint)))
-    tolerance = 1e-5 if fields.single else 1e-9
-
-    def fitting(names: Sequence[str], unseen: bool) -> list[Match]:
-        tried = (m for name in names for m in _matches(GATES[name], fields, values, unseen))
-        return [m for m in tried if close(m.gate(*m.numbers(values)), fields.value, tolerance)]
-
-    def agreeing(matches: list[Match]) -> list[Match]:
-        slopes = {m: zip(m.slopes(values), fields.slopes) for m in matches if fields.slopes}
-        return [m for m, pairs in slopes.items() if all(close(*pair, 1e-5) for pair in pairs)]
-
-    if hinted:
-        matches = fitting(hinted, False) or ([] if _written(fields) else fitting(hinted, True))
-        return _only(matches if len(matches) == 1 else agreeing(matches) or matches, fields)
-    own = [name for name in NAMES if name in gates_of(kind) and name in GATES]
-    matches = fitting(own, False)
-    if any(_is_a_name(hint) for hint in fields.hints[:1]):  # "e" may be the class's own exp
+    if hinted := _hinted(fields.hints):
+        matches = _fitting(hinted, fields, values)
+        if not matches and not _written(fields):
+            matches = _fitting(hinted, fields, values, unseen=True)
+        if len(matches) == 1:
+            return matches[0]
+        return _only(_agreeing(matches, fields, values) or matches, fields)
+    own = _gates_of(kind)
+    matches = _fitting(own, fields, values)
+    if fields.hints and _is_a_name(fields.hints[0]):  # "e" may be the class's own exp
         return None if _could_be_chance(fields, values) else _only(matches, fields)
-    if agreed := agreeing(matches):
+    if agreed := _agreeing(matches, fields, values):
         return _only(agreed, fields)
     if len(values) == 1:
-        if powers := agreeing(fitting(["pow"], True)):
-            return _only(powers, fields)
-        shifts = agreeing(fitting(["add", "mul", "sub"], True))
-        matches = matches or (fitting(["pow"], True) if "pow" in own else [])
-        if shifts:  # these fit any two numbers, so they count only where nothing else does
-            return None if matches else shifts[0]
+        powers = _fitting([_POWER], fields, values, unseen=True)
+        if agreed := _agreeing(powers, fields, values):
+            return _only(agreed, fields)
+        matches = matches or (powers if _POWER in own else [])
+        # These fit any two numbers, so they count only where nothing else does.
+        if agreed := _agreeing(_fitting(_LINEAR, fields, values, unseen=True), fields, values):
+            return None if matches else agreed[0]
     if not matches:
-        matches = fitting([name for name in NAMES if name in GATES], False)
-        matches = agreeing(matches) or ([] if _could_be_chance(fields, values) else matches)
+        matches = _fitting(_ALL, fields, values)
+        by_number = [] if _could_be_chance(fields, values) else matches
+        matches = _agreeing(matches, fields, values) or by_number
     return _only(matches, fields)
 
 
-def _matches(gate: Gate, fields: Fields, values: Sequence[float], unseen: bool) -> Iterator[Match]:
-    """Each way to wire up `gate`. With `unseen`, a constant that the node does not keep is
-    worked out from the numbers."""
-    wires = range(len(values))
-    if len(gate.derivatives) == len(values):
-        orders = [tuple(wires)] if gate.name in _EITHER_WAY else permutations(wires)
-        yield from () if unseen else (Match(gate, order) for order in orders)
-    elif len(gate.derivatives) == 2 and len(values) == 1:
-        if unseen:
-            yield from _solved(gate, values[0], fields.value)
-            return
-        constants = [*_written(fields), *fields.constants]
-        if gate.name in ("leaky_relu", "maximum", "minimum"):  # a rule may also keep its input
-            constants = [c for c in constants if c != values[0]]
-        yield from (Match(gate, (0, c)) for c in constants)
-        if gate.name != "leaky_relu":
-            yield from (Match(gate, (c, 0)) for c in constants)
-            if not fields.ordered and not constants:  # a set holds the `a` of `a + a` once
-                yield Match(gate, (0, 0))
+def _fitting(
+    gates: Sequence[Gate], fields: Fields, values: Sequence[float], unseen: bool = False
+) -> list[Match]:
+    """The ways to wire up these gates that give the node's number."""
+    tolerance, found = 1e-5 if fields.single else 1e-9, []
+    for gate in gates:
+        if len(gate.derivatives) == len(values):
+            matches = () if unseen else _orders(gate)
+        elif len(gate.derivatives) == 2 and len(values) == 1:
+            matches = _with_a_constant(gate, fields, values[0], unseen)
+        else:
+            continue
+        for match in matches:
+            if close(gate.on_floats(*match.picked(values)), fields.value, tolerance):
+                found.append(match)
+    return found
+
+
+def _agreeing(matches: list[Match], fields: Fields, values: Sequence[float]) -> list[Match]:
+    """Those that have the local derivatives which the node stores. None do if it stores none."""
+    return [
+        match
+        for match in matches
+        if fields.slopes and all(map(_same_slope, match.slopes(values), fields.slopes))
+    ]
+
+
+@cache
+def _orders(gate: Gate) -> list[Match]:
+    places = tuple(range(len(gate.derivatives)))
+    orders = [places] if gate.name in _EITHER_WAY else permutations(places)
+    return [Match(gate, order) for order in orders]
+
+
+def _with_a_constant(gate: Gate, fields: Fields, x: float, unseen: bool) -> Iterator[Match]:
+    """Each way to wire up a gate of two operands, where the node has only `x`. With `unseen`, a
+    constant that the node does not keep is worked out from the numbers."""
+    if unseen:
+        yield from _solved(gate, x, fields.value)
+        return
+    constants = [*_written(fields), *fields.constants]
+    if gate.name in ("leaky_relu", "maximum", "minimum"):  # a rule may also keep its input
+        constants = [c for c in constants if c != x]
+    yield from (Match(gate, (0, c)) for c in constants)
+    if gate.name != "leaky_relu":
+        yield from (Match(gate, (c, 0)) for c in constants)
+        if not fields.ordered and not constants:  # a set holds the `a` of `a + a` once
+            yield Match(gate, (0, 0))
 
 
 def _written(fields: Fields) -> list[float]:
@@ -142,10 +179,8 @@ def _written(fields: Fields) -> list[float]:
     return [float(number[0]) for number in found if number]
 
 
-def is_long_sum(fields: Fields, values: Sequence[float]) -> bool:
-    """Whether one node adds up three or more, by its name or its slopes, and by its number."""
-    if len(values) < 3:
-        return False
+def is_a_sum(fields: Fields, values: Sequence[float]) -> bool:
+    """Whether a node adds up its operands, by its name or its slopes, and by its number."""
     named = any("add" in gates_called(hint) for hint in fields.hints)
     return (named or {*fields.slopes} == {1.0}) and close(sum(values), fields.value)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import operator
 from collections.abc import Container, Mapping
 from typing import Any
 
@@ -13,11 +13,13 @@ from ...traces.operations import Operation
 from ...traces.trace import Trace, TracedWire
 from ..nodes import read_nodes
 from ..reading import Reading
+from ..recording.annotate import recorded_variables
 from .identify import gates_called
 from .parting import compare
 from .respell import Copied, copy_graph, respell
 
 _MOST_NOTES = 3
+_OPERATORS: dict[Gate, Any] = {GATES["add"]: operator.add, GATES["mul"]: operator.mul}  # faster
 
 
 def read_homemade(
@@ -28,25 +30,31 @@ def read_homemade(
     upstream: Any,
 ) -> Reading:
     """`names` and `weights`, the nodes that a model holds, go by each node's `id`."""
-    order = respell(copy_graph(root), names)
-    readers = Counter(x for copy in order for x in copy.inputs)
-    slopes = {copy: _their_slopes(copy, readers) for copy in order if _is_unknown(copy)}
-    values: dict[Copied, Value] = {}
+    order = respell(copy_graph(root), {*names, *recorded_variables()})
+    slopes = {copy: _their_slopes(copy) for copy in order if copy.gate is None and copy.operands}
+    values: dict[Any, Value] = {}
     with recording():
         for copy in order:
-            operands = [values[x] if isinstance(x, Copied) else x for x in copy.operands]
             gate = _stand_in(copy, slopes[copy]) if copy in slopes else copy.gate
-            values[copy] = gate(*operands) if gate else Value(copy.fields.value)
-            values[copy].label = copy.fields.label or names.get(id(copy.node), "")
+            operands = [values.get(x, x) for x in copy.operands]
+            if gate is None:
+                value = Value(copy.fields.value)
+            else:
+                value = _OPERATORS.get(gate, gate)(*operands)
+            value.label = copy.fields.label or names.get(id(copy.node), "")
+            values[copy] = value
     reading = read_nodes(values[order[-1]], {}, bool(gradients), upstream)
     trace = reading.trace
-    first = {reading.wires[values[copy]]: copy for copy in reversed(order)}  # `0 + x` has x's wire
-    wires = {copy: wire for wire, copy in reversed(first.items()) if copy.node is not None}
+    wires = {copy: reading.wires[values[copy]] for copy in order if copy.node is not None}
+    if len(trace.order) < len(order):  # `0 + x` was given x's wire
+        first = {wire: copy for copy, wire in reversed(wires.items())}
+        wires = {copy: wire for copy, wire in wires.items() if first[wire] is copy}
     for copy, wire in wires.items():
         wire.group, wire.trained = None, id(copy.node) in weights and not copy.operands
         if copy in slopes:
             wire.gate, wire.slopes = Operation(_called(copy), _called(copy)), slopes[copy]
-    _forget_what_is_unknown(trace)
+    if slopes:
+        _forget_what_is_unknown(trace)
     notes = dict.fromkeys(_note(copy, slopes[copy], bool(gradients)) for copy in slopes)
     trace.notes += [*notes][:_MOST_NOTES]
     if not order[-1].operands:
@@ -56,22 +64,18 @@ def read_homemade(
     return Reading(trace, by_id={id(copy.node): wire for copy, wire in wires.items()})
 
 
-def _is_unknown(copy: Copied) -> bool:
-    return copy.gate is None and bool(copy.operands)
-
-
 def _called(copy: Copied) -> str:
     names = (hint.strip("_") for hint in copy.fields.hints)
     return next((name for name in names if name not in ("backward", "<lambda>", "")), "?")
 
 
-def _their_slopes(copy: Copied, readers: Mapping[Copied, int]) -> list[float | None]:
+def _their_slopes(copy: Copied) -> list[float | None]:
     """The local derivatives that the engine stored, or that its gradients give away."""
     if copy.fields.slopes:
         return [*copy.fields.slopes]
     upstream, slopes = copy.fields.gradient, []
     for operand in copy.inputs:
-        share = operand.fields.gradient if readers[operand] == 1 else None
+        share = operand.fields.gradient if operand.readings == 1 else None
         zeroed = share == 0 and not operand.operands  # as a weight's is after a step
         slopes.append(share / upstream if upstream and share is not None and not zeroed else None)
     return slopes

@@ -14,6 +14,8 @@ Use = tuple[TracedWire, int]  # a gate's output, and which of its operands a wir
 
 def compare(trace: Trace, theirs: Mapping[TracedWire, float], tolerance: float) -> None:
     """Note their gradient on each wire where it differs, and remark on the first going back."""
+    if all(_agrees(wire.gradient, gradient, tolerance) for wire, gradient in theirs.items()):
+        return
     uses: dict[TracedWire, list[Use]] = defaultdict(list)
     for wire in trace.order:
         for index, operand in enumerate(wire.inputs):
@@ -32,6 +34,10 @@ def compare(trace: Trace, theirs: Mapping[TracedWire, float], tolerance: float) 
     if first is not None:
         gate, sentence = _what_happened(first, uses, tolerance * sizes[first])
         gate.remark = sentence
+
+
+def _agrees(right: float | None, theirs: float, tolerance: float) -> bool:
+    return right is None or right == theirs or _same(theirs, right, tolerance * abs(right))
 
 
 def _same(first: float, second: float, noise: float) -> bool:

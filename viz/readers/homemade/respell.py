@@ -6,17 +6,18 @@ micrograd has few gates, and spells the others with them: `a - b` is `a + b * -1
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ....autograd import GATES, Gate
 from .fields import Fields, family, fields_of, operand_list
-from .identify import identify, is_long_sum
+from .identify import identify, is_a_sum
+
+_ADD, _SUB, _MUL, _DIV, _POWER, _NEG = (GATES[x] for x in "add sub mul div pow neg".split())
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Copied:
     """One of the student's nodes. `gate` is None for an input, and where it is not known.
 
@@ -26,7 +27,8 @@ class Copied:
     node: Any
     fields: Fields
     gate: Gate | None = None
-    operands: list[Copied | float] = field(default_factory=list)
+    operands: tuple[Copied | float, ...] = ()
+    readings: int = 0  # how many times a gate reads it
 
     @property
     def inputs(self) -> list[Copied]:
@@ -37,109 +39,120 @@ def copy_graph(root: Any) -> list[Copied]:
     """Each node behind `root`, after its operands, with its gate."""
     kind = family(root)
     listed_in = operand_list(root, kind)
-    copies = {id(root): Copied(root, fields_of(root, kind, listed_in))}
-    order: dict[Copied, None] = {}
-    stack = [(copies[id(root)], iter(copies[id(root)].fields.operands))]
+    copies: dict[int, Copied] = {}  # by the node's `id`
+    waiting: dict[int, Fields] = {}  # for their operands to be copied
+    order: list[Copied] = []
+    stack = [root]
     while stack:
-        copy, waiting = stack[-1]
-        for node in waiting:
-            if id(node) not in copies:
-                inner = copies[id(node)] = Copied(node, fields_of(node, kind, listed_in))
-                stack.append((inner, iter(inner.fields.operands)))
-                break
-            if copies[id(node)] not in order:
+        node = stack[-1]
+        if id(node) in copies:
+            stack.pop()
+        elif id(node) not in waiting:
+            fields = waiting[id(node)] = fields_of(node, kind, listed_in)
+            if not waiting.keys().isdisjoint(map(id, fields.operands)):
                 raise ValueError(
                     "a node of this graph is among its own inputs, so there is no order to go "
                     "through it in; have each operation make a new node, and change none in place"
                 )
+            stack += reversed(fields.operands)
         else:
-            stack.pop()
-            for made in _wired_up(copy, [copies[id(x)] for x in copy.fields.operands], kind):
-                order[made] = None
-    return [*order]
+            fields = waiting.pop(id(node))
+            copy = copies[id(node)] = Copied(stack.pop(), fields)
+            if fields.operands:
+                order += _wire_up(copy, [copies[id(x)] for x in fields.operands], kind)
+            order.append(copy)
+    return order
 
 
-def _wired_up(copy: Copied, inputs: list[Copied], kind: type) -> list[Copied]:
-    """`copy` with its gate and operands, after the parts of it if it is a long sum."""
+def _wire_up(copy: Copied, inputs: list[Copied], kind: type) -> list[Copied]:
+    """Give `copy` its gate and operands. Returns the additions before it, if it is a long sum."""
     values, parts = [x.fields.value for x in inputs], []
-    copy.operands = [*inputs]
-    if is_long_sum(copy.fields, values):
+    if len(values) > 2 and is_a_sum(copy.fields, values):
         total = inputs[0]
         for term in inputs[1:-1]:
             so_far = Fields(total.fields.value + term.fields.value)
-            parts.append(total := Copied(None, so_far, GATES["add"], [total, term]))
-        copy.gate, copy.operands = GATES["add"], [total, inputs[-1]]
-    elif inputs and (match := identify(copy.fields, values, kind)):
-        copy.gate = match.gate
-        copy.operands = [x if isinstance(x, float) else inputs[x] for x in match.operands]
-    return [*parts, copy]
+            parts.append(total := Copied(None, so_far, _ADD, (total, term), readings=1))
+        copy.gate, copy.operands = _ADD, (total, inputs[-1])
+    elif match := identify(copy.fields, values, kind):
+        copy.gate, copy.operands = match.gate, tuple(match.picked(inputs))
+        inputs = inputs if len(inputs) > 1 else copy.inputs  # as `a + a` reads its one node twice
+    else:
+        copy.operands = tuple(inputs)
+    for operand in inputs:
+        operand.readings += 1
+    return parts
 
 
 def respell(order: list[Copied], named: Container[int]) -> list[Copied]:
     """`order` without the nodes that only spell another gate. Those in `named`, by id, all stay."""
-    readers = Counter(x for copy in order for x in copy.inputs)
-
-    def is_own(copy: Copied) -> bool:
-        return bool(copy.fields.label) or id(copy.node) in named
-
-    def is_spare(x: Copied | float) -> bool:
-        return isinstance(x, Copied) and readers[x] == 1 and not is_own(x)
-
-    any_named = any(is_own(copy) for copy in order if not copy.operands)
+    own = {copy for copy in order if copy.fields.label or id(copy.node) in named}
+    spare = {copy for copy in order if copy.readings == 1} - own
+    any_input_named = any(not copy.operands for copy in own)
     bypassed: dict[Copied | float, Copied] = {}
     for copy in order:
-        copy.operands = [bypassed.get(x, x) for x in copy.operands]
-        if copy.gate is not None and len(copy.operands) == 2:
-            spare = [x for x in _may_be_wrapped(copy) if is_spare(x)]
-            if not any_named:  # then only the −1 of a negation can be told from an input
-                spare = [x for x in spare if copy.gate is GATES["mul"] and x.fields.value == -1]
-            unnamed = [x for x in copy.inputs if is_spare(x) and not x.operands]
-            if spare and len(copy.inputs) == 2 and (len(unnamed) == 1 or not any_named):
-                copy.operands = [x.fields.value if x is spare[-1] else x for x in copy.inputs]
-            _fold(copy, [x for x in copy.inputs if is_spare(x)])
-            if copy.gate is GATES["add"] and 0.0 in copy.operands and is_spare(copy):
-                bypassed[copy] = copy.inputs[0]  # the 0 that sum() starts from
+        if not bypassed.keys().isdisjoint(copy.operands):
+            copy.operands = tuple([bypassed.get(x, x) for x in copy.operands])
+        if copy.gate is None or len(copy.operands) != 2:
+            continue
+        _unwrap(copy, spare, any_input_named)
+        _fold(copy, spare)
+        if copy.gate is _ADD and 0.0 in copy.operands and copy in spare:
+            bypassed[copy] = copy.inputs[0]  # the 0 that sum() starts from
     return _in_order(order[-1])
 
 
-def _may_be_wrapped(copy: Copied) -> list[Copied]:
-    """The inputs that may only wrap a bare number. `2 * w` is made as `w * 2`, so one on the left
-    of + or * is the user's own, such as a weight, unless it helps to spell −, / or a negation."""
-    leaves, right = [x for x in copy.inputs if not x.operands], copy.operands[1]
-    if not copy.fields.ordered or copy.gate not in (GATES["add"], GATES["mul"]):
-        return leaves
-    inverse = GATES["neg" if copy.gate is GATES["add"] else "pow"]
-    spells = isinstance(right, Copied) and right.gate is inverse
-    return [x for x in leaves if x is right or spells or x.fields.value == -1]
+def _unwrap(copy: Copied, spare: Container[Copied], any_input_named: bool) -> None:
+    """Put a bare number in place of a `spare` input, one with no name and no other reader."""
+    left, right = copy.operands
+    if not (isinstance(left, Copied) and isinstance(right, Copied)):
+        return
+    unnamed = [x for x in (left, right) if not x.operands and x in spare]
+    if not any_input_named:  # then only the −1 of a negation can be told from an input
+        unnamed = [x for x in unnamed if copy.gate is _MUL and x.fields.value == -1][-1:]
+    if len(unnamed) != 1:
+        return
+    if unnamed[0] is right:
+        copy.operands = left, right.fields.value
+        return
+    # `2 * w` is made as `w * 2`, so an input on the left of + or * is the user's own, such as a
+    # weight, unless it helps to spell −, / or a negation.
+    turned = copy.fields.ordered and copy.gate in (_ADD, _MUL)
+    spells = right.gate is (_NEG if copy.gate is _ADD else _POWER) or left.fields.value == -1
+    if spells or not turned:
+        copy.operands = left.fields.value, right
 
 
-def _fold(copy: Copied, spare: list[Copied]) -> None:
+def _fold(copy: Copied, spare: Container[Copied]) -> None:
+    """`b * -1` becomes −b, `a + -b` becomes a − b, and `a * b ** -1` becomes a / b."""
     gate, (left, right) = copy.gate, copy.operands
     pairs = [(left, right)]
     if not copy.fields.ordered or isinstance(right, float):  # 1 - b is made as -b + 1
         pairs.append((right, left))
     for first, second in pairs:
-        if gate is GATES["mul"] and second == -1.0:
-            copy.gate, copy.operands = GATES["neg"], [first]
-        elif not (isinstance(second, Copied) and second in spare):
-            continue
-        elif gate is GATES["add"] and second.gate is GATES["neg"]:
-            copy.gate, copy.operands = GATES["sub"], [first, *second.operands]
-        elif gate is GATES["mul"] and second.gate is GATES["pow"] and second.operands[1] == -1.0:
-            copy.gate, copy.operands = GATES["div"], [first, second.operands[0]]
-        else:
-            continue
-        return
+        if isinstance(second, float):
+            if gate is _MUL and second == -1:
+                copy.gate, copy.operands = _NEG, (first,)
+        elif second in spare:
+            if gate is _ADD and second.gate is _NEG:
+                copy.gate, copy.operands = _SUB, (first, *second.operands)
+            elif gate is _MUL and second.gate is _POWER and second.operands[1] == -1.0:
+                copy.gate, copy.operands = _DIV, (first, second.operands[0])
+        if copy.gate is not gate:
+            return
+    if gate is _ADD and isinstance(right, float) and right < 0:  # a - 2 is made as a + -2
+        copy.gate, copy.operands = _SUB, (left, -right)
 
 
 def _in_order(root: Copied) -> list[Copied]:
+    """The nodes that are left behind `root`, each after its operands."""
     order, met = [], {root}
-    stack = [(root, iter(root.inputs))]
+    stack = [(root, iter(root.operands))]
     while stack:
-        fresh = next((x for x in stack[-1][1] if x not in met), None)
-        if fresh is None:
-            order.append(stack.pop()[0])
+        for operand in stack[-1][1]:
+            if isinstance(operand, Copied) and operand not in met:
+                met.add(operand)
+                stack.append((operand, iter(operand.operands)))
+                break
         else:
-            met.add(fresh)
-            stack.append((fresh, iter(fresh.inputs)))
+            order.append(stack.pop()[0])
     return order

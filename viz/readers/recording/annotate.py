@@ -41,6 +41,20 @@ def annotate(reading: Reading, names: Mapping[int, str], given: bool) -> Reading
     return replace(reading, groups=boxes)
 
 
+def recorded_variables() -> set[int]:
+    """The `id` of each node of another engine that a variable held under `record()`."""
+    recordings = [*recent]
+    if (calls := running.calls) is not None:
+        calls.look(last=True)
+        recordings.append(calls.findings)
+    return {
+        at
+        for findings in recordings
+        for at, (_, mark) in list(findings.foreign.entries.items())
+        if mark.variable
+    }
+
+
 def best_name(mark: NodeMark, now: str, given: bool) -> str:
     """The recorded name, or the one that the caller has `now` if that is better or was `given`."""
     if given and now:
