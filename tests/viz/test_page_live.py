@@ -163,6 +163,12 @@ def test_descent_moves_each_input_against_its_gradient(visit):
     assert numbers(page, "value")["x"] == "−1.60"
 
 
+def test_descent_on_a_network_takes_its_rate(visit):
+    loss = viz.formula("y = σ(w*x + b); E = (y - 1)^2; x=1 w=0.3 b=0.1; data x")
+    page = visit(viz.walkthrough(viz.network(loss, rate=0.75)))
+    assert page.input_value("#rate") == "0.75"
+
+
 def test_descent_on_a_model_leaves_its_data_alone(visit):
     neuron, x = nn.Neuron(1, nonlin=False), Value(2.0, "x")
     neuron.w[0].data = 1.5

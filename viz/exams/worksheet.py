@@ -135,7 +135,7 @@ class Worksheet(Embedded):
                 for field, question in zip(data["questions"], exercise.questions):
                     field["scheme"] = question.scheme
             exercises.append(data)
-        scripts = ["kernels", "marking", "quiz", "worksheet"]
+        scripts = ["kernels", "marking", "quiz", "storage", "worksheet"]
         data = {"exercises": exercises, "rules": RULES, "safeCell": SAFE_CELL.pattern}
         return web.page("worksheet", "Worksheet", "auto", scripts, data)
 

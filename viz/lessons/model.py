@@ -150,8 +150,9 @@ def shown(number: Any, precision: int = 2) -> str:
 
 @lru_cache(maxsize=4096)  # each number is in several lines
 def _one(number: float, precision: int) -> str:
-    if 10 ** max(precision, 5) > abs(number) >= 1e5:  # an exponent would save no digit
-        return f"{number:.{precision - len(str(int(abs(number))))}f}".replace("-", "−")
+    if 1e5 <= abs(number) < 10 ** min(precision + 3, 15):  # an exponent would be no shorter
+        decimals = max(precision - len(str(int(abs(number)))), 0)
+        return f"{number:.{decimals}f}".replace("-", "−")
     return numbers.short(number, precision, trim=round(number, precision) == number)
 
 
@@ -164,7 +165,9 @@ def _read(number: float, precision: int) -> float:
 def _last_place(number: float, precision: int) -> float:
     """One unit in the last digit that is shown, and a little for rounding."""
     digits, _, exponent = _one(number, precision).replace("−", "-").partition("e")
-    decimals = max(len(digits.partition(".")[2]), precision - bool(exponent))
+    decimals = len(digits.partition(".")[2])
+    if exponent or abs(number) < 1e5:  # zeros at the end may have been left out
+        decimals = max(decimals, precision - bool(exponent))
     return 1.000001 * 10.0 ** max(int(exponent or 0) - decimals, -300)
 
 

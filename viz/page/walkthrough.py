@@ -34,6 +34,7 @@ SCRIPTS = (
     "walkthrough controls"
 )
 MOST_OPERANDS = 2_000_000
+RATE = 0.1  # of the Descend button, unless a network has its own
 LONGEST_FORMULA = 100  # characters in the heading
 BRANCHED = (
     "Python branched on a number here, as `if` and `max()` do. The circuit holds only the branch "
@@ -77,6 +78,7 @@ class Walkthrough(Embedded):
             "patterns": quiz.RULES["patterns"],
             "notices": notices,
             "precision": self._board.look.precision,
+            "rate": self._board.network.rate if isinstance(self._board, NetworkBoard) else RATE,
         }
         data = {"packed": web.compressed(page)}
         return web.page("walkthrough", self.title, theme, SCRIPTS.split(), data)

@@ -23,8 +23,8 @@ from .runtime import FOLDER, Runtime, local_runtime
 from .session import Session
 from .typed_circuit import VIEWS, TypedCircuit
 
-_OPENING = "address keeping viewer opening".split()
-_SCRIPTS = "downloads python editor formula_tab python_tab playground".split()
+_OPENING = "address viewer opening".split()
+_SCRIPTS = "downloads bytecode python editor formula_tab python_tab playground".split()
 _PACKED = (".py", ".js", ".css", ".html", ".tex", ".json")
 
 
@@ -79,7 +79,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
         package=package,
         editor=_vendored("codemirror"),
-        opening=page_source("dom.js") + web.script(_OPENING),
+        opening=page_source("dom.js") + page_source("storage.js") + web.script(_OPENING),
         script=web.script(_SCRIPTS),
     )
 

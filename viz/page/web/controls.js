@@ -17,6 +17,7 @@ const PANS = { ArrowRight: [80, 0], ArrowLeft: [-80, 0], ArrowDown: [0, 80], Arr
 
 document.onkeydown = (event) => {
   const { key, target } = event;
+  if (!visit) return; // the page is still unpacking its data
   if (key === "Escape") return mode === "step" ? leave() : setMode("step");
   const presses = key === " " && target.matches("button:not(nav > *, #way *), select");
   const taken = presses || target.matches("input:not(#scrubber), select:not(#way *)");
@@ -60,10 +61,10 @@ const BUTTONS = {
     inputsChanged();
   },
 };
-for (const [id, act] of Object.entries(BUTTONS)) byId(id).onclick = () => act();
+for (const [id, act] of Object.entries(BUTTONS)) byId(id).onclick = () => visit && act();
 for (const name of ["step", "paths", "quiz"])
   byId(`mode-${name}`).addEventListener("click", () => showInputs(false));
-byId("scrubber").oninput = ({ target }) => jump(target.valueAsNumber);
+byId("scrubber").oninput = ({ target }) => visit && jump(target.valueAsNumber);
 byId("nudge").onchange = () => showNudge(chosen);
 
 // Starts from what Python sent, and leaves nothing of any circuit that was there before.
@@ -71,6 +72,7 @@ function begin(unpacked) {
   pause();
   showInputs(false);
   main.classList.remove("changed");
+  if (unpacked.rate !== PAGE?.rate) byId("rate").value = unpacked.rate; // a typed rate stays
   [PAGE, visit, chosen, mode] = [unpacked, null, null, "step"];
   graph = PAGE.wiring && new Graph(PAGE.wiring);
   byId("notices").replaceChildren(...PAGE.notices.map((notice) => html("p", {}, notice)));

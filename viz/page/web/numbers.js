@@ -43,8 +43,9 @@ function shown(x, precision) {
   if (Array.isArray(x))
     return `[${x.length > 6 ? summary(x, precision) : x.map((y) => shown(y, precision)).join(", ")}]`;
   const size = Math.abs(x);
-  if (size < 1e5 || !(size < 10 ** precision)) return short(x, precision, isTidy(x, precision));
-  const decimals = precision - String(Math.trunc(size)).length; // an exponent would save no digit
+  const inDigits = size >= 1e5 && size < 10 ** Math.min(precision + 3, 15); // an exponent is no shorter
+  if (!inDigits) return short(x, precision, isTidy(x, precision));
+  const decimals = Math.max(precision - String(Math.trunc(size)).length, 0);
   return rounded(x, "toFixed", decimals).replace("-", "−");
 }
 

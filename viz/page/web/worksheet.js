@@ -2,23 +2,9 @@
 
 const quizzes = new Map(); // by the exercise's id
 
-// A notebook's frame has no storage, and a browser's may be full or turned off.
-function recall(name) {
-  try {
-    return JSON.parse(localStorage.getItem(`gradwire ${name}`));
-  } catch {
-    return null;
-  }
-}
-
-function keep(name, value) {
-  try {
-    if (value === null) localStorage.removeItem(`gradwire ${name}`);
-    else localStorage.setItem(`gradwire ${name}`, JSON.stringify(value));
-  } catch {
-    byId("kept").textContent = "Entries are not kept here: download them before you leave.";
-  }
-}
+const { recall, keep } = storage("localStorage", () => {
+  byId("kept").textContent = "Entries are not kept here: download them before you leave.";
+});
 
 // Of a thousand exercises a student needs one, so each is drawn when it comes near the window.
 const undrawn = new Map();

@@ -1,5 +1,7 @@
 // Shows the first example while the browser still reads the editor and the package.
 
+// Until the tab is closed: a quiz's entries, and the step at which the reader stands.
+const { recall, keep } = storage("sessionStorage");
 let state = readAddress();
 const circuit = new Viewer(byId("circuit"), "The circuit", {
   entries: recall("entries") ?? {},

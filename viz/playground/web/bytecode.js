@@ -1,22 +1,6 @@
-// What the browser keeps for the playground. Its storage may be full or turned off, and then
-// nothing is kept.
+// Python's bytecode is kept between visits, since starting is mostly compiling. The browser's
+// database may be full or turned off, and then nothing is kept.
 
-// Until the tab is closed: a quiz's entries, and the step at which the reader stands.
-function recall(name) {
-  try {
-    return JSON.parse(sessionStorage.getItem(`gradwire ${name}`));
-  } catch {
-    return null;
-  }
-}
-
-function keep(name, value) {
-  try {
-    sessionStorage.setItem(`gradwire ${name}`, JSON.stringify(value));
-  } catch {}
-}
-
-// Between visits: Python's bytecode, since starting is mostly compiling.
 function inDatabase(mode, act) {
   return new Promise((resolve, reject) => {
     const opening = indexedDB.open("gradwire playground");
