@@ -104,7 +104,7 @@ def find_gradients(gradient: dict[Any, Any], upstream: Any, watched: Iterable[An
     """
     leaves = sweep(gradient, NOTHING if type(upstream) is float and not upstream else upstream)
     nan = any([node.has_nan(gradient[node]) for node in watched or leaves])
-    if nan and any(node.rank > 1 for node in gradient):  # there are Tensors among them
+    if nan and any(node.is_array for node in gradient):  # there are Tensors among them
         for node, total in masked_sweep(gradient, as_seed(upstream)).items():
             gradient[node] = NOTHING if total is None else total.gradient
     return gradient
@@ -118,9 +118,9 @@ def all_gradients(output: Any, upstream: Any = None) -> dict[Any, Any]:
     [6.0, 1.0]
     """
     gradient = empty_gradients(output)
-    return settled(find_gradients(gradient, output.bare_seed(upstream), watched=gradient))
+    return as_gradients(find_gradients(gradient, output.bare_seed(upstream), watched=gradient))
 
 
-def settled(gradient: dict[Any, Any]) -> dict[Any, Any]:
+def as_gradients(gradient: dict[Any, Any]) -> dict[Any, Any]:
     """The result of a sweep as plain floats and arrays, for the nodes that have a gradient."""
-    return {node: node.settle(total) for node, total in gradient.items() if node.requires_grad}
+    return {node: node.as_gradient(total) for node, total in gradient.items() if node.requires_grad}

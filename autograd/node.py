@@ -16,7 +16,6 @@ from .scope import Group, leaves_the_graph, tracing
 
 NO_MARKS: frozenset[str] = frozenset()
 WEIGHT, FROM_NO_GRAD, DETACHED = (frozenset([mark]) for mark in ("weight", "no_grad", "detach"))
-FROM_WEIGHTS = FROM_NO_GRAD | {"from weights"}
 
 
 class Node(Operators, InPlace, MicrogradViews):
@@ -40,6 +39,7 @@ class Node(Operators, InPlace, MicrogradViews):
     output: Any
     requires_grad: bool
     params: Mapping[str, Any] = {}
+    is_array = False  # True for a Tensor
     numpy_functions = dict(Operators.numpy_functions)  # `tensors/methods.py` adds those for arrays
 
     if TYPE_CHECKING:  # what Value and Tensor each define in their own way
@@ -48,10 +48,10 @@ class Node(Operators, InPlace, MicrogradViews):
         inputs: Any
         seen: Any
 
-        def frozen(self) -> Any: ...
+        def snapshot(self) -> Any: ...
         def holds(self, numbers: Any) -> bool: ...
         def seed(self, upstream: Any = None) -> Any: ...
-        def settle(self, total: Any, create_graph: bool = False) -> Any: ...
+        def as_gradient(self, total: Any, create_graph: bool = False) -> Any: ...
 
     # What has happened to the node
 
@@ -75,6 +75,12 @@ class Node(Operators, InPlace, MicrogradViews):
         """Whether Python has branched on this node, or on one made from it, as `if x > 0` does."""
         return "branched" in self.marks
 
+    def frozen(self) -> Any:
+        return self.snapshot()
+
+    def settle(self, total: Any) -> Any:
+        return self.as_gradient(total)
+
     def _mark_branched(self) -> None:
         stack: list[Node | None] = [self]
         while stack:
@@ -93,7 +99,7 @@ class Node(Operators, InPlace, MicrogradViews):
         """The numbers that a backward pass from this node starts with."""
         leaves_the_graph("backward")
         upstream = self.seed(upstream)
-        return upstream.frozen() if isinstance(upstream, Node) else upstream
+        return upstream.snapshot() if isinstance(upstream, Node) else upstream
 
     def has_constant(self, index: int) -> bool:
         """Whether input `index` is a bare number, data, or the result of a comparison."""
@@ -103,7 +109,7 @@ class Node(Operators, InPlace, MicrogradViews):
         """What goes back along input wire `index`, in a pass that starts here with `upstream`."""
         seed = as_seed(upstream)
         share = seed and self.masked_share(index, self.gather_masked(seed), create_graph)
-        return share.gradient if share else 0.0 if self.inputs[index].rank == 1 else None
+        return share.gradient if share else 0.0 if not self.inputs[index].is_array else None
 
     def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
         """The same, with its mask. With `create_graph` the rule gets nodes, and so is recorded."""
@@ -126,7 +132,7 @@ class Node(Operators, InPlace, MicrogradViews):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in (*_STORED, "inputs", "seen")}
-        state |= {"data": self.frozen(), "grad": self._grad, "marks": sorted(self.marks)}
+        state |= {"data": self.snapshot(), "grad": self._grad, "marks": sorted(self.marks)}
         return state | {"attributes": pickles.added_attributes(self)}
 
     def __setstate__(self, state: Any) -> None:
@@ -148,14 +154,6 @@ _STORED = ("gate", "group", "label", "output", "requires_grad")
 def is_constant(node: Node | None) -> bool:
     """Whether an input stays as it is when the weights move a little."""
     return node is None or not node.requires_grad or node.gate in gates.COMPARISONS
-
-
-def marks_under_no_grad(inputs: Sequence[Node | None]) -> frozenset[str]:
-    """For a result that keeps no inputs. `w += result` needs to know if weights went into it."""
-    for node in inputs:
-        if node is not None and ("from weights" in node.marks or node.is_weight):
-            return FROM_WEIGHTS
-    return FROM_NO_GRAD
 
 
 def are_two_parameters(a: Any, b: Any) -> bool:

@@ -14,7 +14,7 @@ from . import backward, gates
 from .backward import NOTHING
 from .dot import DOT, send_back_dot
 from .gate import Gate
-from .node import NO_MARKS, WEIGHT, Node, is_constant, marks_under_no_grad
+from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
 from .plumbing.coercion import as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
 from .scope import Group, current
@@ -205,10 +205,10 @@ class Value(FloatLike):
             if "weight" not in self.marks:
                 self.marks = self.marks | WEIGHT if self.marks else WEIGHT
 
-    def settle(self, total: Any, create_graph: bool = False) -> Any:
+    def as_gradient(self, total: Any, create_graph: bool = False) -> Any:
         """This node's gradient as users get it: a float, or with `create_graph` a node."""
         if isinstance(total, Node):
-            return total if create_graph else total.frozen()
+            return total if create_graph else total.snapshot()
         return Value(float(total or 0.0)) if create_graph else float(total or 0.0)
 
 
@@ -291,7 +291,7 @@ def _apply_scope(node: Any, group: Group) -> Any:
         return node
     gate, inputs, seen = node.gate, node.inputs, node.seen if group.tracer else ()
     if not group.recording:
-        node.marks = marks_under_no_grad(inputs) if node.requires_grad else NO_MARKS
+        node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS
         node.gate = node.group = node._a = node._b = node._x = node._y = None
     return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
 

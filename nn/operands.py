@@ -50,7 +50,7 @@ def numbers_of(x: Any) -> np.ndarray:
     if is_traced(x):
         leaves_the_graph("data")
     if isinstance(x, Tensor):
-        return x.frozen()
+        return x.snapshot()
     if isinstance(x, Value) or x.dtype == object:
         flat = [v._data if isinstance(v, Value) else v for v in np.array(x, object).flat]
         return np.array(flat, np.float64).reshape(shape_of(x))

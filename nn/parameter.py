@@ -64,7 +64,7 @@ def read(place: Any) -> Any:
         return np.array([value.data for value in place])
     if type(place) is tuple:
         return getattr(*place)
-    return place.frozen() if isinstance(place, Tensor) else place.data
+    return place.snapshot() if isinstance(place, Tensor) else place.data
 
 
 def read_grad(place: Any) -> Any:
@@ -73,7 +73,7 @@ def read_grad(place: Any) -> Any:
         return np.array([value.grad or 0.0 for value in place], np.float64)
     if not isinstance(place, Tensor):
         return float(place.grad or 0.0)  # it may have been cleared with 0 or None
-    gradient = place.frozen_grad()
+    gradient = place.peek_grad()
     return place.grad if gradient is None else gradient
 
 

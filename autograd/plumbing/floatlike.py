@@ -49,13 +49,13 @@ class FloatLike(Node):
         """The bare number, as `.data` gives it."""
         return self.data
 
-    def frozen(self) -> float:
+    def snapshot(self) -> float:
         """The number, for the engine's own use."""
         return self._data
 
     def overwrite(self, result: Any) -> None:
         """Take the number of `result`, for `w -= step`."""
-        self.data = result.frozen() if isinstance(result, Node) else result
+        self.data = result.snapshot() if isinstance(result, Node) else result
 
     def add_to_grad(self, share: float) -> None:
         self._grad = (self._grad or 0.0) + share

@@ -24,7 +24,7 @@ class MicrogradViews:
 
     def _backward(self: Any) -> None:
         """One step of the backward pass: add this gate's shares to its inputs' `.grad`."""
-        upstream = self.settle(self._grad)
+        upstream = self.as_gradient(self._grad)
         for index, node in enumerate(self.inputs):
             if node is not None and node.requires_grad:
-                node.add_to_grad(node.settle(self.share(index, upstream)))
+                node.add_to_grad(node.as_gradient(self.share(index, upstream)))

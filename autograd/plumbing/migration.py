@@ -38,7 +38,11 @@ def upgraded_node(node: Any, state: Any) -> dict[str, Any]:
     new["attributes"] = attributes or {}
     if "_array" in old:  # a Tensor
         new |= {name: old[name] for name in ("inputs", "seen", "params", "requires_grad")}
-        return new | {"data": old["_array"], "grad": old["_grad"], "frozen": old.get("_frozen", ())}
+        return new | {
+            "data": old["_array"],
+            "grad": old["_grad"],
+            "frozen": old.get("_frozen", ()),
+        }
     inputs, seen = old["_a"], old["_x"]
     if old["_y"] is not None:
         inputs, seen = (inputs, old["_b"]), (seen, old["_y"])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import NOTHING, empty_gradients, find_gradients, settled
+from ..backward import NOTHING, as_gradients, empty_gradients, find_gradients
 from .masked import as_seed, masked_sweep
 
 
@@ -25,7 +25,7 @@ class Pass:
         self._totals, self._seed = empty_gradients(root), root.bare_seed(upstream)
         find_gradients(self._totals, self._seed, watched=self._totals)
         self.order = list(self._totals)
-        self.gradients: dict[Any, Any] = settled(self._totals)
+        self.gradients: dict[Any, Any] = as_gradients(self._totals)
 
     @cached_property
     def _masked(self) -> dict[Any, Any]:
@@ -35,22 +35,22 @@ class Pass:
         """What goes back along input wire `index` of `node`, in the shape of that input."""
         operand, upstream = node.inputs[index], self._totals.get(node, NOTHING)
         if upstream is NOTHING:
-            return operand.settle(None)
-        if node.rank == 1:
+            return operand.as_gradient(None)
+        if not node.is_array:
             local = node.local(index)
-            return operand.settle(local * upstream if local or node.takes(index) else None)
+            return operand.as_gradient(local * upstream if local or node.takes(index) else None)
         with np.errstate(all="ignore"):
             share = node.plain_share(index, node.gather(upstream))
         if share is not None and operand.has_nan(share):
             masked = self._masked_share(node, index)
             share = masked and masked.gradient
-        return operand.settle(share)
+        return operand.as_gradient(share)
 
     def taken(self, node: Any, index: int) -> bool:
         """Whether anything at all goes back along that wire, be it only a 0."""
         if self._totals.get(node, NOTHING) is NOTHING:
             return False
-        if node.rank == 1:
+        if not node.is_array:
             return node.takes(index)
         share = self._masked_share(node, index)
         return share is not None and bool(np.any(node.inputs[index].gather_masked(share).taken))

@@ -2,26 +2,43 @@
 
 On most nodes they make a new node and rebind the name, as they do on floats. On a weight that
 would leave the model as it was. So there they change the weight in place under `no_grad()`, and
-raise outside it. The exception is a sum in a forward pass, `total = bias; total += w * x`, which
-makes a new node. Where a `+=` under `no_grad()` could be either, it raises.
+raise outside it.
+
+The exception is a sum in a forward pass, `total = bias; total += w * x`, which makes a new node.
+Its operands cannot tell it from the update `target += 0.01 * w`. So under `no_grad()` a `+=` is a
+sum only in a module's call, or on a line that has already made a sum while recording.
 """
 
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from ..scope import Group, active_group, is_recording
 
+_lines_that_sum: set[tuple[CodeType, int]] = set()
+
 
 def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any, Any], Any]:
     def update(node: Any, other: Any) -> Any:
-        if not node.is_weight or (symbol == "+" and _is_forward_sum(node, other)):
+        if node.gate is not None and not node.is_array:  # a computed Value, which is never a weight
+            return compute(node, other)
+        detached = node.is_array and node.is_detached_weight
+        if symbol == "+" and isinstance(other, InPlace) and is_recording():
+            _lines_that_sum.add(_calling_line())
+        if not (node.is_weight or detached) or (symbol == "+" and _is_forward_sum(node, other)):
             result = compute(node, other)
             if node.gate is None and node.requires_grad and not is_recording():
-                _pass_on(node, result)
+                _keep_trainable(node, result)
             return result
+        if detached:
+            raise RuntimeError(
+                f"`.detach()` gives a copy, so `{symbol}=` on it would not change the weight. To "
+                f"train, write `w.data {symbol}= ...`. To compute, write `y = copy {symbol} ...`"
+            )
         if is_recording():
             w = "p" if node.is_parameter else "w"
             raise RuntimeError(
@@ -36,7 +53,7 @@ def _in_place(compute: Callable[[Any, Any], Any], symbol: str) -> Callable[[Any,
     return update
 
 
-def _pass_on(leaf: Any, result: Any) -> None:
+def _keep_trainable(leaf: Any, result: Any) -> None:
     """A leaf that is scaled or moved before its first gradient can still learn afterwards."""
     if isinstance(result, InPlace):
         result.label, result.requires_grad = leaf.label, True  # pyright: ignore
@@ -44,36 +61,39 @@ def _pass_on(leaf: Any, result: Any) -> None:
 
 def _is_forward_sum(weight: Any, other: Any) -> bool:
     """Whether `weight += other` starts a sum, as against taking a step of training."""
-    in_module, stepping = _surroundings()
-    if in_module and not stepping:
+    in_module, has_read_grad = _surroundings()
+    if in_module and not has_read_grad:
         return True
     if weight.is_parameter or not isinstance(other, InPlace):
         return False
-    if not is_recording() and (stepping or not _adds_a_models_term(weight, other)):
-        raise RuntimeError(
-            "`w += node` under no_grad() could change the weight or start a sum. To train, write "
-            "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
-        )
-    return True
+    if is_recording() or (not has_read_grad and _calling_line() in _lines_that_sum):
+        return True
+    raise RuntimeError(
+        "`w += node` under no_grad() could change the weight or start a sum. To train, write "
+        "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
+    )
 
 
-def _adds_a_models_term(weight: Any, other: Any) -> bool:
-    """True for `bias += w * x` and `table[token] += position`, and False for `w += noise`."""
-    return other.is_weight or "from weights" in other.marks or "weight" not in weight.marks
+def _calling_line() -> tuple[CodeType, int]:
+    """The line of the user's code that has the `+=`."""
+    frame: Any = sys._getframe(2)
+    while frame.f_globals is globals():
+        frame = frame.f_back
+    return frame.f_code, frame.f_lineno
 
 
 def _surroundings() -> tuple[bool, bool]:
     """Whether this code runs in a module's call, and whether it has read a `.grad` there.
 
-    A `no_grad()` block is surroundings of its own, even inside a module.
+    It looks outwards as far as the nearest module's call or `no_grad()` block.
     """
-    group, stepping = active_group(), False
+    group, has_read_grad = active_group(), False
     while group is not None:
-        stepping = stepping or hasattr(group, "read_grad")
+        has_read_grad = has_read_grad or hasattr(group, "read_grad")
         if type(group) is Group and (group.kind or not group.recording):
-            return bool(group.kind), stepping
+            return bool(group.kind), has_read_grad
         group = group.parent
-    return False, stepping
+    return False, has_read_grad
 
 
 class InPlace:

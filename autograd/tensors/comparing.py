@@ -22,7 +22,7 @@ class _Matches(np.ndarray):
 def compare_parameters(p: Any, q: Any) -> Any:
     """Where two different parameters hold the same numbers."""
     try:
-        matches = np.asarray(np.equal(p.peek(), q.frozen())).view(_Matches)
+        matches = np.asarray(np.equal(p.peek(), q.snapshot())).view(_Matches)
     except ValueError:  # their shapes differ
         return np.False_
     matches.whole = True

@@ -120,10 +120,10 @@ def whole_numbers(index: Any) -> Any:
     """The int that a Value holds, or the array of ints that a Tensor holds."""
     if not isinstance(index, Node):
         raise TypeError(f"an index is whole numbers or booleans, not a {type(index).__name__}")
-    numbers = np.asarray(index.frozen())
+    numbers = np.asarray(index.snapshot())
     wrong = ~(abs(numbers) < 2**53) | (numbers != np.floor(numbers))
     if wrong.any():
         raise IndexError(f"an index is a whole number, got {numbers[wrong].flat[0]}")
-    if index.rank == 1:
+    if not index.is_array:
         index._mark_branched()  # the graph holds only the item that was picked
     return numbers.astype(np.intp) if numbers.ndim else int(numbers)

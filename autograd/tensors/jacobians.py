@@ -37,7 +37,7 @@ class _Wide:
     def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
         upstream = self.node.gather(upstream)
         for index, operand in enumerate(self.inputs):
-            if operand is not None and index not in self.node._frozen:
+            if operand is not None and index not in self.node._constants:
                 share, so_far = self.share(index, upstream), gradient[operand]
                 gradient[operand] = share if so_far is NOTHING else so_far + share
 
@@ -53,8 +53,8 @@ class _Wide:
             share = self.gate.vjp(index, upstream, operands, None, node.params)
             return share if type(share) is Patches else share.astype(seen.dtype, copy=False)
         entries = np.moveaxis(upstream, -1, 0).copy()[:, None]
-        settle = node.inputs[index].settle
-        return np.stack([settle(node.plain_share(index, row[0, ...])) for row in entries], -1)
+        as_gradient = node.inputs[index].as_gradient
+        return np.stack([as_gradient(node.plain_share(index, row[0, ...])) for row in entries], -1)
 
 
 def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:

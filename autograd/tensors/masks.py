@@ -30,7 +30,7 @@ def masked_vjp(node: Any, index: int, upstream: Masked, operands: Any, output: A
         if op.linear or isinstance(g, Node):
             return op.vjp(index, g, operands, output, node.params)
         try:
-            return op.vjp(index, node.around(g), operands, output, node.params)
+            return op.vjp(index, node.new_leaf(g), operands, output, node.params)
         except (TypeError, AttributeError):  # a user's rule that takes only bare arrays
             return op.vjp(index, g, operands, output, node.params)
 
@@ -55,7 +55,7 @@ def masked_vjp(node: Any, index: int, upstream: Masked, operands: Any, output: A
 
 
 def numbers_of(x: Any) -> np.ndarray:
-    return np.asarray(x.frozen() if isinstance(x, Node) else x)
+    return np.asarray(x.snapshot() if isinstance(x, Node) else x)
 
 
 def _if_recorded(share: Any) -> Any:
@@ -64,7 +64,7 @@ def _if_recorded(share: Any) -> Any:
         share.parts = [*map(_if_recorded, share.parts)]
         return share
     bare = isinstance(share, Node) and not share.requires_grad and not tracing()
-    return share.frozen() if bare else share
+    return share.snapshot() if bare else share
 
 
 def _reached(rule: Rule, node: Any, index: int, taken: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from ..node import Node
 from ..scope import is_recording, leaves_the_graph
 from . import indexing, products, rearranging, reductions, shapes
+from .storage import writable
 
 
 def _absent(instead: str) -> property:
@@ -121,7 +122,8 @@ class Methods:
                 "ag.where, ag.stack or ag.concatenate; to change the bare numbers, use "
                 ".data[...] = ..., or put the line inside `with ag.no_grad():`"
             )
-        cast(Node, self).data[key] = numbers.frozen() if isinstance(numbers, Node) else numbers
+        array = writable(cast(Node, self).data, ".data")
+        array[key] = numbers.snapshot() if isinstance(numbers, Node) else numbers
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(
@@ -151,7 +153,7 @@ _ARRAY_FUNCTIONS = {
         for name in "shape ndim size zeros_like ones_like".split()
     },
     **{
-        getattr(np, name): _bare(getattr(np, name), lambda x: x.peek() if x.rank == 2 else x.data)
+        getattr(np, name): _bare(getattr(np, name), lambda x: x.peek() if x.is_array else x.data)
         for name in "argmax argmin argsort isnan isinf isfinite "
         "allclose isclose array_equal".split()
     },

@@ -144,6 +144,12 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Any:
     return EINSUM(*factors, subscripts=_spelled_out(subscripts, [x.shape for x in factors]))
 
 
+def only_rearranges(subscripts: str) -> bool:
+    """Whether an einsum neither multiplies nor adds, as "ij->ji" and "ii->i" do not."""
+    inputs, output = subscripts.split("->")
+    return set(inputs) == set(output) != set()
+
+
 def _spelled_out(subscripts: str, shapes: list[tuple[int, ...]]) -> str:
     """The subscripts with letters for "..." and with their output written."""
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")

@@ -21,11 +21,11 @@ from .storage import Storage
 class Shares(Methods, Storage):
     """`send_back` is the usual pass. The methods with masks serve `plumbing/masked.py`."""
 
-    # `_a` has the inputs, and `_frozen` the places of those that needed no gradient at the time.
-    __slots__ = ("_frozen", "params", "seen")
-    _frozen: Any
+    # `_a` has the inputs, and `_constants` the places of those that needed no gradient at the time.
+    __slots__ = ("_constants", "params", "seen")
+    _constants: Any
 
-    def around(self, array: np.ndarray, requires_grad: bool = False) -> Any:
+    def new_leaf(self, array: np.ndarray, requires_grad: bool = False) -> Any:
         """A new leaf Tensor with these numbers."""
         raise NotImplementedError
 
@@ -42,7 +42,7 @@ class Shares(Methods, Storage):
 
     def plain_share(self, index: int, upstream: np.ndarray) -> Any:
         """What goes back along input wire `index`, in plain arithmetic. None is nothing."""
-        if index in self._frozen:  # it had requires_grad=False in the forward pass
+        if index in self._constants:  # it had requires_grad=False in the forward pass
             return None
         gate, seen = self.gate, self.seen
         if isinstance(gate, Op):
@@ -67,7 +67,7 @@ class Shares(Methods, Storage):
             return share
         if type(share) is float:
             share = np.float64(share)
-        if self._a[index].rank == 1:  # a Value
+        if not self._a[index].is_array:  # a Value
             share = unbroadcast(share, ())
             return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
         like = self.seen[index]
@@ -75,7 +75,7 @@ class Shares(Methods, Storage):
         return share if share.dtype == like.dtype else share.astype(like.dtype)
 
     def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
-        if index in self._frozen or not self._a[index].requires_grad:
+        if index in self._constants or not self._a[index].requires_grad:
             return None
         operands, output = self.operands() if create_graph else (self.seen, self.output)
         if isinstance(self.gate, Op):
@@ -111,12 +111,12 @@ class Shares(Methods, Storage):
             total = total.total()
         return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
 
-    def settle(self, total: Any, create_graph: bool = False) -> Any:
+    def as_gradient(self, total: Any, create_graph: bool = False) -> Any:
         """The same as a gradient to hand out: an array, or with `create_graph` a node."""
         if type(total) is np.ndarray and not create_graph:
             return total
         nothing = total is None or total is NOTHING
         total = np.zeros(self.shape, self.dtype) if nothing else self.gather(total)
         if isinstance(total, Node):
-            return total if create_graph else total.frozen()
-        return self.around(total, requires_grad=True) if create_graph else total
+            return total if create_graph else total.snapshot()
+        return self.new_leaf(total, requires_grad=True) if create_graph else total

@@ -22,6 +22,7 @@ from .indexing import Patches, add_at
 
 SHARED, PRIVATE, HANDED_OUT = range(3)  # who else may hold the array in `_grad`
 VIEW = object()
+DETACHED_WEIGHT = frozenset({"detached weight"})
 
 
 class Storage(Node):
@@ -50,7 +51,7 @@ class Storage(Node):
         if self._handed is VIEW:
             array = self._whole.data
             return _read_only_unless_part_of(array, self._picked_from(self._whole, array))
-        if self._is_copy_of_a_weight():
+        if self._is_picked_from_a_weight() or self.is_detached_weight:
             return _read_only(self._array)
         if self._handed is None:
             self._array = self._array.copy()
@@ -63,8 +64,8 @@ class Storage(Node):
     @data.setter
     def data(self, data: Any) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
         leaves_the_graph("write")
-        if self._handed is VIEW or self._is_copy_of_a_weight():
-            _writable(self.data, ".data")[...] = self._same_shape(".data", data)
+        if self._handed is VIEW or self._is_picked_from_a_weight():
+            writable(self.data, ".data")[...] = self._same_shape(".data", data)
         elif self._handed is None or data is None or data is not self._handed():
             self._handed = None  # it is a new array, and not the end of `t.data -= ...`
             self.assign(self._same_shape(".data", data).copy())
@@ -74,7 +75,7 @@ class Storage(Node):
 
         Whoever holds `.data` sees the new numbers, and can still write to them.
         """
-        if self._handed is VIEW or self._origin is not None and self._is_copy_of_a_weight():
+        if self._handed is VIEW or self._origin is not None and self._is_picked_from_a_weight():
             self.data = array
         elif self._handed is not None and self._handed() is not None:
             self._array[...] = array
@@ -86,9 +87,9 @@ class Storage(Node):
     def overwrite(self, result: Any) -> None:
         """Take the numbers of `result`, for `w -= step`."""
         leaves_the_graph("write")
-        self.assign(self._same_shape(".data", result.frozen()).astype(self._array.dtype))
+        self.assign(self._same_shape(".data", result.snapshot()).astype(self._array.dtype))
 
-    def frozen(self) -> np.ndarray:
+    def snapshot(self) -> np.ndarray:
         """`.data` for reading only, as an array that never changes, and as a rule with no copy."""
         handed = self._handed
         if handed is VIEW:
@@ -106,11 +107,11 @@ class Storage(Node):
         """The numbers, for Python to read at once. It never copies more than a view."""
         if current.get():
             leaves_the_graph("data")
-        return self.frozen() if self._handed is VIEW else self._array
+        return self.snapshot() if self._handed is VIEW else self._array
 
     def holds(self, numbers: Any) -> bool:
         """Whether `.data` is still what a gate saw."""
-        now = self.frozen() if self._handed is VIEW else self._array
+        now = self.snapshot() if self._handed is VIEW else self._array
         return now is numbers or np.array_equal(now, numbers, equal_nan=True)
 
     # Views
@@ -119,7 +120,13 @@ class Storage(Node):
     def is_weight(self) -> bool:
         return "weight" in self.marks or (self._handed is VIEW and "weight" in self._whole.marks)
 
-    def _is_copy_of_a_weight(self) -> bool:
+    @property
+    def is_detached_weight(self) -> bool:
+        """`W.detach()` is a copy, though in PyTorch a write to it would reach `W`."""
+        whole = self._whole if self._handed is VIEW else self
+        return "detached weight" in whole.marks and not whole.requires_grad
+
+    def _is_picked_from_a_weight(self) -> bool:
         """`W[[0, 2]]` is a copy, as in NumPy, so a write to it would never reach the weight."""
         return self._origin is not None and self._handed is not VIEW and self._origin[0].is_weight
 
@@ -167,11 +174,11 @@ class Storage(Node):
     @grad.setter
     def grad(self, grad: Any) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
         if self._origin is not None and self._grad is None and (part := self.grad) is not None:
-            _writable(part, ".grad")[...] = self._as_gradient(0.0 if grad is None else grad)
+            writable(part, ".grad")[...] = self._checked_gradient(0.0 if grad is None else grad)
         elif grad is None or (type(grad) in (int, float) and grad == 0):
             self._grad = None
         elif grad is not self._grad:
-            self._grad, self._grad_state = self._as_gradient(grad), PRIVATE
+            self._grad, self._grad_state = self._checked_gradient(grad), PRIVATE
 
     def _part_of_the_gradient(self) -> Any:
         whole = self._origin[0]
@@ -181,18 +188,18 @@ class Storage(Node):
             return None
         return _read_only_unless_part_of(gradient, self._picked_from(whole, gradient))
 
-    def _as_gradient(self, grad: Any) -> np.ndarray:
+    def _checked_gradient(self, grad: Any) -> np.ndarray:
         full = np.full(self._array.shape, grad) if np.ndim(grad) == 0 else grad
         return self._same_shape(".grad", full).astype(self._array.dtype)
 
-    def frozen_grad(self) -> Any:
+    def peek_grad(self) -> Any:
         """`.grad` for reading at once, with no copy; None if nothing came since it was cleared."""
         return self._grad
 
     def receive(self, total: Any) -> None:
         """An inner node's `.grad` starts afresh. A leaf adds to what earlier passes left it."""
         if self.gate is not None:
-            self._grad = total if type(total) is np.ndarray else self.settle(total)
+            self._grad = total if type(total) is np.ndarray else self.as_gradient(total)
             self._grad_state = SHARED
         elif self.requires_grad:
             if "weight" not in self.marks:
@@ -207,17 +214,17 @@ class Storage(Node):
         so_far = self._grad
         if so_far is None:
             self._grad_state = PRIVATE if type(share) is Patches else SHARED
-            self._grad = self.settle(share)
+            self._grad = self.as_gradient(share)
         elif self._grad_state != PRIVATE:
             if self._grad_state == HANDED_OUT:  # it is the last pass's now: a write would be lost
                 so_far.flags.writeable = False
-            self._grad, self._grad_state = np.asarray(so_far + self.settle(share)), PRIVATE
+            self._grad, self._grad_state = np.asarray(so_far + self.as_gradient(share)), PRIVATE
         elif type(share) is Patches:  # a look-up in a large table stays cheap
             add_at(so_far, share.keys, share.parts)
             if share.dense is not None:
                 so_far += share.dense
         else:
-            so_far += self.settle(share)
+            so_far += self.as_gradient(share)
 
     def has_nan(self, total: Any) -> bool:
         if type(total) is np.ndarray:
@@ -253,10 +260,10 @@ def _read_only_unless_part_of(whole: np.ndarray, part: np.ndarray) -> np.ndarray
     return part if not part.size or np.may_share_memory(whole, part) else _read_only(part)
 
 
-def _writable(array: np.ndarray, what: str) -> np.ndarray:
+def writable(array: np.ndarray, what: str) -> np.ndarray:
     if not array.flags.writeable:
         raise ValueError(
-            f"this Tensor is a copy of part of another, so a write to its {what} would be lost. "
+            f"this Tensor is a copy taken from another, so a write to its {what} would be lost. "
             f"Write to the whole, as in `W{what}[rows] = ...`; Tensor(x.data) makes a free copy"
         )
     return array

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
+from copy import copy as copied
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,21 @@ import numpy as np
 from .. import backward, gates, value
 from ..gate import Gate
 from ..kernels import QUIET
-from ..node import NO_MARKS, Node, are_two_parameters, marks_under_no_grad
+from ..node import FROM_NO_GRAD, NO_MARKS, Node, are_two_parameters
 from ..plumbing.coercion import as_float, as_floats, not_a_label
 from ..scope import active_group, current, is_recording, tracing
 from ..value import Value
 from .comparing import compare_parameters
 from .indexing import INDEX
 from .op import STACK, Op, as_operand, records_ops
-from .products import MATMUL, matmul
-from .shapes import RESHAPE, TRANSPOSE
+from .products import EINSUM, MATMUL, matmul, only_rearranges
+from .shapes import BROADCAST, RESHAPE, TRANSPOSE
 from .shares import Shares
-from .storage import SHARED, VIEW
+from .storage import DETACHED_WEIGHT, SHARED, VIEW
 
 _NO_PARAMS = Node.params
 _FLOAT64 = np.dtype(np.float64)
-_PICKERS = frozenset({INDEX, RESHAPE, TRANSPOSE})
+_VIEWS = frozenset({INDEX, RESHAPE, TRANSPOSE, BROADCAST, EINSUM})  # in NumPy, these can give one
 
 
 def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable[[Any, Any], Any]:
@@ -53,7 +53,7 @@ class Tensor(Shares):
 
     __slots__ = ("_given",)
     _given: Any
-    rank = 2
+    rank, is_array = 2, True
 
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
         if not isinstance(label, str):
@@ -64,7 +64,7 @@ class Tensor(Shares):
             if isinstance(data, Node) or made.gate is not STACK or tracing():
                 made = record(gates.identity, (made,), _NO_PARAMS)
             self._become(made.output, made.gate, made.inputs, made.seen, made.params)
-            self._frozen, self.group = made._frozen, made.group
+            self._constants, self.group = made._constants, made.group
             if tracer := tracing():
                 tracer.record(self, self.gate, self.inputs, self.seen, self.params)
         else:
@@ -78,7 +78,7 @@ class Tensor(Shares):
         self.seen, self.params = seen, params
         self.label, self.marks, self.requires_grad = "", NO_MARKS, gate is not None
         self._handed = self._origin = self._grad = self._given = self.group = None
-        self._frozen, self._grad_state = (), SHARED
+        self._constants, self._grad_state = (), SHARED
 
     @property
     def inputs(self) -> tuple[Any, ...]:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -93,7 +93,7 @@ class Tensor(Shares):
     def apply(self, gate: Gate | Op, operands: Sequence[Any], **params: Any) -> Any:
         return record(gate, operands, params or _NO_PARAMS)
 
-    def around(self, array: np.ndarray, requires_grad: bool = False) -> Tensor:
+    def new_leaf(self, array: np.ndarray, requires_grad: bool = False) -> Tensor:
         return Tensor(array) if requires_grad else constant(array)
 
     def backward(self, upstream: Any = None) -> None:
@@ -125,12 +125,15 @@ class Tensor(Shares):
         return upstream if isinstance(upstream, Node) else upstream.astype(self.dtype)
 
     def detach(self) -> Tensor:
-        """The same numbers as a constant, which sends no gradient back."""
-        return self._detached(constant(self.frozen()))
+        """A copy of the numbers as a constant, which sends no gradient back."""
+        copy = self._detached(constant(self.snapshot()))
+        if self.is_weight or self.is_detached_weight:
+            copy.marks |= DETACHED_WEIGHT
+        return copy
 
     def to_value(self) -> Value:
         """The one number of this Tensor as a Value, which sends its gradient back here."""
-        number = self.frozen().item() if self.size == 1 else self.item()
+        number = self.snapshot().item() if self.size == 1 else self.item()
         lone = self.reshape(()) if self.ndim else self
         return value.record(gates.identity, number, (lone,), (number,))
 
@@ -156,13 +159,13 @@ class Tensor(Shares):
     __hash__ = object.__hash__
 
     def __getstate__(self) -> dict[str, Any]:
-        grad = self._grad if self._grad_state == SHARED else copy(self._grad)
-        own = {"grad": grad, "params": dict(self.params), "frozen": sorted(self._frozen)}
+        grad = self._grad if self._grad_state == SHARED else copied(self._grad)
+        own = {"grad": grad, "params": dict(self.params), "frozen": sorted(self._constants)}
         return super().__getstate__() | own
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._become(state["data"], None, (), state["seen"], state["params"])
-        self._frozen = set(state["frozen"]) or ()
+        self._constants = set(state["frozen"]) or ()
 
     __add__, __radd__ = _operator(gates.add), _operator(gates.add, reflected=True)
     __sub__, __rsub__ = _operator(gates.sub), _operator(gates.sub, reflected=True)
@@ -195,7 +198,7 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
         if isinstance(x, Tensor):
             numbers = x._array
             if x._handed is not None and (gate is not INDEX or x._handed is VIEW):
-                numbers = x.frozen()  # a look-up copies only what it reads, in `_note_origin`
+                numbers = x.snapshot()  # a look-up copies only what it reads, in `_note_origin`
             if x.requires_grad:
                 inputs.append(x)
                 seen.append(numbers)
@@ -218,14 +221,11 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
         seen.append(numbers)
     try:
         if isinstance(gate, Op):
-            if gate in _PICKERS:  # they do no arithmetic, so have no warnings to silence
-                output = gate.kernel(seen[0], **params)
-            else:
-                output = QUIET.copy().run(gate.kernel, *seen, **params)
+            output = QUIET.copy().run(gate.kernel, *seen, **params)
         else:
             output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
     except (ValueError, IndexError) as error:
-        raise _misfit(gate, seen, error) from None
+        raise _shape_error(gate, seen, error) from None
     group = current.get() and active_group()
     if type(output) is not np.ndarray or output.dtype is not _FLOAT64 and output.dtype.kind != "f":
         if gate in gates.COMPARISONS:
@@ -235,12 +235,12 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
     node = object.__new__(Tensor)
     if tracked and (group is None or group.recording):
         node._become(output, gate, tuple(inputs), tuple(seen), params)
-        node.group, node._frozen, node._given = group, frozen, given
+        node.group, node._constants, node._given = group, frozen, given
     else:
         node._become(output, None, (), (), _NO_PARAMS)
         if tracked or any(x is not None and "no_grad" in x.marks for x in inputs):
-            node.marks = marks_under_no_grad(inputs)
-    if gate in _PICKERS and isinstance(inputs[0], Tensor):
+            node.marks = FROM_NO_GRAD
+    if gate in _VIEWS and isinstance(inputs[0], Tensor):
         _note_origin(node, inputs[0], gate, params)
     if group is not None and group.tracer is not None:
         return group.tracer.record(node, gate, inputs, seen, params)
@@ -248,9 +248,13 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
 
 
 def _note_origin(part: Tensor, tensor: Tensor, op: Op, params: Mapping[str, Any]) -> None:
-    """Make a slice, a transpose or a reshape a view, except where NumPy would make a copy."""
-    if (op is INDEX and np.ndarray in map(type, params["key"])) or (
-        op is RESHAPE and tensor._handed is VIEW and tensor.copies_to_reshape(part._array)
+    """Make `part` a view of `tensor` where NumPy would give one that can be written to."""
+    if op is EINSUM and not only_rearranges(params["subscripts"]):
+        return
+    if (
+        (op is INDEX and np.ndarray in map(type, params["key"]))
+        or (op is RESHAPE and tensor._handed is VIEW and tensor.copies_to_reshape(part._array))
+        or op is BROADCAST
     ):
         if part.gate is not None or tensor.requires_grad or tensor.is_weight:
             part._origin = tensor, op, params
@@ -274,7 +278,7 @@ def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | N
     else:
         numbers = as_operand(x)
         if isinstance(numbers, Tensor):
-            return numbers, numbers.frozen()
+            return numbers, numbers.snapshot()
         node, numbers = None, np.asarray(x) if numbers.dtype == np.float64 else numbers
     if numbers.dtype.char in "df":
         return node, numbers.copy("K") if is_recording() else numbers
@@ -282,7 +286,7 @@ def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | N
     return node, numbers.astype(next((t.dtype for t in operands if isinstance(t, Tensor)), float))
 
 
-def _misfit(gate: Any, seen: Sequence[Any], error: Exception) -> Exception:
+def _shape_error(gate: Any, seen: Sequence[Any], error: Exception) -> Exception:
     shapes = list(map(str, map(np.shape, seen)))
     shapes = shapes if len(shapes) < 4 else list(dict.fromkeys(shapes))[:4]
     reason = str(error).strip()

@@ -45,7 +45,7 @@ def as_variable(x: Any, keep_graph: bool = False) -> Node:
 def _numbers(node: Node) -> Any:
     """A node's numbers, in an array of the caller's own."""
     leaves_the_graph("data")
-    return node.frozen().copy() if isinstance(node, Tensor) else node.frozen()
+    return node.snapshot().copy() if isinstance(node, Tensor) else node.snapshot()
 
 
 def _holds_nodes(x: Any) -> bool:
@@ -89,7 +89,7 @@ class _Evaluation:
     def gradients(self, output: Node) -> list[Any]:
         """The gradient of `output` at each variable."""
         if not (output.requires_grad and (output.gate or output in set(self.variables))):
-            return [x.settle(None, self.nested) for x in self.variables]
+            return [x.as_gradient(None, self.nested) for x in self.variables]
         return gradients(output, self.variables, self.nested)
 
     def plain(self, x: Any) -> Any:
@@ -200,7 +200,7 @@ def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     directions = [_direction(move, x, call.nested) for move, x in zip(moves, call.variables)]
     outputs = leaves(call.result)
     found = forward.tangents(outputs, dict(zip(call.variables, directions)), call.nested)
-    moved = [call.plain(y.settle(tangent, call.nested)) for y, tangent in zip(outputs, found)]
+    moved = [call.plain(y.as_gradient(tangent, call.nested)) for y, tangent in zip(outputs, found)]
     moved = [np.array(x) if isinstance(x, np.ndarray) else x for x in moved]
     return refill(call.result, map(call.plain, outputs)), refill(call.result, moved)
 
@@ -235,6 +235,6 @@ def _shape(x: Any) -> tuple[int, ...]:
 def _direction(move: Any, variable: Node, nested: bool) -> Any:
     if nested:
         return as_variable(move, True)
-    if type(move) is np.ndarray and move.dtype.char in "df" and variable.rank > 1:
+    if type(move) is np.ndarray and move.dtype.char in "df" and variable.is_array:
         return move
-    return as_variable(move).frozen()
+    return as_variable(move).snapshot()

@@ -52,7 +52,7 @@ def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> l
 
 def _spent(inner: list[Any], outputs: list[Any], start: dict[Any, Any]) -> Iterable[Any]:
     """For each node, the inputs that it is the last to read, if the tangents are worth freeing."""
-    if sum([x.size for x in start if x.rank > 1]) < 10_000:
+    if sum([x.size for x in start if x.is_array]) < 10_000:
         return repeat(())
     last = {operand: node for node in inner for operand in node.inputs} | dict.fromkeys(outputs)
     return ([operand for operand in node.inputs if last[operand] is node] for node in inner)
@@ -79,7 +79,7 @@ def _move(node: Any, tangent: dict[Any, Any]) -> None:
                 part = _by_transposing(node, index, np.asarray(moved))
             else:
                 local = gate.local(index, seen, node.output)
-                if node.rank == 1 and not (local or node.takes(index)):
+                if not node.is_array and not (local or node.takes(index)):
                     continue
                 part = moved if type(local) is float and local == 1.0 else moved * local
             if part is not None:
@@ -119,7 +119,7 @@ def _move_masked(node: Any, tangent: dict[Any, Masked], create_graph: bool) -> N
 def _mask(tangent: Masked, like: Any) -> Any:
     taken = tangent.taken
     if taken is not True and isinstance(taken, Node):
-        taken = 1.0 * (taken != 0) if tracing() else taken.frozen() != 0
+        taken = 1.0 * (taken != 0) if tracing() else taken.snapshot() != 0
     return taken * np.ones(np.shape(like))
 
 
@@ -157,7 +157,7 @@ def _by_transposing_masked(node: Any, index: int, tangent: Masked, create_graph:
 
 def _shaped(node: Any, tangent: Any) -> Any:
     """`tangent` as a number or Value for a Value, and with a Tensor's shape for a Tensor."""
-    if node.rank == 1:
+    if not node.is_array:
         if isinstance(tangent, Tensor):
             return tangent.to_value()
         return tangent if isinstance(tangent, Value) else float(tangent)

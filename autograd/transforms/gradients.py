@@ -60,7 +60,7 @@ def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: boo
     elif order:
         found = dict.fromkeys(order, NOTHING)
         find_gradients(found, upstream, watched=[node for node in inputs if node in found])
-    return [node.settle(found.get(node), create_graph) for node in inputs]
+    return [node.as_gradient(found.get(node), create_graph) for node in inputs]
 
 
 def downstream(inputs: Iterable[Node], order: list[Node], strict: bool = False) -> list[Node]:
@@ -71,11 +71,11 @@ def downstream(inputs: Iterable[Node], order: list[Node], strict: bool = False) 
     reached = set(inputs)
     if not strict:
         others = [node for node in order if node.gate is None and node not in reached]
-        if not any([leaf.rank > 1 and leaf.requires_grad for leaf in others]):
+        if not any([leaf.is_array and leaf.requires_grad for leaf in others]):
             return order
     for node in order:
         if not reached.isdisjoint(node.inputs):
             reached.add(node)
     if order[-1] not in reached:
         return []
-    return [node for node in order if node in reached or (node.rank == 1 and not strict)]
+    return [node for node in order if node in reached or (not node.is_array and not strict)]

@@ -17,7 +17,7 @@ from ..operands import is_traced, numbers_of
 from ..parameter import Parameter
 from .affine import AFFINE
 from .basic import Dropout, Linear, dropout
-from .building import as_input, misfit, sizes
+from .building import as_input, shape_error, sizes
 
 
 def _additive(mask: Any, true_attends: bool) -> Any:
@@ -26,7 +26,7 @@ def _additive(mask: Any, true_attends: bool) -> Any:
         return ag.where(mask, 0.0, -np.inf) if true_attends else ag.where(mask, -np.inf, 0.0)
     if isinstance(mask, Tensor):
         known = not (mask.is_parameter or is_traced(mask))
-        if known and np.array_equal(np.unique(mask.frozen()), [0, 1]):
+        if known and np.array_equal(np.unique(mask.snapshot()), [0, 1]):
             raise TypeError(
                 "a Tensor holds floats, so this mask of zeros and ones would be added to the "
                 "scores and hide nothing; pass it as an array of booleans, mask.data.astype(bool)"
@@ -148,7 +148,7 @@ class MultiheadAttention(Module):
         inputs = [as_input(x) for x in (query, key, value)]
         for x in inputs:
             if x.ndim not in (2, 3) or x.shape[-1] != self.embed_dim:
-                raise misfit(
+                raise shape_error(
                     self, x, f"({'N, T' if self.batch_first else 'T, N'}, {self.embed_dim})"
                 )
         time_first = inputs[0].ndim == 3 and not self.batch_first
@@ -184,11 +184,11 @@ class MultiheadAttention(Module):
         if padding is not None:
             padding = _additive(padding, False)
             if padding.shape != (*batch, keys):
-                raise misfit(self, padding, f"{(*batch, keys)} for key_padding_mask")
+                raise shape_error(self, padding, f"{(*batch, keys)} for key_padding_mask")
             masks.append(padding.reshape(*batch, 1, 1, keys))
         if pairs is not None:
             pairs, each = _additive(pairs, False), (math.prod(batch) * heads, queries, keys)
             if pairs.shape not in (each, each[1:]):
-                raise misfit(self, pairs, f"{each[1:]} or {each} for attn_mask")
+                raise shape_error(self, pairs, f"{each[1:]} or {each} for attn_mask")
             masks.append(pairs.reshape(shape) if pairs.ndim == 3 else pairs)
         return masks

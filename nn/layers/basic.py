@@ -16,7 +16,7 @@ from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
 from .affine import AFFINE
-from .building import as_input, misfit, sizes, uniform
+from .building import as_input, shape_error, sizes, uniform
 
 
 class Linear(Module):
@@ -34,7 +34,7 @@ class Linear(Module):
     def forward(self, x: Any) -> Any:
         x, W, b = as_input(x), self.weight, self.bias
         if x.shape[-1:] != W.shape[1:]:
-            raise misfit(self, x, f"(..., {self.in_features})")
+            raise shape_error(self, x, f"(..., {self.in_features})")
         return record(AFFINE, (x, W) if b is None else (x, W, b), {})  # AFFINE(x, W, b), directly
 
     def extra_repr(self) -> str:

@@ -46,6 +46,6 @@ def as_input(x: Any) -> Any:
     return made if isinstance(made, Tensor) else Tensor(made)
 
 
-def misfit(layer: Module, x: Any, wanted: str) -> ValueError:
+def shape_error(layer: Module, x: Any, wanted: str) -> ValueError:
     name = f" {layer._name!r}" if layer._name and " " not in layer._name else ""
     return ValueError(f"{layer!r}{name} takes shape {wanted}, got {x.shape}")

@@ -15,7 +15,7 @@ from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.tensor import record
 from ..module import Module
 from .affine import AFFINE
-from .building import as_input, misfit, sizes, uniform
+from .building import as_input, shape_error, sizes, uniform
 
 BLOCK = ag.Op(
     "index", "[ ]", lambda z, key: z[key], [lambda g, z, out, key: Patches(z.shape, key, g)]
@@ -90,7 +90,7 @@ class Recurrent(Module):
         parts = [as_input(part) for part in (hx if self.states == 2 else [hx])]
         for part in parts:
             if part.shape != shape:
-                raise misfit(self, part, f"{shape} for its state")
+                raise shape_error(self, part, f"{shape} for its state")
         return parts
 
     def choose(self, nonlinearity: str) -> None:
@@ -112,7 +112,7 @@ class _RecurrentCell(Recurrent):
     def forward(self, x: Any, hx: Any = None) -> Any:
         x = as_input(x)
         if x.ndim not in (1, 2) or x.shape[-1] != self.input_size:
-            raise misfit(self, x, f"(N, {self.input_size})")
+            raise shape_error(self, x, f"(N, {self.input_size})")
         state = self.start(hx, (*x.shape[:-1], self.hidden_size))
         state = self.step(x, state, self.weights())
         return state if self.states == 2 else state[0]

@@ -13,7 +13,7 @@ from ...autograd import gates
 from ...autograd.tensors.products import chain_product
 from ..module import Module
 from ..operands import numbers_of
-from .building import as_input, misfit, sizes, uniform
+from .building import as_input, shape_error, sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
 Size = int | Ints
@@ -94,7 +94,9 @@ class _Sliding(Module):
     def forward(self, x: Any) -> Any:
         x, windows, axes = as_input(x), self.windows(), self.axes
         if x.ndim - axes not in (1, 2) or self.in_channels not in (None, x.shape[-axes - 1]):
-            raise misfit(self, x, f"(N, {self.in_channels or 'C'}, {'L' if axes == 1 else 'H, W'})")
+            raise shape_error(
+                self, x, f"(N, {self.in_channels or 'C'}, {'L' if axes == 1 else 'H, W'})"
+            )
         if min(windows.places(x.shape[-axes:])) < 1:
             raise ValueError(f"the window of {self!r} is larger than its input, of shape {x.shape}")
         if x.ndim == axes + 1:

@@ -11,7 +11,7 @@ from ... import autograd as ag
 from ...autograd.scope import tracing
 from ..module import Module
 from ..parameter import Parameter
-from .building import as_input, misfit, sizes
+from .building import as_input, shape_error, sizes
 
 
 def _moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
@@ -56,7 +56,7 @@ class BatchNorm1d(Module):
                 "rows of a batch: use LayerNorm, call model.eval(), or train without jit"
             )
         if x.ndim not in (2, 3) or x.shape[1] != features:
-            raise misfit(self, x, f"(N, {features}) or (N, {features}, L)")
+            raise shape_error(self, x, f"(N, {features}) or (N, {features}, L)")
 
         def along(vector: Any) -> Any:
             return vector if x.ndim == 2 else vector.reshape(features, 1)
@@ -68,7 +68,7 @@ class BatchNorm1d(Module):
                     "use a larger batch, or call model.eval() to predict"
                 )
             mean, centred, variance = _moments(x, (0, *range(2, x.ndim)))
-            self._track(mean.frozen().ravel(), variance.frozen().ravel() * count / (count - 1))
+            self._track(mean.snapshot().ravel(), variance.snapshot().ravel() * count / (count - 1))
         else:
             dtype = np.result_type(x.dtype, *(p.dtype for p in self.parameters()))
             mean, variance = self.running_mean.astype(dtype), self.running_var.astype(dtype)
@@ -108,7 +108,7 @@ class LayerNorm(Module):
     def forward(self, x: Any) -> Any:
         x, shape = as_input(x), self.normalized_shape
         if x.shape[-len(shape) :] != shape:
-            raise misfit(self, x, f"(..., {', '.join(map(str, shape))})")
+            raise shape_error(self, x, f"(..., {', '.join(map(str, shape))})")
         _, centred, variance = _moments(x, tuple(range(-len(shape), 0)))
         y = centred * (1 / ag.sqrt(variance + self.eps))
         return y * self.weight + self.bias if self.elementwise_affine else y

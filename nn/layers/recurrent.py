@@ -9,7 +9,7 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import Tensor
 from .basic import Dropout, dropout
-from .building import as_input, misfit, sizes
+from .building import as_input, shape_error, sizes
 from .cells import Recurrent, gru_step, lstm_step, rnn_step
 
 
@@ -47,7 +47,9 @@ class _OverSequences(Recurrent):
         x = as_input(x)
         time = 1 if self.batch_first and x.ndim == 3 else 0
         if x.ndim not in (2, 3) or x.shape[-1] != self.input_size or not x.shape[time]:
-            raise misfit(self, x, f"({'N, T' if self.batch_first else 'T, N'}, {self.input_size})")
+            raise shape_error(
+                self, x, f"({'N, T' if self.batch_first else 'T, N'}, {self.input_size})"
+            )
         batch = (x.shape[1 - time],) if x.ndim == 3 else ()
         runs = self.num_layers * len(self.directions)
         if hx is None:

@@ -138,6 +138,8 @@ PARTS = [
     lambda W: W[0][1:][::-1],
     lambda W: np.flip(W)[0],
     lambda W: np.split(W, 3, axis=1)[1],
+    lambda W: np.einsum("ij->ji", W),
+    lambda W: np.einsum("ii->i", W[:, 1:]),
 ]
 
 
@@ -201,7 +203,15 @@ def test_item_assignment_works_under_no_grad_only():
 
 
 @pytest.mark.parametrize(
-    "part", [lambda W: W[[0]], lambda W: W[W > 2], lambda W: W.T.ravel(), lambda W: W[[0]][0]]
+    "part",
+    [
+        lambda W: W[[0]],
+        lambda W: W[W > 2],
+        lambda W: W.T.ravel(),
+        lambda W: W[[0]][0],
+        lambda W: W.broadcast_to((2, 2, 3)),
+        lambda W: W[0].broadcast_to((2, 3))[1],
+    ],
 )
 @pytest.mark.parametrize("write", [through_data, by_assignment])
 def test_a_write_to_a_copy_of_a_weight_raises(part, write):
@@ -234,7 +244,7 @@ def test_a_gradient_that_has_been_added_to_cannot_be_written_in_vain():
 
 def test_a_shuffled_constant_does_not_keep_the_one_before():
     X = Tensor(np.ones(4), requires_grad=False)
-    old = weakref.ref(X.frozen())
+    old = weakref.ref(X.snapshot())
     X = X[[3, 2, 1, 0]]
     assert old() is None
 
@@ -293,6 +303,72 @@ def test_a_step_that_is_a_node_is_not_taken_for_a_sum(kind):
         for step in (kind(0.5), 0.1 * kind(0.5), kind(0.5, requires_grad=False), -0.1 * slope):
             with pytest.raises(RuntimeError, match=r"w\.data \+="):
                 w += step
-        total = b
-        total += (w * kind(3.0)).relu() * 2
-    assert (total.item(), w.item(), b.item()) == (13.0, 2.0, 1.0)
+    assert (w.item(), b.item()) == (2.0, 1.0)
+
+
+@both
+@pytest.mark.parametrize(
+    "step", [lambda w, v: 0.1 * (v - w), lambda w, v: 0.01 * v, lambda w, v: v, lambda w, v: -w]
+)
+def test_a_step_made_of_weights_is_not_taken_for_a_sum(kind, step):
+    w, v = weight(kind), weight(kind, 5.0)
+    with ag.no_grad(), pytest.raises(RuntimeError, match=r"w\.data \+="):
+        w += step(w, v)
+
+
+@pytest.mark.parametrize("step", [lambda W: Tensor(np.ones(3)), lambda W: 2 * W[1]])
+def test_a_step_on_a_row_is_not_taken_for_a_sum(step):
+    W = matrix()
+    with ag.no_grad(), pytest.raises(RuntimeError, match=r"w\.data \+="):
+        for row in W:
+            row += step(W)
+
+
+def test_a_forward_pass_that_has_trained_runs_under_no_grad():
+    table, positions, b = Tensor([[1.0], [2.0]]), Tensor([[10.0]]), Value(100.0)
+
+    def forward():
+        x, total = table[1], b
+        x += positions[0]
+        total += x.to_value()
+        return total
+
+    forward().backward()
+    with ag.no_grad():
+        assert forward().data == 112
+        for w in (table[1], b):
+            with pytest.raises(RuntimeError, match="could change the weight"):
+                w += Value(1.0)
+    assert (table.tolist(), b.data) == ([[1], [2]], 100)
+
+
+def by_item(W, part):
+    with ag.no_grad():
+        part(W)[0] = 0
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda W: W.detach(),
+        lambda W: W[0].detach(),
+        lambda W: W.detach().T,
+        lambda W: W.detach().detach(),
+    ],
+)
+@pytest.mark.parametrize("write", [through_data, by_item, in_place])
+def test_a_write_to_a_detached_weight_raises(part, write):
+    with pytest.raises((ValueError, RuntimeError), match=r"read-only|would be lost|gives a copy"):
+        write(matrix(), part)
+
+
+def test_a_detached_weight_can_become_a_tensor_of_its_own():
+    W = matrix()
+    average, attack = W.detach(), W.detach()
+    average.data = 0.5 * average.data
+    attack.requires_grad = True
+    attack.data += 1
+    assert (average[1, 0].item(), attack[1, 0].item(), W[1, 0].item()) == (1.5, 4, 3)
+    result = (W * 2).detach()
+    result.data[:] = 0
+    assert not result.data.any()
