@@ -1,6 +1,7 @@
-"""Makes the images of teaching.md and exercises.md. Needs Playwright and Chromium."""
+"""Makes the images of teaching.md, slides.md and exercises.md. Needs Playwright and Chromium."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -24,6 +25,10 @@ def main():
         page.keyboard.press("ArrowLeft")
         page.screenshot(path=IMAGES / "walkthrough.png")
         browser.close()
+    with tempfile.TemporaryDirectory() as folder:
+        walk = viz.walkthrough(viz.formula("σ(w0*x0 + w1*x1 + w2); w0=2 x0=-1 w1=-3 x1=-2 w2=-3"))
+        walk.save(Path(folder, "slide.png"), title="A sigmoid neuron", steps=[len(walk.steps)])
+        shutil.copy(next(Path(folder).iterdir()), IMAGES / "slide.png")
     sheet = viz.worksheet(viz.formula("f = x*y + max(x, z); x=3 y=-4 z=2"))
     sheet.save(IMAGES / "worksheet.svg", key=False)
 
