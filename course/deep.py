@@ -103,9 +103,8 @@ def through_time(function: Function) -> None:
         (0.8, [1.0, -0.5], "Go back through the tanh, and add each step's share to dw."),
         (-1.3, [0.2, 0.7, -0.4, 0.1], "dh goes back through both the tanh and w."),
     ]:
-        expect(
-            function(w, list(xs)), ag.grad(last_state)(w, xs), f"dw for w = {w}, xs = {xs}", hint
-        )
+        right = ag.grad(last_state)(w, xs)
+        expect(function(w, list(xs)), right, f"dw for w = {w}, xs = {xs}", hint)
 
 
 @exercise("10.3")
@@ -193,9 +192,7 @@ def hessian_times_vector(product: Function) -> None:
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    fault = (
-        f"the numbers are right, but 1,500 inputs took {peak / 1e6:.0f} MB, enough for all of H."
-    )
+    fault = f"the numbers are right, but 1,500 inputs took {peak / 1e6:.0f} MB: room for all of H."
     require(peak < x.size * x.nbytes, f"{fault}\n  {hint}")
 
 

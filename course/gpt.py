@@ -12,10 +12,9 @@ from .answers import Function, exercise, expect, normal, returned
 def weights_in_a_gpt(count: Function) -> None:
     hint = "Add up the sizes of the nine matrices. Two of them depend on the alphabet."
     for width, alphabet, length in [(16, 27, 9), (8, 100, 32)]:
-        rows = [alphabet, length, *[width] * 4, 4 * width, alphabet]
-        right = sum(rows) * width + width * (4 * width)
+        tables, attention, mlp = (2 * alphabet + length) * width, 4 * width**2, 8 * width**2
         what = f"count_weights({width}, {alphabet}, {length})"
-        expect(count(width, alphabet, length), right, what, hint)
+        expect(count(width, alphabet, length), tables + attention + mlp, what, hint)
 
 
 @exercise("14.2")

@@ -45,10 +45,7 @@ def training_step(step: Function) -> None:
         step([w, b], loss(w, b), rate)
         move = rate * np.array(gradient(loss, *right))
         slips = [
-            (
-                right,
-                "Nothing moved. Zero each .grad, then call backward(), then change each .data.",
-            ),
+            (right, "Nothing moved. Zero each .grad, call backward(), then change each .data."),
             (right + move, "That is uphill. Subtract, to move against the gradient."),
         ]
         right = right - move
@@ -74,15 +71,13 @@ def rings(train: Function) -> None:
 
 @exercise("6.1")
 def linear_backward(backward: Function) -> None:
-    hint = "Each gradient has the shape of its array, and only one arrangement gives that shape."
+    shapes = "Each gradient has the shape of its array, and only one arrangement gives that shape."
+    hints = {"dX": shapes, "dW": shapes, "db": "b forks to every row: add them up."}
     for n, d, m in [(4, 3, 2), (3, 3, 3)]:
         X, W, b, dS = normal((n, d), (d, m), m, (n, m))
-        right = gradient(lambda X, W, b, dS=dS: ((X @ W + b) * dS).sum(), X, W, b)
-        names = "dX", "dW", "db"
-        for name, got, wanted in zip(names, unpack(backward(X, W, dS), *names), right):
-            expect(
-                got, wanted, name, "b forks to every row: add them up." if name == "db" else hint
-            )
+        right = gradient(lambda X, W, b, dS: ((X @ W + b) * dS).sum(), X, W, b, dS)
+        for name, got, wanted in zip(hints, unpack(backward(X, W, dS), *hints), right):
+            expect(got, wanted, name, hints[name])
 
 
 @exercise("6.2")
@@ -116,10 +111,7 @@ def nudging_arrays(by_nudging: Function) -> None:
 def stable_softmax(softmax: Function) -> None:
     for scores, hint in [
         ([[1.0, 2.0, 3.0]], "Take exp of each score, and divide by the row's sum."),
-        (
-            [[1.0, 2.0], [0.5, 4.0]],
-            "Each row is an example of its own: mind `axis` and `keepdims`.",
-        ),
+        ([[1.0, 2.0], [0.5, 4.0]], "Each row is its own example: mind `axis` and `keepdims`."),
         ([[1000.0, 1001.0], [-1000.0, -1002.0]], "Subtract each row's own largest score first."),
         ([[-5000.0, 2000.0, 1999.0]], "After the shift, no score may be above 0."),
     ]:
@@ -159,11 +151,14 @@ def stable_rates(limit: Any, best: Any) -> None:
     expect_number(best, 1 / curvature, "best", hint.format("0"))
 
 
-def race(step: Function, make_optimizer: Function, hints: tuple[str, str], size: float = 1) -> None:
-    """Feeds the same gradients to `step(w, gradient, t)` and to one of gradwire's optimizers."""
+def expect_steps(step: Function, make: Function, hints: tuple[str, str], size: float = 1) -> None:
+    """Feeds the same gradients to `step(w, gradient, t)` and to the optimizer from `make`.
+
+    The first hint is for a fault at step 1, and the second for a later one.
+    """
     w, *slopes = normal(3, 3, 3, 3)
     weights = Tensor(w.copy())
-    optimizer = make_optimizer([weights])
+    optimizer = make([weights])
     for t, slope in enumerate(slopes, 1):
         w = step(w, size * slope, t)
         weights.grad = size * slope
@@ -184,7 +179,7 @@ def momentum(update: Function) -> None:
         "Add the whole gradient to the velocity first, then step along it.",
         "Keep `beta` of the old velocity.",
     )
-    race(step, lambda weights: nn.optim.SGD(weights, lr=0.1, momentum=0.8), hints)
+    expect_steps(step, lambda weights: nn.optim.SGD(weights, lr=0.1, momentum=0.8), hints)
 
 
 @exercise("8.3")
@@ -202,6 +197,6 @@ def adam(update: Function) -> None:
         "The first step has length `rate`: correct both averages.",
         "Step 1 was right. Are the old m and v kept, and returned uncorrected?",
     )
-    race(step, lambda weights: nn.optim.Adam(weights, lr=0.1), hints)
+    expect_steps(step, lambda weights: nn.optim.Adam(weights, lr=0.1), hints)
     hint = "This gradient is tiny, so the 10⁻⁸ matters. Add it after taking the square root."
-    race(step, lambda weights: nn.optim.Adam(weights, lr=0.1), (hint, hint), size=1e-7)
+    expect_steps(step, lambda weights: nn.optim.Adam(weights, lr=0.1), (hint, hint), size=1e-7)
