@@ -99,10 +99,10 @@ class Branch:
     @property
     def is_cut(self) -> bool:
         """Whether it leads only to gates that send no gradient back."""
+        if self.share is not None:
+            return False
         readers = (reader for readings in self.readings for reader, _ in readings)
-        return self.share is None and all(
-            reader.gradient is None or reader.cut for reader in readers
-        )
+        return all(reader.gradient is None or reader.cut for reader in readers)
 
 
 def total_share(branches: Sequence[Branch]) -> Any:
@@ -179,5 +179,5 @@ class Circuit:
         """How many gates lie in a row up to each gate. None, for the inputs, has 0."""
         depth: dict[CircuitGate | None, int] = {None: 0}
         for gate in self.gates:
-            depth[gate] = 1 + max((depth[branch.wire.gate] for branch in gate.inputs), default=0)
+            depth[gate] = 1 + max([0] + [depth[branch.wire.gate] for branch in gate.inputs])
         return depth

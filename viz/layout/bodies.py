@@ -11,6 +11,7 @@ from itertools import accumulate
 import numpy as np
 
 from ..circuit.circuit import Branch, CircuitGate, Wire
+from ..traces.numbers import size
 from .faces import Stubs, face
 from .grid import GAP, Cell
 from .labels import Label, Look, share_label, wire_label
@@ -18,6 +19,7 @@ from .lettering import SMALL, Block, stacked, words
 from .straight import in_port_order, is_state, is_unrolled, level_input, says_nothing_new
 
 RADIUS = 17.0
+SYMBOL_SIZES = {1: 18.0, 2: 14.0, 3: 14.0}  # of the font, by the count of characters
 TALLEST = 600.0  # of a card's row of inputs
 
 
@@ -39,30 +41,32 @@ class Body:
 
 def gate_cell(gate: CircuitGate, held: list[Wire], output: Wire, look: Look) -> Cell:
     """The gate with the weights `held` inside it, and the numbers on its outputs."""
-    labels = [wire_label(wire, look, wire is not output) for wire in gate.outputs]
-    for label, wire in zip(labels, gate.outputs):
-        label.length += 4 * wire.forks
+    labels = []
+    for wire in gate.outputs:
+        labels.append(wire_label(wire, look, wire is not output))
+        labels[-1].length += 4 if wire.forks else 0  # for the dot
     inputs = in_port_order(gate)
     if held:
         inside = {branch for wire in held for branch in wire.branches}
         inputs = [branch for branch in inputs if branch not in inside]
-    size = 14.0 if gate.is_card else {1: 18.0, 2: 14.0, 3: 14.0}.get(len(gate.symbol), 13.0)
-    symbol, detail = (
-        words("symbol", gate.id, gate.symbol, size),
-        words("detail", gate.id, gate.detail, SMALL if gate.is_card else 11),
-    )
-    body = Body(gate, 0.0, 0.0, stacked(symbol, detail), labels, inputs)
-    if gate.is_card:
+    is_card = gate.is_card
+    font = 14.0 if is_card else SYMBOL_SIZES.get(len(gate.symbol), 13.0)
+    text = words("symbol", gate.id, gate.symbol, font)
+    if gate.detail:
+        text = stacked(text, words("detail", gate.id, gate.detail, SMALL if is_card else 11))
+    body = Body(gate, 0.0, 0.0, text, labels, inputs)
+    if is_card:
         shares = [replace(b.wire, branches=[b]) for b in inputs if share_is_inside(b, look)]
         cell = _card(body, [*shares, *held], look)
     else:
         cell = _round(body, look)
-    spare = 6.0 * (gate.kind == "repeat")  # for the copies that show behind it
+    spare = 6.0 if gate.kind == "repeat" else 0.0  # for the copies that show behind it
     first, last = cell.play or (cell.outs[0], cell.outs[-1])
     cell.before = max(body.breadth / 2 + spare, labels[0].before - first)
     cell.after = max(body.breadth / 2, labels[-1].after + last)
-    cell.room = [(label.before, label.after) for label in labels]
-    cell.length = body.length + spare + max(label.length for label in labels)
+    if len(labels) > 1:
+        cell.room = [(label.before, label.after) for label in labels]
+    cell.length = body.length + spare + max([label.length for label in labels])
     return cell
 
 
@@ -77,12 +81,13 @@ def share_is_inside(branch: Branch, look: Look) -> bool:
 
 
 def _round(body: Body, look: Look) -> Cell:
-    detailed = bool(body.gate.detail)
-    radius = RADIUS + 6 * detailed
-    width = 2 * radius if body.text.width <= 26 else body.text.width + 12 + 14 * detailed
-    body.length, body.breadth = look.turn(max(width, 2 * radius), 2 * radius)
-    level = level_input(body.gate, body.inputs)
-    return Cell("gate", body, ins=[0.0] * len(body.inputs), radius=radius, level=level)
+    radius, padding = (RADIUS + 6, 26) if body.gate.detail else (RADIUS, 12)
+    width = 2 * radius if body.text.width <= 26 else max(body.text.width + padding, 2 * radius)
+    body.length, body.breadth = look.turn(width, 2 * radius)
+    cell = Cell("gate", body)
+    cell.ins, cell.radius = [0.0] * len(body.inputs), radius
+    cell.level = level_input(body.gate, body.inputs)
+    return cell
 
 
 def _card(body: Body, held: list[Wire], look: Look) -> Cell:
@@ -90,7 +95,7 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     if held:
         inside = look if gate.kind == "split" else replace(look, brief=True)
         body.text, body.stubs = face(body.text, held, inside)
-    elif look.direction == "LR" and body.text.width > 40 and _is_slab(gate):
+    elif look.direction == "LR" and body.text.width > 40 and _has_upward_name(gate):
         body.text = _turned(body.text)
     ins, outs = _ports(body.inputs, look), _spread(body.labels)
     if ins and is_unrolled(gate):  # the state runs straight through
@@ -114,8 +119,8 @@ def _turned(name: Block) -> Block:
     )
 
 
-def _is_slab(gate: CircuitGate) -> bool:
-    """A layer with no weights is a thin slab with its name running upward, to save width."""
+def _has_upward_name(gate: CircuitGate) -> bool:
+    """A layer with no weights is a narrow card with its name running upward, to save width."""
     return gate.kind == "group" and np.ndim(gate.output.value) > 1
 
 
@@ -137,7 +142,7 @@ def _label_before(branch: Branch, look: Look) -> Label:
 
 def name_on_top(wire: Wire) -> bool:
     """Whether an input's name goes above it. A tensor has a caption anyway, for its shape."""
-    return np.size(wire.value) != 1 and (wire.trained or len(wire.name) > 4)
+    return size(wire.value) != 1 and (wire.trained or len(wire.name) > 4)
 
 
 def _spread(labels: list[Label]) -> list[float]:

@@ -19,7 +19,7 @@ MOST_SPOKEN = 40  # wires in the description
 
 def captioned(drawn: Picture, circuit: Circuit, look: Look) -> Picture:
     """The picture, grown to hold them."""
-    picture = replace(drawn, shapes=[*drawn.shapes])
+    picture = Picture(drawn.width, drawn.height, [*drawn.shapes])
     for remark in circuit.remarks:
         _note(picture, remark, "remark")
     tapped = list(taps(circuit))
@@ -31,7 +31,7 @@ def captioned(drawn: Picture, circuit: Circuit, look: Look) -> Picture:
     for note in circuit.notes:
         _note(picture, note)
     picture.width = math.ceil(picture.width)
-    picture.height = math.ceil(picture.height + 6 * bool(circuit.notes or circuit.remarks))
+    picture.height = math.ceil(picture.height + (6 if circuit.notes or circuit.remarks else 0))
     name = printable(circuit.output.name)
     picture.title = f"Circuit of {name}" if name else "Circuit"
     picture.description = printable(_describe(circuit, look))
@@ -71,7 +71,7 @@ def _describe(circuit: Circuit, look: Look) -> str:
     for wire in circuit.wires[-MOST_SPOKEN:]:
         source = "an input"
         if wire.gate:
-            inputs = ", ".join(called[branch.wire] for branch in wire.gate.inputs[:MOST_SPOKEN])
+            inputs = ", ".join([called[branch.wire] for branch in wire.gate.inputs[:MOST_SPOKEN]])
             source = f"gate {wire.gate.symbol} of {inputs}"
         said = f"{called[wire]} is {source}"
         if circuit.numbers:

@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 GAP = 9.0  # between cells of a column
 CHANNEL = 14.0  # between columns, at least
@@ -19,7 +20,8 @@ class Cell:
     Wires come in at the offsets `ins` and leave at `outs`. A cell with a `radius` is a round gate
     instead, and its inputs fan in on its centre, which is level with input `level` if one is
     given. A cell with `play` lets its outputs slide between those two offsets. Cells of the
-    `spine`, such as time steps, stand in one line. `room` is what each output's label takes.
+    `spine`, such as time steps, stand in one line. Where there are several outputs, `room` has
+    what the label of each takes.
     """
 
     kind: str
@@ -27,22 +29,25 @@ class Cell:
     length: float = 0.0
     before: float = 7.0
     after: float = 7.0
-    ins: list[float] = field(default_factory=lambda: [0.0])
-    outs: list[float] = field(default_factory=lambda: [0.0])
+    ins: Sequence[float] = (0.0,)
+    outs: Sequence[float] = (0.0,)
     radius: float = 0.0
     level: int | None = None
     play: tuple[float, float] | None = None
     spine: bool = False
-    room: list[tuple[float, float]] = field(default_factory=list)
-    feeds: list[Link] = field(default_factory=list)
-    fed: list[Link] = field(default_factory=list)
-    hangs: Link | None = None
+    room: Sequence[tuple[float, float]] = ()
+    feeds: list[Link] = field(default_factory=list)  # the links that leave it
+    fed: list[Link] = field(default_factory=list)  # those that come in
+    hangs: Link | None = None  # the one of `feeds` by which it is placed
     rank: int = 0  # its column, counted back from the end
     y: float = 0.0
     reach: tuple[float, float] = (0.0, 0.0)  # `before` and `after`, with the wires that fan in
 
 
-class Link(NamedTuple):
+@dataclass(eq=False, repr=False, slots=True)
+class Link:
+    """From output `out` of one cell to input `into` of a cell in the next column."""
+
     source: Cell
     out: int
     target: Cell

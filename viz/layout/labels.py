@@ -80,23 +80,29 @@ class Label:
 
 def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     """The numbers on the trunk of a wire."""
-    name, size = words("name", wire.id, wire.name if named else ""), _size_of(wire)
-    if wire.gate and wire.gate.kind == "split" and wire.traced and not wire.name:
-        is_slice = wire.traced.gate and wire.traced.gate.slices
-        name = words("shape", wire.id, symbol_of(wire.traced) if is_slice else "", SMALL)
-    if wire.count > 1 and wire.trained and not wire.is_list:
-        name = words("name", wire.id, wire.name.removesuffix("parameters").rstrip("/"))
+    name, size = _name_of(wire, named), _size_of(wire)
     if not (look.numbers or look.blanks):
         label = _around(name, words("shape", wire.id, size, SMALL), look, least=14)
     else:
         size = size if look.numbers else ""
-        caption = beside(name, words("shape", wire.id, size, SMALL))
+        caption = beside(name, words("shape", wire.id, size, SMALL)) if size else name
         value = _numbers("value", wire.id, wire.value, look, wire)
         gradient = _numbers("gradient", wire.id, wire.gradient, look, wire)
         if wire.theirs is not None and look.numbers:
             gradient = stacked(gradient, _theirs(wire, look))
         label = _captioned(caption, value, gradient, look, may_share_line=not size)
     return _cut(label, wire.id, look) if wire.cut else label
+
+
+def _name_of(wire: Wire, named: bool) -> Block:
+    if wire.count > 1 and wire.trained and not wire.is_list:  # its size says "parameters"
+        return words("name", wire.id, wire.name.removesuffix("parameters").rstrip("/"))
+    if wire.name:
+        return words("name", wire.id, wire.name) if named else EMPTY
+    traced = wire.traced if wire.gate and wire.gate.kind == "split" else None
+    if traced and traced.gate and traced.gate.slices:
+        return words("shape", wire.id, symbol_of(traced), SMALL)
+    return EMPTY
 
 
 def _size_of(wire: Wire) -> str:
@@ -165,12 +171,10 @@ def share_label(
     label = _captioned(words("shape", of, name, SMALL), value, share, look, may_share_line=one)
 
     def at(x: float, y: float) -> list[Shape]:
-        shapes, ids = label.at(x, y), " ".join(branch.id for branch in branches)
+        shapes, ids = label.at(x, y), " ".join([branch.id for branch in branches])
         for shape in shapes:
-            shape.classes, shape.data = (
-                ("share", *shape.classes),
-                {"wire": wire.id, "branches": ids},
-            )
+            shape.classes = ("share", *shape.classes)
+            shape.data = {"wire": wire.id, "branches": ids}
         return shapes
 
     return Label(label.length, label.before, label.after, at)
@@ -185,11 +189,13 @@ def local_label(branch: Branch, look: Look) -> Label:
 def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Label:
     gap = 4.5 if look.widths else 2.0
     if look.direction == "LR":
-        both = together(
-            [(above.at, 0, -gap - above.height / 2), (below.at, 0, gap + below.height / 2)]
+        up, down = gap + above.height / 2, gap + below.height / 2
+        return Label(
+            max(above.width, below.width, least) + 14,
+            above.height + gap if above.height else 9,
+            below.height + gap if below.height else 9,
+            lambda x, y: above.at(x, y - up) + below.at(x, y + down),
         )
-        length = max(above.width, below.width, least) + 14
-        return Label(length, max(above.height + gap, 9), max(below.height + gap, 9), both)
     gap += 3
     both = together([(above.at, -gap - above.width / 2, 0), (below.at, gap + below.width / 2, 0)])
     length = max(above.height, below.height) + 10
@@ -198,13 +204,15 @@ def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Labe
 
 def _numbers(role: str, of: str, amount: Any, look: Look, wire: Wire) -> Block:
     """A number; or a tensor as its numbers, a heat map or its range, whichever it has room for."""
+    if type(amount) is float and look.numbers and not look.reserve:  # most labels
+        return words(role, of, numbers.short(amount, look.precision))
     if amount is None or not (look.numbers or look.blanks):
         return EMPTY
     if not look.numbers:
         return words(role, of, "?", room=text_width(look.reserve, SIZE))
     if isinstance(amount, np.ndarray) and amount.dtype.kind in "iub":  # such as classes, or a mask
         look = replace(look, precision=0)
-    if type(amount) is float or numbers.size(amount) == 1:
+    if numbers.size(amount) == 1:
         room = text_width(look.reserve, SIZE) if look.reserve else 0.0
         return words(role, of, numbers.summary(amount, look.precision), SIZE, room)
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -48,23 +49,34 @@ def words(role: str, of: str, text: str, size: float = SIZE, room: float = 0.0) 
     if not text:
         return EMPTY
     text = printable(text)
-    width = max(text_width(text, size), room)
-    return Block(width, size + 3, lambda x, y: [Text(role, of, text, x, y, size, room=room)])
+    width = text_width(text, size)
+    painter = partial(_written, role, of, text, size, room)
+    return Block(width if width > room else room, size + 3, painter)
+
+
+def _written(
+    role: str, of: str, text: str, size: float, room: float, x: float, y: float
+) -> list[Shape]:
+    return [Text(role, of, text, x, y, size, "middle", True, room)]
 
 
 def stacked(upper: Block, lower: Block) -> Block:
     if upper is EMPTY or lower is EMPTY:
         return lower if upper is EMPTY else upper
-    parts = (upper.at, 0.0, -lower.height / 2), (lower.at, 0.0, upper.height / 2)
-    return Block(max(upper.width, lower.width), upper.height + lower.height, together(parts))
+    return Block(
+        max(upper.width, lower.width),
+        upper.height + lower.height,
+        lambda x, y: upper.at(x, y - lower.height / 2) + lower.at(x, y + upper.height / 2),
+    )
 
 
 def beside(left: Block, right: Block, gap: float = 5.0) -> Block:
     if not (left.width and right.width):
         return left if left.width else right
     width = left.width + gap + right.width
-    parts = (left.at, (left.width - width) / 2, 0.0), (right.at, (width - right.width) / 2, 0.0)
-    return Block(width, max(left.height, right.height), together(parts))
+    back, ahead = (width - left.width) / 2, (width - right.width) / 2
+    height = max(left.height, right.height)
+    return Block(width, height, lambda x, y: left.at(x - back, y) + right.at(x + ahead, y))
 
 
 def table(role: str, of: str, rows: np.ndarray, precision: int, blank: str | None) -> Block:
@@ -140,6 +152,8 @@ def heat_map(role: str, of: str, rows: np.ndarray) -> Block:
 
 def with_cells(shapes: list[Shape]) -> list[Shape]:
     """`shapes` with each heat map as its cells."""
+    if HeatMap not in map(type, shapes):
+        return shapes
     plain: list[Shape] = []
     largest: dict[str, float] = defaultdict(float)  # of the gradients; values have no common scale
     for shape in shapes:

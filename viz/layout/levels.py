@@ -19,6 +19,8 @@ from .taps import held_by, is_tap, shortened, taps
 
 PADDING, TITLE = 7.0, 15.0  # inside a box
 
+Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
+
 
 @dataclass
 class Piece:
@@ -37,8 +39,7 @@ class Level:
     spans: list[tuple[float, float]]
     entries: dict[Wire, Cell]
     exits: list[Wire]
-    carries: dict[tuple[Cell, int], list[Branch]]  # where the wire into a cell's port leads
-    sources: dict[tuple[Cell, int], Wire]
+    carries: dict[tuple[Cell, int], Run]  # what comes in at each input of a gate or box, or leaves
     top: float
     bottom: float
 
@@ -57,7 +58,8 @@ def lay_out(circuit: Circuit, look: Look) -> Level:
     routes = _routes(circuit, wires)
     inside: dict[Box | None, list[Any]] = defaultdict(list)
     for wire in wires:
-        inside[wire.box] += [] if wire.gate else [wire]
+        if wire.gate is None:
+            inside[wire.box].append(wire)
     for gate in circuit.gates:
         inside[gate.box].append(gate_cell(gate, held.get(gate, []), circuit.output, look))
     for box in reversed(circuit.boxes):
@@ -75,6 +77,9 @@ def _routes(circuit: Circuit, wires: list[Wire]) -> dict[Box | None, Routes]:
     for wire in wires:
         home = trails[wire.box]
         for branch in wire.branches:
+            if branch.gate.box is wire.box:
+                routes[wire.box][wire][branch] = [branch]
+                continue
             there = trails[branch.gate.box]
             shared = sum(a is b for a, b in zip(home, there))
             for box in home[shared:]:
@@ -95,15 +100,17 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
         if isinstance(thing, Wire):
             sources[thing] = _input(thing, short.get(thing, thing), look), 0
         elif isinstance(thing, Cell):
-            sources |= {wire: (thing, at) for at, wire in enumerate(thing.thing.gate.outputs)}
-            ports |= {branch: (thing, at) for at, branch in enumerate(thing.thing.inputs)}
+            for at, wire in enumerate(thing.thing.gate.outputs):
+                sources[wire] = thing, at
+            for at, branch in enumerate(thing.thing.inputs):
+                ports[branch] = thing, at
         else:
             cell = _box(thing, look)
             sources |= {wire: (cell, at) for at, wire in enumerate(thing.exits)}
             ports |= {(wire, thing.box): (cell, at) for at, wire in enumerate(thing.entries)}
 
     exits = [wire for wire, targets in routes.items() if None in targets]
-    end = Cell("end", None, PADDING * bool(box), 0.0, 0.0, ins=[0.0] * len(exits))
+    end = Cell("end", None, PADDING if box else 0.0, 0.0, 0.0, ins=[0.0] * len(exits))
     ports |= {(wire, None): (end, at) for at, wire in enumerate(exits)}
     entries, carries = {}, {}
     for wire, targets in routes.items():
@@ -111,36 +118,40 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
             entries[wire] = Cell("entry", None, PADDING + 5 * (len(targets) > 1))
             sources[wire] = entries[wire], 0
         source = sources[wire]
-        here = [branch for branches in targets.values() for branch in branches]
-        if wire in entries and len(targets) > 1 and len(here) < len(wire.branches):
-            source = _through(source, _piece("piece", share_label(here, look)))  # this box's share
+        if wire in entries and len(targets) > 1:
+            here = [branch for branches in targets.values() for branch in branches]
+            if len(here) < len(wire.branches):  # this box's share
+                source = _through(source, _piece("piece", share_label(here, look)))
         for target, branches in targets.items():
-            tail, port = source, ports[target if isinstance(target, Branch) else (wire, target)]
-            if isinstance(target, Branch) and _shows_share(target, look):
-                tail = _through(tail, _piece("piece", share_label(branches, look)))
-                tail[0].spine = port[0].spine
-            if (
-                isinstance(target, Branch)
-                and look.local
-                and look.numbers
-                and target.local is not None
-            ):
-                tail = _through(tail, _piece("piece", local_label(target, look)))
+            if isinstance(target, Branch):
+                port = ports[target]
+                tail = _labelled(source, target, port[0], look)
+            else:
+                tail, port = source, ports[wire, target]
             if box is None and target is None:
-                tail = _through(tail, _piece("output", Label(0, 3, 3), wire.gate and wire, look))
+                tail = _through(tail, _named("output", Label(0, 3, 3), wire.gate and wire, look))
             loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
             if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
                 tail = _through(tail, Cell("pass", None))
             connect(*tail, *port)
-            carries[port] = branches
+            carries[port] = wire, tuple(branches)
 
     columns, spans = arrange(end)
     cells = [cell for column in columns[1:] for cell in column]
-    top = min(cell.y - cell.before for cell in cells)
-    bottom = max(cell.y + cell.after for cell in cells)
+    top = min([cell.y - cell.before for cell in cells])
+    bottom = max([cell.y + cell.after for cell in cells])
     entries = dict(sorted(entries.items(), key=lambda entry: entry[1].y))
-    named = {port: wire for wire, port in sources.items()}
-    return Level(box, columns, spans, entries, exits, carries, named, top, bottom)
+    return Level(box, columns, spans, entries, exits, carries, top, bottom)
+
+
+def _labelled(tail: tuple[Cell, int], branch: Branch, gate: Cell, look: Look) -> tuple[Cell, int]:
+    """Lead a branch past its share and its local derivative, where those are shown."""
+    if _shows_share(branch, look):
+        tail = _through(tail, _piece("piece", share_label([branch], look)))
+        tail[0].spine = gate.spine
+    if look.local and look.numbers and branch.local is not None:
+        tail = _through(tail, _piece("piece", local_label(branch, look)))
+    return tail
 
 
 def _shows_share(branch: Branch, look: Look) -> bool:
@@ -155,7 +166,7 @@ def _input(wire: Wire, shown: Wire, look: Look) -> Cell:
     if is_tap(wire):
         return _piece("tap", share_label(wire.branches, look, shown.name))
     on_top = name_on_top(shown)
-    return _piece("input", wire_label(shown, look, on_top), None if on_top else shown, look)
+    return _named("input", wire_label(shown, look, on_top), None if on_top else shown, look)
 
 
 def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
@@ -163,12 +174,18 @@ def _through(source: tuple[Cell, int], cell: Cell) -> tuple[Cell, int]:
     return cell, 0
 
 
-def _piece(kind: str, label: Label, named: Wire | None = None, look: Look = Look()) -> Cell:  # noqa: B008
-    name = words("name", named.id, named.name) if named else EMPTY
+def _piece(kind: str, label: Label) -> Cell:
+    return Cell(kind, Piece(label, EMPTY), label.length, label.before, label.after)
+
+
+def _named(kind: str, label: Label, wire: Wire | None, look: Look) -> Cell:
+    """A piece of wire with the name of `wire` at its loose end."""
+    if wire is None or not wire.name:
+        return _piece(kind, label)
+    name = words("name", wire.id, wire.name)
     along, across = look.turn(name.width, name.height)
-    length = label.length + (along + 5 if along else 0)
-    before, after = max(label.before, across / 2, 3), max(label.after, across / 2, 3)
-    return Cell(kind, Piece(label, name), length, before, after)
+    before, after = max(label.before, across / 2), max(label.after, across / 2)
+    return Cell(kind, Piece(label, name), label.length + along + 5, before, after)
 
 
 def _box(level: Level, look: Look) -> Cell:
@@ -177,5 +194,5 @@ def _box(level: Level, look: Look) -> Cell:
     ins = [cell.y for cell in level.entries.values()]
     outs = [link.ends()[0] for link in level.columns[0][0].fed]
     before, after = TITLE + PADDING - level.top, PADDING + level.bottom
-    length = max(level.length + PADDING * (not ins), title.width + 32)  # and a page's ⊖
+    length = max(level.length + (0 if ins else PADDING), title.width + 32)  # 32 for a button
     return Cell("box", level, length, before, after, ins, outs, spine=level.box.is_step)

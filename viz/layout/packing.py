@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
+from operator import attrgetter
 
 from .grid import GAP, Cell, Link, fan
 
@@ -21,14 +23,14 @@ class _Outline:
     def clearance(self, below: _Outline) -> float:
         """How far down `below` must move to clear this one."""
         pairs = zip(reversed(self.spans), reversed(below.spans))
-        return max(upper[1] - lower[0] for upper, lower in pairs) + self.shift - below.shift + GAP
+        return max([upper[1] - lower[0] for upper, lower in pairs]) + self.shift - below.shift + GAP
 
     def joined(self, other: _Outline) -> _Outline:
         deep, shallow = (self, other) if len(self.spans) >= len(other.spans) else (other, self)
         by = shallow.shift - deep.shift
         for at, (top, bottom) in enumerate(shallow.spans, len(deep.spans) - len(shallow.spans)):
-            known = deep.spans[at]
-            deep.spans[at] = min(known[0], top + by), max(known[1], bottom + by)
+            (above, below), top, bottom = deep.spans[at], top + by, bottom + by
+            deep.spans[at] = above if above < top else top, below if below > bottom else bottom
         return deep
 
 
@@ -43,8 +45,8 @@ def pack(columns: list[list[Cell]]) -> None:
             if len(fed) > 1:
                 outline = _gather(cell, fed, [outlines[link.source] for link in fed])
             elif fed and fed[0].source.hangs is fed[0]:  # one wire, which runs straight
-                source, out, _, into = fed[0]
-                source.y, outline = cell.ins[into] - source.outs[out], outlines[source]
+                link, source = fed[0], fed[0].source
+                source.y, outline = cell.ins[link.into] - source.outs[link.out], outlines[source]
                 outline.shift += source.y
             else:
                 outline = _Outline([])
@@ -66,14 +68,9 @@ def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline
         if outline is not outlines[-1]:
             packed = packed.copy(0.0).joined(outline.copy(ys[-1]))
     if cell.radius:
-        middle = ys[-1] / 2
-        nearest = min(ys, key=lambda y: abs(y - middle))
-        middle = nearest if len(ys) > 2 and abs(nearest - middle) <= 0.2 * ys[-1] else middle
-        middle = next((y for y, link in zip(ys, links) if link.into == cell.level), middle)
-        ys = [y - middle for y in ys]
-        # The wires that fan in cut the corners of this column.
-        up, down = (y * cell.radius / (cell.radius + fan(y)) for y in (-ys[0], ys[-1]))
-        cell.reach = max(cell.before, up), max(cell.after, down)
+        centre = _centre(cell, links, ys)
+        ys = [y - centre for y in ys]
+        cell.reach = max(cell.before, _corner(cell, -ys[0])), max(cell.after, _corner(cell, ys[-1]))
     elif cell.kind != "end":
         wanted = [cell.ins[link.into] - y for link, y in zip(links, ys)]
         if spine := [at for at, link in enumerate(links) if link.in_spine]:  # the rest give way
@@ -84,6 +81,23 @@ def _gather(cell: Cell, links: list[Link], outlines: list[_Outline]) -> _Outline
         link.source.y = y - link.source.outs[link.out]
         outline.shift += y
     return reduce(_Outline.joined, outlines)
+
+
+def _centre(gate: Cell, links: list[Link], ys: list[float]) -> float:
+    """Where a round gate stands among its wires, which run at `ys`, the first at 0."""
+    for link, y in zip(links, ys):
+        if link.into == gate.level:
+            return y
+    middle = ys[-1] / 2
+    if len(ys) == 2:
+        return middle
+    nearest = min(ys, key=lambda y: abs(y - middle))
+    return nearest if abs(nearest - middle) <= 0.2 * ys[-1] else middle
+
+
+def _corner(gate: Cell, drop: float) -> float:
+    """How far aside a wire that fans in from `drop` away enters the gate's column."""
+    return drop * gate.radius / (gate.radius + fan(drop))
 
 
 def _rising(wanted: list[float]) -> list[float]:
@@ -102,28 +116,32 @@ def _median(numbers: list[float]) -> float:
 
 def slide_outputs(cell: Cell) -> None:
     """Move outputs apart until they are level with their readers, where there is room."""
-    if cell.play is None:
-        return
-    outs, gaps = cell.outs, [b - a for a, b in zip(cell.outs, cell.outs[1:])]
+    assert cell.play is not None
+    outs, gaps = [*cell.outs], [b - a for a, b in zip(cell.outs, cell.outs[1:])]
     wanted = {link.out: link.ends()[1] - cell.y for link in cell.feeds}
     for at in [*range(len(outs)), *reversed(range(len(outs)))]:
         low = outs[at - 1] + gaps[at - 1] if at else cell.play[0]
         high = outs[at + 1] - gaps[at] if at < len(gaps) else cell.play[1]
         outs[at] = min(max(wanted[at], low), high)
+    cell.outs = outs
 
 
 def centre_forks(columns: list[list[Cell]]) -> None:
     """Move a two-way fork, and all that hangs from it, halfway between its branches if free."""
-    above, below = {}, {}
     for column in columns:
-        column.sort(key=lambda cell: cell.y)
-        above |= dict(zip(column[1:], column))
-        below |= dict(zip(column, column[1:]))
-    for fork in (cell for column in columns for cell in column):
-        if len(fork.outs) > 1 or len(fork.feeds) != 2:
-            continue
-        if any(link.target.kind == "pass" or link.in_spine for link in fork.feeds):
-            continue
+        column.sort(key=attrgetter("y"))
+    forks = [
+        cell
+        for column in columns
+        for cell in column
+        if len(cell.feeds) == 2 and len(cell.outs) == 1
+        if not any(link.target.kind == "pass" or link.in_spine for link in cell.feeds)
+    ]
+    if not forks:
+        return
+    below = {upper: lower for column in columns for upper, lower in pairwise(column)}
+    above = dict(zip(below.values(), below))
+    for fork in forks:
         by = sum(end - start for start, end in map(Link.ends, fork.feeds)) / 2
         tree = [fork]
         for cell in tree:

@@ -10,6 +10,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 from ..traces.tex import Tex, tex
@@ -17,6 +18,7 @@ from ..traces.tex import Tex, tex
 Point = tuple[float, float]
 Stroke = tuple[Point, ...]  # two points for a straight line, or four for a Bézier curve
 Bounds = tuple[float, float, float, float]  # left, top, right, bottom
+ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}  # the part of a text that lies before its x
 
 # Arial's widths from " " to "~", in hundredths of the font size.
 # fmt: off
@@ -47,7 +49,7 @@ def text_width(text: str, size: float) -> float:
 
 
 def _plain_width(text: str) -> float:
-    return sum(_WIDTHS.get(char) or _guess(char) for char in text)
+    return sum([_WIDTHS.get(char) or _guess(char) for char in text])
 
 
 def _guess(char: str) -> int:
@@ -112,7 +114,7 @@ class Text(Shape):
     @property
     def bounds(self) -> Bounds:
         length, half = max(text_width(self.text, self.size), self.room), self.size / 2 + 1.5
-        before = length * {"start": 0, "middle": 0.5, "end": 1}[self.anchor]
+        before = length * ANCHORS[self.anchor]
         if self.upright:
             return self.x - before, self.y - half, self.x - before + length, self.y + half
         return self.x - half, self.y + before - length, self.x + half, self.y + before
@@ -172,7 +174,7 @@ class Line(Shape):
 
     @property
     def bounds(self) -> Bounds:
-        xs, ys = zip(*(point for stroke in self.strokes for point in stroke))
+        xs, ys = zip(*chain.from_iterable(self.strokes))
         return min(xs), min(ys), max(xs), max(ys)
 
     def scaled(self, zoom: float) -> Line:
@@ -180,7 +182,7 @@ class Line(Shape):
         return self.but(strokes=strokes, width=self.width * zoom**0.5)
 
     def moved(self, dx: float, dy: float) -> Line:
-        return self.but(strokes=[tuple((x + dx, y + dy) for x, y in s) for s in self.strokes])
+        return self.but(strokes=[tuple([(x + dx, y + dy) for x, y in s]) for s in self.strokes])
 
 
 def runs_of(shape: Shape) -> list[list[Stroke]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,13 @@ from .bodies import Body
 from .captions import MARGIN, captioned
 from .grid import Cell, Link
 from .labels import Look
-from .lettering import SMALL, with_cells
-from .levels import PADDING, TITLE, Level, Piece, lay_out
-from .picture import Line, Picture, Point, Rect, Shape, Text, printable
+from .lettering import EMPTY, SMALL, with_cells
+from .levels import PADDING, TITLE, Level, Piece, Run, lay_out
+from .picture import Line, Picture, Point, Rect, Shape, Stroke, Text, printable
 from .straight import cell_paths
 
 MOST_LISTED = 40  # branches in a line's data
 
-Run = tuple[Wire, tuple[Branch, ...]]  # a stretch of wire, and the branches that it leads to
 
 
 def picture(
@@ -47,7 +47,8 @@ def picture(
     if wrap and look.direction == "LR" and (rows := wrapping.wrapped(whole, circuit)):
         whole, circuit = rows, replace(circuit, notes=[wrapping.NOTE, *circuit.notes])
     whole = captioned(whole, circuit, look)
-    return replace(whole, shapes=with_cells(whole.shapes))
+    whole.shapes = with_cells(whole.shapes)
+    return whole
 
 
 class _Scene:
@@ -56,29 +57,35 @@ class _Scene:
         self.held: set[Run] = set()
         self.boxes: list[Shape] = []
         self.front: list[Shape] = []
-        self.strokes: dict[Run, list[tuple[Point, ...]]] = defaultdict(list)
+        self.strokes: dict[Run, list[Stroke]] = defaultdict(list)
 
     def level(self, level: Level, x: float, y: float, lead: float) -> list[Any]:
         """Paint what a box holds, `lead` beyond its edge at x. Gives the boxes inside it."""
         runs, inner = _runs(level), []
         for column, (start, end), ahead in zip(level.columns[1:], level.spans[1:], level.spans):
-            start, end = x + lead + start, x + lead + end
+            start, end, following = x + lead + start, x + lead + end, x + lead + ahead[0]
             for cell in column:
-                begin = end - cell.length if cell.kind in ("input", "piece", "tap") else start
-                if cell.kind == "box":
+                kind, line, begin = cell.kind, y + cell.y, start  # its wires begin at `begin`
+                if kind == "gate":
+                    begin += self.gate(cell, start, line)
+                elif kind == "piece":
+                    self.piece(cell, end - cell.length, line)
+                elif kind in ("input", "tap"):
+                    begin = end - cell.length
+                    begin += self.piece(cell, begin, line)
+                    if kind == "tap":
+                        self.dot(runs[cell, 0][0], begin, line)
+                elif kind == "box":
                     begin += max(other.length for other in column if other.kind == "box")
-                    inner.append(self.box(cell, start, y + cell.y, begin - start))
-                elif cell.kind == "gate":
-                    begin += self.gate(cell, start, y + cell.y)
-                elif cell.thing:
-                    named = self.piece(cell, begin, y + cell.y)
-                    begin = start if cell.kind == "piece" else begin + named
-                if cell.kind == "tap":
-                    self.dot(runs[cell, 0][0], begin, y + cell.y)
-                if cell.kind != "output":
-                    self.leave(cell, runs, x if cell.kind == "entry" else begin, end, y)
-                    for link in cell.feeds:
-                        self.link(link, runs[link], end, x + lead + ahead[0], y)
+                    inner.append(self.box(cell, start, line, begin - start))
+                elif kind == "entry":
+                    begin = x
+                elif kind == "output":
+                    self.piece(cell, start, line)
+                    continue
+                self.leave(cell, runs, begin, end, y)
+                for link in cell.feeds:
+                    self.link(link, runs[link], end, following, y)
         return inner
 
     def leave(self, cell: Cell, runs: dict[Any, Run], begin: float, end: float, y: float) -> None:
@@ -86,7 +93,7 @@ class _Scene:
         for out, offset in enumerate(cell.outs):
             run, line = runs[cell, out], y + cell.y + offset
             self.strokes[run].append(((begin, line), (end, line)))
-            if sum(link.out == out for link in cell.feeds) > 1:
+            if len(cell.feeds) > 1 and [link.out for link in cell.feeds].count(out) > 1:
                 self.dot(run[0], end, line)
 
     def dot(self, wire: Wire, x: float, y: float) -> None:
@@ -94,26 +101,34 @@ class _Scene:
         self.front.append(self.rect("fork", wire.id, x - radius, y, 2 * radius, 2 * radius, radius))
 
     def link(self, link: Link, run: Run, start: float, end: float, y: float) -> None:
-        y0, y1 = (y + offset for offset in link.ends())
+        y0, y1 = link.ends()
+        y0, y1 = y + y0, y + y1
         if link.target.radius:
             stroke = (start, y0), _on_outline(link.target, (start, y0), end, y1)
         elif abs(y1 - y0) < 0.01:
-            stroke = (start, y0), (end + link.target.length * (link.target.kind == "end"), y0)
+            end += link.target.length if link.target.kind == "end" else 0
+            if end == start:
+                return
+            stroke = (start, y0), (end, y0)
         else:
             middle = (start + end) / 2
             stroke = (start, y0), (middle, y0), (middle, y1), (end, y1)
         self.strokes[run].append(stroke)
 
-    def rect(self, role: str, of: str, x: float, middle: float, *size: float) -> Rect:
-        length, breadth, radius = size
-        corner = self.look.turn(x, middle - breadth / 2)
-        return Rect(role, of, *corner, *self.look.turn(length, breadth), radius)
+    def rect(
+        self, role: str, of: str, x: float, y: float, length: float, breadth: float, radius: float
+    ) -> Rect:
+        """From x along the flow, and centred on y across it."""
+        if self.look.direction == "LR":
+            return Rect(role, of, x, y - breadth / 2, length, breadth, radius)
+        return Rect(role, of, y - breadth / 2, x, breadth, length, radius)
 
     def box(self, cell: Cell, x: float, y: float, length: float) -> tuple[Any, ...]:
         level, box = cell.thing, cell.thing.box
         breadth, top = cell.before + cell.after, y - cell.before
         frame = self.rect("box", box.id, x, top + breadth / 2, length, breadth, 9)
-        frame.classes, frame.data = ("nested",) * (len(box.lineage()) % 2 == 0), {"path": box.path}
+        frame.classes = () if len(box.lineage()) % 2 else ("nested",)
+        frame.data = {"path": box.path}
         across = self.look.direction == "LR"
         at = self.look.turn(x + 9, top + (TITLE + PADDING) / 2 + 1)
         name = printable(box.title)
@@ -129,33 +144,34 @@ class _Scene:
         outline = self.rect("gate", gate.id, x, y, body.length, body.breadth, cell.radius or 8)
         if gate.kind == "repeat":
             self.boxes += [replace(outline.moved(*turn(d, -d)), role="stack") for d in (6, 3)]
-        traits = {"closed": not cell.radius, "marked": gate.marked, "trouble": gate.trouble}
-        outline.classes = tuple(name for name, holds in traits.items() if holds)
-        outline.data = {"path": gate.path} if gate.path else {}
+        traits = not cell.radius, gate.marked, gate.trouble
+        outline.classes = tuple(compress(("closed", "marked", "trouble"), traits))
+        if gate.path:
+            outline.data = {"path": gate.path}
         (self.boxes if body.stubs else self.front).append(outline)
         self.front += body.text.at(*turn(x + body.length / 2, y))
         for wire, ends in body.stubs.items():
             run, offsets = (wire, tuple(wire.branches)), (turn(*end) for end in ends)
             self.strokes[run].append(tuple((x + body.length / 2 + a, y + b) for a, b in offsets))
             self.held.add(run)
-        room = max(label.length for label in body.labels)
+        middle = x + cell.length - max([label.length for label in body.labels]) / 2
         for label, offset, wire in zip(body.labels, cell.outs, gate.outputs):
-            at = turn(x + cell.length - room / 2 - 2 * wire.forks, y + offset)
-            self.front += label.at(*at)
+            self.front += label.at(*turn(middle - 2 if wire.forks else middle, y + offset))
         return body.length
 
     def piece(self, cell: Cell, x: float, y: float) -> float:
         """Paint a label, after the name if there is one. Gives the room that the name took."""
         piece: Piece = cell.thing
         named = cell.length - piece.label.length
-        middle = x + named / 2 + (2.5 if cell.kind == "output" else -2.5)
-        self.front += piece.name.at(*self.look.turn(middle, y))
+        if piece.name is not EMPTY:
+            middle = x + named / 2 + (2.5 if cell.kind == "output" else -2.5)
+            self.front += piece.name.at(*self.look.turn(middle, y))
         at = self.look.turn(x + named + piece.label.length / 2, y)
         self.front += piece.label.at(*at)
         return named
 
     def lines(self) -> list[Shape]:
-        sizes = {run: _size(*run) if self.look.widths else 0.0 for run in self.strokes}
+        sizes = {run: _size(*run) for run in self.strokes} if self.look.widths else {}
         largest = max((size for size in sizes.values() if size < math.inf), default=0.0) or 1.0
         lines: list[Shape] = []
         for (wire, branches), strokes in self.strokes.items():
@@ -164,10 +180,12 @@ class _Scene:
             turned = _joined(strokes) if len(strokes) > 1 else strokes
             if self.look.direction != "LR":
                 turned = [tuple(self.look.turn(*point) for point in s) for s in turned]
-            line = Line("wire" if trunk else "branch", of, turned, data={"wire": wire.id})
+            line = Line("wire" if trunk else "branch", of, turned)
+            line.data["wire"] = wire.id
             if len(branches) <= MOST_LISTED:
-                line.data["branches"] = " ".join(branch.id for branch in branches)
-            line.classes = ("held",) * ((wire, branches) in self.held)
+                line.data["branches"] = " ".join([branch.id for branch in branches])
+            if self.held and (wire, branches) in self.held:
+                line.classes = ("held",)
             if self.look.widths:
                 part = min(sizes[wire, branches] / largest, 1)
                 line.width = round(0.6 + 5.4 * math.sqrt(part), 2)
@@ -178,34 +196,27 @@ class _Scene:
 
 
 def _runs(level: Level) -> dict[Any, Run]:
-    """The run that each link is part of, and each cell's outgoing wire."""
-    wires = dict(level.sources)
-    for column in reversed(level.columns):
-        for cell in column:
-            if cell.fed and cell.kind in ("piece", "pass", "output"):
-                wires[cell, 0] = wires[cell.fed[0][:2]]
+    """The run that each link is part of, and that of each output of a cell."""
     runs: dict[Any, Run] = {}
     for column in level.columns[1:]:
         for cell in column:
             for link in cell.feeds:
-                wire, onward = wires[link[:2]], level.carries.get(link[2:])
-                runs[link] = runs[link.target, 0] if onward is None else (wire, tuple(onward))
-                known = runs.get(link[:2])
-                if known is None:
-                    runs[link[:2]] = runs[link]
-                else:
-                    both = {*known[1], *runs[link][1]}
-                    runs[link[:2]] = wire, tuple(b for b in wire.branches if b in both)
+                port = link.target, link.into
+                run = runs[link] = level.carries.get(port) or runs[port]
+                known = runs.setdefault((cell, link.out), run)
+                if known is not run:  # it forks here
+                    wire, both = run[0], {*known[1], *run[1]}
+                    runs[cell, link.out] = wire, tuple([b for b in wire.branches if b in both])
     return runs
 
 
-def _joined(strokes: list[tuple[Point, ...]]) -> list[tuple[Point, ...]]:
+def _joined(strokes: list[Stroke]) -> list[Stroke]:
     """The strokes in order, with straight ones that continue each other made one."""
-    joined: list[tuple[Point, ...]] = []
-    for stroke in sorted(strokes, key=lambda stroke: (round(stroke[0][0], 2), stroke[-1][0])):
-        last: Any = joined[-1] if joined else ()
-        level = len(last) == len(stroke) == 2 and abs(last[0][1] - stroke[1][1]) < 0.01
-        if level and abs(last[1][1] - stroke[1][1]) < 0.01:
+    strokes = sorted(strokes, key=lambda stroke: ((stroke[0][0] + 0.005) // 0.01, stroke[-1][0]))
+    joined = strokes[:1]
+    for stroke in strokes[1:]:
+        last, y = joined[-1], stroke[1][1]
+        if len(last) == len(stroke) == 2 and abs(last[0][1] - y) + abs(last[1][1] - y) < 0.01:
             joined[-1] = last[0], stroke[1]
         else:
             joined.append(stroke)

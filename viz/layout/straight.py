@@ -33,22 +33,21 @@ def level_input(gate: CircuitGate, inputs: list[Branch]) -> int | None:
     """Which of `inputs` runs straight into a round gate. None sets the gate between them."""
     if len(inputs) < 2:
         return None
-    path = cell_path(gate)
-    if not path and len(gate.output.branches) == 1:
-        path = cell_path(gate.output.branches[0].gate)
-    straight = [at for at, branch in enumerate(inputs) if branch in path]
+    if _ends_step(inputs[0].wire) and all(_ends_step(branch.wire) for branch in inputs):
+        return len(inputs) - 1
     if _operation(gate).linear_layer:
-        straight = [at for at, branch in enumerate(inputs) if not branch.wire.trained][-1:]
-    if all(_ends_step(branch.wire) for branch in inputs):
-        straight = [len(inputs) - 1]
-    return straight[0] if straight else None
+        return max((at for at, x in enumerate(inputs) if not x.wire.trained), default=None)
+    path, onward = cell_path(gate), gate.output.branches
+    if not path and len(onward) == 1:
+        path = cell_path(onward[0].gate)
+    return next((at for at, branch in enumerate(inputs) if branch in path), None) if path else None
 
 
 def cell_path(gate: CircuitGate) -> list[Branch]:
     """If `gate` is the + in an LSTM's c·σ(f) + σ(i)·tanh(g): c into the ×, and that into the +."""
     if _operation(gate) is not ADD or len(gate.inputs) != 2:
         return []
-    if not all(_operation(term.wire.gate) is MUL for term in gate.inputs):
+    if not _gated(gate.inputs[0].wire.gate):
         return []
     gated = {term: _gated(term.wire.gate) for term in gate.inputs}
     kept = [[c, term] for term, c in gated.items() if c and not _operation(c.wire.gate).saturates]
@@ -76,9 +75,10 @@ def is_state(wire: Wire) -> bool:
 
 def says_nothing_new(branch: Branch) -> bool:
     """Whether a state's branch into the next step has all the gradient that its trunk shows."""
-    source, others = branch.wire.gate, (b for b in branch.wire.branches if b is not branch)
-    in_line = source is not None and _alike(source, branch.gate)
-    return in_line and not any(np.any(extremes(other.share)) for other in others)
+    wire = branch.wire
+    if wire.gate is None or not _alike(wire.gate, branch.gate):
+        return False
+    return not any(np.any(extremes(b.share)) for b in wire.branches if b is not branch)
 
 
 def _state(gate: CircuitGate) -> list[Branch]:

@@ -20,20 +20,22 @@ FAR = 3  # gates between the two readers of a tied matrix, beyond which it is ta
 
 def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     """For each weight that is tapped, a wire for each box, with that box's branches."""
+    forks = {wire: _uses(wire) for wire in circuit.inputs if wire.name and wire.forks}
+    if not any(forks.values()):
+        return {}
     depth = circuit.depths()
     found: dict[Wire, list[Wire]] = {}
     far: set[Wire] = set()
-    for wire in circuit.inputs:
-        uses = _uses(wire) if wire.name and wire.forks else []
+    for wire, uses in forks.items():
         depths = sorted({min(depth[branch.gate] for branch in use) for use in uses})
         if len(uses) > 1 and (wire.trained or len(depths) > 1):
             found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
             tied = wire.trained and len(depths) == 2 and np.ndim(wire.value) > 1
             if tied and depths[1] - depths[0] > FAR:
                 far.add(wire)
-    return (
-        found if len(found) > MOST_WIRED else {wire: found[wire] for wire in found if wire in far}
-    )
+    if len(found) > MOST_WIRED:
+        return found
+    return {wire: found[wire] for wire in found if wire in far}
 
 
 def is_tap(wire: Wire) -> bool:
@@ -44,15 +46,16 @@ def held_by(wires: list[Wire]) -> dict[CircuitGate, list[Wire]]:
     """The weights and taps that each card lists inside it, because nothing else reads them."""
     held: dict[CircuitGate, list[Wire]] = defaultdict(list)
     for wire in wires:
-        readers = {branch.gate for branch in wire.branches}
-        if (wire.trained or is_tap(wire)) and len(readers) == 1 and wire.branches[0].gate.is_card:
-            held[wire.branches[0].gate].append(wire)
+        if wire.trained or is_tap(wire):
+            readers = {branch.gate for branch in wire.branches}
+            if len(readers) == 1 and wire.branches[0].gate.is_card:
+                held[wire.branches[0].gate].append(wire)
     return held
 
 
 def shortened(weights: list[Wire], look: Look) -> list[Wire]:
     """The weights of one box, without the "encoder.0." that all their names begin with."""
-    if look.full_names or (len(weights) == 1 and is_tap(weights[0])):
+    if not weights or look.full_names or (len(weights) == 1 and is_tap(weights[0])):
         return weights
     module = os.path.commonprefix([wire.name for wire in weights]).rpartition(".")[0]
     if not module:  # a `viz.tex` name stays the object that it is

@@ -7,19 +7,18 @@ letter, and goes on from its name and that letter in the next row.
 from __future__ import annotations
 
 import math
-from bisect import bisect
-from collections import defaultdict
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping
 from itertools import count, pairwise, product
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ..circuit.circuit import Circuit
 from ..traces.numbers import size
 from .captions import MARGIN
 from .lettering import SMALL
 from .levels import PADDING, TITLE
-from .picture import Line, Picture, Point, Rect, Shape, Text, printable, text_width
+from .picture import Bounds, Line, Picture, Rect, Shape, Text, printable, text_width
 
 WIDTH = 1_400  # at this width, numbers are 10 px high in a 1,000 px column
 WIDEST = 1_575  # up to here, a single row is still the better picture
@@ -28,12 +27,17 @@ MOST_CUT = 10  # wires at the end of one row
 LONGEST_NAME = 18  # characters of a name that stand beside a letter
 LETTER = 42.0  # the room for a letter at the end of a row
 STUB, GAP = 10.0, 30.0  # a cut wire's overhang, and the space between rows
-ROW, WIRE, BOX, APART = 350, 1_200, 60, 200  # costs; see `_places`
+LEVEL = 0.01  # a stroke that rises by less than this is level
 NOTE = "A wire that ends in a letter goes on from that letter in the next row."
 
-Stroke = tuple[Point, ...]
+# What a break costs. A second cut wire is worse than another row, so skip connections stay whole.
+ROW_COST = 350
+WIRE_COST = 1_200  # for each cut wire but the first
+BOX_COST = 60  # for each box that is cut
+PARTING_COST = 200  # for parting a gate from the numbers that it gives
+
 Span = tuple[int, float, float]  # a row, and from where to where
-Row = list[tuple[int, Shape]]  # each shape with its place in the painting order
+Row = list[tuple[int, Shape, Bounds]]  # each shape after its place in the painting order
 
 
 class Place(NamedTuple):
@@ -58,30 +62,43 @@ def wrapped(picture: Picture, circuit: Circuit) -> Picture | None:
     if picture.width <= WIDEST and not narrow:
         return None
     names = {wire.id: _shortened(wire.name) for wire in circuit.wires}
-    places = _breaks(picture, names, NARROW if narrow else WIDTH)
-    if not places:
+    parts = [(at, x, x.bounds) for at, shape in enumerate(picture.shapes) for x in _apart(shape)]
+    places = [Place(MARGIN), *_places(parts, names), Place(picture.width - MARGIN)]
+    breaks = _breaks(places, NARROW if narrow else WIDTH)
+    if not breaks:
         return None
-    cuts = [place.x for place in places]
-    rows: list[Row] = [[] for _ in range(len(cuts) + 1)]
-    for at, shape in enumerate(picture.shapes):
-        for row, part in _parts(shape, cuts):
-            rows[row].append((at, part))
-    for row, label in [*_letters(picture, cuts, names), *_titles(picture, cuts)]:
-        rows[row].append((len(picture.shapes), label))
+    cuts = [place.x for place in breaks]
+    rows = _rows(parts, cuts)
+    for row, label in [*_letters(parts, cuts, names), *_titles(picture, cuts)]:
+        rows[row].append((len(picture.shapes), label, label.bounds))
 
-    placed: dict[int, list[Shape]] = defaultdict(list)
+    placed: list[list[Shape]] = [[] for _ in range(len(picture.shapes) + 1)]
     width, y = 0.0, MARGIN
-    for row, start in zip(map(_squeezed, map(_trimmed, rows)), [Place(MARGIN), *places]):
-        _, tops, rights, bottoms = zip(*(part.bounds for _, part in row))
+    for row, start in zip(map(_squeezed, map(_trimmed, rows)), [places[0], *breaks]):
+        _, tops, rights, bottoms = zip(*[bounds for _, _, bounds in row])
         shift, top = MARGIN + start.room - start.x, min(tops)
-        for at, part in row:
+        for at, part, _ in row:
             placed[at].append(part.moved(shift, y - top))
         width, y = max(width, max(rights) + shift), y + max(bottoms) - top + GAP
-    shapes: list[Shape] = []
-    for _, parts in sorted(placed.items()):  # in the old painting order, each wire in one piece
-        strokes = [stroke for part in parts if isinstance(part, Line) for stroke in part.strokes]
-        shapes += [parts[0].but(strokes=strokes)] if strokes else parts
+    shapes = [shape for pieces in placed for shape in _rejoined(pieces)]
     return Picture(width + MARGIN, y - GAP + MARGIN, shapes)
+
+
+def _is_wire(shape: Shape) -> TypeGuard[Line]:
+    return type(shape) is Line and "wire" in shape.data
+
+
+def _apart(shape: Shape) -> list[Shape]:
+    """A wire as one Line for each of its strokes, since those may land in different rows."""
+    if _is_wire(shape) and len(shape.strokes) > 1:
+        return [shape.but(strokes=[stroke]) for stroke in shape.strokes]
+    return [shape]
+
+
+def _rejoined(pieces: list[Shape]) -> list[Shape]:
+    if len(pieces) == 1 or not _is_wire(pieces[0]):
+        return pieces
+    return [pieces[0].but(strokes=[line.strokes[0] for line in filter(_is_wire, pieces)])]
 
 
 def _shortened(name: str) -> str:
@@ -89,49 +106,43 @@ def _shortened(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}"
 
 
-def _breaks(picture: Picture, names: Mapping[str, str], widest: float) -> list[Place]:
+def _breaks(places: list[Place], widest: float) -> list[Place]:
     """Where each row ends. As in typesetting, the cheapest way to reach each place is kept."""
-    places = [Place(MARGIN), *_places(picture, names), Place(picture.width - MARGIN)]
-    best: list[tuple[float, int]] = [(0.0, 0)]  # the cost so far, and where that row began
-    for at, end in enumerate(places[1:], 1):
-        ways = [(math.inf, 0)]
-        for before in range(at - 1, -1, -1):
-            start = places[before]
-            if end.x - start.x > widest:
-                break
-            spare = widest - 2 * MARGIN - 1 - (start.room + end.x - start.x + LETTER)
-            if spare >= 0:
-                ways.append((best[before][0] + ROW + end.cost + spare**2 / widest / 2, before))
-        best.append(min(ways))
-    chosen, (cost, at) = [], best[-1]
-    while at and cost < math.inf:
+    xs, room = [place.x for place in places], widest - 2 * MARGIN - 1 - LETTER
+    limits = [place.x - place.room + room for place in places]  # of a row that begins there
+    costs, starts = [0.0], [0]  # the least cost of reaching each place, and where that row began
+    for at, (x, cost, _) in enumerate(places[1:], 1):
+        least, start = math.inf, 0
+        for before in range(bisect_left(xs, x - room), at):
+            spare = limits[before] - x
+            if spare >= 0 and (way := costs[before] + spare * spare / (2 * widest)) < least:
+                least, start = way, before
+        costs.append(least + ROW_COST + cost)
+        starts.append(start)
+    chosen, at = [], starts[-1]
+    while at:
         chosen.append(places[at])
-        at = best[at][1]
+        at = starts[at]
     return chosen[::-1]
 
 
-def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
-    """A second cut wire costs more than a row, so that a skip connection stays whole.
-
-    A box that is cut costs a little, and so does parting a gate from the numbers that it gives.
-    """
+def _places(parts: Row, names: Mapping[str, str]) -> Iterator[Place]:
+    """The gaps, from top to bottom of the picture, that only a few level wires run through."""
     solid: list[tuple[float, float, str]] = []
-    wires: list[tuple[float, float, float]] = []
+    wires: list[tuple[float, float, str]] = []
     boxes: list[tuple[float, float]] = []
-    for shape in picture.shapes:
-        left, _, right, _ = shape.bounds
-        if isinstance(shape, Line) and "wire" in shape.data:
-            room = LETTER + text_width(names.get(shape.data["wire"], ""), SMALL)
-            for stroke in shape.strokes:
-                wires.append((stroke[0][0], stroke[-1][0], room))
-                solid += [] if _is_level(stroke) else [(stroke[0][0], stroke[-1][0], "bend")]
+    for _, shape, (left, top, right, bottom) in parts:
+        if _is_wire(shape):
+            wires.append((left, right, shape.data["wire"]))
+            if bottom - top >= LEVEL:
+                solid.append((left, right, "bend"))
         elif shape.role == "box":
             boxes.append((left, right))
             solid += [(left, left + 30, "box"), (right - 30, right, "box")]
         else:
             solid.append((left, right, shape.role))
     wires.sort(reverse=True)
-    passing: list[tuple[float, float, float]] = []
+    passing: list[tuple[float, float, str]] = []
     reached, last = MARGIN, ""
     for left, right, role in sorted(solid):
         if left - reached >= 3:
@@ -140,20 +151,39 @@ def _places(picture: Picture, names: Mapping[str, str]) -> Iterator[Place]:
                 passing.append(wires.pop())
             passing = [wire for wire in passing if wire[1] > x]
             if 0 < len(passing) <= MOST_CUT:
-                cost = WIRE * (len(passing) - 1) + BOX * sum(
-                    start < x < end for start, end in boxes
-                )
-                cost += APART if last in ("gate", "stack", "name") else 0
-                yield Place(x, cost, max(room for _, _, room in passing))
+                cost = WIRE_COST * (len(passing) - 1)
+                cost += BOX_COST * len([1 for start, end in boxes if start < x < end])
+                cost += PARTING_COST if last in ("gate", "stack", "name") else 0
+                longest = max([text_width(names.get(id, ""), SMALL) for _, _, id in passing])
+                yield Place(x, cost, LETTER + longest)
         if right > reached:
             reached, last = right, role
 
 
+def _rows(parts: Row, cuts: list[float]) -> list[Row]:
+    """What each row holds. Only level wires and boxes reach over a cut."""
+    rows: list[Row] = [[] for _ in range(len(cuts) + 1)]
+    for at, shape, bounds in parts:
+        left, top, right, _ = bounds
+        row = bisect(cuts, left)
+        if row == bisect(cuts, right):
+            rows[row].append((at, shape, bounds))
+            continue
+        for row, start, end in _spans(left, right, cuts, STUB if _is_wire(shape) else STUB / 2):
+            if _is_wire(shape):
+                piece = shape.but(strokes=[((start, top), (end, top))])
+            else:
+                piece = shape.but(x=start, width=end - start)
+            rows[row].append((at, piece, piece.bounds))
+    return rows
+
+
 def _trimmed(row: Row) -> Row:
     """The row with each box only as tall as what it holds in this row."""
-    shapes = [shape for _, shape in row]
-    bounds = [shape.bounds for shape in shapes]
-    boxes = [(at, x) for at, x in enumerate(shapes) if isinstance(x, Rect) and x.role == "box"]
+    boxes = [(at, x) for at, (_, x, _) in enumerate(row) if x.role == "box" and type(x) is Rect]
+    if not boxes:
+        return row
+    order, shapes, bounds = map(list, zip(*row))
     titles = {shape.of: at for at, shape in enumerate(shapes) if shape.role == "title"}
     for at, box in sorted(boxes, key=lambda found: found[1].height):  # inner ones first
         left, top, right, bottom = bounds[at]
@@ -172,41 +202,41 @@ def _trimmed(row: Row) -> Row:
         if (title := titles.get(box.of)) is not None:
             shapes[title] = shapes[title].moved(0, new_top - top)
             bounds[title] = shapes[title].bounds
-    return [(at, shape) for (at, _), shape in zip(row, shapes)]
+    return list(zip(order, shapes, bounds))
 
 
 def _squeezed(row: Row) -> Row:
     """The row without the wide empty bands that other rows needed. Curves across them flatten."""
     bands: list[tuple[float, float]] = []
-    for _, shape in row:
-        _, top, _, bottom = shape.bounds
-        is_curve = isinstance(shape, Line) and all(len(stroke) > 2 for stroke in shape.strokes)
-        only_ends = is_curve or shape.role == "box"
-        bands += [(top, top), (bottom, bottom)] if only_ends else [(top, bottom)]
+    for _, shape, (_, top, _, bottom) in row:
+        if shape.role == "box" or (_is_wire(shape) and len(shape.strokes[0]) > 2):
+            bands += (top, top), (bottom, bottom)
+        else:
+            bands.append((top, bottom))
     bands.sort()
     starts, lifts, reached = [-math.inf], [0.0], bands[0][1]
     for top, bottom in bands:
         if top - reached > 2 * GAP:
             starts.append(top - 1)
             lifts.append(lifts[-1] + top - reached - GAP)
-        reached = max(reached, bottom)
+        if bottom > reached:
+            reached = bottom
+    if len(lifts) == 1:
+        return row
 
     def lifted(y: float) -> float:
         return y - lifts[bisect(starts, y) - 1]
 
-    def squeezed(shape: Shape) -> Shape:
-        _, top, _, bottom = shape.bounds
+    squeezed: Row = []
+    for at, shape, (left, top, right, bottom) in row:
         if isinstance(shape, Line):
-            return shape.but(strokes=[tuple((x, lifted(y)) for x, y in s) for s in shape.strokes])
-        if shape.role == "box":
-            return shape.but(y=lifted(top), height=lifted(bottom) - lifted(top))
-        return shape.moved(0, lifted(top) - top)
-
-    return [(at, squeezed(shape)) for at, shape in row] if len(lifts) > 1 else row
-
-
-def _is_level(stroke: Stroke) -> bool:
-    return abs(stroke[0][1] - stroke[-1][1]) < 0.01
+            shape = shape.but(strokes=[tuple((x, lifted(y)) for x, y in s) for s in shape.strokes])
+        elif shape.role == "box":
+            shape = shape.but(y=lifted(top), height=lifted(bottom) - lifted(top))
+        else:
+            shape = shape.moved(0, lifted(top) - top)
+        squeezed.append((at, shape, (left, lifted(top), right, lifted(bottom))))
+    return squeezed
 
 
 def _spans(left: float, right: float, cuts: list[float], more: float) -> Iterator[Span]:
@@ -216,30 +246,15 @@ def _spans(left: float, right: float, cuts: list[float], more: float) -> Iterato
         yield row, start - more * (row > first), end + more * (row < last)
 
 
-def _parts(shape: Shape, cuts: list[float]) -> Iterator[tuple[int, Shape]]:
-    if isinstance(shape, Line) and "wire" in shape.data:
-        for stroke in shape.strokes:
-            (left, y), (right, _) = stroke[0], stroke[-1]
-            for row, start, end in _spans(left, right, cuts, STUB):
-                part = ((start, y), (end, y)) if _is_level(stroke) else stroke
-                yield row, shape.but(strokes=[part])
-    elif isinstance(shape, Rect) and shape.role == "box":
-        for row, start, end in _spans(shape.x, shape.x + shape.width, cuts, STUB / 2):
-            yield row, shape.but(x=start, width=end - start)
-    else:
-        yield bisect(cuts, shape.bounds[0]), shape
-
-
 def _letters(
-    picture: Picture, cuts: list[float], names: Mapping[str, str]
+    parts: Row, cuts: list[float], names: Mapping[str, str]
 ) -> Iterator[tuple[int, Shape]]:
     """One for each wire that is cut, from the top down, on both sides of the cut."""
     ends = [
-        (row, stroke[0][1], line.of, names.get(line.data.get("wire", ""), ""))
-        for line in picture.shapes
-        if isinstance(line, Line)
-        for stroke in line.strokes
-        for row in range(bisect(cuts, stroke[0][0]), bisect(cuts, stroke[-1][0]))
+        (row, y, shape.of, names.get(shape.data["wire"], ""))
+        for _, shape, (left, y, right, _) in parts
+        if _is_wire(shape)
+        for row in range(bisect(cuts, left), bisect(cuts, right))
     ]
     letters = ("".join(word) for n in count(1) for word in product(ascii_uppercase, repeat=n))
     for (row, y, of, name), letter in zip(sorted(ends), letters):

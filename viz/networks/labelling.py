@@ -27,6 +27,7 @@ class Labels:
         self._taken: set[str] = set()
         groups = [(list(layers.inputs), _numbered("x", len(layers.inputs)))]
         depth, before = len(layers.neurons), layers.inputs
+        few_weights = layers.count_weights <= MOST_NAMED
         for number, layer in enumerate(layers.neurons, 1):
             level = str(number).translate(_RAISED) if depth > 1 else ""
             apart = f"⁽{level}⁾" if level else ""  # h⁽²⁾ may be squared, and h²² would not do
@@ -36,7 +37,7 @@ class Labels:
             groups.append(([x.net for x in layer], _numbered(f"z{apart}", len(layer))))
             if biases := [*dict.fromkeys(x.bias for x in layer if x.bias)]:
                 groups.append((biases, _numbered(f"b{level}", len(biases))))
-            if layers.count_weights <= MOST_NAMED:
+            if few_weights:
                 groups.append(_weights(layer, before, f"w{level}"))
             before = outs
         if objective:
@@ -71,7 +72,7 @@ class Labels:
 
     def id(self, element: Element) -> str:
         """Of the element's wire, in the picture and in the circuit."""
-        return self._ids.setdefault(element, f"w{len(self._ids)}")
+        return self._ids.get(element) or self._ids.setdefault(element, f"w{len(self._ids)}")
 
     def gate(self, made: Element) -> str:
         return f"g{self.id(made)}"

@@ -13,7 +13,7 @@ from ..traces.numbers import short
 from .labelling import Labels
 from .neurons import Element, Layers, TracedNeuron
 from .objective import Objective, probabilities
-from .pen import TAG, Pen, Style
+from .pen import LINE, TAG, Pen, Style
 from .tags import place_tags
 
 MOST_ROWS = 10  # a taller layer shows only its first and last units
@@ -121,10 +121,8 @@ class Sketch:
     def _ends(self, source: Element, neuron: TracedNeuron) -> tuple[Point, Point]:
         """Edges meet a circle at its side, which keeps them off its caption and its bias."""
         (left, top), (right, bottom) = self.centres[source], self.centres[neuron.out]
-        return (left + (self.radius if left else self.input_radius), top), (
-            right - self.radius,
-            bottom,
-        )
+        radius = self.radius if left else self.input_radius  # the inputs stand at x = 0
+        return (left + radius, top), (right - self.radius, bottom)
 
     def _units(self) -> list[Shape]:
         """A slide that shows part of the picture keeps the shapes of one "unit" together."""
@@ -192,7 +190,7 @@ class Sketch:
                 ]
         largest = max((abs(value) for _, value in weighted if math.isfinite(value)), default=0.0)
         if self.tagged or self.style.reserve:  # widths would not follow numbers that change
-            return [x.but(width=1.3 if self.in_full else 0.6) for x, _ in weighted], above, 0.0
+            return [line for line, _ in weighted], above, 0.0
         weighted.sort(key=lambda pair: abs(pair[1]))
         return [self.pen.shaded(line, value, largest) for line, value in weighted], above, largest
 
@@ -228,7 +226,7 @@ class Sketch:
                     words = f"p = {short(chances[at], self.style.precision)}"
                 if words:
                     shapes.append(Text("note", "", words, corner + wide / 2, y - 22, SMALL))
-            line = self.pen.line((start, y), (bend, y), loss, out)
+            line = self.pen.line((start, y), (bend, y), loss, out).but(width=LINE)
             middle = (bend + left) / 2
             line.strokes.append(((bend, y), (middle, y), (middle, y * 0.04), (left, y * 0.04)))
             lines.append(line)
@@ -277,14 +275,18 @@ class Sketch:
 
 
 def _bounds(shapes: Sequence[Shape]) -> Bounds:
-    lefts, tops, rights, bottoms = zip(*(shape.bounds for shape in shapes))
+    lefts, tops, rights, bottoms = zip(*[shape.bounds for shape in shapes])
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _rows(note: str, width: float) -> list[str]:
-    rows = [""]
+    """The note, broken into rows that are at most `width` wide."""
+    rows: list[list[str]] = []
+    used, space = math.inf, text_width(" ", SMALL)
     for word in note.split():
-        if rows[-1] and text_width(f"{rows[-1]} {word}", SMALL) > width:
-            rows.append("")
-        rows[-1] = f"{rows[-1]} {word}".lstrip()
-    return rows
+        used += space + text_width(word, SMALL)
+        if used > width:
+            rows.append([])
+            used = text_width(word, SMALL)
+        rows[-1].append(word)
+    return [" ".join(row) for row in rows]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..traces.numbers import size
 from ..traces.operations import ADD, POWER, SUB, named
 from ..traces.trace import Trace, TracedWire
 from .neurons import Element, Layers, described, no_network
@@ -33,7 +33,7 @@ def objective_of(trace: Trace, layers: Layers) -> Objective | None:
     rest = [wire for wire in trace.order if wire not in layers.inside]
     _check(rest, layers)
     only_moved = all(x.gate and x.gate.moves for x in _after(rest, layers))
-    if np.size(trace.root.value) > 1 or (only_moved and layers.outputs.size == 1):
+    if size(trace.root.value) > 1 or (only_moved and layers.outputs.size == 1):
         return None
     loss = Element(trace.root)
     if found := _cross_entropy(rest, layers):
@@ -90,9 +90,9 @@ def _subtracted(out: Element, at: int, trace: Trace) -> Element | None:
         other, seen = reader.inputs[port], reader.seen[port]
         while other and _only_reshapes(other):
             other = other.inputs[0]
-        if (other and other.gate) or (np.size(seen) > 1 and np.shape(seen) != np.shape(wire.value)):
+        if (other and other.gate) or (size(seen) > 1 and np.shape(seen) != np.shape(wire.value)):
             continue
-        index = out.at if np.size(seen) > 1 else 0
+        index = out.at if size(seen) > 1 else 0
         if gate is SUB or gate.expects == "targets":
             return Element(other, index) if other else Element(None, at, np.ravel(seen).item(index))
         if (
@@ -125,24 +125,21 @@ def _cross_entropy(rest: list[TracedWire], layers: Layers) -> tuple[list[float],
     p − t, which gives each target t, and those targets must then give the loss's own value."""
     if layers.gradients is None:
         return None
-    values = np.array([np.ravel(x.value)[0] for x in rest if x.gate and np.size(x.value) == 1])
-    for link, scale in _candidates(*layers.outputs.shape):
+    examples, outputs = layers.outputs.shape
+    links = ("softmax", "identity", "sigmoid") if outputs > 1 else ("identity", "sigmoid")
+    for link in links:
         p = probabilities(layers.outputs.astype(float), link)
-        at_score = layers.gradients * (p * (1 - p) if link == "identity" else 1.0)
-        targets = (p - at_score / scale).round(4) + 0.0
-        if not ((targets >= 0) & (targets <= 1)).all():
-            continue
-        terms = np.where(targets > 0, targets * np.log(p), 0.0)
-        if link != "softmax":
-            terms += np.where(targets < 1, (1 - targets) * np.log1p(-p), 0.0)
-        as_typed = np.allclose(targets, p - at_score / scale, rtol=0, atol=5e-6)
-        if as_typed and np.isclose(values, -scale * terms.sum(), **CLOSE).any():  # pyright: ignore
-            return targets[layers.example].tolist(), link, scale
-    return None
-
-
-def _candidates(examples: int, outputs: int) -> Iterator[tuple[str, float]]:
-    """A loss is a sum or a mean, over the examples and over the outputs."""
-    for link in ("softmax", "identity", "sigmoid")[outputs == 1 :]:
+        at_score = layers.gradients * p * (1 - p) if link == "identity" else layers.gradients
+        # A loss is a sum or a mean, over the examples and over the outputs.
         for count in dict.fromkeys((1, examples, examples * outputs, outputs)):
-            yield link, 1 / count
+            exact = p - at_score * count
+            targets = exact.round(4) + 0.0  # as a person would type them
+            if not (abs(targets.clip(0, 1) - exact) <= 5e-6).all():
+                continue
+            terms = np.where(targets > 0, targets * np.log(p), 0.0)
+            if link != "softmax":
+                terms += np.where(targets < 1, (1 - targets) * np.log1p(-p), 0.0)
+            values = [np.ravel(x.value)[0] for x in rest if x.gate and size(x.value) == 1]
+            if np.isclose(values, -terms.sum() / count, **CLOSE).any():  # pyright: ignore
+                return targets[layers.example].tolist(), link, 1 / count
+    return None

@@ -14,6 +14,7 @@ from .labelling import Labels
 from .neurons import Element, TracedNeuron
 
 TAG = 38.0  # the height of a weight's tag
+LINE, THIN_LINE = 1.3, 0.6  # the width of an edge that does not show its weight
 SIGNS = ("positive-weight", "negative-weight")
 
 
@@ -31,44 +32,48 @@ class Pen:
     def __init__(self, labels: Labels, style: Style, in_full: bool) -> None:
         self.labels, self.style, self.in_full = labels, style, in_full
         self.size = SIZE if in_full else SMALL
+        self.reserved = text_width(style.reserve, self.size)
         self._texts: dict[tuple[Element, str], str] = {}
 
     def text(self, element: Element, role: str) -> str:
         """Its "value" or its "gradient", or "" if that is not shown."""
-        if (element, role) not in self._texts:
-            self._texts[element, role] = self._written(element, role)
-        return self._texts[element, role]
+        text = self._texts.get((element, role))
+        if text is None:
+            text = self._texts[element, role] = self._written(element, role)
+        return text
 
     def _written(self, element: Element, role: str) -> str:
         if role == "gradient":
-            known = self.style.gradients and element.gradient is not None
-            return short(element.gradient, self.style.precision) if known else ""
+            gradient = element.gradient if self.style.gradients else None
+            return "" if gradient is None else short(gradient, self.style.precision)
         given = element.wire is None or element.wire.gate is None
         return (shown if given else short)(element.value, self.style.precision)
 
     def room(self, elements: Sequence[Element], gradients: bool = True) -> float:
         roles = ("value", "gradient") if gradients else ("value",)
-        texts = [self.style.reserve, *(self.text(x, role) for x in elements for role in roles)]
-        return max(text_width(text, self.size) for text in texts)
+        widths = [text_width(self.text(x, role), self.size) for x in elements for role in roles]
+        return max(self.reserved, *widths)
 
     def name_room(self, elements: Sequence[Element]) -> float:
-        return max(text_width(self.labels[x], SIZE) for x in elements)
+        return max([text_width(self.labels[x], SIZE) for x in elements])
 
     def tag_width(self, elements: Sequence[Element]) -> float:
         return self.name_room(elements) + self.room(elements) + 20
 
     def number(self, element: Element, role: str, x: float, y: float) -> list[Shape]:
-        text, room = self.text(element, role), text_width(self.style.reserve, self.size)
-        return [Text(role, self.labels.id(element), text, x, y, self.size, room=room)] * bool(text)
+        if text := self.text(element, role):
+            return [Text(role, self.labels.id(element), text, x, y, self.size, room=self.reserved)]
+        return []
 
     def name(self, element: Element, x: float, y: float, anchor: str = "start") -> Text:
         return Text("name", self.labels.id(element), self.labels[element], x, y, SIZE, anchor)
 
     def line(self, start: Point, end: Point, made: Element, *read: Element) -> Line:
+        """The edge by which the gate that `made` one number `read` others."""
         branches = [self.labels.branch(element, made) for element in read]
-        return Line(
-            "branch", branches[0], [(start, end)], 1.3, data={"branches": " ".join(branches)}
-        )
+        line = Line("branch", branches[0], [(start, end)], LINE if self.in_full else THIN_LINE)
+        line.data["branches"] = " ".join(branches)
+        return line
 
     def box_width(self, loss: Element) -> float:
         return max(self.name_room([loss]), self.room([loss], False), 30) + 22
@@ -129,13 +134,8 @@ class Pen:
             self.name(neuron.out, left + named, y, "end"),
         ]
         if symbol:
-            shapes.append(
-                Text(
-                    "symbol", self.labels.id(neuron.net), opening, right - room - 7, y, SIZE, "end"
-                )
-            )
+            net = self.labels.id(neuron.net)
+            shapes.append(Text("symbol", net, opening, right - room - 7, y, SIZE, "end"))
             shapes += self.number(neuron.net, "value", right - 6 - room / 2, y)
-            shapes.append(
-                Text("symbol", self.labels.id(neuron.net), ")", right - 5, y, SIZE, "start")
-            )
+            shapes.append(Text("symbol", net, ")", right - 5, y, SIZE, "start"))
         return shapes

@@ -57,6 +57,10 @@ def scalar_layers(trace: Trace, example: int) -> Layers:
     )
 
 
+def _reads_an_array(wire: TracedWire) -> bool:
+    return bool(wire.seen) and type(wire.seen[0]) is not float and np.ndim(wire.seen[0]) > 0
+
+
 def _operands(wire: TracedWire) -> list[Operand]:
     return [x or float(seen) for x, seen in zip(wire.inputs, wire.seen)]
 
@@ -81,7 +85,7 @@ class _SumFinder:
         self.data: set[Any] = set()  # wires worked out from inputs alone, as x / 255 is
         self._activations: dict[TracedWire, Any] = {}
         for wire in trace.order:
-            if wire.gate and not wire.is_array and all(np.ndim(x) == 0 for x in wire.seen[:1]):
+            if wire.gate and not wire.is_array and not _reads_an_array(wire):
                 self._visit(wire)
 
     def _visit(self, wire: TracedWire) -> None:

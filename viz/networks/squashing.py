@@ -19,9 +19,10 @@ _PROBES = np.array([-9.0, -2.3, -0.7, -0.01, 0.02, 0.4, 1.9, 11.0])
 
 
 @cache
-def _signatures() -> list[tuple[Operation, np.ndarray]]:
-    usual = (x for x in RECORDS.values() if x.activation and len(x.rule.derivatives) == 1)
-    return [(operation, operation.rule(_PROBES)) for operation in usual]
+def _known() -> tuple[list[Operation], np.ndarray]:
+    """The usual activations, and a row of outputs at `_PROBES` for each."""
+    usual = [x for x in RECORDS.values() if x.activation and len(x.rule.derivatives) == 1]
+    return usual, np.array([operation.rule(_PROBES) for operation in usual])
 
 
 def gates_between(net: TracedWire, out: TracedWire) -> list[TracedWire]:
@@ -47,10 +48,10 @@ def activation_of(net: TracedWire, gates: Sequence[TracedWire]) -> Operation | N
     if len(acting) == 1 and acting[0].activation:
         return acting[0]
     if len(gates) <= MOST_GATES and all(operation.elementwise for operation in acting):
-        outputs = _tried(net, gates)
-        for operation, expected in _signatures():
-            if np.allclose(outputs, expected, rtol=1e-4, atol=1e-7):
-                return operation
+        usual, expected = _known()
+        matches = (abs(_tried(net, gates) - expected) <= 1e-7 + 1e-4 * abs(expected)).all(axis=1)
+        if matches.any():
+            return usual[matches.argmax()]
     return acting[0] if len(acting) == 1 and len(gates[-1].inputs) == 1 else UNKNOWN
 
 

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from html import escape
 
 from ..layout.picture import Line, Picture, Rect, Shape, Text, printable
-from .theme import FONTS, PAINT, colours, outline_width, paint
+from .theme import FONTS, PAINT, outline_width, paint, style_for
 from .typesetting import plain_shapes
 
 
@@ -27,7 +27,7 @@ def to_svg(picture: Picture, theme: str = "light") -> str:
             f"<title>{escape(picture.title, False)}</title>",
             f"<desc>{escape(picture.description, False)}</desc>",
             *([f"<style>{_dark_rules()}</style>"] if theme == "auto" else []),
-            *(_element(shape, theme) for shape in [paper, *plain_shapes(picture)]),
+            *[_element(shape, theme) for shape in [paper, *plain_shapes(picture)]],
             "</svg>\n",
         ]
     )
@@ -44,46 +44,70 @@ def _dark_rules() -> str:
 
 
 def _element(shape: Shape, theme: str) -> str:
-    fill, outline = colours(shape, theme)
-    common = _attribute("class", "gw-" + " gw-".join([shape.role, *shape.classes]))[1:]
-    common += _attribute("data-of", shape.of) if shape.of else ""
+    common, outline = _style(shape.role, shape.classes, theme)
+    if shape.of:
+        common += _data("of", shape.of)
     for key, text in shape.data.items():
-        common += _attribute(f"data-{key}", text)
-    common += f' fill="{fill}"'
+        common += _data(key, text)
     if shape.opacity != 1:  # `opacity` costs some programs a layer for each shape
-        common += f' {"fill-opacity" if outline == "none" else "opacity"}="{shape.opacity:g}"'
+        common += f' {"opacity" if outline else "fill-opacity"}="{shape.opacity:g}"'
     if isinstance(shape, Text):
-        x, y = _number(shape.x), _number(shape.y)
-        turn = "" if shape.upright else f' transform="rotate(-90 {x} {y})"'
+        x = _number(shape.x)
+        turn = "" if shape.upright else f' transform="rotate(-90 {x} {_number(shape.y)})"'
         return (
-            f'<text {common} x="{x}" y="{_number(shape.baseline)}" font-size="{shape.size:.4g}" '
-            f'text-anchor="{shape.anchor}"{turn}>{escape(shape.text, False)}</text>'
+            f'<text {common} x="{x}" y="{_number(shape.baseline)}" '
+            f'font-size="{_size(shape.size)}" text-anchor="{shape.anchor}"{turn}>'
+            f"{_escaped(shape.text)}</text>"
         )
-    if outline != "none":
-        common += f' stroke="{outline}" stroke-width="{outline_width(shape):.3g}"'
+    if outline:
+        common += f' stroke="{outline}" stroke-width="{_size(outline_width(shape), 3)}"'
     if isinstance(shape, Line):
         return f'<path {common} d="{_path(shape)}"/>'
     assert isinstance(shape, Rect)
-    sizes = zip(("x", "y", "width", "height"), (shape.x, shape.y, shape.width, shape.height))
-    common += "".join(f' {name}="{_number(size)}"' for name, size in sizes)
-    return f'<rect {common} rx="{shape.radius:.4g}"/>' if shape.radius else f"<rect {common}/>"
-
-
-@lru_cache(maxsize=4096)
-def _attribute(name: str, text: str) -> str:
-    return f' {name}="{escape(printable(text))}"'
+    rounded = f' rx="{_size(shape.radius)}"' if shape.radius else ""
+    return (
+        f'<rect {common} x="{_number(shape.x)}" y="{_number(shape.y)}" '
+        f'width="{_number(shape.width)}" height="{_number(shape.height)}"{rounded}/>'
+    )
 
 
 def _path(line: Line) -> str:
-    commands, pen = [], ""
+    path, pen = "", ""
     for stroke in line.strokes:
-        start, *points = (f"{_number(x)} {_number(y)}" for x, y in stroke)
-        commands += [f"M{start}"] if start != pen else []
-        commands.append(("L" if len(points) == 1 else "C") + " ".join(points))
+        points = [f"{_number(x)} {_number(y)}" for x, y in stroke]
+        if points[0] != pen:
+            path += f"M{points[0]}"
         pen = points[-1]
-    return "".join(commands)
+        path += f"L{pen}" if len(points) == 2 else f"C{points[1]} {points[2]} {pen}"
+    return path
+
+
+# The shapes of a picture repeat a few styles, ids, coordinates and words, so each is written once.
+
+
+@lru_cache(maxsize=512)
+def _style(role: str, classes: tuple[str, ...], theme: str) -> tuple[str, str]:
+    """The attributes for the class and the fill, and the outline's colour if it has one."""
+    fill, outline = paint(style_for(role, classes), theme)
+    names = escape(" ".join(f"gw-{name}" for name in (role, *classes)))
+    return f'class="{names}" fill="{fill}"', "" if outline == "none" else outline
+
+
+@lru_cache(maxsize=4096)
+def _data(key: str, text: str) -> str:
+    return f' data-{key}="{escape(printable(text))}"'
+
+
+@lru_cache(maxsize=4096)
+def _escaped(text: str) -> str:
+    return escape(text, quote=False)
 
 
 @lru_cache(maxsize=4096)
 def _number(x: float) -> str:
     return f"{x + 0.0:.1f}".removesuffix(".0")
+
+
+@lru_cache(maxsize=512)
+def _size(x: float, digits: int = 4) -> str:
+    return f"{x:.{digits}g}"

@@ -78,11 +78,15 @@ def colours(shape: Shape, theme: str) -> tuple[str, str]:
 
 
 def style_of(shape: Shape) -> str:
-    """Its entry in `PAINT`: the last of its classes that has one, or else its role."""
-    for name in shape.classes[::-1]:
+    return style_for(shape.role, shape.classes)
+
+
+def style_for(role: str, classes: tuple[str, ...]) -> str:
+    """A shape's entry in `PAINT`: the last of its classes that has one, or else its role."""
+    for name in reversed(classes):
         if name in PAINT:
             return name
-    return shape.role if shape.role in PAINT else "name"
+    return role if role in PAINT else "name"
 
 
 @cache

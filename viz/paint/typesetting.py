@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from ..layout.picture import Line, Paragraph, Picture, Shape, Text, text_width
+from ..layout.picture import ANCHORS, Line, Paragraph, Picture, Shape, Text, text_width
 from ..traces.tex import Tex
 
 
-def plain_shapes(picture: Picture) -> Iterator[Shape]:
+def plain_shapes(picture: Picture) -> list[Shape]:
     """Only Texts with plain text, Rects and Lines."""
+    shapes: list[Shape] = []
     for shape in picture.shapes:
-        if isinstance(shape, Paragraph):
-            yield from map(typeset, shape.words)
+        if type(shape) is Paragraph:
+            shapes += map(typeset, shape.words)
+        elif type(shape) is Text and type(shape.text) is Tex:
+            shapes.append(typeset(shape))
         else:
-            yield typeset(shape)
+            shapes.append(shape)
+    return shapes
 
 
-def typeset(shape: Shape) -> Shape:
+def typeset(shape: Text) -> Shape:
     """A typeset label is a Line that is filled. With no matplotlib, as in a browser, the label
     stays its nearest plain text."""
-    if not (isinstance(shape, Text) and isinstance(shape.text, Tex) and find_spec("matplotlib")):
+    if not (isinstance(shape.text, Tex) and find_spec("matplotlib")):
         return shape
     from .fonts import mathematics
 
@@ -55,7 +58,7 @@ def placement(text: Text, width: float) -> tuple[float, float, float, float, flo
     """
     length = min(width * text.size, 1.03 * text_width(text.text, text.size))
     along = length / width if width else text.size
-    before = length * {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
+    before = length * ANCHORS[text.anchor]
     if text.upright:
         return along, 0, 0, -text.size, text.x - before, text.baseline
     return 0, -along, -text.size, 0, text.x + text.baseline - text.y, text.y + before

@@ -63,9 +63,11 @@ def extremes(numbers: Any) -> Any:
 
 def total(terms: list[Any]) -> Any:
     """The sum of some gradients, or None if one is missing or a Summary hides the answer."""
+    if len(terms) == 1:
+        return terms[0]
     if any(term is None for term in terms):
         return None
-    if len(terms) > 1 and any(isinstance(term, Summary) for term in terms):
+    if any(isinstance(term, Summary) for term in terms):
         terms = [term for term in terms if np.any(extremes(term))] or terms[:1]
         if len(terms) > 1 and any(isinstance(term, Summary) for term in terms):
             return None
