@@ -110,7 +110,7 @@ def draw_dot(root: Any, format: str = "svg", rankdir: str = "LR") -> graphviz.Di
 
 def _as_stored(reading: Reading) -> Trace:
     """The trace with no groups and no shares, and with each `.data` as it is now."""
-    now = {wire: node.frozen() for node, wire in reversed([*reading.wires.items()])}
+    now = {wire: node.snapshot() for node, wire in reversed([*reading.wires.items()])}
     trace = reading.trace.changed(group=None, shares=())
     for wire, copy in zip(reading.trace.order, trace.order):
         copy.value = now.get(wire, wire.value)

@@ -25,7 +25,6 @@ from .straight import cell_paths
 MOST_LISTED = 40  # branches in a line's data
 
 
-
 def picture(
     circuit: Circuit, look: Look, level: Level | None = None, wrap: bool = False
 ) -> Picture:

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ...nn.atomic import atomic_write
 from ..layout.picture import Picture
-from .suffixes import save_by_suffix
+from .suffixes import Content, save_by_suffix
 from .svg import to_svg
 from .tikz import to_beamer, to_tikz
 
@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 
 class Painter(NamedTuple):
-    paint: Callable[[Job], str | bytes]
+    paint: Callable[[Job], Content]
     takes_many: bool  # pages, in one file
 
 
@@ -78,7 +78,7 @@ def save_pictures(
     pages: Callable[[bool], Sequence[Picture]],
     title: str,
     theme: str = "light",
-    others: Mapping[str, Callable[[], str | bytes]] | None = None,
+    others: Mapping[str, Callable[[], Content]] | None = None,
     *,
     inches: float | None = None,
     scale: float = 2.0,
@@ -87,21 +87,14 @@ def save_pictures(
     """Write `pages(many)` in the format that the name asks for, or else one of the `others`.
 
     `many` says whether the format holds several pages. If it does not, and they are `numbered`,
-    step.svg stands for step-01.svg, step-02.svg, ..., and the first is returned. All are made
-    before any is written, so a failure leaves earlier files as they were.
+    each gets a file of its own.
     """
-    path, painter = Path(path), PAINTERS.get(Path(path).suffix.lower())
 
-    def painted(pictures: Sequence[Picture]) -> str | bytes:
-        assert painter is not None
+    def paint(painter: Painter) -> Content | list[Content]:
+        pictures = pages(painter.takes_many)
+        if numbered and not painter.takes_many:
+            return [painter.paint(Job([one], title, theme, inches, scale)) for one in pictures]
         return painter.paint(Job(pictures, title, theme, inches, scale))
 
-    if painter is None or painter.takes_many or not numbered:
-        ours = dict.fromkeys(PAINTERS, lambda: painted(pages(bool(painter and painter.takes_many))))
-        return save_by_suffix(path, {**(others or {}), **ours})
-    files = [painted([page]) for page in pages(False)]
-    digits = max(len(str(len(files))), 2)
-    paths = [path.with_stem(f"{path.stem}-{n + 1:0{digits}}") for n in range(len(files))]
-    for one, content in zip(paths, files):
-        atomic_write(one, content.encode() if isinstance(content, str) else content)
-    return paths[0]
+    ours = {suffix: partial(paint, painter) for suffix, painter in PAINTERS.items()}
+    return save_by_suffix(path, {**(others or {}), **ours})

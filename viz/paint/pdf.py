@@ -6,13 +6,12 @@ import io
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
-from reportlab.lib.colors import HexColor
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
-from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas  # pyright: ignore[reportAttributeAccessIssue]
-from reportlab.pdfgen.pathobject import PDFPathObject
+from reportlab.pdfgen.canvas import Canvas
 
 from ..layout.picture import Picture, Rect, Shape, Stroke, Text, runs_of
 from .fonts import advance, family_for, file_of, lettering
@@ -36,52 +35,64 @@ def to_pdf(pages: Iterable[Picture], title: str, theme: str, inches: float | Non
         book.setLineJoin(1)
         paper = [Rect("paper", "", 0, 0, page.width, page.height)] if theme == "dark" else []
         shapes = [*paper, *plain_shapes(page)]
-        for (fill, outline, opacity), alike in groupby(shapes, lambda x: _ink(x, theme)):
-            if fill != "none":
-                book.setFillColor(_colour(fill), opacity)
-            if outline != "none":
-                book.setStrokeColor(_colour(outline), opacity)
-            for shape in alike:
-                _paint(book, shape, fill != "none", outline != "none")
+        _paint(book, shapes, theme)
         book.showPage()
     book.save()
     return file.getvalue()
 
 
-def _ink(shape: Shape, theme: str) -> tuple[str, str, float]:
-    return *colours(shape, theme), shape.opacity
+def _paint(book: Canvas, shapes: list[Shape], theme: str) -> None:
+    for opacity, alike in groupby(map(_embeddable, shapes), attrgetter("opacity")):
+        book.setFillAlpha(opacity)
+        book.setStrokeAlpha(opacity)
+        for shape in alike:
+            fill, outline = colours(shape, theme)
+            if fill != "none":
+                book.addLiteral(f"{_rgb(fill)} rg")
+            if isinstance(shape, Text):
+                _write(book, shape)
+                continue
+            if outline != "none":
+                book.addLiteral(f"{_rgb(outline)} RG {outline_width(shape):.2f} w")
+            if path := _path(tuple(map(tuple, runs_of(shape)))):
+                book.addLiteral(
+                    path + ("S" if fill == "none" else "f" if outline == "none" else "B")
+                )
 
 
-_colour = cache(HexColor)
+def _embeddable(shape: Shape) -> Shape:
+    """Text in a font that cannot be embedded becomes its outline."""
+    if isinstance(shape, Text) and not all(font for font, _ in _pieces(shape.text)[0]):
+        return outlined(shape, *lettering(shape.text))
+    return shape
 
 
-def _paint(book: Canvas, shape: Shape, filled: bool, stroked: bool) -> None:
-    if isinstance(shape, Text):
-        pieces, width = _pieces(shape.text)
-        if all(font for font, _ in pieces):
-            words = book.beginText()
-            words.setTextTransform(*placement(shape, width))
-            for font, piece in pieces:
-                words.setFont(font, 1)
-                words.textOut(piece)
-            book.drawText(words)
-            return
-        shape = outlined(shape, *lettering(shape.text))
-    if stroked:
-        book.setLineWidth(outline_width(shape))
-    for_path = tuple(map(tuple, runs_of(shape)))
-    if for_path:
-        book.drawPath(_path(for_path), int(stroked), int(filled), FILL_NON_ZERO)
+def _write(book: Canvas, text: Text) -> None:
+    pieces, width = _pieces(text.text)
+    words = book.beginText()
+    words.setTextTransform(*placement(text, width))
+    for font, piece in pieces:
+        words.setFont(font, 1)
+        words.textOut(piece)
+    book.drawText(words)
+
+
+@cache
+def _rgb(colour: str) -> str:
+    return " ".join(f"{part / 255:.4f}" for part in bytes.fromhex(colour[1:]))
 
 
 @lru_cache(maxsize=2048)  # the slides of a deck share most of their shapes
-def _path(runs: tuple[tuple[Stroke, ...], ...]) -> Any:
-    path = PDFPathObject()
+def _path(runs: tuple[tuple[Stroke, ...], ...]) -> str:
+    """PDF's operators for these strokes. ReportLab's own paths are slow to format."""
+    operators = []
     for run in runs:
-        path.moveTo(*run[0][0])
+        x, y = run[0][0]
+        operators.append(f"{x:.2f} {y:.2f} m ")
         for _, *rest in run:
-            (path.lineTo if len(rest) == 1 else path.curveTo)(*(x for point in rest for x in point))
-    return path
+            operators += [f"{x:.2f} {y:.2f} " for x, y in rest]
+            operators.append("l " if len(rest) == 1 else "c ")
+    return "".join(operators)
 
 
 @lru_cache(maxsize=4096)
@@ -95,7 +106,7 @@ def _pieces(text: str) -> tuple[list[tuple[Any, str]], float]:
 def _embedded(family: str) -> str | None:
     """ReportLab's name for a font. It embeds only TrueType, so others are drawn as outlines."""
     try:
-        pdfmetrics.registerFont(TTFont(f"gradwire {family}", file_of(family)))
+        pdfmetrics.registerFont(TTFont(f"gradwire {family}", file_of(family), asciiReadable=False))
     except TTFError:
         return None
     return f"gradwire {family}"

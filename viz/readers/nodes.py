@@ -37,7 +37,7 @@ def read_nodes(
     reader = _Reader(order, names, gradient, backward)
     reader.read(order)
     if root.gate is None:
-        reader.wires[root].value = reader.locked(root.frozen())
+        reader.wires[root].value = reader.locked(root.snapshot())
     del reader.wires[None], reader.groups[None]
     trace = Trace(reader.order, notes, gradients == "stored", reader.branched)
     return Reading(trace, reader.wires, reader.groups)
@@ -147,7 +147,7 @@ class _Reader:
         if operand not in self.gradient:
             return None
         if self.backward is None:
-            return operand.settle(node.share(index, self.gradient[node]))
+            return operand.as_gradient(node.share(index, self.gradient[node]))
         if operand not in self.forks:
             return self.gradient[operand]
         if gate.slices:  # as a patch: were each x[t] to keep a whole array, T steps would cost T²
