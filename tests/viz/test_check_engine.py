@@ -135,4 +135,4 @@ def test_what_is_no_engine_is_refused():
         viz.check_engine(engine("tape", "def backward", "def grad"))
     (finding,) = viz.check_engine(engine("closures", "def backward", "def go_back")).findings
     assert (finding.kind, finding.operation) == ("error", None)
-    assert "backward" in finding.evidence
+    assert finding.title == "Value has no backward() method yet" and finding.line is None

@@ -152,6 +152,13 @@ def test_a_worksheet_is_made_again_from_its_seed(run, tmp_path):
     assert (a, a_key) == (b, b_key)
 
 
+def test_a_new_random_worksheet_keeps_the_earlier_key(run, tmp_path):
+    run("worksheet", "-o", "a.svg")
+    first = (tmp_path / "a-key.csv").read_bytes()
+    assert "a-key-1.csv" in run("worksheet", "-o", "a.svg")[1]
+    assert (tmp_path / "a-key-1.csv").read_bytes() == first
+
+
 def test_slide_options(run, tmp_path):
     options = "--title", "Lecture 3", "--steps", "4-5", "--aspect", "4:3"
     assert run("walkthrough", *FIRST, *options, "-o", "s.svg")[0] == 0

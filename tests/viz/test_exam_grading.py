@@ -31,6 +31,8 @@ def rows_of(path):
     "text",
     [
         WIDE,
+        WIDE.replace("exercise,", "").replace("Ada,1", "Ada").replace("Zoë,1", "Zoë"),
+        WIDE.replace("student,", "Section,First name,Surname,").replace("\n", "\n7,,", 2),
         WIDE.replace("q,f,df/dq", "Q,F,DF/DQ"),
         "\ufeff" + WIDE.replace("\n", "\r\n").replace(",", ";").replace("-12", "-12,0"),
         "sep=\t\nWeek 3, group B\n\n" + WIDE.replace(",", "\t") + "\t\t\n",
@@ -56,7 +58,9 @@ def test_right_working_after_a_slip_earns_credit(key, text):
         (WIDE.replace(",", ";").replace("-12", "6.000").replace("-4", "0,5"), "mark thousands"),
         (WIDE.replace("Zoë", "Ada"), "two entries for q"),
         (WIDE.replace("Zoë", ""), "line 3 names no student"),
-        (WIDE.replace("exercise", "task"), 'no header with a column "exercise"'),
+        (WIDE.replace("student,exercise", "who,task"), 'no header with a column "exercise"'),
+        (WIDE.replace("df/dx", "dfdx"), "no column for df/dx, and its column 'dfdx' holds"),
+        (WIDE.replace("df/dy", "y grad"), "no column for df/dy, and its column 'y grad' holds"),
         (WIDE.encode("cp1252"), "CSV UTF-8"),
         ("student,exercise,points\nAda,1,5", "a column for each blank"),
         (WIDE.splitlines()[0], "no entries"),
@@ -67,12 +71,25 @@ def test_a_file_that_cannot_be_marked_says_why(key, text, cause):
         graded(key, text)
 
 
+def test_a_blank_with_no_column_is_pointed_out(key):
+    grades = graded(key, "name,remark,q,f,df/dq,df/dz\nAda,late,3,-12,-4,3")
+    assert grades.results[0].score == 4
+    assert "no column for df/dx, df/dy" in str(grades)
+
+
+def test_the_wrong_file_for_a_key_is_named(key):
+    with pytest.raises(ValueError, match="is a folder"):
+        viz.grade(key.parent, key)
+    with pytest.raises(ValueError, match=r"give .*key\.csv"):
+        viz.grade(key.with_suffix(".html"), key.parent)
+
+
 def test_a_sorted_key_still_marks_and_a_cut_one_is_refused(key):
     header, *rows = key.read_text("utf-8").splitlines()
     assert {row["blank"]: row["answer"] for row in rows_of(key)}["df/dz"] == "3"
     key.write_text("\n".join([header, *sorted(rows)]), "utf-8")
     assert graded(key, WIDE).results[1].score == 3
-    for kept in rows[1:], rows[:-1]:
+    for kept in rows[1:], rows[:-1], [row.replace("3.0", "4.0") for row in rows]:
         key.write_text("\n".join([header, *kept]), "utf-8")
         with pytest.raises(ValueError, match="lost a row"):
             graded(key, WIDE)

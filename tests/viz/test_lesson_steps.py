@@ -309,6 +309,11 @@ def test_a_line_has_the_digits_to_add_up(formula, line):
     assert line in lines_of(viz.formula(formula))
 
 
+def test_a_sum_that_is_only_rounding_error_is_said_to_be():
+    assert "floats leave of 0" in viz.explain(viz.formula("a + b - c", a=0.1, b=0.2, c=0.3)).text
+    assert "floats leave of 0" not in viz.explain(viz.formula("a + b", a=1e-17, b=2e-17)).text
+
+
 def test_a_step_has_the_precision_of_its_explanation():
     step = viz.explain(viz.formula("exp(x)", x=1), precision=6).steps[-1]
     assert "2.718282" in str(step) and "2.718282" in str(step.lines[0])

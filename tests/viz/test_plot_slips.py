@@ -348,3 +348,19 @@ def test_a_dead_layer_looks_dead():
     share = np.mean(model[1](model[0](X)).data == 0)
     assert share > 0.9
     assert_allclose([zeros[0], others.max()], [0.85 * share, 0.85 * (1 - share)])
+
+
+def test_pytorchs_functions_and_tables_are_plotted(torch):
+    for ours, theirs in (ag.log, torch.log), (ag.relu, torch.nn.ReLU(inplace=True)):
+        plots = [viz.plot_function(f, -1.01, 3, order=2) for f in (ours, theirs)]
+        for one, other in zip(*(ax.lines for ax in plots), strict=True):
+            assert_allclose(one.get_ydata(), other.get_ydata(), rtol=1e-3, atol=1e-6)
+    table = torch.nn.Embedding(5, 2)
+    for given in table, table.weight:
+        points = viz.plot_embeddings(given).collections[0].get_offsets()
+        assert_allclose(points, table.weight.detach())
+
+
+def test_a_classifier_with_the_default_loss_is_told_so(torch):
+    with pytest.raises(ValueError, match="pass your own loss"):
+        viz.diagnose(torch.nn.Linear(2, 3), torch.ones(5, 2), torch.tensor([0, 1, 2, 0, 1]))

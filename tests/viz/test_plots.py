@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
+from micrograd.nn import Neuron
 
 from gradwire import autograd as ag
 from gradwire import nn, viz
@@ -323,3 +324,13 @@ def test_bad_input_is_explained_and_leaves_no_figure(message):
     with pytest.raises((TypeError, ValueError), match=message):
         BAD[message]()
     assert not plt.get_fignums()
+
+
+def test_the_boundary_of_a_students_own_model():
+    neuron = Neuron(2, nonlin=False)
+    neuron.w[0].data, neuron.w[1].data, neuron.b.data = 2.0, 0.0, -1.0
+    ax = viz.plot_boundary(neuron, POINTS, 2 * CLASSES - 1)
+    (line,) = [x for x in ax.collections if getattr(x, "filled", None) is False][:1]
+    assert line.get_paths()[0].vertices[:, 0] == pytest.approx(0.5)
+    with pytest.raises(TypeError, match="another engine"):
+        viz.plot_function(type(neuron.b).relu)

@@ -17,6 +17,7 @@ from typing import Any
 from ..drawing import draw
 from ..paint.diagram import Diagram
 from ..paint.suffixes import save_by_suffix
+from ..readers.variables import is_node
 from ..traces.numbers import constant
 from ..traces.trace import Trace, TracedWire
 from .blame import SourceLine, blame, raised_in
@@ -195,9 +196,12 @@ def check_engine(cls: type) -> EngineReport:
     >>> viz.check_engine(Value).passed
     True
     """
+    if isinstance(cls, (str, os.PathLike)):
+        raise TypeError(f"check_engine takes a class; for a file, run `gradwire check {cls}`")
     if not isinstance(cls, type):
+        example = type(cls).__name__ if is_node(cls) else "Value"
         raise TypeError(
-            f"check_engine takes the class itself, as in check_engine({type(cls).__name__}); "
+            f"check_engine takes the class itself, as in check_engine({example}); "
             "to look at one graph, use viz.draw"
         )
     subject = Subject(cls)
@@ -221,6 +225,11 @@ def check_engine(cls: type) -> EngineReport:
 
 def _finding(subject: Subject, slip: Slip) -> EngineFinding:
     trial, op, line = slip.trial, slip.operation, None
+    if trial.error and trial.values and not subject.backward_method:
+        title = f"{subject.kind.__name__} has no backward() method yet"
+        remedy = "It should set the output's gradient to 1, and give each gate its turn in reverse."
+        evidence = f"{trial} has the right value, but no backward pass can start from it."
+        return EngineFinding("error", None, title, evidence, remedy, None, trial.trace())
     name = (trial.wrong_values or trial.wrong_gradients or ["a"])[0]
     if trial.error:
         raiser, line = raised_in(subject, trial.error)

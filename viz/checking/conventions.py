@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ...autograd import Node
 from ..traces.numbers import constant
 from .examination import Examination
 from .trials import agree
@@ -31,6 +32,8 @@ def remarks(exam: Examination) -> Iterator[str]:
     ]
     if refused:
         yield f"It does not take a bare number in {', '.join(refused)}."
+    if hasattr(subject.kind, "__matmul__") and not issubclass(subject.kind, Node):
+        yield "Only single numbers were tried, so @ and broadcasting are not checked."
     if exam.slips or not {"add", "mul"} & {*sound}:
         return
     trial = exam.chain(2)

@@ -81,8 +81,7 @@ class Subject:
     def value(self, node: Any) -> float:
         if isinstance(node, Node):
             return node.data
-        stored = fields.attributes(node)
-        return fields.as_number(stored[fields.value_attribute(stored)])
+        return fields.number_of(node)
 
     def has_rule(self, leaf: Any) -> bool:
         """Whether an input holds a backward rule that a new node does not."""

@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     if folder.is_file():
         raise ValueError(f"{folder} is a file; give -o a folder for the circuits")
     folder.mkdir(parents=True, exist_ok=True)
-    roots = {name: viz.formula(text) for name, text in WORKED.items()}
+    roots = {name: viz.trace(viz.formula(text)) for name, text in WORKED.items()}
     paths = [viz.draw(root).save(folder / f"{name}.svg") for name, root in roots.items()]
     for (name, root), path in zip(roots.items(), paths):
         print(f"{path}: {WORKED[name].rpartition(';')[0]}", table_of(root), sep="\n", end="\n\n")

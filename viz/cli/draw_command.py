@@ -10,7 +10,7 @@ from ..lessons.limits import MAX_WIRES, open_circuit
 from ..lessons.naming import inputs_of
 from ..lessons.options import viewed
 from ..lessons.writing import table
-from ..readers.roots import read
+from ..readers.roots import read, trace
 from ..traces.numbers import short
 from .typed import (
     add_formula,
@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
         print(table_of(drawn.trace, gradients, options.precision), end="\n\n")
         print("Wrote", path)
         return
-    root = root_of(options)
+    root = trace(root_of(options))
     if options.values_only and options.forward_from:
         raise ValueError("--values-only leaves out what --forward-from shows; give one of them")
     diagram = draw(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import random
+import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -56,12 +58,23 @@ def run(options: Namespace) -> None:
         roots = [root_of(options, needs_numbers=True)] if options.words else exercises(**settings)
     sheet = worksheet(roots, options.blanks, numbers=not options.shapes, **view_of(options))
     path = Path(options.output)
-    if options.with_key or path.suffix.lower() == ".csv":
+    is_table = path.suffix.lower() == ".csv"
+    table = path if is_table else path.parent / f"{path.stem}-key.csv"
+    at_random = not options.words and options.seed is None
+    if at_random and (is_table or not options.with_key) and table.is_file():
+        print(f"Kept the earlier key, whose sheet may be handed out, as {_set_aside(table)}")
+    if options.with_key or is_table:
         print("Wrote", sheet.save(path))
     else:  # the answers get files of their own, so that they are not handed out
         sheet.save(path, key=False)
         key = sheet.save(path.with_stem(f"{path.stem}-key"), key="only")
-        table = sheet.save(key.with_suffix(".csv"))
+        sheet.save(table)
         print(f"Wrote {path} and its answer key {key}, and {table} for `gradwire grade`")
-    if not options.words and options.seed is None:
+    if at_random:
         print(f"To make the same again, add --seed {settings['seed']}")
+
+
+def _set_aside(table: Path) -> Path:
+    """Copy class-key.csv to class-key-1.csv, or to the first such name that is free."""
+    names = (table.with_stem(f"{table.stem}-{number}") for number in itertools.count(1))
+    return shutil.copy2(table, next(name for name in names if not name.exists()))

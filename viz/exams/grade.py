@@ -14,9 +14,9 @@ from ..paint.suffixes import save_by_suffix
 from ..questions.entries import ADVICE
 from ..questions.marking import EntryMark, mark
 from ..questions.slips import SLIPS
-from .answer_key import answer_of, key_in
+from .answer_key import answer_of, key_in, read_key
 from .handed_in import Submission, SubmissionReader
-from .spreadsheets import as_csv, read_text
+from .spreadsheets import as_csv
 from .worksheet import Worksheet
 
 VERDICTS = ("right", "follows", "wrong", "unreadable", "empty")
@@ -98,9 +98,8 @@ class Grades:
         students: dict[str, set[str]] = defaultdict(set)
         for x in self.results:
             follows = sum(found.verdict == "follows" for found in x.marks.values())
-            scores.append(
-                [printable(x.student), x.exercise, f"{x.score}/{len(x.marks)}", str(follows)]
-            )
+            score = f"{x.score}/{len(x.marks)}"
+            scores.append([printable(x.student), x.exercise, score, str(follows)])
             for slip in x.slips:
                 students[slip].add(x.student)
         counts = self.slips.most_common()
@@ -125,10 +124,8 @@ def grade(key: Worksheet | File, entries: File | Sequence[File]) -> Grades:
     >>> [(result.student, result.score) for result in grades.results], grades.slips
     ([('Ada', 2), ('Ben', 1)], Counter({'sign': 1}))
     """
-    if isinstance(key, Worksheet):
-        reader = SubmissionReader(key_in(key.csv, "the worksheet"))
-    else:
-        reader = SubmissionReader(key_in(read_text(Path(key)), str(key)))
+    keyed = key_in(key.csv, "the worksheet") if isinstance(key, Worksheet) else read_key(Path(key))
+    reader = SubmissionReader(keyed)
     files = [] if isinstance(key, Worksheet) else [Path(key)]
     submissions: list[Submission] = []
     problems: list[str] = []
@@ -150,7 +147,7 @@ def grade(key: Worksheet | File, entries: File | Sequence[File]) -> Grades:
     if not submissions:
         raise ValueError(problems[0] if problems else "there are no entries to mark")
     results = [_marked(submission) for submission in submissions]
-    return Grades(results, problems, list(_notes(results)), files)
+    return Grades(results, problems, [*reader.notes, *_notes(results)], files)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..questions.entries import read_number, read_shape
 from ..questions.question import plain
 from .answer_key import KeyedExercise
 from .spreadsheets import Row, Table, read_text, table_in
 
 _EXERCISE = ("exercise", "exercise id", "identifier")
-_STUDENT = ("student", "name", "student name", "student id", "email", "email address")
+_NAME = ("student", "name", "student name", "full name")
+_NAME_PARTS = (("first name", "given name", "firstname"), ("last name", "surname", "lastname"))
+_LOGIN = ("student id", "username", "email", "email address")
+_BLANK, _ENTRY = ("blank",), ("entry", "response")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+[a-zé]{3}\.?|[a-zé]{3}[- ]\d+", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-−+]?[\d.]+,\d+")
 _THOUSANDS_POINT = re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")
+
+Entries = Callable[[Row], list[tuple[str, str]]]  # gives a row's blanks by name, with their entries
 
 
 @dataclass
@@ -53,71 +59,119 @@ def _blank_called(name: str, known: dict[str, str]) -> str | None:
     return known[alike[0]] if len(alike) == 1 else None
 
 
+def _student_columns(table: Table) -> list[int]:
+    """The one column that says who a row is from, or those of the first and the last name."""
+    choices = [*([[name]] for name in _NAME), _NAME_PARTS, *([[name]] for name in _LOGIN)]
+    for choice in choices:
+        columns = [at for names in choice if (at := table.column(names)) is not None]
+        if len(columns) == len(choice):
+            return columns
+    return []
+
+
 class SubmissionReader:
+    """`notes` gathers what a teacher should know about the files that were read."""
+
     def __init__(self, key: Sequence[KeyedExercise]) -> None:
         self.exercises = {name: x for x in key for name in (x.number, x.id)}
         self.blanks = {x.id: {_bare(s["id"]): s["id"] for s in x.schemes} for x in key}
+        self.notes: list[str] = []
         self._any_blank = {bare.lower() for known in self.blanks.values() for bare in known}
+        self._only = key[0] if len(key) == 1 else None  # then no column need name the exercise
 
     def read(self, path: Path, source: str) -> list[Submission]:
         """A row is one entry, under "blank" and "entry", or else has a column for each blank."""
-        table = table_in(read_text(path), source, _EXERCISE)
-        student = next((at for x in _STUDENT if (at := table.column([x])) is not None), None)
-        named = student is not None and any(row.cells[student] for row in table.rows)
+        headings = (*_EXERCISE, *_BLANK, *_NAME, *_LOGIN) if self._only else _EXERCISE
+        table = table_in(read_text(path), source, headings)
+        students, exercises = _student_columns(table), table.column(_EXERCISE)
+        named = any(row.cells[at] for row in table.rows for at in students)
         commas = table.delimiter != "," and any(
             _DECIMAL_COMMA.fullmatch(cell) for row in table.rows for cell in row.cells
         )
+        entries_in = self._by_column(table) if table.column(_BLANK) is None else _by_row(table)
         found: dict[tuple[str, str], Submission] = {}
         for row in table.rows:
             where = f"{source}, line {row.line}"
-            exercise = self._exercise(row.cells[table.column(_EXERCISE) or 0], where)
-            name = "" if student is None else " ".join(row.cells[student].split())
+            exercise = self._exercise("" if exercises is None else row.cells[exercises], where)
+            name = " ".join(word for at in students for word in row.cells[at].split())
             if named and not name:
                 raise ValueError(f"{where} names no student; fill in the name on each row")
-            new = Submission(name or Path(source).with_suffix("").as_posix(), exercise, source)
-            submission = found.setdefault((new.student, exercise.id), new)
-            for blank, entry in self._entries(table, row, exercise, where):
+            name = name or Path(source).with_suffix("").as_posix()
+            submission = found.setdefault((name, exercise.id), Submission(name, exercise, source))
+            for blank, entry in entries_in(row):
                 _refuse_if_mangled(entry, commas, where)
-                if entry and submission.entries.setdefault(blank, entry) != entry:
-                    raise ValueError(
-                        f"{where}: {new.student} has two entries for {blank} of {exercise.id}, "
-                        f"{submission.entries[blank]!r} and {entry!r}; "
-                        'keep one, or tell the students apart in a column "student"'
-                    )
+                self._enter(submission, blank, entry, where)
+        if table.column(_BLANK) is None:
+            self._check_columns(table, {x.exercise.id for x in found.values()})
         return list(found.values())
 
     def _exercise(self, cell: str, where: str) -> KeyedExercise:
+        if self._only and not cell:
+            return self._only
         name = re.sub(r"^EXERCISE|\s|[.,]0+$", "", plain(cell).upper()).lstrip("0")
         if name not in self.exercises:
             raise ValueError(f"{where}: the key has no exercise {cell!r}; is it this sheet's key?")
         return self.exercises[name]
 
-    def _entries(
-        self, table: Table, row: Row, exercise: KeyedExercise, where: str
-    ) -> Iterator[tuple[str, str]]:
-        known = self.blanks[exercise.id]
-        blank, entry = table.column(["blank"]), table.column(["entry", "response"])
-        if blank is not None and entry is None:
-            raise ValueError(f'{table.source} has a column "blank" but no column "entry"')
-        if blank is not None and entry is not None:
-            pairs = [(row.cells[blank], row.cells[entry])]
-        else:  # other columns, such as a time stamp, are not entries
-            headed = zip(table.header, row.cells)
-            pairs = [(name, cell) for name, cell in headed if cell and self._is_a_blank(name)]
-            if not any(map(self._is_a_blank, table.header)):
-                raise ValueError(
-                    f'{table.source} needs the columns "blank" and "entry", or a column for each '
-                    f"blank, such as {', '.join(list(known.values())[:3])}"
-                )
-        for name, cell in pairs:
-            if (id := _blank_called(name, known)) is None:
-                raise ValueError(
-                    f"{where}: exercise {exercise.id} has no blank {name!r}; "
-                    f"its blanks are {', '.join(known.values())}"
-                )
-            yield id, cell
+    def _enter(self, submission: Submission, name: str, entry: str, where: str) -> None:
+        exercise = submission.exercise.id
+        known = self.blanks[exercise]
+        if (blank := _blank_called(name, known)) is None:
+            raise ValueError(
+                f"{where}: exercise {exercise} has no blank {name!r}; "
+                f"its blanks are {', '.join(known.values())}"
+            )
+        if entry and submission.entries.setdefault(blank, entry) != entry:
+            raise ValueError(
+                f"{where}: {submission.student} has two entries for {blank} of {exercise}, "
+                f"{submission.entries[blank]!r} and {entry!r}; "
+                'keep one, or tell the students apart in a column "student"'
+            )
+
+    def _by_column(self, table: Table) -> Entries:
+        """Other columns, such as a time stamp, are not entries."""
+        columns = [(at, name) for at, name in enumerate(table.header) if self._is_a_blank(name)]
+        if not columns:
+            some = list(next(iter(self.blanks.values()), {}).values())[:3]
+            raise ValueError(
+                f'{table.source} needs the columns "blank" and "entry", or a column for each '
+                f"blank, such as {', '.join(some)}"
+            )
+        return lambda row: [(name, row.cells[at]) for at, name in columns if row.cells[at]]
 
     def _is_a_blank(self, heading: str) -> bool:
         """A misspelt derivative counts as one, so that it is reported and not passed over."""
         bare = _bare(heading)
         return bare.lower() in self._any_blank or "/d" in bare.lower()
+
+    def _check_columns(self, table: Table, exercises: set[str]) -> None:
+        """A blank with no column costs every student a point, so it must not go unnoticed."""
+        missing: dict[str, None] = {}
+        for exercise in sorted(exercises):
+            known = self.blanks[exercise]
+            present = {_blank_called(name, known) for name in table.header}
+            missing |= {blank: None for blank in known.values() if blank not in present}
+        if not missing:
+            return
+        lacks = f"{table.source} has no column for {', '.join(missing)}"
+        understood = {table.column([name]) for name in (*_EXERCISE, *_NAME, *_LOGIN)}
+        for at, name in enumerate(table.header):
+            unread = name and at not in understood and not self._is_a_blank(name)
+            if unread and any(_could_be_an_answer(row.cells[at]) for row in table.rows):
+                raise ValueError(
+                    f"{lacks}, and its column {name!r} holds numbers but is no blank's name; "
+                    "rename that column, or remove it"
+                )
+        self.notes.append(f"{lacks}, so nobody in it has a point there.")
+
+
+def _by_row(table: Table) -> Entries:
+    blank, entry = table.column(_BLANK), table.column(_ENTRY)
+    if blank is None or entry is None:
+        raise ValueError(f'{table.source} has a column "blank" but no column "entry"')
+    return lambda row: [(row.cells[blank], row.cells[entry])]
+
+
+def _could_be_an_answer(cell: str) -> bool:
+    readings = read_number(cell), read_shape(cell)
+    return bool(cell) and not all(isinstance(reading, str) for reading in readings)

@@ -41,7 +41,7 @@ class Explanation(Document):
             self.sections = {"": [*notes, rows]}
             return
         whole = 1 < len(circuit.gates) <= 30 and circuit.unfolded
-        stages = list(lines.stages_of(circuit)) if whole else []
+        stages = list(lines.stages_of(circuit, names)) if whole else []
         repeats = not circuit.numbers and len(stages) == len(circuit.gates)  # the forward pass
         opening = [Passage(stages), *notes] if stages and not repeats else notes
         if notation := " ".join(legend(circuit, self.steps, precision)):
@@ -50,7 +50,7 @@ class Explanation(Document):
 
     @cached_property
     def steps(self) -> list[Step]:
-        return steps_of(self.circuit, False, self.precision, self._derivation)
+        return steps_of(self.circuit, False, self.precision, self._derivation, self._names)
 
     def _passes(self) -> dict[str, list[Passage]]:
         circuit, reverse = self.circuit, self.circuit.forward_from is None

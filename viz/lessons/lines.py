@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
-from ..traces.operations import MUL, SUM
+from ..traces.operations import MUL, SUM, Operation
 from . import matrices
 from .model import Equation, is_spelled
 from .naming import Names, is_tensor
@@ -190,12 +191,12 @@ def _summed(wire: Wire, links: Sequence[tuple[Branch, Wire]], names: Names) -> E
     return Equation("sum", line.result, (name, added(symbolic), added(worked), result))
 
 
-def stages_of(circuit: Circuit) -> Iterator[Equation]:
+def stages_of(circuit: Circuit, names: Names | None = None) -> Iterator[Equation]:
     """The circuit as a formula, such as f = (x + y) · z. A fork or a long part keeps its name.
 
     With `detail="names"` the author has chosen the stages, so each keeps its name.
     """
-    names = Names(circuit)
+    names = names or Names(circuit)
     staged = any(g.traced and g.traced.gate and g.traced.gate.parts for g in circuit.gates)
     inlined: dict[Term, Term] = {}
     for gate in circuit.gates:
@@ -217,5 +218,11 @@ def _as_wired(term: Term) -> Term:
         return term
     if type(term.operands[1]) is not Call or term.operation is SUM:
         return term
-    strict = form._replace(needs=(form.binds, form.binds + 1))
-    return term._replace(operation=replace(term.operation, form=strict))
+    return term._replace(operation=_bracketing_its_right(term.operation))
+
+
+@lru_cache(maxsize=16)
+def _bracketing_its_right(operation: Operation) -> Operation:
+    form = operation.form
+    assert form is not None
+    return replace(operation, form=form._replace(needs=(form.binds, form.binds + 1)))

@@ -13,7 +13,7 @@ import numpy as np
 from ..layout.picture import printable
 from ..traces import escapes, numbers
 from .encoding import Printed
-from .notation import Piece, pieces, placed
+from .notation import FREE, Piece, pieces, placed
 from .symbols import Call, Name, NumberSlot, Term, Worked, evaluate
 
 MAX_SPELLED = 16  # an array of more numbers is shown by its range
@@ -46,13 +46,15 @@ class Equation(Printed):
         So 123456 − 123450 = 6 never reads as 1.2e5 − 1.2e5 = 6.
         """
         digits = [precision] * len(self.sides)
-        result = self.result.number if self.result else None
+        worked = self.sides[-2] if len(self.sides) > 2 else None
+        if self.result is None or not (self.given or type(worked) is Call):
+            return digits
+        result = self.result.number
         if not (isinstance(result, float) and math.isfinite(result)):
             return digits
         if self.given and float(f"{result:.7g}") == result:
             return [_first(precision, lambda more: _read(result, more) == result)] * len(digits)
-        worked = self.sides[-2] if len(self.sides) > 2 else None
-        if type(worked) is Call and self.sides[-1:] == (self.result,):
+        if type(worked) is Call and self.sides[-1] == self.result:
             wanted, unit = _read(result, precision), _last_place(result, precision)
             digits[-2] = _first(
                 precision, lambda more: not abs(_from_shown(worked, more) - wanted) > unit
@@ -66,6 +68,8 @@ class Equation(Printed):
         for side, precision in zip(self.sides, digits):
             if type(side) is Name:
                 cell = side.latex if latex else side.text
+            elif type(side) is NumberSlot:
+                cell = placed(shown(side.number, precision), FREE, latex)
             else:
                 cell = filled(pieces(side, latex), precision, latex)
             if not cells or cell != cells[-1]:
@@ -115,7 +119,10 @@ class Step(Printed):
 
     @property
     def sentence(self) -> Sentence:
-        return next((s for s in self.sentences if evaluate(s.when)), Sentence(()))
+        for sentence in self.sentences:
+            if evaluate(sentence.when):
+                return sentence
+        return Sentence(())
 
     @property
     def text(self) -> str:
@@ -174,9 +181,9 @@ def _last_place(number: float, precision: int) -> float:
 def _from_shown(term: Term, precision: int) -> float:
     """What a reader gets from the numbers that are shown, or nan if it cannot be worked out."""
     if type(term) is Call:
-        if term.gate is None or term.settings:
+        if (rule := term.operation.rule) is None or term.settings:
             return math.nan
-        return term.gate(*[_from_shown(x, precision) for x in term.operands])
+        return rule(*[_from_shown(x, precision) for x in term.operands])
     number = term.number if isinstance(term, (NumberSlot, Worked)) else None
     if isinstance(number, float):
         return _read(number, precision)

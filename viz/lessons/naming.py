@@ -14,13 +14,14 @@ from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
 from ..layout.picture import printable
 from ..traces import escapes
 from ..traces.catalog import ANY, ATOM, SUM
+from ..traces.numbers import size
 from ..traces.summary import Summary
 from ..traces.tex import Tex
 from .spelling import key, natural
 from .symbols import Name, NumberSlot, Term
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_OPERATOR = re.compile("[-−+*·×^/]")
+_OPERATOR = re.compile(r"[-−+*·×^/]|^\d+\.\D")  # PyTorch's 2.weight would read as a product
 _HAS_PARTS = re.compile(r"^\d|[-−+*·×^/ ]")
 Copied = TypeVar("Copied")
 INNER = "vtsrn"  # the letters for a gate's output that has no name, best first
@@ -165,10 +166,12 @@ class Names:
             w: name_for(name, NumberSlot("value", w)) for w, name in self.called.items()
         }
         self._gradients: dict[Wire, Name] = {}
+        self._locals: dict[Branch, Name] = {}
+        self._shares: dict[Branch, Name] = {}
         self._operands: dict[CircuitGate, list[Term]] = {}
         self.top, self.start = self.called[self.output], ""
         seed = self.output.gradient
-        self.from_upstream = seed is not None and not (np.size(seed) == 1 and seed == 1)
+        self.from_upstream = seed is not None and not (size(seed) == 1 and seed == 1)
         if (start := circuit.forward_from) is not None:
             alone = (name for wire, name in self.called.items() if wire.traced is start)
             self.start, self.from_upstream = next(alone, start.name or "x"), False
@@ -197,6 +200,11 @@ class Names:
         return _partial(self.top, self.called[wire], slot)
 
     def local(self, branch: Branch) -> Name:
+        if branch not in self._locals:
+            self._locals[branch] = self._local(branch)
+        return self._locals[branch]
+
+    def _local(self, branch: Branch) -> Name:
         output = branch.gate.output
         name = _partial(self.called[output], self.called[branch.wire], NumberSlot("local", branch))
         side = _side(branch)
@@ -212,6 +220,11 @@ class Names:
         return name._replace(text=name.text + side, latex=latex)
 
     def share(self, branch: Branch) -> Name:
+        if branch not in self._shares:
+            self._shares[branch] = self._share(branch)
+        return self._shares[branch]
+
+    def _share(self, branch: Branch) -> Name:
         """Where a wire does not fork, its one branch carries all of its gradient."""
         whole, slot = self.gradient(branch.wire), NumberSlot("share", branch)
         if not branch.wire.forks:
@@ -259,8 +272,9 @@ def _qualified(latex: str, words: str) -> str:
 def _side(branch: Branch) -> str:
     """Tells apart two readings of one wire by one gate, as in x · x."""
     inputs = branch.gate.inputs
+    if len(inputs) == 2:
+        left, right = inputs
+        return "" if left.wire is not right.wire else " (left)" if branch is left else " (right)"
     if not branch.wire.forks or sum(other.wire is branch.wire for other in inputs) == 1:
         return ""
-    if len(inputs) == 2:
-        return " (left)" if branch is inputs[0] else " (right)"
     return f" (input {branch.index + 1})"

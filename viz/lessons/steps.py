@@ -20,14 +20,18 @@ from .symbols import NumberSlot, Term, call
 
 
 def steps_of(
-    circuit: Circuit, brief: bool = True, precision: int = 2, derivation: Derivation | None = None
+    circuit: Circuit,
+    brief: bool = True,
+    precision: int = 2,
+    derivation: Derivation | None = None,
+    names: Names | None = None,
 ) -> list[Step]:
     """Both passes through `circuit`, a gate at a time. Wires are called as `named` calls them.
 
     A fork has a step of its own, as soon as the last of its branches has come back. A `brief`
     step has no more lines than fit on a card.
     """
-    names = Names(circuit)
+    names = names or Names(circuit)
     titles = {gate: _title(gate, names) for gate in circuit.gates}
     steps = [_inputs(circuit, names), *(_forward(g, titles[g], names) for g in circuit.gates)]
     second_pass = _backward_pass if circuit.forward_from is None else _tangent_pass
@@ -146,13 +150,12 @@ def _backward(gate: CircuitGate, branches: list[Branch], title: Sentence, names:
         said = (general.then(*matrices.broadcasts(branches, names)),)
     else:
         written = [line for branch in branches for line in lines.chain_rule(branch, names)]
-        fold = gate.traced is None
-        said = (
-            (sentences.for_fold(gate),)
-            if fold
-            else sentences.for_scalars(gate, names.operands(gate))
-        )
-    remarks = sentences.remarks(gate)
+        if gate.traced is None:
+            said = (sentences.for_fold(gate),)
+        else:
+            said = sentences.for_scalars(gate, names.operands(gate))
+    if remarks := sentences.remarks(gate):
+        said = tuple(sentence.then(*remarks) for sentence in said)
     reveals = [NumberSlot("share", branch) for branch in branches]
     reveals += [NumberSlot("local", branch) for branch in branches if branch.local is not None]
     reveals += [NumberSlot("gradient", b.wire) for b in branches if not b.wire.forks]
@@ -160,7 +163,7 @@ def _backward(gate: CircuitGate, branches: list[Branch], title: Sentence, names:
         "backward",
         title,
         tuple(written),
-        tuple(sentence.then(*remarks) for sentence in said),
+        said,
         gate.id,
         tuple(wire.id for wire in gate.outputs),
         tuple(branch.id for branch in branches),

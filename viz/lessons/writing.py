@@ -22,9 +22,8 @@ from .notation import pieces
 WIDTH = 88  # of prose in a terminal
 LONG_CELL = 36  # one that is longer does not stretch its column
 ROW = 80  # a typeset equation of more characters goes on in a new row
-_ODD_WIDTH = re.compile(
-    "[^ -˿Ͱ-Ͽᵀ‐-⁞⁰-ₜ←-⋿]"
-)  # all but Latin, Greek and maths, which take one column
+# Latin, Greek and maths signs take one column each.
+_ODD_WIDTH = re.compile("[^ -˿Ͱ-Ͽᵀ‐-⁞⁰-ₜ←-⋿]")
 _UNSEEN = re.compile(r"\\partial [^}]*}+{|\\[a-zA-Z]+|[{}_^]")  # takes no width in print, roughly
 
 
@@ -100,17 +99,14 @@ class Document(Printed):
     def _repr_markdown_(self) -> str:
         return self.markdown
 
-    def _plain(self, block: Passage | Columns) -> Iterator[str]:
+    def _plain(self, block: Passage | Columns) -> list[str]:
         if isinstance(block, Columns):
-            yield from self._plain_columns(block)
-            return
-        indent = "  " * bool(block.title)
-        if block.title:
-            yield filled(block.title.pieces(), self.precision)
-        if block.sentence:
-            words = filled(block.sentence.pieces(), self.precision)
-            yield from (indent + row for row in wrapped(words))
-        yield from (indent + row for row in self._aligned(block.lines))
+            return list(self._plain_columns(block))
+        words = wrapped(filled(block.sentence.pieces(), self.precision)) if block.sentence else ()
+        rows = [*words, *self._aligned(block.lines)]
+        if not block.title:
+            return rows
+        return [filled(block.title.pieces(), self.precision), *[f"  {row}" for row in rows]]
 
     def _plain_columns(self, block: Columns) -> Iterator[str]:
         columns = []
@@ -209,7 +205,7 @@ def wrapped(words: str) -> tuple[str, ...]:
 
 def width(text: str) -> int:
     """The columns that `text` takes in a terminal, where 重 takes two."""
-    if not _ODD_WIDTH.search(text):
+    if text.isascii() or not _ODD_WIDTH.search(text):
         return len(text)
     letters = (c for c in text if not unicodedata.combining(c))
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in letters)

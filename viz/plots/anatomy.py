@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ..traces.summary import Summary
 from ..traces.trace import TracedGroup, TracedWire
 
 _CHANNELS_FIRST = ("Conv", "BatchNorm", "MaxPool", "AvgPool")  # how these modules' kinds begin
+
+Chain = tuple[TracedGroup, ...]
 
 
 @dataclass
@@ -35,47 +38,41 @@ class Anatomy:
     """A run's wires, with what each one feeds and which module call it is in."""
 
     def __init__(self, run: ModelRun) -> None:
-        self.order = run.trace.order
-        self.position = {wire: i for i, wire in enumerate(self.order)}
-        self.readers: dict[TracedWire, list[TracedWire]] = defaultdict(list)
+        trace = run.trace
+        self.order, self.position, self.readers = trace.order, trace.places, trace.readers
         self._parameters = {wire for wire in self.order if wire.trained}
-        self._kinds, self._model, self._turns = run.kinds, run.model, run.trace.turns
-        self._chains: dict[TracedGroup | None, tuple[TracedGroup, ...]] = {None: ()}
-        for wire in self.order:
-            for operand in wire.inputs:
-                if operand is not None:
-                    self.readers[operand].append(wire)
+        self._kinds, self._model, self._turns = run.kinds, run.model, trace.turns
+        self._chains: dict[TracedGroup | None, Chain] = {None: ()}
+        self._in_model: set[TracedGroup | None] = set()
+        for group in trace.groups:  # outer groups come first
+            self._chains[group] = (*self._chains[group.parent], group)
+            if group.kind in self._kinds or group.parent in self._in_model:
+                self._in_model.add(group)
         self._steps = self._find_steps()
 
     def _call(self, group: TracedGroup) -> int:
         """1 for the first call by that name in the outer group, 2 for the second, and so on."""
         return self._turns[group] or 1
 
-    def chain(self, wire: TracedWire) -> tuple[TracedGroup, ...]:
+    def chain(self, wire: TracedWire) -> Chain:
         """The groups around a gate, outermost first."""
-        group = wire.group if wire.gate else None
-        if group not in self._chains:
-            chain, outer = [], group
-            while outer is not None:
-                chain.append(outer)
-                outer = outer.parent
-            self._chains[group] = tuple(reversed(chain))
-        return self._chains[group]
+        return self._chains[wire.group] if wire.gate else ()
 
     def inside(self, wire: TracedWire) -> bool:
         """Whether the model made this gate, and not the loss."""
-        return any(group.kind in self._kinds for group in self.chain(wire))
+        return wire.gate is not None and wire.group in self._in_model
 
     def in_time(self, wire: TracedWire) -> bool:
         """Whether this gate is part of a time step."""
         return not self._steps.keys().isdisjoint(self.chain(wire))
 
+    @cached_property
     def outputs(self) -> list[TracedWire]:
         """The model's gates that the loss reads."""
-        inner = {wire for wire in self.order if self.inside(wire)}
-        return [n for n in self.order if n in inner and not inner.issuperset(self.readers[n])]
+        read = {x for wire in self.order if not self.inside(wire) for x in wire.inputs}
+        return [wire for wire in self.order if wire in read and self.inside(wire)]
 
-    def title(self, groups: tuple[TracedGroup, ...]) -> str:
+    def title(self, groups: Chain) -> str:
         names = [g.name for g in groups if not g.is_step or g.kind in self._kinds]
         return ".".join(names[names[:1] == [self._model] :]) or self._model
 
@@ -84,19 +81,22 @@ class Anatomy:
 
         Beside those that say so themselves, a call of a module that feeds its own later calls.
         """
-        steps, series = {}, defaultdict(set)
-        for wire in self.order:
-            chain = self.chain(wire)
-            weighted = not self._parameters.isdisjoint(wire.inputs)
+        gates = [wire for wire in self.order if wire.gate]
+        weighted = {wire.group for wire in gates if not self._parameters.isdisjoint(wire.inputs)}
+        says_so = {g for g in self._chains if g and g.kind not in self._kinds and g.is_step}
+        steps, series, met = {}, defaultdict(set), set()
+        for innermost in dict.fromkeys(wire.group for wire in gates):
+            chain = self._chains[innermost]
             for depth, group in enumerate(chain, 1):
-                if group.is_step and group.kind not in self._kinds:
+                if group in says_so:
                     if group not in steps:
                         written = re.search(r"\d+", group.name)
                         number = int(written[0]) if written else self._call(group)
                         steps[group] = self.title(chain[:depth]), number
                     break
-                if weighted:
-                    series[tuple(outer.name for outer in chain[:depth])].add(chain[:depth])
+                if innermost in weighted and group not in met:
+                    met.add(group)
+                    series[tuple([outer.name for outer in chain[:depth]])].add(chain[:depth])
         for _, chains in sorted(series.items(), key=lambda item: len(item[0])):
             calls = {chain[-1] for chain in chains if steps.keys().isdisjoint(chain)}
             if any(self._call(call) > 1 for call in calls) and self._feed_each_other(calls):
@@ -104,20 +104,21 @@ class Anatomy:
         return steps
 
     def _feed_each_other(self, calls: set[TracedGroup]) -> bool:
+        within = {g: call for g, chain in self._chains.items() for call in chain if call in calls}
         source: dict[TracedWire | None, TracedGroup] = {}  # a call that the wire comes from
         for wire in self.order:
-            earlier = {source[operand] for operand in wire.inputs if operand in source}
-            own = calls.intersection(self.chain(wire))
-            if own and earlier - own:
+            earlier = [source[operand] for operand in wire.inputs if operand in source]
+            own = within.get(wire.group) if wire.gate else None
+            if own and earlier.count(own) < len(earlier):
                 return True
             if own or earlier:
-                source[wire] = (own or earlier).pop()
+                source[wire] = own or earlier[0]
         return False
 
     def states(self) -> dict[str, dict[int, list[TracedWire]]]:
         """For each recurrent layer and each of its steps, the gates that the step hands on."""
         found: dict[str, dict[int, list[TracedWire]]] = defaultdict(lambda: defaultdict(list))
-        for wire in self.order:
+        for wire in self.order if self._steps else ():
             step = next((group for group in self.chain(wire) if group in self._steps), None)
             if step and any(step not in self.chain(reader) for reader in self.readers[wire]):
                 name, number = self._steps[step]
@@ -162,9 +163,15 @@ def _is_whole(wire: TracedWire) -> bool:
 
 def _table(units: dict[Any, list[TracedWire]], side: int) -> np.ndarray:
     """The inputs (side 0) or the outputs (side 1) of a layer's gates, a column for each unit."""
-    parts = [np.concatenate([_by_unit(wire, side) for wire in unit]) for unit in units.values()]
+    parts = [_rows(unit, side) for unit in units.values()]
     rows = max(map(len, parts))  # a unit has fewer where Python's `if` passed it over
     return np.concatenate([np.resize(part, (rows, part.shape[1])) for part in parts], 1)
+
+
+def _rows(wires: list[TracedWire], side: int) -> np.ndarray:
+    if any(wire.is_array for wire in wires):
+        return np.concatenate([_by_unit(wire, side) for wire in wires])
+    return np.array([[wire.value if side else wire.seen[0]] for wire in wires])
 
 
 def _by_unit(wire: TracedWire, side: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from ...nn.evaluation import threshold_of
 from ..readers.models import is_model, predictions
 from ..traces.numbers import constant
 from . import style
-from .inputs import around, as_array, as_classes, as_names, plain
+from .inputs import around, as_array, as_classes, as_names, is_homemade, plain
 from .maps import scatter_classes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GRID = 120
+COARSE_GRID = 32  # for a student's own engine, which takes a millisecond or more for each point
 
 
 def plot_boundary(
@@ -33,9 +35,9 @@ def plot_boundary(
 ) -> Axes:
     """The points `X`, of two columns, marked by their class `y`, over the model's decisions.
 
-    `model` is a Module of gradwire's or PyTorch's, or a function from an array of rows to their
-    scores. Among several scores the largest wins. A lone score picks the later class above
-    `threshold`. `names` is for the key.
+    `model` is a Module of gradwire's, PyTorch's or your own engine's, or a function from an array
+    of rows to their scores. Among several scores the largest wins. A lone score picks the later
+    class above `threshold`. `names` is for the key.
 
     >>> ax = viz.plot_boundary(nn.MLP(2, [4, 1]), [[0, 0], [1, 1]], [-1, 1], names=["no", "yes"])
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
@@ -49,7 +51,10 @@ def plot_boundary(
             "train on two of them, or see viz.plot_embeddings"
         )
     classes, places = as_classes(y, len(points), "y")
-    xs, ys = (np.linspace(*around(column, 0.15), GRID) for column in points.T)
+    side = GRID
+    if _is_homemade(model):
+        model, side = partial(_row_by_row, model), COARSE_GRID
+    xs, ys = (np.linspace(*around(column, 0.15), side) for column in points.T)
     scores = _scores(model, np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2))
     note = ""
     if scores.shape[1] == 1:
@@ -74,7 +79,7 @@ def plot_boundary(
 
     ax = style.axes(ax, (5.2, 4.0))
     for k in np.unique(scores.argmax(1)).tolist():
-        lead = (scores[:, k] - np.delete(scores, k, 1).max(1)).reshape(GRID, GRID)
+        lead = (scores[:, k] - np.delete(scores, k, 1).max(1)).reshape(side, side)
         if k == 0:
             lead[lead == 0] = np.finfo(float).eps  # a tie goes to the first class, as in argmax
         ax.contourf(xs, ys, lead, [0, np.inf], colors=[style.colour(ax, k)], alpha=0.16)
@@ -85,6 +90,16 @@ def plot_boundary(
         ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", va="bottom", size="small")
     style.label_axes(ax, *getattr(X, "columns", ("x₁", "x₂")))
     return ax
+
+
+def _is_homemade(model: Any) -> bool:
+    """Whether this is a model like micrograd's MLP, which takes one point at a time."""
+    parameters: Any = None if is_model(model) else getattr(model, "parameters", None)
+    return callable(parameters) and any(map(is_homemade, parameters()))  # pyright: ignore
+
+
+def _row_by_row(model: Any, rows: np.ndarray) -> np.ndarray:
+    return np.array([as_array(model(row)) for row in rows.tolist()])
 
 
 def _scores(model: Any, rows: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from ... import autograd as ag
 from ... import nn
 from ...nn.evaluation import is_scalar
+from ..readers import torch_models
 from ..readers.models import untouched
 from ..traces.numbers import constant
 from . import style
@@ -100,7 +101,8 @@ def plot_function(
 ) -> Axes:
     """A function of one number from `low` to `high`, with derivatives up to `order` (0 to 3).
 
-    `f` takes a Value, or is a model with one input, or a dict of them. `at` adds a tangent there.
+    `f` takes a Value, or is one of PyTorch's functions, or a model with one input, or a dict of
+    them. `at` adds a tangent there.
 
     >>> ax = viz.plot_function(ag.tanh, at=0.5)
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
@@ -145,15 +147,18 @@ def _table(f: Any, xs: Any, order: int) -> np.ndarray:
     """A row for `f` at each of `xs`, and one for each derivative."""
     if not callable(f):
         raise TypeError(f"f is a function such as ag.tanh or lambda x: x**2, got {f!r}")
-    if not isinstance(f, nn.Module):
+    if torch_models.takes_tensors(f):
+        table = torch_models.derivatives(f, xs, order)
+    elif isinstance(f, nn.Module):
+        takes_rows = bool(f.parameters()) and not is_scalar(f)
+        with untouched(f):
+            f.eval()
+            table = _table(lambda x: f(ag.reshape(x, (1, 1)) if takes_rows else x), xs, order)
+    else:
         if order:
             heights(f, zip(xs))
         table = np.array([_derivatives(f, x, order) for x in xs]).T
-        return np.where(np.isnan(table[0]), np.nan, table)  # log has no slope left of 0
-    takes_rows = bool(f.parameters()) and not is_scalar(f)
-    with untouched(f):
-        f.eval()
-        return _table(lambda x: f(ag.reshape(x, (1, 1)) if takes_rows else x), xs, order)
+    return np.where(np.isnan(table[0]), np.nan, table)  # log has no slope left of 0
 
 
 def _derivatives(f: Any, at: float, order: int) -> list[float]:

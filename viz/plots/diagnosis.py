@@ -74,7 +74,7 @@ def diagnose(
 
 @np.errstate(all="ignore")
 def _fits(probe: Probe) -> bool:
-    values = [wire.value for wire in probe.anatomy.outputs()]
+    values = [wire.value for wire in probe.anatomy.outputs]
     outputs = [np.atleast_1d(value) for value in values if not isinstance(value, Summary)]
     if not outputs or len({output.shape[1:] for output in outputs}) > 1:
         return False
@@ -122,7 +122,7 @@ def _vanishing(probe: Probe, activations: list[Activations]) -> Iterator[Finding
 
 def _exploding(probe: Probe) -> Iterator[Finding]:
     last = probe.layers[-1]
-    start = max(last.signal, gradient_norm(probe.anatomy.outputs()))
+    start = max(last.signal, gradient_norm(probe.anatomy.outputs))
     loud = [layer for layer in probe.layers if layer.signal > FACTOR * start > 0]
     weights = max(1.0, math.hypot(*(w.norm for layer in probe.layers for w in layer.weights)))
     large = [layer for layer in probe.layers if layer.gradient > OVERSIZE * weights]
@@ -155,7 +155,7 @@ def _through_time(probe: Probe) -> Iterator[Finding]:
         if not steps:
             continue
         first, last, peak = steps[0], steps[-1], max(steps, key=norms.__getitem__)
-        if norms[peak] > FACTOR * max(norms[last], gradient_norm(probe.anatomy.outputs())):
+        if norms[peak] > FACTOR * max(norms[last], gradient_norm(probe.anatomy.outputs)):
             yield Finding(
                 "exploding",
                 (name,),

@@ -39,7 +39,7 @@ def blocking_relus(probe: Probe, layers: list[Activations], faint: bool) -> Iter
     to rest with half of the layer dead.
     """
     weights = math.hypot(*(layer.gradient for layer in probe.layers))
-    at_rest = weights < RESTING * gradient_norm(probe.anatomy.outputs())
+    at_rest = weights < RESTING * gradient_norm(probe.anatomy.outputs)
     for layer in (layer for layer in layers if layer.gate.dies):
         reached = [wire for wire in layer.wires if wire.gradient is not None]
         passed = length(wire.share(0) for wire in reached if wire.share(0) is not None)

@@ -11,18 +11,30 @@ import numpy as np
 from ...autograd import Node, Tensor, Value
 from ...autograd.scope import recording
 from ...nn.operands import elements, numbers_of
+from ..readers.homemade.fields import number_of
+from ..readers.variables import is_node
 from ..traces.numbers import MINUS
 
 MOST_CLASSES, MOST_FLAT_PIECES = 20, 20
+_CALLED_WITH = (
+    "A plot calls the function with gradwire's Values, so write it with operators and methods, as "
+    "in lambda x: x * x.tanh()."
+)
 
 
 def plain(data: Any) -> Any:
-    """A PyTorch tensor as an array, whatever its device and its graph. Other data as it is."""
+    """A PyTorch tensor as an array, whatever its device and its graph, and a node of a student's
+    engine as its number. Other data as it is."""
     torch = sys.modules.get("torch")
-    if torch is None or not isinstance(data, torch.Tensor):
-        return data
-    data = data.detach().cpu()
-    return (data.double() if data.is_floating_point() else data).numpy()
+    if torch is not None and isinstance(data, torch.Tensor):
+        data = data.detach().cpu()
+        return (data.double() if data.is_floating_point() else data).numpy()
+    return number_of(data) if is_homemade(data) else data
+
+
+def is_homemade(data: Any) -> bool:
+    """Whether this is a node of a micrograd-like class. Those have no shape."""
+    return is_node(data) and not isinstance(data, Node) and not hasattr(type(data), "shape")
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -75,12 +87,18 @@ def as_classes(y: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:
 
 def one_node(f: Callable[..., Any], *inputs: Value) -> Any:
     """`f` at Values, recorded, as a node that holds one number."""
-    with recording():
-        output = f(*inputs)
+    try:
+        with recording():
+            output = f(*inputs)
+    except TypeError as error:
+        error.add_note(_CALLED_WITH)
+        raise
     while isinstance(output, (list, tuple)) and len(output) == 1:
         output = output[0]
     if isinstance(output, (int, float, np.number, np.bool_)):  # a flat piece, as in max(0, x)
         return Tensor(float(output), requires_grad=False)
+    if is_node(output) and not isinstance(output, Node):
+        raise TypeError(f"the function gave a node of another engine. {_CALLED_WITH}")
     if not isinstance(output, Node) or np.size(output.output) != 1:
         got = f"shape {np.shape(output.output)}" if isinstance(output, Node) else repr(output)
         raise TypeError(f"the function must return one number, got {got}")

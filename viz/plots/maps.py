@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ... import nn
 from ...nn.data import as_rows
+from ..readers.models import is_model
 from . import style
-from .inputs import as_array, as_classes, as_names
+from .inputs import as_array, as_classes, as_names, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,12 +29,8 @@ def plot_attention(
     ['the', 'cat']
     """
     maps = as_array(weights)
-    if (
-        maps.ndim < 2
-        or not maps.size
-        or np.prod(maps.shape[:-3]) > 1
-        or (np.prod(maps.shape[:-2]) > MOST_HEADS)
-    ):
+    examples, heads = np.prod(maps.shape[:-3]), np.prod(maps.shape[:-2])
+    if maps.ndim < 2 or not maps.size or examples > 1 or heads > MOST_HEADS:
         raise ValueError(
             f"weights has shape {maps.shape}, but a map is (queries, keys), or (heads, queries, "
             f"keys) for up to {MOST_HEADS} heads; pick one example or head, as in weights[0]"
@@ -78,14 +74,15 @@ def plot_attention(
 def plot_embeddings(
     vectors: Any, labels: Any = None, *, classes: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Each row of `vectors`, or of an `nn.Embedding`, as a point, with its label and its class.
+    """Each row of `vectors`, or of an Embedding, as a point, with its label and its class.
 
     Vectors of more than two numbers are projected on their first two principal components.
 
     >>> viz.plot_embeddings([[0, 0, 1], [0, 1, 0], [1, 0, 0]], ["a", "b", "c"]).get_xlabel()
     'component 1 (50% of the variance)'
     """
-    rows = as_rows(vectors.weight if isinstance(vectors, nn.Embedding) else vectors, "vectors")
+    table = getattr(vectors, "weight", vectors) if is_model(vectors) else vectors
+    rows = as_rows(plain(table), "vectors")
     if rows.ndim != 2:
         raise ValueError(f"vectors has one vector a row, so two axes; got shape {rows.shape}")
     labels = [] if labels is None else as_names(labels, len(rows), "labels")

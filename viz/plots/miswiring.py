@@ -17,6 +17,8 @@ from .probe import Probe
 
 def broadcasts(probe: Probe) -> Iterator[Finding]:
     """A loss that compares every output with every target."""
+    if not any(wire.is_array for wire in probe.anatomy.order):
+        return
     outputs = _made_from(probe, lambda wire: wire.trained or probe.anatomy.inside(wire))
     for wire in probe.anatomy.order:
         gate = wire.gate
@@ -92,15 +94,18 @@ def _losses(probe: Probe) -> Iterator[tuple[str, str, list[TracedWire]]]:
     entering: dict[TracedGroup, dict[TracedWire, None]] = {}
     chain = probe.anatomy.chain
     for wire in probe.anatomy.order:
-        moving = [x for x in wire.inputs if x is not None and x.requires_grad and x.gate]
         if wire.gate and wire.gate.expects in _SQUASHED:
-            yield wire.gate.name, wire.gate.expects, moving[:1]
+            yield wire.gate.name, wire.gate.expects, _computed_inputs(wire)[:1]
         elif call := next((g for g in chain(wire) if g.kind == "Loss"), None):
-            outer = (x for x in moving if call not in chain(x))
+            outer = (x for x in _computed_inputs(wire) if call not in chain(x))
             entering.setdefault(call, {}).update(dict.fromkeys(outer))
     for group, wires in entering.items():
         if (expects := named(group.name).expects) in _SQUASHED:
             yield group.name, expects, list(wires)
+
+
+def _computed_inputs(wire: TracedWire) -> list[TracedWire]:
+    return [x for x in wire.inputs if x is not None and x.requires_grad and x.gate]
 
 
 def _before_rearranging(wire: Any) -> TracedWire:
@@ -127,6 +132,9 @@ def unregistered(probe: Probe) -> Iterator[Finding]:
     run, anatomy = probe.run, probe.anatomy
     listed_wires = {weight.wire for weights in run.layers.values() for weight in weights}
     listed_wires |= set(run.frozen)
+    unlisted = [wire for wire in [*run.loose, *run.maybe] if wire not in listed_wires]
+    if not unlisted:
+        return
     calls = {anatomy.chain(user)[0] for user in probe.users(listed_wires)}  # not another model's
 
     def reads_weights(user: TracedWire) -> bool:
@@ -134,7 +142,7 @@ def unregistered(probe: Probe) -> Iterator[Finding]:
 
     where: dict[str, None] = {}
     sure = set(run.loose)
-    for wire in (wire for wire in [*run.loose, *run.maybe] if wire not in listed_wires):
+    for wire in unlisted:
         for user in probe.users([wire]):
             if calls and anatomy.chain(user)[0] not in calls:
                 continue
@@ -206,7 +214,6 @@ def _cuts(probe: Probe) -> list[str]:
         elif wire.gate is None:
             readers = anatomy.readers.get(wire) or [wire]
             chain = anatomy.chain(readers[0])
-            found[f"by {how} on the way into {anatomy.title(chain) if chain else 'the loss'}"] = (
-                None
-            )
+            place = anatomy.title(chain) if chain else "the loss"
+            found[f"by {how} on the way into {place}"] = None
     return list(found)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,15 +53,15 @@ class Probe:
         found = [self._layer(name, weights) for name, weights in run.layers.items()]
         self.layers = sorted(found, key=lambda layer: layer.depth)
 
-    def users(self, wires: Iterable[TracedWire | None]) -> Iterator[TracedWire]:
+    def users(self, wires: Iterable[TracedWire | None]) -> list[TracedWire]:
         """The model's gates that compute with these wires, or with their transposes."""
+        readers, found = self.anatomy.readers, []
         waiting = [wire for wire in wires if wire]
         while waiting:
-            for user in self.anatomy.readers.get(waiting.pop(), ()):
-                if user.gate and user.gate.reshapes:
-                    waiting.append(user)
-                elif self.anatomy.inside(user):  # a penalty reads the weights too
-                    yield user
+            users = dict.fromkeys(user for wire in waiting for user in readers[wire])
+            waiting = [user for user in users if user.gate and user.gate.reshapes]
+            found += [user for user in users if user.gate and not user.gate.reshapes]
+        return [user for user in found if self.anatomy.inside(user)]  # a penalty reads them too
 
     def _layer(self, name: str, weights: list[TracedWeight]) -> LayerGradient:
         wires = [weight.wire for weight in weights]

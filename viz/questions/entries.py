@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from ...autograd import gates
 
@@ -53,6 +54,7 @@ ADVICE = {
 }
 
 
+@lru_cache(maxsize=1024)  # a class types the same few numbers again and again
 def read_number(typed: str) -> float | str:
     """The number, or else a key of `ADVICE`.
 

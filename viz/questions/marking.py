@@ -113,6 +113,8 @@ def agrees(entry: float, number: float, precision: int) -> bool:
     asked = 10.0**-precision
     if size >= 1e5 and (number % 1 or size >= 1e12):
         asked = size / 1000  # four significant digits will do
+    if off > asked:
+        return False
     last = _last_place(entry)
     cut_short = last < 0.5 * asked and abs(entry) < size and off < 0.999 * last
     return cut_short or off <= 0.500001 * min(last, asked)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -31,13 +32,28 @@ def run_loss(model: Any, X: Any, y: Any, loss: Any) -> ModelRun:
     X, y = _inputs(model, X), _tensor(model, y, "y")
     with _untouched(model), torch.enable_grad():
         with _stepwise(model), record(largest=math.inf, functions=False):
-            value = loss(model(X), y)
+            outputs = model(X)
+            if loss is torch.nn.functional.mse_loss:
+                _refuse_other_shapes(outputs, y)
+            value = loss(outputs, y)
         if not (isinstance(value, torch.Tensor) and value.numel() == 1):
             raise TypeError(
                 "the loss function must give a tensor of one number: take the mean, and leave "
                 f"out .item(); got {getattr(value, 'shape', type(value).__name__)}"
             )
         return _run(model, value, gradients=True)
+
+
+def _refuse_other_shapes(outputs: Any, y: Any) -> None:
+    """A classifier's scores meet its labels in mse_loss when the loss was left out."""
+    shapes = [tuple(x.shape) for x in (*_tensors(outputs)[:1], y)]
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(
+            f"mse_loss, the default, cannot compare outputs of shape {shapes[0]} with targets of "
+            f"shape {shapes[1]}; pass your own loss, such as F.cross_entropy"
+        ) from None
 
 
 def run_forward(model: Any, X: Any) -> ModelRun:
@@ -54,6 +70,31 @@ def predictions(model: Any, rows: np.ndarray) -> np.ndarray:
     with _untouched(model), torch.no_grad():
         model.eval()
         return _tensors(model(_tensor(model, rows, "X")))[0].cpu().double().numpy()
+
+
+def takes_tensors(f: Any) -> bool:
+    """Whether this is a PyTorch module, or one of PyTorch's own functions."""
+    torch = sys.modules.get("torch")
+    package = str(getattr(f, "__module__", "")).partition(".")[0]
+    return torch is not None and (isinstance(f, torch.nn.Module) or package == "torch")
+
+
+def derivatives(f: Any, xs: Any, order: int) -> np.ndarray:
+    """A row for `f` at each of `xs`, and one for each derivative up to `order`."""
+    import torch
+
+    model = f if isinstance(f, torch.nn.Module) else torch.nn.Identity()
+    column = _tensor(model, np.array(xs, float)[:, None], "x").requires_grad_()
+    with _untouched(model), torch.enable_grad():
+        model.eval()
+        rows = [_tensors(f(column.clone()))[0]]  # a layer may work in place
+        if rows[0].numel() != len(xs):
+            got = rows[0].numel() // len(xs)
+            raise TypeError(f"the function must return one number, and this one returns {got}")
+        for _ in range(order):  # each output depends on its own row alone, so one pass serves all
+            total = rows[-1].sum() + 0 * column.sum()  # a constant has the slope 0
+            rows += torch.autograd.grad(total, column, create_graph=True)
+    return np.array([row.detach().cpu().double().numpy().ravel() for row in rows])
 
 
 @contextmanager

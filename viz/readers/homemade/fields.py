@@ -103,6 +103,11 @@ def value_attribute(stored: dict[str, Any], names: _Names | None = None) -> str:
     )
 
 
+def number_of(node: Any) -> float:
+    stored = attributes(node)
+    return as_number(stored[value_attribute(stored)])
+
+
 def gradient_attribute(stored: dict[str, Any], names: _Names | None = None) -> str | None:
     for name in (names or _by_name(*stored)).gradient:
         if stored[name] is None or is_number(stored[name]):
@@ -279,9 +284,7 @@ def _read_rule(found: Fields, node: Any, rule: FunctionType, kind: type) -> None
             nodes, has_self = [kept, *nodes], True
         else:
             nodes.append(kept)
-    if (
-        not found.operands
-        or not (found.ordered or found.slopes)
-        and {*map(id, nodes)} == {*map(id, found.operands)}
-    ):
+    in_a_set = not (found.ordered or found.slopes)
+    same = in_a_set and {*map(id, nodes)} == {*map(id, found.operands)}
+    if same or not found.operands:
         found.operands, found.ordered = nodes, has_self
