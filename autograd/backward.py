@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Container, Iterable
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -55,13 +54,16 @@ def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
     listed: dict[Any, Any] = Skipping(skip) if skip else {}
     listed[None] = None  # an input that is a bare number is None, and needs no visit
     waiting: list[Any] = [None]  # this None ends the loop, once the root has been listed
-    node, is_listed = root, listed.__contains__
+    node = root
     while node is not None:
         a = node._a
         if type(a) is tuple:  # a gate with any number of inputs
-            if not all(map(is_listed, a)):
-                waiting += node, *filterfalse(is_listed, reversed(a))
-                node = waiting.pop()
+            waiting.append(node)
+            for operand in reversed(a):
+                if operand not in listed:
+                    waiting.append(operand)
+            if (first := waiting.pop()) is not node:
+                node = first
                 continue
         elif a not in listed:
             waiting.append(node)

@@ -66,8 +66,14 @@ class Gate(Record):
         self.declare(rules[0])
 
     def __call__(self, *operands: Any) -> Any:
-        if len(operands) == 1 == len(self.derivatives) and isinstance(operands[0], Interpreter):
-            return operands[0].apply(self, operands)
+        if len(operands) == 1 == len(self.derivatives):  # the usual calls, without the search below
+            (x,) = operands
+            if type(x) is float:
+                return self.on_floats(x)
+            if isinstance(x, Interpreter):
+                return x.apply(self, operands)
+            if type(x) is np.ndarray and x.dtype.kind == "f":
+                return self.on_arrays(x)
         if len(operands) != len(self.derivatives):
             raise TypeError(
                 f"{self.name} takes {len(self.derivatives)} input(s), one for each of its "

@@ -52,7 +52,10 @@ class Patches(Interpreter):
 def add_at(total: np.ndarray, keys: Sequence[Any], parts: Sequence[Any]) -> np.ndarray:
     """`total[key] += part` for each, where an index that repeats adds every time."""
     for key, part in zip(keys, parts):
-        if np.ndarray not in map(type, key) or not any(map(_may_repeat, key)):
+        if np.ndarray not in map(type, key):
+            view = _read(total, key)
+            view += part
+        elif not any(map(_may_repeat, key)):
             total[key] += part
         elif len(key) == 1 and total.flags.c_contiguous:  # add.at is ten times as fast in 1-D
             width = math.prod(total.shape[1:])

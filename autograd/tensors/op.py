@@ -19,7 +19,7 @@ _recorders: list[Rule] = []
 
 
 def records_ops(function: Any) -> Any:
-    """Name the function that applies an Op to Values alone, whose result is an array too."""
+    """Name the function that applies an Op to Values and Tensors. Its file imports this one."""
     _recorders.append(function)
     return function
 
@@ -35,6 +35,9 @@ class Op(Record):
     Like a Gate's, the rules use only operators, gates and other Ops, and change no array.
     A `linear` Op only moves and adds the numbers of its inputs, so it is its own derivative.
 
+    `saves` computes, from the inputs, an array that the kernel and the rules both need. They get
+    it as the keyword `saved` when they run on a Tensor's bare numbers, and at no other time.
+
     >>> flip = ag.Op("flip", "⇅", lambda x: x[::-1], [lambda upstream, x, out: flip(upstream)])
     >>> x = Tensor([1, 2, 3])
     >>> flip(x).backward([10, 20, 30])
@@ -43,6 +46,7 @@ class Op(Record):
     """
 
     linear = False
+    saves: Rule | None = None
 
     def __init__(
         self,
@@ -52,16 +56,17 @@ class Op(Record):
         vjps: Sequence[Rule] | Rule,
         *,
         linear: bool = False,
+        saves: Rule | None = None,
     ) -> None:
         self.name, self.symbol, self.kernel, self.vjps = name, symbol, kernel, vjps
-        self.linear = linear
+        self.linear, self.saves = linear, saves
         self.declare(vjps if callable(vjps) else next(iter(vjps), kernel))
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
         leader: Any = leader_of(operands)
         if leader is None:
             return self.kernel(*operands, **params)
-        if leader.rank > 1:
+        if leader.rank > 2:  # a symbol
             return leader.apply(self, operands, **params)
         return _recorders[0](self, operands, params)
 
@@ -117,8 +122,10 @@ def axes_of(name: str, shape: tuple[int, ...], axis: Any, extra: int = 0) -> tup
         return tuple(range(ndim))
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
+    if type(axis) is tuple and len(axis) == 1 and type(axis[0]) is int:
+        return axes_of(name, shape, axis[0], extra)
     if isinstance(axis, (Interpreter, float)):
-        other = f"; for the {name} of two, use ag.{name}imum(a, b)" * (name in ("max", "min"))
+        other = f"; to compare two, use ag.{name}imum(a, b)" if name in ("max", "min") else ""
         raise TypeError(f"{name}'s axis is a whole number, got a {type(axis).__name__}{other}")
     try:
         return np.lib.array_utils.normalize_axis_tuple(axis, ndim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import string
 from collections.abc import Sequence
 from functools import partial
@@ -37,7 +38,7 @@ def _product(product: Rule, factors: Sequence[Any], chain: bool) -> Any:
 
 def _matmul(a: Any, b: Any, chain: bool = False) -> Any:
     if a.ndim > 2 and b.ndim == 2:  # one large product is much faster than a batch of small ones
-        rows = a.reshape(np.prod(a.shape[:-1]), a.shape[-1])
+        rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
         return _matmul(rows, b, chain).reshape(*a.shape[:-1], b.shape[1])
     return _product(np.dot if a.ndim == b.ndim == 2 else np.matmul, (a, b), chain)
 
@@ -66,7 +67,7 @@ def _matmul_vjp(index: int, g: Any, factors: Any, out: Any, chain: bool = False)
     if index == 0:
         share = unbroadcast(chain_product(g, b.swapaxes(-1, -2)), a.shape)
     elif b.ndim == 2:  # one matrix served the whole batch, so the batch is only more rows
-        rows = int(np.prod(a.shape[:-1]))
+        rows = math.prod(a.shape[:-1])
         share = chain_product(a.reshape(rows, a.shape[-1]).T, g.reshape(rows, b.shape[1]))
     else:
         share = unbroadcast(chain_product(a.swapaxes(-1, -2), g), b.shape)

@@ -40,7 +40,16 @@ def _reduction(name: str, symbol: str, kernel: Rule, local: Rule, selects: bool 
     return row(name, symbol, kernel, [vjp])
 
 
+def _many_short_rows(x: Any, axis: Axes, longest: int) -> bool:
+    """Whether `axis` runs along such rows. NumPy's reductions are slow to start on each row."""
+    last = type(x) is np.ndarray and x.size > 1000 and axis == (x.ndim - 1,)
+    return last and x.shape[-1] <= longest and x.flags.c_contiguous
+
+
 def _sum(x: Any, axis: Axes, keepdims: bool = True) -> Any:
+    if _many_short_rows(x, axis, 128):
+        totals = np.einsum("...i->...", x)
+        return totals[..., None] if keepdims else totals
     return np.add.reduce(x, axis, keepdims=keepdims)
 
 
@@ -91,12 +100,18 @@ def _others(rows: Any) -> Any:
 
 
 def _shift(x: Any, axis: Axes) -> Any:
-    return gates.shift.on_arrays(np.maximum.reduce(x, axis, keepdims=True, initial=-np.inf))
+    """The largest score, which softmax subtracts to keep exp from overflowing."""
+    if _many_short_rows(x, axis, 32):
+        top = x.reshape(-1, x.shape[-1]).T.copy().max(0).reshape(*x.shape[:-1], 1)
+    else:
+        top = np.maximum.reduce(x, axis, keepdims=True, initial=-np.inf)
+    return gates.shift.on_arrays(top)
 
 
 def _softmax(x: Any, axis: Axes) -> Any:
     powers = np.exp(x - _shift(x, axis))
-    return powers / _sum(powers, axis)
+    powers /= _sum(powers, axis)
+    return powers
 
 
 def _log_softmax(x: Any, axis: Axes) -> Any:
@@ -114,7 +129,7 @@ def _centred(g: Any, p: Any, axis: Axes) -> Any:
     """g − p·Σg. A second round changes nothing in exact arithmetic, but where p rounds to 1
     it restores that element's tiny gradient from the others'."""
     for _ in range(2):
-        g = g - p * g.sum(axis, keepdims=True)
+        g = g - p * SUM(g, axis=axis, keepdims=True)
     return g
 
 

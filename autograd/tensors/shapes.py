@@ -203,7 +203,8 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0
 
 
 def _sizes(first: Any, *more: int) -> tuple[Any, ...]:
-    return tuple(first) if np.iterable(first) and not more else (first, *more)
+    several = not more and type(first) is not int and np.iterable(first)
+    return tuple(first) if several else (first, *more)
 
 
 def _parts(name: str, parts: Iterable[Any]) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backward import NOTHING
+from ..gate import Gate
 from ..node import Node
 from ..plumbing.masked import Masked, through
 from ..scope import tracing
@@ -21,9 +22,11 @@ from .storage import Storage
 class Shares(Methods, Storage):
     """`send_back` is the usual pass. The methods with masks serve `plumbing/masked.py`."""
 
-    # `_a` has the inputs, and `_constants` the places of those that needed no gradient at the time.
-    __slots__ = ("_constants", "params", "seen")
+    # `_constants` has the places of the inputs that had requires_grad=False in the forward pass.
+    # `_saved` is what the Op's `saves` computed then, or None.
+    __slots__ = ("_constants", "_saved", "inputs", "params", "seen")
     _constants: Any
+    _saved: Any
 
     def new_leaf(self, array: np.ndarray, requires_grad: bool = False) -> Any:
         """A new leaf Tensor with these numbers."""
@@ -33,21 +36,19 @@ class Shares(Methods, Storage):
         """The chain rule: send each input its share of the upstream gradient, to be added up."""
         if type(upstream) is not np.ndarray:
             upstream = gradient[self] = self.gather(upstream)
-        for index, operand in enumerate(self._a):
-            so_far = gradient.get(operand)
-            if so_far is not None and operand.requires_grad:
+        for index, operand in enumerate(self.inputs):
+            if operand in gradient and operand.requires_grad:
                 share = self.plain_share(index, upstream)
                 if share is not None:
+                    so_far = gradient[operand]
                     gradient[operand] = share if so_far is NOTHING else so_far + share
 
     def plain_share(self, index: int, upstream: np.ndarray) -> Any:
         """What goes back along input wire `index`, in plain arithmetic. None is nothing."""
-        if index in self._constants:  # it had requires_grad=False in the forward pass
+        if index in self._constants:
             return None
         gate, seen = self.gate, self.seen
-        if isinstance(gate, Op):
-            share = gate.vjp(index, upstream, seen, self.output, self.params)
-        else:
+        if isinstance(gate, Gate):
             local = gate.local(index, seen, self.output)
             if type(local) is not float:
                 share = upstream * local
@@ -55,9 +56,14 @@ class Shares(Methods, Storage):
                 share = upstream if local == 1.0 else upstream * local
             else:
                 return None
+        else:
+            params = self.params if self._saved is None else self.params | {"saved": self._saved}
+            share = gate.vjp(index, upstream, seen, self.output, params)
         like = seen[index]
-        fits = type(share) is type(like) is np.ndarray and share.dtype is like.dtype
-        if fits and share.shape == like.shape != ():
+        if type(share) is type(like) is np.ndarray:
+            if share.dtype is like.dtype and share.shape == like.shape != ():
+                return share
+        elif type(share) is Patches:
             return share
         return self._fitted(index, share)
 
@@ -67,7 +73,7 @@ class Shares(Methods, Storage):
             return share
         if type(share) is float:
             share = np.float64(share)
-        if not self._a[index].is_array:  # a Value
+        if not self.inputs[index].is_array:  # a Value
             share = unbroadcast(share, ())
             return as_tensor(share).to_value() if isinstance(share, Node) else float(share)
         like = self.seen[index]
@@ -75,7 +81,7 @@ class Shares(Methods, Storage):
         return share if share.dtype == like.dtype else share.astype(like.dtype)
 
     def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
-        if index in self._constants or not self._a[index].requires_grad:
+        if index in self._constants or not self.inputs[index].requires_grad:
             return None
         operands, output = self.operands() if create_graph else (self.seen, self.output)
         if isinstance(self.gate, Op):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy as copied
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..gate import Gate
 from ..kernels import QUIET
 from ..node import FROM_NO_GRAD, NO_MARKS, Node, are_two_parameters
 from ..plumbing.coercion import as_float, as_floats, not_a_label
-from ..scope import active_group, current, is_recording, tracing
+from ..scope import current, is_recording, tracing
 from ..value import Value
 from .comparing import compare_parameters
 from .indexing import INDEX
@@ -25,6 +26,7 @@ from .shares import Shares
 from .storage import DETACHED_WEIGHT, SHARED, VIEW
 
 _NO_PARAMS = Node.params
+_blank = object.__new__  # makes an instance without calling `__init__`, which is for leaves
 _FLOAT64 = np.dtype(np.float64)
 _VIEWS = frozenset({INDEX, RESHAPE, TRANSPOSE, BROADCAST, EINSUM})  # in NumPy, these can give one
 
@@ -34,7 +36,7 @@ def _operator(gate: Any, plain: Any = None, reflected: bool = False) -> Callable
 
     def operator(a: Any, b: Any) -> Any:
         operands = (b, a) if reflected else (a, b)
-        if isinstance(b, (Tensor, float, int, np.ndarray)):
+        if type(b) is Tensor or isinstance(b, (float, int, np.ndarray, Tensor)):
             return record(gate, operands, _NO_PARAMS)
         return (plain or gate)(*operands)
 
@@ -63,27 +65,36 @@ class Tensor(Shares):
             # Given nodes, it is a gate that keeps their gradients: the stack of a list, or a copy.
             if isinstance(data, Node) or made.gate is not STACK or tracing():
                 made = record(gates.identity, (made,), _NO_PARAMS)
-            self._become(made.output, made.gate, made.inputs, made.seen, made.params)
+            self._fill(made.output, made.gate, made.inputs, made.seen, made.params)
             self._constants, self.group = made._constants, made.group
             if tracer := tracing():
                 tracer.record(self, self.gate, self.inputs, self.seen, self.params)
         else:
             numbers = made.data if isinstance(made, Node) else made
-            self._become(np.array(numbers, order="C"), None, (), (), _NO_PARAMS)
+            self._fill(np.array(numbers, order="C"))
         self.label, self.requires_grad = label, bool(requires_grad)
 
-    def _become(self, output: Any, gate: Any, inputs: Any, seen: Any, params: Any) -> None:
+    def _fill(
+        self,
+        output: Any,
+        gate: Any = None,
+        inputs: Any = (),
+        seen: Any = (),
+        params: Any = _NO_PARAMS,
+        group: Any = None,
+        constants: Any = (),
+        given: Any = None,
+        saved: Any = None,
+    ) -> None:
+        """Set every field of a new Tensor. Given only an output, it is a constant."""
         self._array = self.output = output
-        self.gate, self._a = gate, inputs
-        self.seen, self.params = seen, params
+        self._a = self.inputs = inputs
+        self.gate, self.seen, self.params = gate, seen, params
         self.label, self.marks, self.requires_grad = "", NO_MARKS, gate is not None
-        self._handed = self._origin = self._grad = self._given = self.group = None
-        self._constants, self._grad_state = (), SHARED
-
-    @property
-    def inputs(self) -> tuple[Any, ...]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        """The node on each of the gate's inputs."""
-        return self._a
+        self.group, self._constants = group, constants
+        self._given, self._saved = given, saved
+        self._handed = self._origin = self._grad = None
+        self._grad_state = SHARED
 
     def given(self, index: int) -> Any:
         """The very array that was passed as input `index`, if it was one and is still alive."""
@@ -164,9 +175,10 @@ class Tensor(Shares):
         return super().__getstate__() | own
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._become(state["data"], None, (), state["seen"], state["params"])
+        self._fill(state["data"], None, state["inputs"], state["seen"], state["params"])
         self._constants = set(state["frozen"]) or ()
 
+    __rtruediv__ = _operator(gates.div, reflected=True)
     __add__, __radd__ = _operator(gates.add), _operator(gates.add, reflected=True)
     __sub__, __rsub__ = _operator(gates.sub), _operator(gates.sub, reflected=True)
     __mul__, __rmul__ = _operator(gates.mul), _operator(gates.mul, reflected=True)
@@ -179,8 +191,8 @@ def constant(array: np.ndarray, given: Any = None) -> Tensor:
 
     `given` is the caller's own array of these numbers, whose name a picture shows.
     """
-    tensor = object.__new__(Tensor)
-    tensor._become(array, None, (), (), _NO_PARAMS)
+    tensor = _blank(Tensor)
+    tensor._fill(array)
     if type(given) is np.ndarray:
         tensor._given = {0: weakref.ref(given)}
     return tensor
@@ -188,57 +200,61 @@ def constant(array: np.ndarray, given: Any = None) -> Tensor:
 
 @records_ops
 def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any:
-    """The forward pass through one gate or operation."""
-    inputs: list[Any] = []
-    seen: list[Any] = []
-    tracked = False
-    frozen: Any = ()
-    given: Any = None
+    """The forward pass through one gate or operation. Every computed Tensor is made here."""
+    # 1. Read each operand's node and numbers.
+    inputs, seen = operands, []
+    needs_grad, constants, given = False, (), None
     for x in operands:
         if isinstance(x, Tensor):
             numbers = x._array
             if x._handed is not None and (gate is not INDEX or x._handed is VIEW):
                 numbers = x.snapshot()  # a look-up copies only what it reads, in `_note_origin`
-            if x.requires_grad:
-                inputs.append(x)
-                seen.append(numbers)
-                tracked = True
-                continue
-        elif type(gate) is Gate and (type(x) is float or type(x) is int and abs(x) < 2**53):
-            x, numbers = None, float(x)
         else:
             if type(x) is np.ndarray:
                 given = given or {}
-                given[len(inputs)] = weakref.ref(x)
-            x, numbers = _other_operand(x, gate, operands)
+                given[len(seen)] = weakref.ref(x)
+            if type(gate) is Gate and (type(x) is float or type(x) is int and abs(x) < 2**53):
+                x, numbers = None, float(x)
+            else:
+                x, numbers = _other_operand(x, gate, operands)
+            inputs = [*inputs] if inputs is operands else inputs
+            inputs[len(seen)] = x  # pyright: ignore[reportIndexIssue]
         if x is not None:
             if x.requires_grad:
-                tracked = True
+                needs_grad = True
             else:
-                frozen = frozen or set()
-                frozen.add(len(inputs))
-        inputs.append(x)
+                constants = constants or set()
+                constants.add(len(seen))
         seen.append(numbers)
+
+    # 2. Compute the output, with NumPy's warnings off.
+    saved = None
     try:
-        if isinstance(gate, Op):
+        if isinstance(gate, Gate):
+            output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
+        elif gate.saves is None:
             output = QUIET.copy().run(gate.kernel, *seen, **params)
         else:
-            output = QUIET.copy().run(gate.array or gate.on_arrays, *seen)
+            saved = QUIET.copy().run(gate.saves, *seen, **params)
+            output = QUIET.copy().run(gate.kernel, *seen, **params, saved=saved)
     except (ValueError, IndexError) as error:
         raise _shape_error(gate, seen, error) from None
-    group = current.get() and active_group()
+    group = current.get()
+    if group is not None and group.thread != get_ident():  # another thread's block
+        group = None
     if type(output) is not np.ndarray or output.dtype is not _FLOAT64 and output.dtype.kind != "f":
         if gate in gates.COMPARISONS:
             tracer = group and group.tracer
             return tracer.record(output, gate, inputs, seen, params) if tracer else output
         output = as_floats(output)
-    node = object.__new__(Tensor)
-    if tracked and (group is None or group.recording):
-        node._become(output, gate, tuple(inputs), tuple(seen), params)
-        node.group, node._constants, node._given = group, frozen, given
+
+    # 3. Make its node, which keeps its inputs only if a gradient can go back to one of them.
+    node = _blank(Tensor)
+    if needs_grad and (group is None or group.recording):
+        node._fill(output, gate, tuple(inputs), tuple(seen), params, group, constants, given, saved)
     else:
-        node._become(output, None, (), (), _NO_PARAMS)
-        if tracked or any(x is not None and "no_grad" in x.marks for x in inputs):
+        node._fill(output)
+        if needs_grad or any(x is not None and "no_grad" in x.marks for x in inputs):
             node.marks = FROM_NO_GRAD
     if gate in _VIEWS and isinstance(inputs[0], Tensor):
         _note_origin(node, inputs[0], gate, params)

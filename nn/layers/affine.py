@@ -15,11 +15,16 @@ from ...autograd.tensors.shapes import unbroadcast
 def _affine(x: Any, W: Any, *more: Any, pairs: int = 1) -> np.ndarray:
     total = _rows(x).dot(W.T)
     if pairs == 2:
-        h, U, *biases = more
-        more = (_rows(h).dot(U.T), *([biases[0] + biases[1]] if biases else []))
-    for term in more:
-        total = np.add(total, term, total if total.dtype is term.dtype else None)
+        total = add_into(total, _rows(more[0]).dot(more[1].T))
+        more = more[2:] and (more[2] + more[3],)  # the two biases, if there are any
+    if more:
+        total = add_into(total, more[0])
     return total if x.ndim == 2 else total.reshape(*x.shape[:-1], total.shape[1])
+
+
+def add_into(total: Any, term: Any) -> Any:
+    """`total += term`, unless that would round float64 to float32."""
+    return np.add(total, term, total if total.dtype is term.dtype else None)
 
 
 def _rows(x: Any) -> Any:

@@ -5,6 +5,7 @@ As in PyTorch, one matrix holds the weights of all of a cell's gates, one above 
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd import Tensor
 from ...autograd.tensors.indexing import Patches
+from ...autograd.tensors.op import along
 from ...autograd.tensors.tensor import record
 from ..module import Module
 from .affine import AFFINE
@@ -28,11 +30,15 @@ def _named(label: str, node: Tensor) -> Tensor:
     return node
 
 
+@lru_cache(256)
+def _place_of_block(shape: tuple[int, ...], index: int, count: int) -> dict[str, Any]:
+    size = shape[-1] // count
+    return {"key": along(len(shape) - 1, slice(index * size, (index + 1) * size))}
+
+
 def _block(z: Tensor, index: int, count: int) -> Tensor:
     """One gate's part of `z`, which has `count` gates side by side."""
-    size = z.shape[-1] // count
-    key = (*[slice(None)] * (z.ndim - 1), slice(index * size, (index + 1) * size))
-    return record(BLOCK, (z,), {"key": key})
+    return record(BLOCK, (z,), _place_of_block(z.shape, index, count))
 
 
 def rnn_step(x: Any, state: Any, weights: Any, nonlinearity: str) -> tuple[Tensor, ...]:

@@ -13,6 +13,7 @@ from ...autograd import gates
 from ...autograd.tensors.products import chain_product
 from ..module import Module
 from ..operands import numbers_of
+from .affine import add_into
 from .building import as_input, shape_error, sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
@@ -32,15 +33,22 @@ def _as_matrix(x: Any, axes: int) -> Any:
     return x.reshape(math.prod(x.shape[:axes]), math.prod(x.shape[axes:]))
 
 
-def _convolve(x: np.ndarray, filters: np.ndarray, *bias: np.ndarray, windows: Windows) -> Any:
+def _cells(x: Any, *weights: Any, windows: Windows, saved: Any = None) -> Any:
+    """The image's windows, which the forward pass saves for the backward pass."""
+    return UNFOLD(x, windows=windows) if saved is None else saved
+
+
+def _convolve(x: Any, filters: Any, *bias: Any, windows: Windows, saved: Any = None) -> Any:
     """Y = F·X + b, where F has a row for each filter and X a column for each window."""
-    cells = UNFOLD(x, windows=windows)
+    cells = _cells(x, windows=windows, saved=saved)
     y = _as_matrix(filters, 1) @ _as_matrix(cells, 2)
-    y = y + bias[0][:, None] if bias else y
+    y = add_into(y, bias[0][:, None]) if bias else y
     return _batch_first(y.reshape(len(filters), *cells.shape[2:]))
 
 
-def _convolve_vjp(index: int, g: Any, operands: Any, out: Any, windows: Windows) -> Any:
+def _convolve_vjp(
+    index: int, g: Any, operands: Any, out: Any, windows: Windows, saved: Any = None
+) -> Any:
     x, filters, g = operands[0], operands[1], _batch_last(g)
     dy = _as_matrix(g, 1)
     if index == 0:  # dX = Fᵀ·dY, with each window put back on its pixels
@@ -48,24 +56,30 @@ def _convolve_vjp(index: int, g: Any, operands: Any, out: Any, windows: Windows)
         cells = cells.reshape(x.shape[1], math.prod(windows.size), *g.shape[1:])
         return FOLD(cells, windows=windows, image=x.shape[2:])
     if index == 1:  # dF = dY·Xᵀ
-        return chain_product(dy, _as_matrix(UNFOLD(x, windows=windows), 2).T).reshape(filters.shape)
+        cells = _cells(x, windows=windows, saved=saved)
+        return chain_product(dy, _as_matrix(cells, 2).T).reshape(filters.shape)
     return dy.sum(1)
 
 
-def _max_pool(x: np.ndarray, windows: Windows) -> Any:
-    return _batch_first(UNFOLD(x, windows=windows, fill=-np.inf).max(1))
+def _pooled_cells(x: Any, windows: Windows, saved: Any = None) -> Any:
+    """The windows again, padded with −inf so that the padding never wins."""
+    return UNFOLD(x, windows=windows, fill=-np.inf) if saved is None else saved
 
 
-def _max_pool_vjp(g: Any, x: Any, out: Any, windows: Windows) -> Any:
+def _max_pool(x: np.ndarray, windows: Windows, saved: Any = None) -> Any:
+    return _batch_first(_pooled_cells(x, windows, saved).max(1))
+
+
+def _max_pool_vjp(g: Any, x: Any, out: Any, windows: Windows, saved: Any = None) -> Any:
     """Each window's gradient goes to its largest pixel, or in equal shares to those that tie."""
-    cells = UNFOLD(numbers_of(x), windows=windows, fill=-np.inf)
-    won = np.equal(cells, _batch_last(numbers_of(out))[:, None], out=cells)
-    share = _batch_last(g)[:, None] / np.maximum(won.sum(1, keepdims=True), 1)
-    return FOLD(gates.chain(share, won), windows=windows, image=x.shape[2:])
+    won = _pooled_cells(numbers_of(x), windows, saved) == _batch_last(numbers_of(out))[:, None]
+    winners = won.sum(1, np.min_scalar_type(won.shape[1]), keepdims=True)
+    share = _batch_last(g)[:, None] / np.maximum(winners, 1).astype(out.dtype)
+    return FOLD(gates.chain(share, won.astype(out.dtype)), windows=windows, image=x.shape[2:])
 
 
-CONVOLVE = ag.Op("conv", "conv", _convolve, _convolve_vjp)
-MAX_POOL = ag.Op("max_pool", "max", _max_pool, [_max_pool_vjp])
+CONVOLVE = ag.Op("conv", "conv", _convolve, _convolve_vjp, saves=_cells)
+MAX_POOL = ag.Op("max_pool", "max", _max_pool, [_max_pool_vjp], saves=_pooled_cells)
 
 
 class _Sliding(Module):

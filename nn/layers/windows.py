@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,23 +22,25 @@ class Windows(NamedTuple):
     before: Ints  # the padding
     after: Ints
 
+    @lru_cache(64)  # noqa: B019
     def places(self, image: Ints) -> Ints:
         """How many places the window takes along each axis."""
         return tuple(
             (n + a + b - d * (k - 1) - 1) // s + 1 for n, k, s, d, a, b in zip(image, *self)
         )
 
+    @lru_cache(64)  # noqa: B019
     def border(self, image: Ints) -> tuple[Ints, tuple[slice, ...]]:
         """The shape of the padded image, and where the image lies in it."""
         shape = tuple(a + n + b for n, a, b in zip(image, self.before, self.after))
         return shape, tuple(slice(a, a + n) for n, a in zip(image, self.before))
 
-    def taps(self, image: Ints) -> Iterator[tuple[slice, ...]]:
+    @lru_cache(64)  # noqa: B019
+    def taps(self, image: Ints) -> list[tuple[slice, ...]]:
         """For each cell of the window, the pixels of the padded image that it passes over."""
         axes = zip(self.places(image), self.size, self.stride, self.dilation)
-        return itertools.product(
-            *[[slice(i * d, i * d + (n - 1) * s + 1, s) for i in range(k)] for n, k, s, d in axes]
-        )
+        runs = [[slice(i * d, i * d + (n - 1) * s + 1, s) for i in range(k)] for n, k, s, d in axes]
+        return list(itertools.product(*runs))
 
 
 def _unfold(x: np.ndarray, windows: Windows, fill: float = 0.0) -> np.ndarray:
@@ -49,7 +51,7 @@ def _unfold(x: np.ndarray, windows: Windows, fill: float = 0.0) -> np.ndarray:
     if shape != x.shape[2:]:
         padded = np.full_like(x, fill, order="C", shape=(channels, *shape, batch))
         padded[:, *inside] = pixels
-    taps = list(windows.taps(x.shape[2:]))
+    taps = windows.taps(x.shape[2:])
     places = windows.places(tuple(image))
     cells = np.empty_like(x, order="C", shape=(channels, len(taps), *places, batch))
     for cell, tap in enumerate(taps):

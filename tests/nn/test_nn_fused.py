@@ -42,6 +42,33 @@ def test_forward_mode_matches_finite_differences(case):
     assert_allclose(ag.jvp(f, (x,), (v,))[1], slope, atol=1e-8)
 
 
+def test_what_the_forward_pass_saved_gives_the_gradient_that_the_rule_alone_gives(case):
+    f, x = case[0], Tensor(case[1])
+    loss = f(x).sin().sum()
+    x.data[...] = x.data  # the saved arrays must not be the ones that are handed out
+    (slow,) = ag.gradients(loss, [x], create_graph=True)
+    for _ in range(2):
+        assert_allclose(ag.gradients(loss, [x])[0], slow.data, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize("gap", [0.0, 40.0, 80.0, 800.0])
+def test_cross_entropy_is_exact_however_sure_the_scores_are(gap):
+    scores, tail = Tensor([[gap, 0.0], [gap, 0.0]]), np.exp(-gap) / (1 + np.exp(-gap))
+    loss = nn.cross_entropy(scores, [0, 1])
+    loss.backward()
+    assert_allclose(loss.item(), gap / 2 + np.log1p(np.exp(-gap)), rtol=1e-15)
+    assert_allclose(2 * scores.grad, [[-tail, tail], [1 - tail, tail - 1]], rtol=1e-15)
+
+
+@pytest.mark.parametrize("width", [1, 5, 32, 33, 129])
+def test_many_short_rows_reduce_as_one_row_does(width):
+    x = np.random.default_rng(0).normal(size=(3, 400, width))
+    x[0, :3, 0] = np.inf, -np.inf, np.nan
+    for f in (ag.softmax, ag.log_softmax, ag.sum, ag.mean, ag.logsumexp):
+        rows = [f(Tensor(row), -1).data for row in x[0, :8]]
+        assert_allclose(f(Tensor(x), -1).data[0, :8], rows, rtol=1e-12, atol=1e-14)
+
+
 def test_a_pickled_graph_computes_its_own_gradients(case):
     f, x = case[0], Tensor(case[1])
     loss = f(x).sin().sum()
