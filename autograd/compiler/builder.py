@@ -60,7 +60,7 @@ class Operand:
     __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", reflected=True)
     __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", reflected=True)
     __and__, __or__ = _arithmetic("", "and_"), _arithmetic("", "or_")
-    __xor__ = _arithmetic("", "xor")
+    __xor__, __floordiv__ = _arithmetic("", "xor"), _arithmetic("", "udiv")
     __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "lshr")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     equals, differs = _comparison("=="), _comparison("!=")
@@ -129,6 +129,15 @@ class Operand:
     def store(self, value: Operand) -> None:
         self.function.let("store", value, self, align=1)
 
+    def peek(self) -> Operand:
+        """Load an integer that other threads write."""
+        return self.function.let("load_atomic", self, "acquire", 8, typ=INTEGER)
+
+    def swap(self, expected: Operand, new: Operand) -> Operand:
+        """Compare and swap, as one step among threads. Gives whether `new` was stored."""
+        pair = self.function.let("cmpxchg", self, expected, new, "seq_cst")
+        return self.function.let("extract_value", pair, 1)
+
     def prefetch(self) -> None:
         """Start bringing this address into the level-2 cache. Any address is harmless."""
         options = [self.function.constant(INT32, number) for number in (0, 2, 1)]
@@ -190,6 +199,11 @@ class Procedure:
         if name not in self.module.globals:
             ir.Function(self.module, ir.FunctionType(returns, [x.type for x in arguments]), name)
         return self.let("call", self.module.globals[name], [x.value for x in arguments])
+
+    def call_address(self, address: Operand, *arguments: Operand) -> None:
+        """Call a function that returns nothing, by its address as an integer."""
+        kind = ir.FunctionType(VOID, [x.type for x in arguments]).as_pointer()
+        self.let("call", self.let("inttoptr", address, kind), [x.value for x in arguments])
 
     def when(self, condition: Operand) -> Any:
         """`if condition:`"""

@@ -3,49 +3,48 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir, vector_of
 from .lowered import AFTER, BEFORE, ROWS
-from .memory import ARGUMENTS, FIRST_ROW, ROWS_LEFT, MemoryPlan
+from .memory import ARGUMENTS, FIRST_ROW, ROWS_DONE, ROWS_LEFT, TOTALS_BASE, WIDTH, MemoryPlan
 from .routines import StepWriter, TableReader
+from .workers import MAX_THREADS, work_together
+
+# A job is an array of integers that the threads of one call share. These are places in it.
+WORK = 0  # the address of the function `work`
+MAILBOXES, THREADS = 1, 2  # see workers.py
+ROW_COUNT, PARTS, PARTS_LEFT = 3, 4, 5  # the batch is cut into parts, which threads take in turn
+LEDGER = 6  # the address of the totals of each part
+MEMORIES = 7  # the address of each thread's memory
+INPUTS = MEMORIES + MAX_THREADS  # the address of the input numbers, and then of each argument
 
 
 def emit(plan: MemoryPlan) -> str:
-    """The module's text. Python puts the inputs in memory, and calls these functions:
+    """The module's text. Python fills in a job, and calls `whole(job, outputs, inputs, *data)`.
 
-    - `whole(memory, rows, *data)` does everything. It leaves the outputs in memory and returns the
-      loss, or NaN if any output is NaN or an index was out of range.
-    - `parts(memory, ledger, rows, part_size, *data)` works on parts of the batch until none is
-      left, beside other threads. The ledger has a count of the parts taken, then the totals of
-      each part.
-    - `finish(memory, rows)` goes on from the added totals, and ends as `whole` does.
+    That writes the outputs, and returns the loss: NaN if any output is NaN or an index was out of
+    range. It writes up to a multiple of `WIDTH` outputs.
     """
     writer = _ModuleWriter(plan)
     for code in plan.code:
         StepWriter(writer.module, plan, code)
-    for write in (writer.run, writer.start, writer.rows, writer.finish, writer.whole, writer.parts):
+    for write in (writer.run, writer.rows, writer.work, writer.whole):
         write()
     return str(writer.module)
+
+
+def _field(job: Operand, place: int, kind: object = INTEGER) -> Operand:
+    return job.at(8 * place).load(kind)
 
 
 class _ModuleWriter:
     def __init__(self, plan: MemoryPlan) -> None:
         self.plan, self.module = plan, ir.Module()
-        self.data = [POINTER] * len(plan.schedule.program.widths)
-        self.vector = vector_of(DOUBLE, 4)
+        self.arguments = len(plan.schedule.program.widths)
+        self.vector = vector_of(DOUBLE, WIDTH)
 
     def run_phase(self, memory: Operand, phase: int) -> None:
         memory.function.call(VOID, "run", memory, memory.at(self.plan.starts[phase]))
-
-    def each_total(
-        self, memory: Operand, target: Operand, change: Callable[[Operand], Operand]
-    ) -> None:
-        """`target[k] = change(totals[k])`"""
-        if self.plan.totals_size:
-            totals = memory.at(self.plan.totals)
-            with memory.function.loop(0, self.plan.totals_size, 8 * self.vector.count) as offset:
-                target.at(offset).store(change(totals.at(offset).load(self.vector)))
 
     def run(self) -> None:
         """`run(memory, cursor)`: the steps of one phase."""
@@ -56,62 +55,81 @@ class _ModuleWriter:
                 table.cursor.set(function.call(POINTER, f"step{index}", memory, table.cursor.get()))
         function.finish()
 
-    def start(self) -> None:
-        function = Procedure(self.module, "start", VOID, POINTER, *self.data)
-        memory, *data = function.arguments
-        for index, array in enumerate(data):
-            memory.at(ARGUMENTS + 8 * index).store(array)
-        self.run_phase(memory, BEFORE)
-        function.finish()
-
     def rows(self) -> None:
-        """`rows(memory, first, stop)`: the totals become what these rows add to each mean."""
-        function = Procedure(self.module, "rows", VOID, POINTER, INTEGER, INTEGER)
-        memory, first, stop = function.arguments
-        if self.plan.totals_size:
-            self.each_total(memory, memory.at(self.plan.totals), lambda total: total.like(-0.0))
-            with function.loop(first, stop, self.plan.schedule.block) as row:
+        """`rows(memory, totals, first, stop)`: find what these rows add to each mean."""
+        function = Procedure(self.module, "rows", VOID, POINTER, POINTER, INTEGER, INTEGER)
+        (memory, totals, first, stop), plan = function.arguments, self.plan
+        if plan.totals_size:
+            if plan.tables_size:
+                with function.loop(0, plan.tables_size, 8 * WIDTH) as offset:
+                    totals.at(offset).store(function.constant(self.vector, -0.0))
+            memory.at(TOTALS_BASE).store(totals.at(-plan.totals))
+            with function.loop(first, stop, plan.schedule.block) as row:
+                memory.at(ROWS_DONE).store(row - first)
                 memory.at(FIRST_ROW).store(row)
                 memory.at(ROWS_LEFT).store(stop - row)
                 self.run_phase(memory, ROWS)
         function.finish()
 
-    def finish(self) -> None:
-        function, plan = Procedure(self.module, "finish", DOUBLE, POINTER, INTEGER), self.plan
-        memory, rows = function.arguments
-        rows = rows.cast(DOUBLE, "sitofp").spread(self.vector.count)
-        self.each_total(memory, memory.at(plan.totals), lambda total: total / rows)
-        self.run_phase(memory, AFTER)
-        table, results = TableReader(memory.at(plan.outputs)), memory.at(plan.results)
-        failed = Variable(function.constant(ir.IntType(1), 0))
-        with function.loop(0, 8 * len(plan.schedule.program.outputs), 8) as offset:
-            number = memory.at(table.next()).load() + 0.0  # never -0.0
-            results.at(offset).store(number)
-            failed.set(failed.get() | number.differs(number))
-        out_of_range = results.at(8).load() > 0.0
-        function.finish((failed.get() | out_of_range).choose(math.nan, results.load()))
-
-    def whole(self) -> None:
-        function = Procedure(self.module, "whole", DOUBLE, POINTER, INTEGER, *self.data)
-        memory, rows, *data = function.arguments
-        function.call(VOID, "start", memory, *data)
-        function.call(VOID, "rows", memory, rows.like(0), rows)
-        function.finish(function.call(DOUBLE, "finish", memory, rows))
-
-    def parts(self) -> None:
-        parameters = POINTER, POINTER, INTEGER, INTEGER, *self.data
-        function = Procedure(self.module, "parts", DOUBLE, *parameters)
-        memory, ledger, rows, size, *data = function.arguments
+    def work(self) -> None:
+        """`work(job, thread)`: go through parts of the batch until none is left."""
+        function, plan = Procedure(self.module, "work", VOID, POINTER, INTEGER), self.plan
+        job, thread = function.arguments
+        memory = _field(job.at(thread * 8), MEMORIES, POINTER)
+        rows, parts, block = _field(job, ROW_COUNT), _field(job, PARTS), plan.schedule.block
+        blocks = (rows + (block - 1)) // block
 
         def next_part() -> Operand:
-            """Its number, counting from 1, or 0 if none is left."""
-            part = function.let("atomic_rmw", "add", ledger, rows.like(1), "monotonic")
-            return (part * size < rows).choose(part + 1, 0)
+            """Its number, or 0 if none is left. The last is the longest, so it goes first."""
+            counter = job.at(8 * PARTS_LEFT)
+            part = function.let("atomic_rmw", "sub", counter, rows.like(1), "monotonic")
+            return (part > 0).choose(part, 0)
 
-        function.call(VOID, "start", memory, *data)
-        with function.until_zero(next_part) as number:
-            first, stop = (number - 1) * size, number * size
-            function.call(VOID, "rows", memory, first, (stop < rows).choose(stop, rows))
-            line = ledger.at(8 + (number - 1) * self.plan.totals_size)
-            self.each_total(memory, line, lambda total: total)
-        function.finish(function.constant(DOUBLE, 0.0))
+        def end_of(part: Operand) -> Operand:
+            row = part * blocks // parts * block
+            return (row < rows).choose(row, rows)
+
+        size = rows.like(8 * plan.schedule.program.inputs)
+        function.call(POINTER, "memcpy", memory.at(plan.inputs), _field(job, INPUTS, POINTER), size)
+        for k in range(self.arguments):
+            memory.at(ARGUMENTS + 8 * k).store(_field(job, INPUTS + 1 + k))
+        self.run_phase(memory, BEFORE)
+        with function.until_zero(next_part) as part:
+            totals = _field(job, LEDGER, POINTER).at((part - 1) * plan.totals_size)
+            function.call(VOID, "rows", memory, totals, end_of(part - 1), end_of(part))
+        function.finish()
+
+    def whole(self) -> None:
+        function = Procedure(self.module, "whole", DOUBLE, *[POINTER] * (3 + self.arguments))
+        job, outputs, *addresses = function.arguments
+        for k, address in enumerate(addresses):
+            job.at(8 * (INPUTS + k)).store(address)
+        job.at(8 * PARTS_LEFT).store(_field(job, PARTS))
+        work_together(job, _field(job, MAILBOXES, POINTER), _field(job, THREADS))
+        memory = _field(job, MEMORIES, POINTER)
+        if self.plan.totals_size:
+            self.average(job, memory)
+        self.run_phase(memory, AFTER)
+        failed = self.gather(memory, outputs) | (outputs.at(8).load() > 0.0)
+        function.finish(failed.choose(math.nan, outputs.load()))
+
+    def average(self, job: Operand, memory: Operand) -> None:
+        """The means, from the totals of the parts, added in their order."""
+        function, size = job.function, self.plan.totals_size
+        ledger, end = _field(job, LEDGER, POINTER), _field(job, PARTS) * size
+        rows = _field(job, ROW_COUNT).cast(DOUBLE, "sitofp").spread(WIDTH)
+        with function.loop(0, size, 8 * WIDTH) as offset:
+            total = Variable(function.constant(self.vector, -0.0))
+            with function.loop(offset, end, size) as place:
+                total.set(total.get() + ledger.at(place).load(self.vector))
+            memory.at(self.plan.totals).at(offset).store(total.get() / rows)
+
+    def gather(self, memory: Operand, outputs: Operand) -> Operand:
+        """Copy each output from its place, and give whether any is NaN."""
+        function, table = memory.function, TableReader(memory.at(self.plan.outputs))
+        failed = Variable(function.constant(vector_of(INTEGER, WIDTH), 0))
+        with function.loop(0, 8 * len(self.plan.schedule.program.outputs), 8 * WIDTH) as offset:
+            numbers = function.pack([memory.at(table.next()).load() for _ in range(WIDTH)])
+            outputs.at(offset).store(numbers + 0.0)  # never -0.0
+            failed.set(failed.get() | numbers.differs(numbers).cast(INTEGER, "sext"))
+        return failed.get().differs(0).any()

@@ -51,8 +51,12 @@ def c_addresses() -> dict[str, int]:
     windows = sys.platform == "win32"
     library = ctypes.CDLL("ucrtbase" if windows else None)  # None is all that Python has loaded
     functions = {name: library[name] for name in C_FUNCTIONS}
-    if windows:  # it is called by any function with over 4 kB of local variables
+    if windows:
+        functions["sched_yield"] = ctypes.CDLL("kernel32")["SwitchToThread"]
+        # It is called by any function with over 4 kB of local variables.
         functions["__chkstk"] = ctypes.CDLL("ntdll")["__chkstk"]
+    else:
+        functions["sched_yield"] = library["sched_yield"]
     return {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in functions.items()}
 
 
@@ -87,7 +91,10 @@ class MachineCode:
         ctypes lets other threads run during the call.
         """
         signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * parameters)
-        return signature(self.engine.get_function_address(name))
+        return signature(self.address(name))
+
+    def address(self, name: str) -> int:
+        return self.engine.get_function_address(name)
 
 
 _compile = functools.lru_cache(maxsize=32)(MachineCode)

@@ -3,79 +3,90 @@
 from __future__ import annotations
 
 import functools
-import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
 
-from . import machine
-from .emit import emit
+from . import emit, machine, workers
 from .lowered import Lowered
-from .memory import MemoryPlan
+from .memory import WIDTH, MemoryPlan
 from .schedule import Schedule
+from .workers import MAX_THREADS, WORKERS
 
-# A batch is cut into parts of at least this many multiplications, some 50 µs of work. The cuts
-# depend on nothing but the circuit and the number of rows, so neither do the bits of the result.
-PART_COST, MAX_PARTS = 500_000, 32
+# Work is counted in multiplications, of which a core does some 15,000 in a microsecond.
+TWO_PARTS = 100_000  # less than this is not worth sharing
+PART = 500_000  # the least for each part, where there are more than two
+LONG_JOB = 4_000_000  # worth waking a thread for
 
 
 class OutOfRange(IndexError):
     """Some row looked an item up by a number that is not one of its indices."""
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(MAX_PARTS, "gradwire jit")
-
-
-def _address(array: Any) -> int:
+def address_of(array: Any) -> int:
     try:
         return addressof(c_char.from_buffer(array))  # three times as fast as the line below
     except (TypeError, ValueError):  # it is read-only, or empty
         return array.ctypes.data
 
 
-class _Workspace:
-    """The memory of one running call, with views of the parts that Python reads and writes."""
+def _aligned(size: int) -> np.ndarray:
+    """Zero bytes that start on a line of the cache."""
+    room = np.zeros(size + 64, np.uint8)
+    return room[-address_of(room) % 64 :][:size]
 
-    def __init__(self, plan: MemoryPlan, blank: np.ndarray) -> None:
-        room = np.empty(blank.size + 64, np.uint8)
-        memory = room[-_address(room) % 64 :][: blank.size]
-        memory[:] = blank
-        self.address, program = _address(memory), plan.schedule.program
-        self.inputs = np.frombuffer(memory, np.float64, program.inputs, plan.inputs)
-        self.totals = np.frombuffer(memory, np.float64, plan.totals_size // 8, plan.totals)
-        self.results = np.frombuffer(memory, np.float64, len(program.outputs), plan.results)
-        self.gradient = self.results[2:]
+
+def _parts(schedule: Schedule, rows: int) -> int:
+    """How many parts a batch is cut into: a power of two, to share evenly among cores.
+
+    It depends on nothing but the circuit and the number of rows, so neither do the result's bits.
+    """
+    blocks, work = -(-rows // schedule.block), rows * schedule.cost
+    if blocks < 2 or work < TWO_PARTS:
+        return 1
+    most = max(2, min(work // PART, blocks // 4, MAX_THREADS))
+    return 1 << most.bit_length() - 1
+
+
+class _Job:
+    """All the memory of one running call. `emit` says what is where."""
+
+    def __init__(self, code: _Executable) -> None:
+        self.plan, self.blank = code.plan, code.blank
+        self.fields = np.zeros(emit.INPUTS + 1 + len(code.plan.schedule.program.widths), np.uintp)
+        self.fields[emit.WORK], self.fields[emit.MAILBOXES] = code.work, WORKERS.mailboxes
+        self.address, self.rows, self.parts = address_of(self.fields), 0, 0
+        self.memories: list[np.ndarray] = []
+
+    def resize(self, rows: int) -> None:
+        fields, schedule = self.fields, self.plan.schedule
+        self.rows = fields[emit.ROW_COUNT] = rows
+        self.is_long = rows * schedule.cost >= LONG_JOB
+        if (parts := _parts(schedule, rows)) == self.parts:
+            return
+        self.parts = fields[emit.PARTS] = parts
+        self.ledger = _aligned(parts * self.plan.totals_size)
+        fields[emit.LEDGER] = address_of(self.ledger)
+        threads = fields[emit.THREADS] = min(workers.cores(), parts)
+        self.workers = set(range(1, threads))
+        for thread in range(len(self.memories), threads):
+            self.memories.append(memory := _aligned(self.blank.size))
+            memory[:], fields[emit.MEMORIES + thread] = self.blank, address_of(memory)
 
 
 class _Executable:
-    """One program's machine code, and the memories that calls of it take turns with."""
+    """One program's machine code, and the jobs that calls of it take turns with."""
 
     def __init__(self, program: Lowered, lanes: int) -> None:
         self.careful, self.plan = program.careful, MemoryPlan(Schedule(program, lanes))
-        self.code, self.blank = machine.compile_text(emit(self.plan)), self.plan.blank()
-        self.whole = self.code.function("whole", 2 + len(program.widths))
-        self.parts = self.code.function("parts", 4 + len(program.widths))
-        self.finish = self.code.function("finish", 2)
-        self.idle: list[_Workspace] = []
-
-    def workspace(self, inputs: np.ndarray) -> _Workspace:
-        try:
-            space = self.idle.pop()
-        except IndexError:
-            space = _Workspace(self.plan, self.blank)
-        space.inputs[...] = inputs
-        return space
+        self.code, self.blank = machine.compile_text(emit.emit(self.plan)), self.plan.blank()
+        self.whole = self.code.function("whole", 3 + len(program.widths))
+        self.work = self.code.address("work")
+        self.inputs, self.gradient = program.inputs, slice(2, len(program.outputs))
+        self.room = len(program.outputs) + WIDTH
+        self.idle: list[_Job] = []
 
 
 class Native:
@@ -86,10 +97,8 @@ class Native:
 
     def __init__(self, program: Callable[[bool], Lowered], lanes: int) -> None:
         self._program, self._first = program, _Executable(program(False), lanes)
-        self.schedule = schedule = self._first.plan.schedule
-        self.batch_means = schedule.program.batch_means
-        self.part_rows = max(PART_COST // max(schedule.cost, 1), 4 * schedule.block)
-        self.many_rows = 4 * self.part_rows  # fewer are done before another thread wakes
+        self.schedule = self._first.plan.schedule
+        self.batch_means = self.schedule.program.batch_means
 
     @functools.cached_property
     def _careful(self) -> _Executable:
@@ -100,46 +109,24 @@ class Native:
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
         code = self._careful if careful else self._first
-        space = code.workspace(inputs)
-        if rows < self.many_rows:
-            loss = code.whole(space.address, rows, *map(_address, data))
-        else:
-            self._share_out(code, space, rows, data)
-            loss = code.finish(space.address, rows)
-        gradient = space.gradient.copy()
+        assert len(inputs) == code.inputs
+        try:
+            job = code.idle.pop()
+        except IndexError:
+            job = _Job(code)
+        if job.rows != rows:
+            job.resize(rows)
+        if not job.workers <= WORKERS.awake:
+            WORKERS.ask_for(job.workers, job.is_long)
+        outputs = np.empty(code.room)
+        loss = code.whole(job.address, *map(address_of, (outputs, inputs, *data)))
+        code.idle.append(job)
         if loss == loss:
-            code.idle.append(space)
             if careful:  # it was needed, and it gives the same bits where it is not
                 self._first = code
-            return loss, gradient
-        loss, out_of_range = space.results[:2].tolist()
-        code.idle.append(space)
-        if out_of_range:
+            return loss, outputs[code.gradient]
+        if outputs[1]:
             raise OutOfRange
-        return (loss, gradient) if code.careful else self.run(inputs, rows, data, careful=True)
-
-    def _share_out(
-        self, code: _Executable, space: _Workspace, rows: int, data: list[np.ndarray]
-    ) -> None:
-        """Go through the rows on every core, and add the totals of the parts in their order."""
-        size = max(self.part_rows, -(-rows // MAX_PARTS))
-        size += -size % self.schedule.block
-        parts, totals = -(-rows // size), len(space.totals)
-        ledger = np.zeros(1 + parts * totals)
-
-        def work(own: _Workspace) -> None:
-            code.parts(own.address, _address(ledger), rows, size, *map(_address, data))
-
-        def assist() -> None:
-            work(own := code.workspace(space.inputs))
-            code.idle.append(own)
-
-        # Once the main thread has ended, pools take no more work.
-        threads = min(cores(), parts) if threading.main_thread().is_alive() else 1
-        futures = [_pool(os.getpid()).submit(assist) for _ in range(threads - 1)]
-        work(space)
-        for future in futures:
-            if not future.cancel():
-                future.result()
-        with np.errstate(all="ignore"):
-            np.add.reduce(ledger[1:].reshape(parts, totals), out=space.totals, initial=-0.0)
+        if code.careful:
+            return outputs.item(0), outputs[code.gradient]
+        return self.run(inputs, rows, data, careful=True)

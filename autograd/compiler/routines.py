@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import Any
 
 from .builder import DOUBLE, INT32, INTEGER, POINTER, Operand, Procedure, Variable, vector_of
 from .formulas import FORMULAS, carries_nothing
 from .lanes import sum_each, transpose
-from .memory import FIRST_ROW, ROWS_LEFT, MemoryPlan
-from .schedule import DOTS, Routine, Straight
+from .memory import FIRST_ROW, ROWS_DONE, ROWS_LEFT, TOTALS_BASE, MemoryPlan
+from .schedule import DOTS, TOTALS, Routine, Straight
 
 
 def table_entry(address: Operand) -> Operand:
@@ -45,18 +45,27 @@ class StepWriter:
         if isinstance(code, Straight):
             self.straight(code)
         else:
-            write = {
-                "column": self.column,
-                "live": self.live,
-                **dict.fromkeys(DOTS, self.dot),
-                "mean": self.mean,
-                "take": self.take,
-                "scatter": self.scatter,
-            }.get(code.name, self.gate)
-            with self.function.loop(0, self.table.next()):
-                results = [self.next_address() for _ in range(code.tile * (code.name != "mean"))]
-                write(code, *results)
+            self.routine(code)
         self.function.finish(self.table.cursor.get())
+
+    def routine(self, routine: Routine) -> None:
+        write = {
+            "column": self.column,
+            "live": self.live,
+            **dict.fromkeys(DOTS, self.dot),
+            "mean": self.mean,
+            "outer": self.outer,
+            "take": self.take,
+            "scatter": self.scatter,
+        }.get(routine.name, self.gate)
+        if routine.name == "outer":
+            self.transpose_strip(routine)
+        if routine.name in ("outer", *TOTALS):
+            base, results = self.memory.at(TOTALS_BASE).load(POINTER), 1
+        else:
+            base, results = self.memory, routine.tile
+        with self.function.loop(0, self.table.next()):
+            write(routine, *[base.at(self.table.next()) for _ in range(results)])
 
     def next_address(self) -> Operand:
         return self.memory.at(self.table.next())
@@ -92,13 +101,12 @@ class StepWriter:
     # Sums of products
 
     @contextmanager
-    def terms(self, routine: Routine) -> Iterator[tuple[list[Operand], list[Operand]]]:
-        """A loop over the terms of a tile's sums: the addresses of the left and right factors."""
+    def terms(self, count: int) -> Iterator[tuple[Operand, list[Operand]]]:
+        """A loop along the next `count` vectors: how far it is, and the address of each factor."""
         length = self.table.next()
-        vectors = [self.next_address() for _ in range(routine.tile + routine.groups)]
+        vectors = [self.next_address() for _ in range(count)]
         with self.function.loop(0, length, 4) as term:
-            factors = [self.memory.at(table_entry(vector.at(term))) for vector in vectors]
-            yield factors[: routine.tile], factors[routine.tile :]
+            yield term, [self.memory.at(table_entry(vector.at(term))) for vector in vectors]
 
     def totals(self, count: int, lanes: int) -> list[Variable]:
         """Adding anything to -0.0 leaves it as it is, which is not true of 0.0."""
@@ -113,32 +121,75 @@ class StepWriter:
 
     def dot(self, routine: Routine, *results: Operand) -> None:
         """A sum of Values rounds each product, as Python does. The others need not."""
-        totals = self.totals(routine.tile, self.block)
+        offsets = range(0, 8 * self.block, 8 * self.lanes)
+        totals = {offset: self.totals(routine.tile, self.lanes) for offset in offsets}
         left_in_rows, right_in_rows = routine.operands_in_rows
-        with self.terms(routine) as (left, (right,)):
-            shared = self.read(right, right_in_rows, 0, self.block)
-            for total, address in zip(totals, left):
-                own = self.read(address, left_in_rows, 0, self.block)
-                if routine.name == "dot":
-                    total.set(total.get() + own * shared)
-                elif routine.name == "array dot":
-                    total.set(own.intrinsic("fmuladd", shared, total.get()))
-                else:
-                    self.add_share(total, own, shared)
-        for address, total in zip(results, totals):
-            address.store(total.get())
+        with self.terms(routine.tile + 1) as (_, (*left, right)):
+            weights = [] if left_in_rows else [x.load().spread(self.lanes) for x in left]
+            for offset in offsets:
+                shared = self.read(right, right_in_rows, offset, self.lanes)
+                factors = weights or (self.read(x, True, offset, self.lanes) for x in left)
+                for total, own in zip(totals[offset], factors):
+                    if routine.name == "dot":
+                        total.set(total.get() + own * shared)
+                    elif routine.name == "array dot":
+                        total.set(own.intrinsic("fmuladd", shared, total.get()))
+                    else:
+                        self.add_share(total, own, shared)
+        for offset in offsets:
+            for address, total in zip(results, totals[offset]):
+                address.at(offset).store(total.get())
 
-    def mean(self, routine: Routine) -> None:
+    def mean(self, routine: Routine, first: Operand) -> None:
         """Add up the shares of this block's rows, and add the sums to a tile's totals."""
-        first, totals = self.next_address(), self.totals(routine.tile * routine.groups, self.lanes)
-        with self.terms(routine) as sides:
+        totals = self.totals(routine.tile, self.lanes)
+        with self.terms(routine.tile + 1) as (_, factors):
             for offset in range(0, 8 * self.block, 8 * self.lanes):
-                left, right = ([self.read(x, True, offset, self.lanes) for x in s] for s in sides)
-                for total, (upstream, local) in zip(totals, product(right, left)):
-                    self.add_share(total, local, upstream)
-        for k, sums in enumerate(sum_each([total.get() for total in totals])):
-            address = first.at(8 * k * sums.lanes)
-            address.store(address.load(sums.type) + sums)
+                *left, right = (self.read(x, True, offset, self.lanes) for x in factors)
+                for total, own in zip(totals, left):
+                    self.add_share(total, own, right)
+        self.add_to_totals(first, sum_each([total.get() for total in totals]))
+
+    def outer(self, routine: Routine, first: Operand) -> None:
+        """`mean` for a whole layer: each row adds an outer product to the tile.
+
+        Here the lanes of a vector hold neighbouring totals, so no lanes need adding up.
+        """
+        totals = self.totals(routine.groups, routine.tile)
+        rows = self.memory.at(ROWS_LEFT).load(INTEGER)
+        end = (rows < self.block).choose(rows, self.block) * 8
+        with self.terms(routine.groups) as (term, right):
+            strip = self.strip(routine, term)
+            with self.function.loop(0, end if self.block > 1 else 8, 8) as row:
+                left = self.read(strip, True, row * routine.tile, routine.tile)
+                for total, address in zip(totals, right):
+                    self.add_share(total, left, address.at(row).load().spread(routine.tile))
+        self.add_to_totals(first, [total.get() for total in totals])
+
+    def add_to_totals(self, first: Operand, sums: list[Operand]) -> None:
+        """The first block of a part only stores, which saves clearing the totals."""
+        done = self.memory.at(ROWS_DONE).load(INTEGER)
+        addresses = [first.at(8 * k * vector.lanes) for k, vector in enumerate(sums)]
+        with self.function.when(done.equals(0)):
+            for address, vector in zip(addresses, sums):
+                address.store(vector)
+        with self.function.when(done > 0):
+            for address, vector in zip(addresses, sums):
+                address.store(address.load(vector.type) + vector)
+
+    def strip(self, routine: Routine, term: Operand) -> Operand:
+        """Where one term of the left vectors is kept, row after row."""
+        return self.memory.at(self.plan.strip).at(term * (2 * self.block * routine.tile))
+
+    def transpose_strip(self, routine: Routine) -> None:
+        with (
+            self.terms(routine.tile) as (term, left),
+            self.function.loop(0, 8 * self.block, 8 * self.lanes) as offset,
+        ):
+            rows = transpose([self.read(x, True, offset, self.lanes) for x in left])
+            first = self.strip(routine, term).at(offset * routine.tile)
+            for k, row in enumerate(rows):
+                first.at(8 * k * routine.tile).store(row)
 
     # Look-ups
 
@@ -155,7 +206,7 @@ class StepWriter:
 
     def scatter(self, routine: Routine, totals: Operand) -> None:
         with (
-            self.terms(routine) as ((indices,), (gradients,)),
+            self.terms(2) as (_, (indices, gradients)),
             self.function.loop(0, 8 * self.block, 8) as row,
         ):
             total = totals.at(self.place(indices.at(row).load()) * 8)

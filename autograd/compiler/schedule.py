@@ -10,7 +10,7 @@ The rows go through a block at a time. A step is one of two things:
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .formulas import CHEAP, COSTLY
 from .fuse import needed
@@ -119,10 +119,8 @@ class Schedule:
 
     def _routine(self, position: int, in_rows: bool) -> Routine:
         name, operands = self.names[position], self.operands[position]
-        if name in (
-            "dot",
-            "array dot",
-        ):  # a tile shares its second vector, so that should be widely read
+        if name in ("dot", "array dot"):
+            # A tile shares its second vector, so that should be the more widely read.
             order = sorted(operands, key=lambda x: (self.in_rows(x), self.readers[x]))
             operands = self.operands[position] = tuple(order)
         return Routine(name, in_rows, tuple(map(self.in_rows, operands)))
@@ -138,8 +136,7 @@ class Schedule:
                 argument, column = self.program.operations[x][1]
                 alike[argument, column // tile].append(x)
         elif routine.name in DOTS:
-            # As many sums as fit in the registers, for a whole block each.
-            tile = self.lanes // 2 if routine.in_rows and self.lanes > 1 else 4
+            tile = self._sums_in_a_tile(routine)
             for x in positions:
                 alike[self.operands[x][1]].append(x)
         else:
@@ -151,8 +148,16 @@ class Schedule:
             single += group[end:]
         return [(routine._replace(tile=tile), tiled), (routine, single)]
 
+    def _sums_in_a_tile(self, routine: Routine) -> int:
+        """As many as fit in the registers, for a whole block each."""
+        if self.lanes == 1 or not routine.in_rows:
+            return 4
+        # A product that is rounded, or a left factor that differs by row, takes registers too.
+        has_room = self.lanes == 4 and routine.name != "dot" and not routine.operands_in_rows[0]
+        return 3 if has_room else self.lanes // 2
+
     def _tiled_means(self, routine: Routine, positions: list[int]) -> list[Task]:
-        """A layer's means pair each of its inputs with each gradient: tiles of 4 inputs × 2."""
+        """A layer's means pair each of its inputs with each of its gradients, like a matrix."""
         by_gradient: dict[int, dict[int, int]] = defaultdict(dict)
         for x in positions:
             factors, gradients = self.operands[x]
@@ -161,17 +166,40 @@ class Schedule:
         for means in by_gradient.values():
             factors = tuple(sorted(means))
             layers[factors].append([means[x] for x in factors])
-        tiles: dict[Routine, list[int]] = defaultdict(list)
-        for factors, rows in layers.items():
-            tile, groups = 4 if len(factors) > 2 else 1, min(len(rows), 2)
-            # Where the tiles do not come out even, the last mean is computed more than once.
-            rows = [row + row[-1:] * (-len(row) % tile) for row in rows]
-            rows += rows[-1:] * (len(rows) % groups)
-            tiles[routine._replace(tile=tile, groups=groups)] += [
-                x
-                for first in range(0, len(rows), groups)
-                for column in range(0, len(factors), tile)
-                for row in rows[first : first + groups]
-                for x in row[column : column + tile]
-            ]
-        return list(tiles.items())
+        steps: list[Task] = []
+        narrow: dict[Routine, list[int]] = defaultdict(list)
+        for matrix in layers.values():
+            height, width = len(matrix), len(matrix[0])
+            if min(height, width) > 2 and height * width >= 32:
+                steps += self._strips(routine, matrix)
+                continue
+            tile = 4 if max(height, width) > 2 else 1
+            for row in self._turned(matrix) if height > width else matrix:
+                narrow[routine._replace(tile=tile)] += padded(row, tile)
+        return [*steps, *narrow.items()]
+
+    def _strips(self, routine: Routine, matrix: list[list[int]]) -> list[Task]:
+        """A step for each strip of columns. Its tiles of 6 rows just fill the registers."""
+        tile, groups = max(2 * self.lanes, 8), 6
+
+        def area(height: int, width: int) -> int:
+            return (height + -height % groups) * (width + -width % tile)
+
+        if area(len(matrix[0]), len(matrix)) < area(len(matrix), len(matrix[0])):
+            matrix = self._turned(matrix)
+        rows = [padded(row, tile) for row in padded(matrix, groups)]
+        routine = routine._replace(name="outer", tile=tile, groups=groups)
+        return [
+            (routine, [x for row in rows for x in row[column : column + tile]])
+            for column in range(0, len(rows[0]), tile)
+        ]
+
+    def _turned(self, matrix: list[list[int]]) -> list[list[int]]:
+        """The transpose of a matrix of means, with the two vectors of each mean swapped."""
+        self.operands.update({x: self.operands[x][::-1] for row in matrix for x in row})
+        return [*map(list, zip(*matrix))]
+
+
+def padded(items: list[Any], multiple: int) -> list[Any]:
+    """Where tiles do not come out even, the last item is computed more than once."""
+    return items + items[-1:] * (-len(items) % multiple)

@@ -10,7 +10,7 @@ import pytest
 
 from gradwire import autograd as ag
 from gradwire.autograd import GATES, Value, gates
-from gradwire.autograd.compiler import machine, native, schedule
+from gradwire.autograd.compiler import machine, schedule, workers
 from gradwire.autograd.dot import DOT
 
 INF, NAN = math.inf, math.nan
@@ -242,9 +242,10 @@ def test_sums_keep_their_order_so_that_ties_stay_ties(lanes):
 
 def test_bits_do_not_depend_on_the_number_of_cores(monkeypatch):
     x = np.random.default_rng(0).normal(size=200_003)
-    kernel, results = compiled(lambda p, x: ag.tanh(p[0] * x + p[1]) ** 2, 2), set()
+    results = set()
     for count in (1, 2, 2, 5):
-        monkeypatch.setattr(native, "cores", lambda count=count: count)
+        monkeypatch.setattr(workers, "cores", lambda count=count: count)
+        kernel = compiled(lambda p, x: ag.tanh(p[0] * x + p[1]) ** 2, 2)
         loss, gradient = kernel([0.3, 0.1], x)
         results.add((loss, *gradient))
     h = np.tanh(0.3 * x + 0.1)

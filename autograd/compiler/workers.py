@@ -1,0 +1,108 @@
+"""Worker threads that join a running call within a microsecond.
+
+A sleeping thread takes longer to wake than a small kernel takes to run. So after a job, a worker
+watches its mailbox for about a millisecond before it sleeps, as OpenMP's and BLAS's threads do. It
+does that in machine code, without Python's lock, and gives way to any thread that wants its core.
+
+A mailbox is one integer: 0 if it is empty, the address of a job on offer, or that address plus 1
+while the worker is at it. A job starts with the address of a function `work(job, worker)`.
+No caller waits for a worker that has not begun, so a call is right whoever turns up.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from . import machine
+from .builder import DOUBLE, INT32, INTEGER, POINTER, Operand, Procedure, Variable, ir
+
+MAX_THREADS = 32
+LOOKS = 2000  # at an empty mailbox, before a worker sleeps
+SOON = 0.001  # seconds between calls, below which they are taken to come from a loop
+_SPACING = 128  # bytes between mailboxes, so that no two share a line of the cache
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def work_together(job: Operand, mailboxes: Operand, threads: Operand) -> None:
+    """Write the caller's side: offer the job, work at it as number 0, and wait for the others."""
+    function, offer = job.function, job.cast(INTEGER, "ptrtoint")
+    empty, end = offer.like(0), threads * _SPACING
+    with function.when(threads > 1), function.loop(_SPACING, end, _SPACING) as offset:
+        mailboxes.at(offset).swap(empty, offer)  # it fails if another caller has this worker
+    function.call_address(job.load(INTEGER), job, empty)
+    with function.when(threads > 1), function.loop(_SPACING, end, _SPACING) as offset:
+        mailbox = mailboxes.at(offset)
+        mailbox.swap(offer, empty)  # take back an offer that was not taken up
+        with function.until_zero(lambda: mailbox.peek().equals(offer + 1)):
+            function.call(INT32, "sched_yield")
+
+
+def worker_text() -> str:
+    """The worker's side: `serve(mailboxes, worker)` returns once no job has come for a while."""
+    function = Procedure(ir.Module(), "serve", DOUBLE, POINTER, INTEGER)
+    mailboxes, worker = function.arguments
+    mailbox, looks = mailboxes.at(worker * _SPACING), Variable(worker.like(LOOKS))
+    with function.until_zero(looks.get) as left:
+        looks.set(left - 1)
+        function.call(INT32, "sched_yield")
+        offer = mailbox.peek()
+        with (
+            function.when(offer.differs(0) & (offer & 1).equals(0)),
+            function.when(mailbox.swap(offer, offer + 1)),
+        ):
+            job = function.let("inttoptr", offer, POINTER)
+            function.call_address(job.load(INTEGER), job, worker)
+            mailbox.swap(offer + 1, offer.like(0))
+            looks.set(worker.like(LOOKS))
+    function.finish(function.constant(DOUBLE, 0.0))
+    return str(function.module)
+
+
+class Workers:
+    """The workers of this process, numbered from 1. All kernels share them."""
+
+    def __init__(self) -> None:
+        self._mailboxes = np.zeros(MAX_THREADS * _SPACING // 8, np.int64)
+        self.mailboxes: int = self._mailboxes.ctypes.data
+        self._forget()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        """Threads do not survive a fork."""
+        self._mailboxes[:] = 0
+        self.awake: set[int] = set()
+        self._pool = ThreadPoolExecutor(MAX_THREADS, "gradwire jit")
+        self._last_asked = -SOON
+
+    @functools.cached_property
+    def _code(self) -> machine.MachineCode:
+        return machine.compile_text(worker_text())
+
+    def ask_for(self, wanted: set[int], long_job: bool) -> None:
+        """Wake these workers if that will pay: for a long job, or for short ones in a loop."""
+        before, self._last_asked = self._last_asked, time.perf_counter()
+        in_a_loop = self._last_asked - before < SOON
+        # Once the main thread has ended, pools take no more work.
+        if (long_job or in_a_loop) and threading.main_thread().is_alive():
+            serve = self._code.function("serve", 2)
+            for worker in wanted - self.awake:
+                self.awake.add(worker)
+                self._pool.submit(self._serve, serve, worker)
+
+    def _serve(self, serve: Any, worker: int) -> None:
+        serve(self.mailboxes, worker)
+        self.awake.discard(worker)
+
+
+WORKERS = Workers()
