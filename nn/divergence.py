@@ -52,7 +52,7 @@ def blame_gradient(loss: Node, parameters: list[Any]) -> str:
     gradient = all_gradients(loss)
 
     def share(node: Any, index: int) -> Any:
-        return node.inputs[index].settle(node.share(index, gradient[node]))
+        return node.inputs[index].as_gradient(node.share(index, gradient[node]))
 
     read = WireNumbers(gradient=gradient.get, share=share)
     return follow_gradient(topological_order(loss), parameters, read)

@@ -44,7 +44,7 @@ class Compilation:
                 tape.sources += range(self.size, self.size + np.size(node.output))
                 self.size += np.size(node.output)
             else:
-                tape.sources += np.ravel(node.frozen()).tolist()
+                tape.sources += np.ravel(node.snapshot()).tolist()
 
     def fits(self, other: ScalarTape) -> bool:
         """Whether another run of the function did the same."""
@@ -52,7 +52,7 @@ class Compilation:
         if (tape.operations, tape.output) != (other.operations, other.output):
             return False
         return len(tape.inputs) == len(other.inputs) and all(
-            x is y if lasts else np.array_equal(x.frozen(), y.frozen(), equal_nan=True)
+            x is y if lasts else np.array_equal(x.snapshot(), y.snapshot(), equal_nan=True)
             for x, y, lasts in zip(tape.inputs, other.inputs, self.lasting)
         )
 
@@ -116,7 +116,7 @@ def trace(
 
 def raveled(nodes: Sequence[Node]) -> np.ndarray:
     """The nodes' numbers, one after another."""
-    return np.concatenate([[], *[node.frozen() for node in nodes]], None)
+    return np.concatenate([[], *[node.snapshot() for node in nodes]], None)
 
 
 @contextmanager

@@ -104,7 +104,7 @@ class Tracer:
         if isinstance(gate, Op):
             items = unroll(tape, gate, operands, params)
             if gate.name in _MOVES and all(isinstance(x, Mask) for x in inputs):
-                result = result.frozen()
+                result = result.snapshot()
         else:
             items = elementwise(tape, gate, operands)
         if not isinstance(result, Tensor):

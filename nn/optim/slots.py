@@ -53,7 +53,7 @@ class Pack(Slot):
             self.state[name] = np.concatenate(parts, None) if np.ndim(first) else first
 
     def read(self) -> tuple[Any, Any]:
-        weights = [tensor.frozen() for tensor in self.place]
+        weights = [tensor.snapshot() for tensor in self.place]
         flat = self.flat if all(map(is_, weights, self.views)) else np.concatenate(weights, None)
         return flat, np.concatenate([read_grad(tensor) for tensor in self.place], None)
 
