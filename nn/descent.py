@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import autograd as ag
 from ..autograd import Node, Value
+from .batches import Batches
 from .divergence import blame_gradient, blame_value
 from .evaluation import Predictor, as_values, batch, one_output
 from .module import Module
@@ -20,8 +21,19 @@ from .targets import ShapedLoss
 from .utils import clip_grad_norm_, clip_grad_value_, grad_norm
 
 
+class Steps(NamedTuple):
+    """What some steps found: the loss of each, and for each layer its gradient norm at each."""
+
+    losses: list[float]
+    norms: list[list[float]]
+
+
 class Descent:
-    """`measure` finds a batch's loss and gradients, and `update` moves the weights."""
+    """`measure` finds a batch's loss and gradients, and `update` moves the weights.
+
+    `now` is a snapshot after the last whole step, and `good` one before it, where the loss was
+    finite.
+    """
 
     def __init__(
         self,
@@ -29,7 +41,10 @@ class Descent:
         loss: Callable[[Any, Any], Any],
         penalty: Callable[[list[Any]], Any] | None,
         optimizer: Optimizer,
+        clip_value: float | None = None,
+        clip_norm: float | None = None,
     ) -> None:
+        self.clip_value, self.clip_norm = clip_value, clip_norm
         self.model, self.loss, self.penalty, self.optimizer = model, loss, penalty, optimizer
         self.predict, self.shaped = Predictor(model), ShapedLoss(loss)
         self.scalar, self.weights = self.predict.scalar, model.parameters()
@@ -39,13 +54,14 @@ class Descent:
         self.places = [p for p in trained if not isinstance(p, Value)]
         self.places.append([p for p in trained if isinstance(p, Value)])
         self.buffers = [(module, name) for module in model.modules() for name in module._buffers]
+        self.good = self.now = self.snapshot()
 
     def compare(self, output: Any, target: np.ndarray) -> Any:
         """A Tensor model's loss."""
-        return _one_number(self.shaped(output, target))
+        return one_number(self.shaped(output, target))
 
     def mean(self, outputs: list[Any], y: np.ndarray) -> Any:
-        losses = [_example(self.loss, *pair) for pair in zip(outputs, y.tolist())]
+        losses = [example_loss(self.loss, *pair) for pair in zip(outputs, y.tolist())]
         return sum(losses[1:], losses[0]) / len(losses)
 
     def graph(self, X: np.ndarray, y: np.ndarray) -> Node:
@@ -79,6 +95,13 @@ class Descent:
         except ValueError as error:
             raise error from None
 
+    def run(self, X: Any, y: np.ndarray, batches: Batches) -> Steps:
+        """Take a step on the first of the batches. A subclass may go on to more of them."""
+        loss, norms = self.measure(batches.of(X), batches.of(y))
+        self.update()
+        self.good, self.now = self.now, self.snapshot()
+        return Steps([loss], [[length] for length in norms])
+
     def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
         """The loss and each layer's gradient norm. Raises if either is not finite."""
         loss: Any = self.graph(X, y)
@@ -87,53 +110,51 @@ class Descent:
             raise FloatingPointError(f"the loss is {value}: {blame_value(loss)}")
         zero_grad(self.parameters)
         loss.backward()
-        norms = [grad_norm(own) for own in self.layers.values()]
+        norms = self.layer_norms()
         others = self.parameters[len(self.weights) :]
         if not math.isfinite(math.hypot(*norms, grad_norm(others))):
             reason = blame_gradient(loss, self.parameters)
             raise FloatingPointError(f"the gradient is not finite: {reason}")
         return value, norms
 
-    def update(self, clip_value: float | None, clip_norm: float | None) -> None:
-        if clip_value is not None:
-            clip_grad_value_(self.optimizer.parameters(), clip_value)
-        if clip_norm is not None:
-            clip_grad_norm_(self.optimizer.parameters(), clip_norm)
+    def layer_norms(self) -> list[float]:
+        return [grad_norm(own) for own in self.layers.values()]
+
+    def update(self) -> None:
+        if self.clip_value is not None:
+            clip_grad_value_(self.optimizer.parameters(), self.clip_value)
+        if self.clip_norm is not None:
+            clip_grad_norm_(self.optimizer.parameters(), self.clip_norm)
         self.optimizer.step()
 
-    def get_weights(self) -> list[Any]:
-        return [read(place) for place in self.places]
-
-    def set_weights(self, weights: list[Any]) -> None:
-        for place, numbers in zip(self.places, weights):
-            write(place, numbers)
+    def has_overflowed(self) -> bool:
+        return not all(np.isfinite(read(place)).all() for place in self.places)
 
     def snapshot(self) -> Any:
         """All that a step changes. Steps make new arrays, so this needs no copies."""
-        buffers = [read(place) for place in self.buffers]
-        return self.get_weights(), self.optimizer.checkpoint(), buffers
+        return [*map(read, [*self.places, *self.buffers])], self.optimizer.checkpoint()
 
     def restore(self, snapshot: Any) -> None:
-        weights, memory, buffers = snapshot
-        self.set_weights(weights)
-        self.optimizer.rewind(memory)
-        for place, array in zip(self.buffers, buffers):
+        arrays, memory = snapshot
+        for place, array in zip([*self.places, *self.buffers], arrays):
             write(place, array)
+        self.optimizer.rewind(memory)
 
     def publish(self) -> None:
         """Bring the model's parameters up to date."""
 
     def reread(self) -> None:
         """Notice changes that others made to the model's parameters."""
+        self.now = self.snapshot()
 
 
-def _example(loss: Callable[[Any, Any], Any], output: Any, target: Any) -> Any:
+def example_loss(loss: Callable[[Any, Any], Any], output: Any, target: Any) -> Any:
     """A scalar model's loss on one example. A list of one is the same as its number."""
     output, target = (x[0] if type(x) is list and len(x) == 1 else x for x in (output, target))
-    return _one_number(loss(output, target))
+    return one_number(loss(output, target))
 
 
-def _one_number(loss: Any) -> Any:
+def one_number(loss: Any) -> Any:
     if isinstance(loss, list) or getattr(loss, "size", 1) != 1:
         raise ValueError(
             f"the loss function gave {np.size(loss)} numbers, and training needs one: "

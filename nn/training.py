@@ -6,18 +6,18 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from operator import mul
 from typing import Any
 
 import numpy as np
 
 from ..autograd import Node
 from ..autograd.scope import no_grad, recording
-from .compiled import CompiledDescent
-from .descent import Descent
+from .batches import Batches, batch_sizes, batches_from
+from .descent import Descent, Steps
 from .evaluation import modes_kept
 from .features import Features, refuse_jit
 from .history import History
-from .layers.normalization import BatchNorm1d
 from .losses import mse_loss
 from .module import Module, new_modules
 from .operands import numbers_of
@@ -71,39 +71,41 @@ def fit(
     X, y = sets[""]
     if jit and isinstance(X, Features):
         refuse_jit()
-    descent = (CompiledDescent if jit else Descent)(model, loss, penalty, optimizer)
+    descent = _descent(jit)(model, loss, penalty, optimizer, clip_value, clip_norm)
     metrics = named_metrics(metrics, loss, descent.evaluate)
     if jit:  # a kernel cannot raise
         descent.check(_now(X), y)
     names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
-    history, batches = History([*names, "lr"], descent.layers), _batches(model, len(X), batch_size)
+    history, sizes = History([*names, "lr"], descent.layers), batch_sizes(model, len(X), batch_size)
+    between_epochs = metrics or any(x is not None for x in (scheduler, callback, validation))
 
-    good = now = descent.snapshot()  # the last state with a finite loss, and the present one
-    with modes_kept(model.modules()), recording(), _bar(epochs * len(batches), progress) as bar:
+    def take(batches: Batches) -> Steps:
+        with nullcontext() if history.batch_loss else _no_new_layers(model):
+            steps = descent.run(X, y, batches)
+        history.batch_loss += steps.losses
+        bar.update(len(steps.losses))
+        return steps
+
+    with modes_kept(model.modules()), recording(), _bar(epochs * len(sizes), progress) as bar:
         try:
             model.train()
-            for epoch in range(epochs):
-                order = np.random.permutation(len(X)) if shuffle and len(batches) > 1 else None
-                total, norms = 0.0, []
-                for span in batches:
-                    rows = span if order is None else order[span]
-                    with nullcontext() if history.batch_loss else _no_new_layers(model):
-                        value, layer_norms = descent.measure(X[rows], y[rows])
-                    descent.update(clip_value, clip_norm)
-                    good, now = now, descent.snapshot()
-                    total += value * ((span.stop - span.start) / len(X))
-                    norms.append(layer_norms)
-                    history.batch_loss.append(value)
-                    bar.update()
-                if epoch == epochs - 1 and not all(np.isfinite(w).all() for w in now[0]):
+            epoch = 0
+            while epoch < epochs:
+                if len(sizes) > 1:
+                    losses, norms = _epoch(take, sizes, shuffle)
+                else:  # each step is an epoch, and a compiled descent can take many in one go
+                    count = 1 if between_epochs else max(epochs - epoch - 1, 1)
+                    losses, norms = take(Batches(None, 0, len(X), count, 0))
+                epoch += len(losses)
+                if epoch == epochs and descent.has_overflowed():
                     raise FloatingPointError("the optimizer's last step overflowed")
-                scores = {"loss": total, "lr": optimizer.lr, **_scores(descent, sets, metrics)}
+                scores = {"loss": losses[-1], "lr": optimizer.lr, **_scores(descent, sets, metrics)}
                 for name, series in history.items():
-                    series.append(scores[name])
-                for series, column in zip(history.grad_norms.values(), zip(*norms)):
-                    series.append(sum(column) / len(column))
+                    series += losses if name == "loss" else [scores[name]] * len(losses)
+                for series, lengths in zip(history.grad_norms.values(), norms):
+                    series += lengths
                 if progress:
-                    bar.set_description_str(f"epoch {epoch + 1}/{epochs}", refresh=False)
+                    bar.set_description_str(f"epoch {epoch}/{epochs}", refresh=False)
                     bar.set_postfix_str(history.latest(), refresh=False)
                 if isinstance(scheduler, ReduceLROnPlateau):
                     scheduler.step(_watched(scheduler, scores, list(metrics)))
@@ -113,26 +115,46 @@ def fit(
                     descent.publish()
                     stop = callback(history)
                     descent.reread()
-                    now = descent.snapshot()
                     model.train()
                     if isinstance(stop, (bool, np.bool_)) and stop:
                         break
         except KeyboardInterrupt:
-            descent.restore(now)  # it may have come half way through a step
+            descent.restore(descent.now)  # it may have come half way through a step
             history.interrupted, done = True, history.epochs
             for series in (*history.values(), *history.grad_norms.values()):
                 del series[done:]
             bar.write(f"Interrupted after {done} epochs; the model keeps its training", sys.stderr)
         except ValueError:
-            if len(batches) > 1:  # a bad target: raise again with its row in y, not in the batch
+            if len(sizes) > 1:  # a bad target: raise again with its row in y, not in the batch
                 descent.check(_now(X), y)
             raise
         except FloatingPointError as error:
-            descent.restore(good)
+            descent.restore(descent.good)
             raise _diverged(error, history) from None
         finally:
             descent.publish()
     return history
+
+
+def _descent(jit: bool) -> type[Descent]:
+    if not jit:
+        return Descent
+    from .compiled import CompiledDescent  # it needs llvmlite, which is optional
+
+    return CompiledDescent
+
+
+def _epoch(take: Callable[[Batches], Steps], sizes: list[int], shuffle: bool) -> Steps:
+    """Go through all the batches, and give the means over them."""
+    rows = sum(sizes)
+    order = np.random.permutation(rows) if shuffle else None
+    losses, norms = take(batches_from(0, sizes, order))
+    while len(losses) < len(sizes):
+        more = take(batches_from(len(losses), sizes, order))
+        for series, added in zip([losses, *norms], [more.losses, *more.norms]):
+            series += added
+    loss = sum(map(mul, losses, [size / rows for size in sizes]))
+    return Steps([loss], [[sum(lengths) / len(lengths)] for lengths in norms])
 
 
 @contextmanager
@@ -153,14 +175,6 @@ def _now(X: Any) -> np.ndarray:
         return X
     with no_grad():
         return numbers_of(X[:])
-
-
-def _batches(model: Module, rows: int, size: int | None) -> list[slice]:
-    starts = list(range(0, rows, size or rows))
-    lone = len(starts) > 1 and starts[-1] == rows - 1
-    if lone and any(isinstance(module, BatchNorm1d) for module in model.modules()):
-        starts.pop()  # one row has no variance, so it joins the batch before it
-    return [slice(start, end) for start, end in zip(starts, [*starts[1:], rows])]
 
 
 def _scores(descent: Descent, sets: dict[str, Any], metrics: dict[str, Metric]) -> dict[str, float]:

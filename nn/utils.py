@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import Value
+from ..autograd import Value, minimum
 from .parameter import listed, read_grad
 
 
@@ -42,7 +42,7 @@ def grad_norm(parameters: Iterable[Any], order: float = 2.0) -> float:
 
 def shrinkage(length: float, max_norm: float) -> float:
     """The factor that brings a gradient of this length down to `max_norm`."""
-    return min(1.0, positive("max_norm", max_norm) / (length + 1e-6))
+    return minimum(1.0, positive("max_norm", max_norm) / (length + 1e-6))
 
 
 def clip_grad_norm_(parameters: Iterable[Any], max_norm: float, norm_type: float = 2.0) -> float:

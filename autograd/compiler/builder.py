@@ -200,10 +200,10 @@ class Procedure:
             ir.Function(self.module, ir.FunctionType(returns, [x.type for x in arguments]), name)
         return self.let("call", self.module.globals[name], [x.value for x in arguments])
 
-    def call_address(self, address: Operand, *arguments: Operand) -> None:
-        """Call a function that returns nothing, by its address as an integer."""
-        kind = ir.FunctionType(VOID, [x.type for x in arguments]).as_pointer()
-        self.let("call", self.let("inttoptr", address, kind), [x.value for x in arguments])
+    def call_address(self, returns: Any, address: Operand, *arguments: Operand) -> Operand:
+        """Call a function by its address, which is an integer."""
+        kind = ir.FunctionType(returns, [x.type for x in arguments]).as_pointer()
+        return self.let("call", self.let("inttoptr", address, kind), [x.value for x in arguments])
 
     def when(self, condition: Operand) -> Any:
         """`if condition:`"""

@@ -60,18 +60,21 @@ class Compilation:
         heads = {head for head, _ in self.tape.operations} - {DETACH, REDIRECT, *GATES.values()}
         return any(isinstance(head, Gate) for head in heads)
 
-    def run(
-        self, loss: int, wanted: int, numbers: np.ndarray, rows: int, data: list[np.ndarray]
-    ) -> tuple[float, np.ndarray]:
-        """The mean of position `loss`, and its gradient at the first `wanted` of the `numbers`."""
+    def native(self, loss: int, wanted: int, rows: int) -> Native:
         key = loss, wanted, rows == 1
         if (native := self.natives.get(key)) is None:
             # One row alone would leave all but one lane of each vector idle.
             lanes = 1 if rows == 1 else machine.host()[2]
             with no_collecting():
-                native = self.natives[key] = Native(
-                    partial(_program, self.tape, loss, wanted), lanes
-                )
+                native = Native(partial(_program, self.tape, loss, wanted), lanes)
+            self.natives[key] = native
+        return native
+
+    def run(
+        self, loss: int, wanted: int, numbers: np.ndarray, rows: int, data: list[np.ndarray]
+    ) -> tuple[float, np.ndarray]:
+        """The mean of position `loss`, and its gradient at the first `wanted` of the `numbers`."""
+        native = self.native(loss, wanted, rows)
         if native.batch_means:
             means = [self.run(x, 0, numbers, rows, data)[0] for x in native.batch_means]
             numbers = np.concatenate([numbers, means])
@@ -109,7 +112,8 @@ def trace(
         raise TypeError(
             "ag.jit cannot compile a function that differs from call to call, as one with random "
             "numbers, dropout or a counter does: the kernel would repeat one draw for ever. Draw "
-            "the numbers outside and pass them as one more argument, or call model.eval()"
+            "the numbers outside and pass them as one more argument, take the Dropout layers out, "
+            "or go without jit"
         )
     return compilation, watch
 

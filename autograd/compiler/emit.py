@@ -89,8 +89,9 @@ class _ModuleWriter:
             row = part * blocks // parts * block
             return (row < rows).choose(row, rows)
 
-        size = rows.like(8 * plan.schedule.program.inputs)
-        function.call(POINTER, "memcpy", memory.at(plan.inputs), _field(job, INPUTS, POINTER), size)
+        if "input" in plan.schedule.names.values():
+            inputs, size = _field(job, INPUTS, POINTER), 8 * plan.schedule.program.inputs
+            function.call(POINTER, "memcpy", memory.at(plan.inputs), inputs, rows.like(size))
         for k in range(self.arguments):
             memory.at(ARGUMENTS + 8 * k).store(_field(job, INPUTS + 1 + k))
         self.run_phase(memory, BEFORE)

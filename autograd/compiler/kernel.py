@@ -64,7 +64,7 @@ class Kernel:
         >>> ag.jit(lambda x: (w - x) ** 2, [w]).value_and_grad([3.0], [0.0, 2.0])
         (5.0, array([4.]))
         """
-        theta, wanted = _as_array(theta), self.size
+        theta, wanted = as_plain_array(theta), self.size
         if theta.ndim != 1 or len(theta) != wanted:
             raise ValueError(
                 f"theta needs shape ({wanted},), for all the parameters' numbers, but has shape "
@@ -74,6 +74,24 @@ class Kernel:
         if compiled.size > wanted:
             theta = np.concatenate([theta, raveled(compiled.inputs[len(self.params) :])])
         return self._run(compiled, wanted, theta, rows, arrays)
+
+    def calls(
+        self, data: Sequence[np.ndarray], rows: int, times: int
+    ) -> tuple[np.ndarray, list[tuple[int, int, int]]]:
+        """For machine code that does `value_and_grad` itself, so many times on `rows` at a time.
+
+        The array is for the inputs, and starts with room for theta. Each call is the address of a
+        `whole`, that of its job, and the place in the array for its result. Until they are done,
+        no other thread may use this kernel.
+        """
+        compiled = self._prepare(data)[0]
+        last = compiled.native(compiled.tape.output, self.size, rows)
+        natives = [*[compiled.native(x, 0, rows) for x in last.batch_means], last]
+        inputs = np.empty(compiled.size + len(natives))
+        if compiled.size > self.size:
+            inputs[self.size : compiled.size] = raveled(compiled.inputs[len(self.params) :])
+        places = enumerate(natives, compiled.size)
+        return inputs, [(*native.addresses(rows, times), place) for place, native in places]
 
     def _run(
         self, compiled: Compilation, wanted: int, numbers: Any, rows: int, arrays: list[np.ndarray]
@@ -109,7 +127,7 @@ class Kernel:
         leaves_the_graph("kernel")
         arrays, shapes, rows = [], (), 1
         for argument in data:
-            array = _as_array(argument)
+            array = as_plain_array(argument)
             shape = array.shape
             if not (shape and shape[0]) or (arrays and shape[0] != rows):
                 raise ValueError(
@@ -165,7 +183,7 @@ def _check_params(params: Iterable[Node]) -> tuple[Node, ...]:
     return params
 
 
-def _as_array(numbers: Any) -> np.ndarray:
+def as_plain_array(numbers: Any) -> np.ndarray:
     """All that machine code can read: float64 in this machine's byte order, with no gaps."""
     if type(numbers) is _ARRAY and numbers.dtype is _FLOAT64 and numbers.flags.c_contiguous:
         return numbers

@@ -6,16 +6,15 @@ each of the ROWS, or AFTER them if it depends on a mean over the rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 from .. import gates
-from ..gate import GATES, Gate
-from .formulas import FORMULAS, SHARED_PARTS
+from ..gate import Gate
 from .fuse import fuse
-from .program import Program
 from .scalar_tape import LEAVES, ScalarTape, halves
+from .simplified import Simplified
 
 BEFORE, ROWS, AFTER = range(3)
 
@@ -28,8 +27,8 @@ _PHASES = {
 }
 
 
-class Lowered(Program):
-    """Gates go by their names here. Besides a tape's leaves, there are these operations:
+class Lowered(Simplified):
+    """Besides gates and a tape's leaves, there are these operations:
 
     - `live`: 1 for a real row, and -0.0 for a row that only pads the last block.
     - `share`: local derivative × upstream gradient. `reverse` explains it, and `switched`.
@@ -47,9 +46,8 @@ class Lowered(Program):
     """
 
     def __init__(self, tape: ScalarTape, loss: int, careful: bool) -> None:
-        super().__init__()
         self.phases: list[int] = []
-        self.zero, self.one = self.constant(0.0), self.constant(1.0)
+        super().__init__()
         self.loss, self.careful, self.widths = loss, careful, tape.widths
         self.inputs = sum(type(source) is int for source in tape.sources)
         self.batch_means: list[int] = []  # where on the tape their operands are
@@ -58,6 +56,11 @@ class Lowered(Program):
         self.values: dict[int, int] = {}  # the position here of each position on the tape
         self._vectors: dict[tuple[Positions, bool], int] = {}
         self._forward(tape.sources)
+        if self.batch_means and loss != tape.output:
+            raise TypeError(
+                "jit=True cannot compile a loss whose class weights come from another loss: pass "
+                "them as an array, or train without jit"
+            )
         misses = [self.apply(gates.less, self.values[x], self.zero) for x in indices]
         missed = reduce(lambda x, y: self.apply(gates.maximum, x, y), misses, self.zero)
         self.outputs = [self._averaged(self.values[loss]), self._averaged(missed)]
@@ -119,46 +122,3 @@ class Lowered(Program):
                 self.inputs += 1
             else:
                 values[position] = self.dot(head, *halves(operands))
-
-    def apply(self, gate: Gate, *operands: int) -> int:
-        """A gate's output, by the shortest way."""
-        name, constants, first = gate.name, self.constants, operands[0]
-        if name not in FORMULAS or GATES.get(name) is not gate:
-            return self._open(gate, operands)
-        if first in constants and all(x in constants for x in operands):
-            return self.constant(gate.on_floats(*[constants[x] for x in operands]))
-        if gate is gates.mul or gate is gates.add:
-            operands = tuple(sorted(operands))  # so that y * x finds x * y
-            if gate is gates.mul and operands[0] == self.one:
-                return operands[1]
-        elif name in SHARED_PARTS:
-            head, inner = self.operations[first]
-            operands += (self.write(SHARED_PARTS[name], inner if head == "neg" else operands),)
-        elif gate is gates.where and first in constants:
-            return operands[1] if constants[first] else operands[2]
-        elif gate is gates.power and constants.get(operands[1]) in range(-4, 9):
-            exponent = int(constants[operands[1]])
-            factor = self.apply(gates.div, self.one, first) if exponent < 0 else first
-            factors = [factor] * abs(exponent)
-            return reduce(lambda x, y: self.apply(gates.mul, x, y), factors, self.one)
-        return self.write(name, operands)
-
-    def _open(self, gate: Gate, operands: Sequence[int]) -> int:
-        """A gate with no formula here, such as a user's, as the gates that its kernel calls."""
-        try:
-            return or_refuse(gate, "forward function", self.follow, gate.forward, *operands)
-        except TypeError:
-            if gate.array is None:
-                raise
-            return or_refuse(gate, "array function", self.follow, gate.array, *operands)
-
-
-def or_refuse(gate: Gate, part: str, write: Callable[..., Any], *arguments: Any) -> Any:
-    """Call something that runs a gate's own code on Expressions, and name the gate if it fails."""
-    try:
-        return write(*arguments)
-    except (TypeError, AttributeError, ValueError, RecursionError) as error:
-        raise TypeError(
-            f"ag.jit cannot compile the gate {gate.name!r}: write its {part} with operators "
-            "and gradwire's functions alone (ag.where for `if`, ag.exp for math.exp)"
-        ) from error

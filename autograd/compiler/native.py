@@ -56,14 +56,14 @@ class _Job:
     def __init__(self, code: _Executable) -> None:
         self.plan, self.blank = code.plan, code.blank
         self.fields = np.zeros(emit.INPUTS + 1 + len(code.plan.schedule.program.widths), np.uintp)
-        self.fields[emit.WORK], self.fields[emit.MAILBOXES] = code.work, WORKERS.mailboxes
+        self.fields[emit.WORK], self.fields[emit.MAILBOXES] = code.work_address, WORKERS.mailboxes
         self.address, self.rows, self.parts = address_of(self.fields), 0, 0
         self.memories: list[np.ndarray] = []
 
     def resize(self, rows: int) -> None:
         fields, schedule = self.fields, self.plan.schedule
         self.rows = fields[emit.ROW_COUNT] = rows
-        self.is_long = rows * schedule.cost >= LONG_JOB
+        self.work = rows * schedule.cost
         if (parts := _parts(schedule, rows)) == self.parts:
             return
         self.parts = fields[emit.PARTS] = parts
@@ -83,10 +83,22 @@ class _Executable:
         self.careful, self.plan = program.careful, MemoryPlan(Schedule(program, lanes))
         self.code, self.blank = machine.compile_text(emit.emit(self.plan)), self.plan.blank()
         self.whole = self.code.function("whole", 3 + len(program.widths))
-        self.work = self.code.address("work")
+        self.whole_address, self.work_address = map(self.code.address, ("whole", "work"))
         self.inputs, self.gradient = program.inputs, slice(2, len(program.outputs))
         self.room = len(program.outputs) + WIDTH
         self.idle: list[_Job] = []
+
+    def job(self, rows: int, times: int = 1) -> _Job:
+        """One that is ready for this many rows. Put it back in `idle` after use."""
+        try:
+            job = self.idle.pop()
+        except IndexError:
+            job = _Job(self)
+        if job.rows != rows:
+            job.resize(rows)
+        if not job.workers <= WORKERS.awake:
+            WORKERS.ask_for(job.workers, times * job.work >= LONG_JOB)
+        return job
 
 
 class Native:
@@ -104,21 +116,19 @@ class Native:
     def _careful(self) -> _Executable:
         return _Executable(self._program(True), self.schedule.lanes)
 
+    def addresses(self, rows: int, times: int) -> tuple[int, int]:
+        """Of `whole` and of a job for it, which are good until the next use of this object."""
+        code = self._first
+        code.idle.append(job := code.job(rows, times))
+        return code.whole_address, job.address
+
     def run(
         self, inputs: np.ndarray, rows: int, data: list[np.ndarray], careful: bool = False
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
         code = self._careful if careful else self._first
         assert len(inputs) == code.inputs
-        try:
-            job = code.idle.pop()
-        except IndexError:
-            job = _Job(code)
-        if job.rows != rows:
-            job.resize(rows)
-        if not job.workers <= WORKERS.awake:
-            WORKERS.ask_for(job.workers, job.is_long)
-        outputs = np.empty(code.room)
+        job, outputs = code.job(rows), np.empty(code.room)
         loss = code.whole(job.address, *map(address_of, (outputs, inputs, *data)))
         code.idle.append(job)
         if loss == loss:

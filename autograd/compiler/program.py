@@ -45,7 +45,9 @@ class Program:
 
     def find(self, operand: Any) -> int:
         """The position of an Expression or of a bare number."""
-        return operand.position if type(operand) is Expression else self.constant(as_float(operand))
+        if isinstance(operand, Expression):
+            return operand.position
+        return self.constant(as_float(operand))
 
     def apply(self, gate: Gate, *operands: int) -> int:
         """The position of a gate's output."""

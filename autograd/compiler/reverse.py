@@ -21,9 +21,10 @@ from typing import Any
 
 from .. import gates
 from ..gate import Gate
-from .lowered import Lowered, Positions, or_refuse
+from .lowered import Lowered, Positions
 from .program import Expression
 from .scalar_tape import DETACH, LEAVES, ScalarTape, halves
+from .simplified import or_refuse
 
 
 def differentiate(tape: ScalarTape, loss: int, wanted: int, careful: bool) -> Lowered:

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from . import machine
-from .builder import DOUBLE, INT32, INTEGER, POINTER, Operand, Procedure, Variable, ir
+from .builder import DOUBLE, INT32, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir
 
 MAX_THREADS = 32
 LOOKS = 2000  # at an empty mailbox, before a worker sleeps
@@ -39,7 +39,7 @@ def work_together(job: Operand, mailboxes: Operand, threads: Operand) -> None:
     empty, end = offer.like(0), threads * _SPACING
     with function.when(threads > 1), function.loop(_SPACING, end, _SPACING) as offset:
         mailboxes.at(offset).swap(empty, offer)  # it fails if another caller has this worker
-    function.call_address(job.load(INTEGER), job, empty)
+    function.call_address(VOID, job.load(INTEGER), job, empty)
     with function.when(threads > 1), function.loop(_SPACING, end, _SPACING) as offset:
         mailbox = mailboxes.at(offset)
         mailbox.swap(offer, empty)  # take back an offer that was not taken up
@@ -61,7 +61,7 @@ def worker_text() -> str:
             function.when(mailbox.swap(offer, offer + 1)),
         ):
             job = function.let("inttoptr", offer, POINTER)
-            function.call_address(job.load(INTEGER), job, worker)
+            function.call_address(VOID, job.load(INTEGER), job, worker)
             mailbox.swap(offer + 1, offer.like(0))
             looks.set(worker.like(LOOKS))
     function.finish(function.constant(DOUBLE, 0.0))

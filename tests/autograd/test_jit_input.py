@@ -11,7 +11,7 @@ import pytest
 
 from gradwire import autograd as ag
 from gradwire.autograd import Gate, Value
-from gradwire.autograd.compiler import machine
+from gradwire.autograd.compiler import machine, step_loop, workers
 
 X = [1.0, 2.0, 6.0]  # the mean is 3
 
@@ -108,7 +108,8 @@ def test_code_for_windows_calls_only_functions_that_are_bound(monkeypatch):
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     windows = binding.Target.from_triple("x86_64-pc-windows-msvc").create_target_machine(opt=0)
-    assembly = windows.emit_assembly(binding.parse_assembly(texts[0]))
+    texts += [workers.worker_text(), step_loop.loop_text()]
+    assembly = "".join(windows.emit_assembly(binding.parse_assembly(text)) for text in texts)
     called = set(re.findall(r"(?:callq\s+|movabsq\s+\$)([a-z]\w+|__chkstk)", assembly))
     called = {x for x in called if f"\n{x}:" not in assembly}
 
@@ -116,14 +117,17 @@ def test_code_for_windows_calls_only_functions_that_are_bound(monkeypatch):
 
     def load(name):
         libraries.append(name)
-        return {"__chkstk": everything["pow"]} if name == "ntdll" else everything
+        own = {"ntdll": "__chkstk", "kernel32": "SwitchToThread"}.get(name)
+        return {own: everything["pow"]} if own else everything
 
     monkeypatch.setattr(ctypes, "CDLL", load)
     monkeypatch.setattr(sys, "platform", "win32")
     bound = machine.c_addresses()
     monkeypatch.undo()
-    assert {"pow", "erfc", "fma", "asin"} <= called <= bound.keys() and all(bound.values())
-    assert libraries == ["ucrtbase", "ntdll"]
+    assert {"pow", "erfc", "fma", "asin", "sched_yield"} <= called <= bound.keys() and all(
+        bound.values()
+    )
+    assert libraries == ["ucrtbase", "kernel32", "ntdll"]
 
 
 @pytest.mark.parametrize(

@@ -205,6 +205,25 @@ def test_layers_of_any_width(seed, lanes):
         np.testing.assert_allclose([loss, *gradient], [want, *slopes], 1e-12, 1e-15, False)
 
 
+@pytest.mark.parametrize("inputs, units", [(5, 7), (8, 6), (17, 4), (3, 19), (13, 25), (30, 2)])
+def test_a_layers_gradient_in_every_shape_of_tile(inputs, units, lanes):
+    """The layer is used twice, so each of its means has two terms. NumPy by hand is the oracle."""
+    rng = np.random.default_rng(inputs)
+    W, v = ag.Tensor(rng.normal(size=(units, inputs))), rng.normal(size=units)
+
+    def function(x):
+        return sum(ag.sqrt((W @ half).relu()) @ v for half in x)  # it needs the careful code
+
+    kernel = ag.jit(lambda x: sum((W @ half) ** 2 @ v for half in x), [W]), ag.jit(function, [W])
+    for rows in (1, 5, 16, 37, 200):
+        X = rng.normal(size=(rows, 2, inputs))
+        Z = X @ W.data.T
+        slopes = 2 * Z, np.where(Z > 0, 0.5 / np.sqrt(abs(Z)), 0)
+        for one, slope in zip(kernel, slopes):
+            want = np.einsum("rtu,rti->ui", slope * v, X).ravel() / rows
+            np.testing.assert_allclose(one.value_and_grad(W.data.ravel(), X)[1], want, 1e-9, 1e-11)
+
+
 def test_any_batch_size_and_no_padding_leaks(lanes):
     """A zero in a padding lane would make both the log and the division blow up."""
 
