@@ -14,9 +14,9 @@ from .. import autograd as ag
 from ..autograd import Node, Tensor
 from ..autograd.compiler.elementwise import Elementwise
 from ..autograd.compiler.step_loop import StepLoop
-from .batches import Batches
 from .descent import Descent, Steps, example_loss, one_number
 from .evaluation import one_output
+from .minibatches import Batches
 from .optim.flat import FlatOptimizer, FlatState
 from .parameter import read, read_grad, write
 from .utils import norm, shrinkage

@@ -10,9 +10,9 @@ import numpy as np
 
 from .. import autograd as ag
 from ..autograd import Node, Value
-from .batches import Batches
 from .divergence import blame_gradient, blame_value
 from .evaluation import Predictor, as_values, batch, one_output
+from .minibatches import Batches
 from .module import Module
 from .optim import Optimizer
 from .overview import layers

@@ -13,12 +13,12 @@ import numpy as np
 
 from ..autograd import Node
 from ..autograd.scope import no_grad, recording
-from .batches import Batches, batch_sizes, batches_from
 from .descent import Descent, Steps
 from .evaluation import modes_kept
 from .features import Features, refuse_jit
 from .history import History
 from .losses import mse_loss
+from .minibatches import Batches, batch_sizes, batches_from
 from .module import Module, new_modules
 from .operands import numbers_of
 from .optim import Optimizer

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, partial
 from itertools import pairwise
 from types import SimpleNamespace
@@ -44,7 +44,7 @@ class FlatOptimizer:
         self.settings = [name for name in optimizer.defaults if name != "lr"]
         self.rules: dict[bytes, Elementwise] = {}
 
-    def load(self, theta: np.ndarray, places: Callable[[Iterable[Any]], Any]) -> FlatState | None:
+    def load(self, theta: np.ndarray, places: Callable[[list[Any]], Any]) -> FlatState | None:
         """`places` finds parameters in `theta`, and gives None if any of them is not there.
 
         The result is None where `optimizer.step()` itself must run: for the first step, for a
