@@ -104,15 +104,6 @@ def layers(**options):
 
 
 @picture
-def convolution(**options):
-    features = nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(4, 8, 2), nn.ReLU()
-    model = nn.Sequential(*features, nn.Flatten(), nn.Linear(32, 10))
-    X = np.random.default_rng(0).random((8, 1, 8, 8))
-    loss = nn.cross_entropy(model(X), np.arange(8))
-    return viz.draw(loss, **options)
-
-
-@picture
 def rows(**options):
     first = nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2)
     second = nn.Conv2d(4, 8, 3), nn.ReLU(), nn.MaxPool2d(2)
@@ -149,8 +140,9 @@ def named(**options):
 
 @picture
 def formulas(**options):
-    x, eps = Tensor(np.random.default_rng(0).normal(size=(32, 8))), 1e-5
-    gamma, beta = Tensor(np.ones(8)), Tensor(np.zeros(8))
+    N, D, eps = 32, 8, 1e-5
+    x = Tensor(np.random.default_rng(0).normal(size=(N, D)))
+    gamma, beta = Tensor(np.ones(D)), Tensor(np.zeros(D))
     mean = x.mean(0)
     centred = x - mean
     variance = (centred**2).mean(0)

@@ -49,8 +49,8 @@ def draw(
     - `gradients`: True computes them for the picture, False shows values only, and "stored"
       shows each `.grad` as it is now. `upstream` is the gradient to start from.
     - `detail="names"` keeps only the named values as wires, with the formulas between them.
-    - `numbers=False` shows names and shapes. `forward_from=x` shows, below each wire, its
-      derivative with respect to `x`.
+    - `numbers=False` shows names and shapes, such as N×D where variables `N` and `D` hold those
+      sizes. `forward_from=x` shows, below each wire, its derivative with respect to `x`.
     - `precision` counts decimals. `local` adds the local derivative at each input of a gate.
       `widths` makes a wire the thicker the larger its gradient. `direction` is "LR" or "TB".
     - `open` and `close` take groups by name, kind or path, or True for all. `open=True` also
@@ -58,7 +58,8 @@ def draw(
       that made one value.
     - `theme` is "light", "dark" or "auto"; unasked, a saved picture is light and one in a notebook
       follows the reader's. `ax` is a matplotlib Axes to paint into.
-    - `names` stands in for the caller's variables, which name the nodes that have no label.
+    - `names` stands in for the caller's variables, which name the nodes that have no label, and
+      the sizes: `{x: "x", 784: "D"}`.
 
     >>> x, y, z = Value(-2), Value(5), Value(-4)
     >>> f = (x + y) * z

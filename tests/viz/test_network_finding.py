@@ -361,3 +361,36 @@ def test_a_matrix_too_large_to_record_has_plain_edges():
     assert net.sizes == [784, 512, 10]
     assert [t.value for t in net.objective.targets] == np.eye(10)[3].tolist()
     assert "too large to record" in net.svg and "nan" not in net.svg
+
+
+HINGES = {
+    "ours": lambda score, t: nn.hinge_loss(score, t, margin=2.0),
+    "minus first": lambda score, t: (1 + -t * score).relu(),
+    "max": lambda score, t: ag.maximum(0, 1 - score * Value(t, requires_grad=False)),
+    "sign folded in": lambda score, t: (2 - score if t > 0 else 2 + score).relu(),
+    "squared": lambda score, t: (1 - t * score).relu() ** 2,
+}
+
+
+@pytest.mark.parametrize("target", [1.0, -1.0])
+@pytest.mark.parametrize("hinge", HINGES)
+@pytest.mark.parametrize("inputs", [[1.0, -2.0], [0.0, 0.0]])
+def test_a_hinge_loss_shows_its_target(hinge, target, inputs):
+    nn.manual_seed(0)
+    net = viz.network(HINGES[hinge](nn.MLP(2, [3, 1])(inputs), target))
+    assert [x.value for x in net.objective.targets] == [target]
+    assert net.objective.link == ""
+    lines_add_up(viz.walkthrough(net))
+
+
+def test_a_hinge_loss_on_a_batch_shows_the_target_of_its_example():
+    targets = np.array([[1.0], [-1.0], [1.0]])
+    loss = nn.hinge_loss(nn.Linear(2, 1)(np.ones((3, 2))), targets)
+    shown = [viz.network(loss, example=at).objective.targets[0].value for at in range(3)]
+    assert shown == [1.0, -1.0, 1.0]
+
+
+def test_an_output_of_exactly_zero_is_not_taken_for_a_cross_entropy():
+    outputs = nn.MLP(2, [2, 2])([0.0, 0.0])
+    objective = viz.network(nn.mse_loss(outputs, [1.0, 0.0])).objective
+    assert ([x.value for x in objective.targets], objective.link) == ([1.0, 0.0], "")

@@ -159,7 +159,7 @@ def test_a_wide_neuron_folds_to_one_sum():
 
 def test_layers_are_named():
     assert {"Linear 0", "Sigmoid 1", "Linear 2"} <= set(texts(GALLERY["layers"](), "title"))
-    assert {"Conv2d 0", "MaxPool2d 2"} <= set(texts(GALLERY["convolution"](), "symbol"))
+    assert {"Conv2d 0", "MaxPool2d 2"} <= set(texts(GALLERY["rows"](), "symbol"))
 
 
 def test_a_deep_net_of_unlike_layers_keeps_its_ends():

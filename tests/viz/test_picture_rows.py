@@ -148,3 +148,31 @@ def test_a_cut_wire_goes_on_under_its_name():
     assert {shape.text for shape in named} == {"w"}
     assert 2 <= len(named) < len(starts)  # the other wire has no name
     assert all(any(abs(name.y - mark.y) < 1 for mark in starts) for name in named)
+
+
+def skipping(turns):
+    x = h = Value(0.5, "x")
+    for _ in range(turns):
+        h = (h * 1.1).tanh()
+    return h + x
+
+
+@pytest.mark.parametrize("turns", range(8, 19))
+def test_every_row_has_a_gate(turns):
+    shapes = viz.draw(skipping(turns)).picture.shapes
+    starts = [x.y for x in shapes if x.role == "link" and x.anchor == "end"]
+    gates = [x for x in shapes if x.role == "gate"]
+    assert starts
+    assert max(gate.bounds[3] for gate in gates) > sorted(starts)[-2:][0]
+
+
+def test_a_row_stretches_to_keep_a_skip_connection_whole():
+    x = Value(0.5, "x")
+    for _ in range(2):
+        h = x
+        for _ in range(7):
+            h = (h * 1.1).tanh()
+        x = h + x
+    diagram = viz.draw(x)
+    assert texts(diagram, "link") == ["(A)", "(A)"]
+    assert 1_400 < diagram.picture.width <= 1_575

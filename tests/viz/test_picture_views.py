@@ -254,7 +254,7 @@ def test_a_picture_with_no_numbers_has_names_and_shapes(page):
     diagram = GALLERY["formulas"]()
     assert texts(diagram, "value") == texts(diagram, "gradient") == []
     assert {"x", "mean", "gamma"} <= set(texts(diagram, "name"))
-    assert {"32×8", "(8,)"} <= set(texts(diagram, "shape"))
+    assert {"N×D", "(D,)"} <= set(texts(diagram, "shape"))
     assert "+eps" in symbols(diagram)
     assert "value" not in diagram.picture.description
     assert inspect(page, diagram.svg)["faults"] == []
@@ -294,3 +294,52 @@ def test_a_weights_typeset_name_reaches_the_picture(close):
     neuron.b.label = name = viz.tex(r"\beta_0")
     shapes = viz.draw(neuron([Value(1.0)]), close=close).picture.shapes
     assert any(getattr(shape, "text", None) is name for shape in shapes)
+
+
+def linear_layer(rows, inputs, outputs):
+    X, W = Tensor(np.ones((rows, inputs)), "X"), Tensor(np.ones((inputs, outputs)), "W")
+    return X @ W + Tensor(np.ones(outputs), "b")
+
+
+def test_without_numbers_a_size_goes_by_its_variable():
+    N, D, M = 2, 300, 4
+    Y = linear_layer(N, D, M)
+    diagram = viz.draw(Y, numbers=False)
+    assert set(texts(diagram, "shape")) == {"N×D", "D×M", "N×M", "(M,)"}
+    assert "Here N = 2, D = 300, M = 4." in texts(diagram, "note")
+    assert "2×300" in texts(viz.draw(Y), "shape")
+    assert "N×D" in texts(viz.draw(viz.trace(Y), numbers=False, detail="names"), "shape")
+    assert "2×width" in texts(viz.draw(Y, numbers=False, names={300: "width"}), "shape")
+
+
+def test_a_size_keeps_its_number_unless_one_variable_plainly_names_it():
+    N, D, M, epochs = 2, 3, 3, 5
+    shapes = texts(viz.draw(linear_layer(N, D, M), numbers=False), "shape")
+    assert set(shapes) == {"N×3", "3×3", "(3,)"}
+    assert "5×7" in texts(viz.draw(linear_layer(epochs, 7, 7), numbers=False), "shape")
+
+
+def test_a_key_and_a_value_read_alike_from_each_call():
+    def scaled(x, by):
+        return [a * by for a in x]
+
+    def step(x, keys, values):
+        keys.append(scaled(x, 2.0))
+        values.append(scaled(x, 3.0))
+        return sum(ag.dot(k, v) for k, v in zip(keys, values))
+
+    keys, values = [], []
+    with viz.record():
+        for _ in range(3):
+            last = step([Value(float(at)) for at in range(6)], keys, values)
+    cached = [x for x in viz.draw(last, close="step").circuit.wires if x.gate and x.count > 1]
+    assert [(x.name, x.value.shape) for x in cached] == [("keys, values", (2, 6))] * 2
+
+
+@pytest.mark.parametrize(
+    ("root", "remedy"),
+    [(nn.MLP(2, [1]), "model"), (1.5, r"not its \.data"), (np.ones(2), r"not its \.data")],
+)
+def test_what_is_no_node_gets_its_own_remedy(root, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        viz.draw(root)

@@ -21,7 +21,10 @@ LONGEST = 6  # layers in the stretch that repeats
 
 
 def fold_blocks(part: Part, folds: Folds, layers_too: bool, opened: set[TracedGroup]) -> Folds:
-    """Fold closed groups that follow each other and differ only in the values of their weights."""
+    """Fold closed groups that follow each other and differ only in the values of their weights.
+
+    A block is a group with groups inside it. With `layers_too`, plain layers fold as well.
+    """
     outer = {group.parent for group in part.groups}
     closed = [x for x in dict.fromkeys(folds.values()) if x.closed and not x.closed.is_step]
     kinds = Counter((x.group, x.sort) for x in closed if layers_too or x.closed in outer)
@@ -40,14 +43,15 @@ def fold_blocks(part: Part, folds: Folds, layers_too: bool, opened: set[TracedGr
     into: dict[Any, Fold] = {}
     for row in rows.values():
         row.sort(key=depth.__getitem__)
-        builds = [(x.sort, sorted(weights.get(x, {}).values())) for x in row]
-        for start, period, times in _repeating(builds, LONGEST if layers_too else 1):
+        structures = [(x.sort, sorted(weights.get(x, {}).values())) for x in row]
+        for start, period, times in _repeating(structures, LONGEST if layers_too else 1):
             run = row[start : start + period * times]
             of_blocks = period == 1 and run[0].closed in outer and times >= FEWEST_BLOCKS
             held = [weight for fold in run for weight in weights.get(fold, ())]
             in_series = all(depth[a] < depth[b] for a, b in pairwise(run))
             of_layers = layers_too and len(run) >= FEWEST_LAYERS and run[0].group not in opened
-            if (of_blocks or of_layers) and in_series and held and len(held) == len(set(held)):
+            own_weights = held and len(held) == len(set(held))
+            if (of_blocks or of_layers) and in_series and own_weights:
                 members = between(reads, run)
                 alone = all(unit.group is run[0].group and unit not in into for unit in members)
                 # A + that brings in a skip connection is no part of a repeating stretch.
@@ -56,7 +60,7 @@ def fold_blocks(part: Part, folds: Folds, layers_too: bool, opened: set[TracedGr
     return units.merged(into)
 
 
-def fold_idle(part: Part, folds: Folds) -> Folds:
+def fold_unchanged(part: Part, folds: Folds) -> Folds:
     """A view or slice of a closed group's result that changes nothing goes into that group."""
     more: Folds = {}
     for wire in part.order if folds else ():

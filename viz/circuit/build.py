@@ -54,7 +54,11 @@ def overlaid(part: Part, folds: Folds, twins: Mapping[TracedGroup, TracedGroup])
 
 
 class _Builder:
-    """A *source* is what a gate reads: a wire of the trace, or a bare array's gate and index."""
+    """A *source* is what a gate reads: a wire of the trace, or a bare array's gate and index.
+
+    `calls` counts the calls that are drawn in each group's box. With `in_runs`, a group gets a new
+    box or fold whenever the trace leaves it and comes back.
+    """
 
     def __init__(
         self,
@@ -68,9 +72,10 @@ class _Builder:
         self.boxes: list[Box] = []
         self.box_of: dict[TracedGroup | None, Box | None] = {None: None, part.around: None}
         self.gates: list[CircuitGate] = []
-        self.driver: dict[Any, CircuitGate] = {}
+        self.driver: dict[Any, CircuitGate] = {}  # the gate that makes each source
         self.ports = Ports()
         self.read_inside: set[Any] = set()  # by the fold that made them
+        self.folded = False
         self.remarked: list[TracedWire] = []
 
     @np.errstate(all="ignore")
@@ -85,7 +90,8 @@ class _Builder:
             if len(gate.inputs) > 1:
                 gate.inputs.sort(key=operand_order)
             for index, branch in enumerate(gate.inputs):
-                branch.index = index if gate.traced is None else branch.index
+                if gate.traced is None:
+                    branch.index = index
                 branch.id = f"b{gate.id[1:]}-{branch.index}"
             gate.trouble = self.trace.numbers and starts_trouble(gate)
         ordered = in_order(self.gates)
@@ -98,7 +104,8 @@ class _Builder:
         for wire in wires:
             if len(wire.branches) > 1:
                 wire.branches.sort(key=lambda branch: (place[branch.gate], branch.index))
-            wire.box = wire.gate.box if wire.gate else home(wire) if self.boxes else None
+            if self.boxes:
+                wire.box = wire.gate.box if wire.gate else home(wire)
         for traced in self.remarked:
             if traced in self.driver:
                 self.driver[traced].marked = True
@@ -107,6 +114,7 @@ class _Builder:
         circuit = Circuit([*listed] or wires, ordered, self.boxes, output, [*trace.notes])
         circuit.remarks = remarks_of(self.remarked, wires)
         circuit.forward_from, circuit.numbers = trace.forward_from, trace.numbers
+        circuit.size_names = {} if trace.numbers else trace.size_names
         return circuit
 
     def walk(self) -> None:
@@ -137,20 +145,19 @@ class _Builder:
                 if source is gate:
                     self.read_inside.add(operand)
                     continue
-                if source is None and (
-                    traced in beyond
-                    or (not operand.requires_grad and _is_private(operand, traced, fold))
-                ):
+                if source is None and (traced in beyond or _is_private(operand, traced, fold)):
                     continue
                 number = fold.port(traced, index) if fold.ordered else 0
-                port = ports[gate].get(number) or ports[gate].setdefault(number, Port(gate, number))
+                port = ports[gate].get(number)
+                if port is None:
+                    port = ports[gate][number] = Port(gate, number)
                 connect(operand, port, traced, index)
         self.ports.of.setdefault(part.root, ())
 
     def add_fold(self, id: str, fold: Fold) -> CircuitGate:
         gate = CircuitGate(id, fold.symbol, None, self.box(fold.group))
         gate.kind, gate.detail, gate.path = fold.kind, fold.detail, self.trace.path(fold.closed)
-        gate.sort = fold.sort
+        gate.sort, self.folded = fold.sort, True
         self.gates.append(gate)
         return gate
 
@@ -170,6 +177,7 @@ class _Builder:
                     self.ports.connect(source, Port(gate, index), part, index)
 
     def box(self, group: TracedGroup | None) -> Box | None:
+        """The box of an open group. It and the boxes around it are made on first use."""
         unknown = []
         while group not in self.box_of:
             unknown.append(group)
@@ -189,8 +197,10 @@ class _Builder:
 
     def bundles(self) -> list[list[Any]]:
         """The sources that each wire stands for: one, or many that run between the same folds."""
+        if not self.folded:
+            return [[source] for source in self.ports.of]
         alike: dict[Any, list[Any]] = defaultdict(list)
-        unordered: dict[tuple[Port, ...], frozenset[Port] | None] = {}
+        unordered: dict[tuple[Port, ...], frozenset[Port] | None] = {}  # None unless all are folds
         for source, ports in self.ports.of.items():
             if ports not in unordered:
                 all_folds = ports and all(port.gate.traced is None for port in ports)
@@ -209,12 +219,14 @@ class _Builder:
         first, gate = sources[0], self.driver.get(sources[0])
         if len(sources) == 1 or (gate and (gate.kind == "repeat" or self.calls)):
             return [sources]
-        most = MOST_APART + (first.trained and len(self.ports.of[first]) == 1)
+        own_weights = first.trained and len(self.ports.of[first]) == 1
+        most = MOST_APART + 1 if own_weights else MOST_APART  # four weights and a bias
         if len(sources) > most or (self.trace.lists and self.part.vectors.find(sources)):
             return [sources]
         return [[source] for source in sources]
 
     def wire(self, sources: list[Any]) -> Wire:
+        """The wire for one source or a bundle, with a branch to each port that reads it."""
         wire, shape = self.trunk(sources)
         sources = wire.members or sources
         ports = self.ports.of[sources[0]]
@@ -278,6 +290,7 @@ class _Builder:
         return wire, shape
 
     def is_partial(self, sources: list[Any]) -> bool:
+        """Whether gates that the picture does not show read these too."""
         if not self.read_inside.isdisjoint(sources):
             return True
         if self.part.is_whole or sources[0] in self.driver:
@@ -288,7 +301,7 @@ class _Builder:
 
 def _is_private(leaf: TracedWire, reader: TracedWire, fold: Fold) -> bool:
     """Whether an input is a constant that a closed group made or owns, such as a mask."""
-    if leaf.trained or leaf.gate or leaf.cut or fold.closed is None:
+    if leaf.requires_grad or leaf.trained or leaf.gate or leaf.cut or fold.closed is None:
         return False
     group = reader.group
     while group is not None and group is not fold.group:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..traces.numbers import size
 from ..traces.summary import total
 from ..traces.trace import TracedWire
 
@@ -76,6 +77,11 @@ class Wire:
     @property
     def forks(self) -> bool:
         return len(self.branches) > 1
+
+    @property
+    def is_tensor(self) -> bool:
+        """Whether it carries several numbers in a shape that the user gave them."""
+        return (self.count == 1 or self.is_list) and size(self.value) > 1
 
 
 @dataclass(eq=False, repr=False)
@@ -160,6 +166,7 @@ class Circuit:
     brief: bool = False
     forward_from: TracedWire | None = None  # as in the Trace
     numbers: bool = True  # as in the Trace
+    size_names: dict[int, str] = field(default_factory=dict)  # empty where numbers are shown
     full_names: bool = False  # a weight keeps the "encoder.0." that its box makes plain
 
     @property

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from ..traces.numbers import MINUS, constant, size
-from ..traces.operations import ADD, DIV, POWER, SUB, SUM
+from ..traces.numbers import MINUS, RAISED, constant, size  # noqa: F401
+from ..traces.operations import Operation
 from ..traces.trace import TracedWire
-
-RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
 def is_drawn(wire: TracedWire, index: int) -> bool:
@@ -30,14 +29,13 @@ def symbol_of(wire: TracedWire, numbers: bool = True) -> str:
     assert wire.gate is not None
     if wire.gate.slices and "key" in wire.params:
         key = wire.params["key"]
-        return f"[{', '.join(map(subscript, key if isinstance(key, tuple) else (key,)))}]".replace(
-            "-", MINUS
-        )
+        parts = map(subscript, key if isinstance(key, tuple) else (key,))
+        return f"[{', '.join(parts)}]".replace("-", MINUS)
+    if None not in wire.inputs:
+        return str(wire.gate.symbol)
     constants = [
-        None
-        if operand is not None or size(seen) != 1
-        else constant(seen if type(seen) is float else np.ravel(seen)[0])
-        for operand, seen in zip(wire.inputs, wire.seen)
+        None if is_drawn(wire, at) else constant(seen if type(seen) is float else np.ravel(seen)[0])
+        for at, seen in enumerate(wire.seen)
     ]
     if not numbers and wire.constant_names:
         constants = [text and (name or text) for name, text in zip(wire.constant_names, constants)]
@@ -47,8 +45,8 @@ def symbol_of(wire: TracedWire, numbers: bool = True) -> str:
 def subscript(key: Any) -> str:
     """One part of an index, as it is written between the brackets."""
     if isinstance(key, slice):
-        parts = ["" if part is None else str(part) for part in (key.start, key.stop, key.step)]
-        return ":".join(parts[: 2 + bool(parts[2])])
+        parts = (key.start, key.stop) if key.step is None else (key.start, key.stop, key.step)
+        return ":".join("" if part is None else str(part) for part in parts)
     if isinstance(key, (np.ndarray, list, tuple)) and np.ndim(key):
         return "mask" if np.asarray(key).dtype == bool else "ids"
     return "…" if key is Ellipsis else str(key)
@@ -62,31 +60,19 @@ def detail_of(wire: TracedWire) -> str:
     axes = np.atleast_1d(axis)
     if not 0 < len(axes) < np.ndim(wire.seen[0]):
         return ""
-    return f"ax{'i' if len(axes) == 1 else 'e'}s {','.join(map(str, axes))}"
+    return f"{'axis' if len(axes) == 1 else 'axes'} {','.join(map(str, axes))}"
 
 
-def spell(gate: Any, constants: Sequence[str | None]) -> str:
+def spell(gate: Operation, constants: Sequence[str | None]) -> str:
     """`gate` with the text of each constant operand, and None for each wire."""
     symbol = str(gate.symbol)
     known = [text for text in constants if text is not None]
     if not known:
         return symbol
-    if gate is SUM:
-        return symbol + known[0] if known[0][0] != MINUS else known[0]
-    if not gate.infix or len(known) == 2:
-        letters = iter("xyzuvw" * len(constants))
-        return f"{symbol}({','.join(text or next(letters) for text in constants)})"
-    (number,) = known
-    negative, first = number.startswith(MINUS), constants[0] is not None
-    bracketed = f"({number})" if negative else number
-    if gate is POWER:
-        if first:
-            return f"{bracketed}^x"
-        return f"x{number.translate(RAISED)}" if number.lstrip(MINUS).isdigit() else f"x^{number}"
-    if gate is ADD and negative:
-        return number
-    if first and not gate.commutes:
-        return f"{number}{'/' if gate is DIV else symbol}x"
-    if gate is SUB:
-        return f"x{symbol}{bracketed}" if negative else f"{symbol}{number}"
-    return symbol + number
+    if len(known) == 1 and (gate.inscription or gate.infix):
+        number, first = known[0], constants[0] is not None
+        if gate.inscription:
+            return gate.inscription(number, first)
+        return f"{number}{symbol}x" if first and not gate.commutes else symbol + number
+    letters = cycle("xyzuvw")
+    return f"{symbol}({','.join(text or next(letters) for text in constants)})"

@@ -11,14 +11,13 @@ from .circuit import Box, Branch, CircuitGate, Wire
 
 def operand_order(branch: Branch) -> tuple[Any, ...]:
     """Operands keep their order. Into a fold go weights, then data, then what other folds made."""
-    source, closed = branch.wire.gate, bool(branch.gate.path)
-    made = (
-        source.outputs.index(branch.wire)
-        if branch.gate.kind == "group" and source and source.path
-        else -1
-    )
-    operand = branch.readings[0][0][1] if branch.gate.kind == "sum" else 0
-    return branch.index, closed and not branch.wire.trained, made, operand
+    gate, source = branch.gate, branch.wire.gate
+    if gate.traced is not None:
+        return (branch.index,)
+    between_groups = gate.kind == "group" and source and source.path
+    made = source.outputs.index(branch.wire) if source and between_groups else -1
+    operand = branch.readings[0][0][1] if gate.kind == "sum" else 0
+    return branch.index, bool(gate.path) and not branch.wire.trained, made, operand
 
 
 def home(leaf: Wire) -> Box | None:
@@ -50,6 +49,7 @@ def in_order(all_gates: list[CircuitGate]) -> list[CircuitGate] | None:
     """The gates, each after its inputs' and each box's together, or None if there is a loop."""
     if all(gate.traced is not None and gate.box is None for gate in all_gates):
         return all_gates  # they are in the order of the trace
+    # A depth-first search, in which a box is one item to what is beside it.
     needs: dict[Any, dict[Any, None]] = defaultdict(dict)
     inside: dict[Box | None, dict[Any, None]] = defaultdict(dict)
     trail = {gate: [*(gate.box.lineage() if gate.box else ()), gate] for gate in all_gates}
@@ -62,7 +62,7 @@ def in_order(all_gates: list[CircuitGate]) -> list[CircuitGate] | None:
                 later, earlier = next(pair for pair in pairs if pair[0] is not pair[1])
                 needs[later][earlier] = None
     ordered: list[CircuitGate] = []
-    done: dict[Any, bool] = {}
+    done: dict[Any, bool] = {}  # False while an item waits for those that it needs
     stack = [(item, False) for item in reversed(inside[None])]
     while stack:
         item, ready = stack.pop()

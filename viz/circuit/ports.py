@@ -18,7 +18,9 @@ class Port:
     """Input `index` of a gate of the circuit, and the operands in the trace that it stands for."""
 
     def __init__(self, gate: CircuitGate, index: int) -> None:
-        self.gate, self.index, self.alone = gate, index, (self,)
+        self.gate, self.index = gate, index
+        self.alone = (self,)  # one tuple for all the sources that no other port reads
+        # These three run in step, with an item for each reading.
         self.sources: list[Any] = []
         self.readers: list[TracedWire] = []
         self.indices: list[int] = []
@@ -46,7 +48,8 @@ class Port:
                 elif share is not None:
                     share = reader.share(index)
                     sums[source] = share if before is None else total([before, share])
-                    unknown |= {source} if sums[source] is None else set()
+                    if sums[source] is None:
+                        unknown.add(source)
         return [None if source in unknown else share for source, share in sums.items()]
 
 

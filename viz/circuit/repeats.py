@@ -22,10 +22,11 @@ from .units import Units, between
 
 MOST_UNITS = 200_000  # in which repeats are looked for
 MOST_SORTS = 2_000  # of unlike units; what lies behind that many is never shown
+MOST_RUNS = 8  # of like groups that are tried as chains, the longest first
 FEWEST = 5  # copies that make a repeat
 SHORTEST = 4  # steps that are worth hiding
 WIDE = 8  # inputs of a gate that can still be told apart
-NEAR_STEPS = 11  # gates in a row that `keep_nearest` keeps; a bulky one counts twice
+NEAR_STEPS = 11  # gates in a row that `keep_nearest` keeps; a fold or a tensor counts twice
 
 
 def fold_splits(part: Part, folds: Folds) -> Folds:
@@ -61,8 +62,9 @@ def fold_repeats(
     alike: dict[Any, set[Fold]] = defaultdict(set)
     for fold in units.fed:
         if fold.group not in opened:
-            alike[fold.group, (mixed and fold.closed is not None) or sort_of(fold)].add(fold)
-    for run in sorted(alike.values(), key=len, reverse=True)[:WIDE]:
+            sort = "any group" if mixed and fold.closed else _sort_of(fold)
+            alike[fold.group, sort].add(fold)
+    for run in sorted(alike.values(), key=len, reverse=True)[:MOST_RUNS]:
         middle = _middle(units, run, ends) if len(run) >= 2 * ends + SHORTEST else None
         if middle:
             units = Units(part, units.merged(middle))
@@ -70,7 +72,7 @@ def fold_repeats(
     return units.merged(_side_by_side(units, opened, twins, fewest))
 
 
-def sort_of(unit: Any) -> tuple[Any, Any]:
+def _sort_of(unit: Any) -> tuple[Any, Any]:
     """Equal for units that do the same."""
     if type(unit) is Fold:
         return unit.sort if unit.closed else unit, unit.matrices
@@ -82,7 +84,7 @@ def sort_of(unit: Any) -> tuple[Any, Any]:
 def _middle(units: Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
     """One fold for the inner steps of a chain of like groups, and what lies between them."""
     reads = units.forwards()
-    step: dict[Any, int] = {}
+    step: dict[Any, int] = {}  # how many groups of the run lie in a row up to each unit
     for unit, sources in reads.items():
         step[unit] = max((step.get(x, 0) for x in sources), default=0) + (unit in run)
     steps = max(step.values())
@@ -100,7 +102,8 @@ def _middle(units: Units, run: set[Fold], ends: int) -> dict[Any, Fold]:
     into: dict[Any, Fold] = {}
     for members in stretches.values():
         copies = [unit for unit in members if type(unit) is Fold and unit.closed]
-        into |= dict.fromkeys(members, many(copies)) if len(copies) > 1 else {}
+        if len(copies) > 1:
+            into |= dict.fromkeys(members, many(copies))
     return into
 
 
@@ -109,13 +112,14 @@ def _side_by_side(
 ) -> dict[Any, Fold]:
     """Two units are alike if they do the same and are read by like units in the same way.
 
-    A chain of + counts as one sum, whose terms are all read in the same way.
+    A chain of + counts as one sum, whose terms are all read in the same way. Going back from the
+    output, each sort of unit gets a number, and what it reads is told that number.
     """
     read_by: dict[Any, set[tuple[int, int]]] = defaultdict(set)
     numbers: dict[Any, int] = {}
     copies: dict[int, list[Any]] = defaultdict(list)
     links: dict[int, list[Any]] = defaultdict(list)  # the other + gates of each sum
-    joins: dict[Any, int] = {}
+    joins: dict[Any, int] = {}  # the sum that a + goes on into
     for unit, sources in units.backwards():
         if len(numbers) > MOST_SORTS:
             break
@@ -124,7 +128,7 @@ def _side_by_side(
             number = joins[unit]
             links[number].append(unit)
         else:
-            sort = ADD if adds else sort_of(unit)
+            sort = ADD if adds else _sort_of(unit)
             key = sort, twins.get(group, group), frozenset(read_by.pop(unit, ()))
             number = numbers.setdefault(id(unit) if group in opened else key, len(numbers))
             copies[number].append(unit)
@@ -220,8 +224,8 @@ def keep_nearest(part: Part, folds: Folds, opened: set[TracedGroup], most: int) 
         if gates_kept > most or steps[unit] > NEAR_STEPS:
             break
         near[unit] = None
-        bulky = isinstance(unit, Fold) or unit.is_array
-        steps |= {source: steps[unit] + 1 + bulky for _, source in sources}
+        length = 2 if isinstance(unit, Fold) or unit.is_array else 1
+        steps |= {source: steps[unit] + length for _, source in sources}
     if opened:
         near |= dict.fromkeys(unit for unit in [*units.loose, *units.fed] if unit.group in opened)
     rest = Fold("rest", "⋯", None)

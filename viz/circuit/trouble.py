@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,5 +26,8 @@ def starts_trouble(gate: CircuitGate) -> bool:
 
 def _worst(numbers: Iterable[Any]) -> int:
     """0 if all are finite, 1 with an inf, 2 with a nan."""
-    doubtful = [x for x in numbers if x is not None and not (type(x) is float and x - x == 0)]
-    return max(map(severity, map(extremes, doubtful))) if doubtful else 0
+    worst = 0
+    for x in numbers:
+        if x is not None and not (type(x) is float and math.isfinite(x)):
+            worst = max(worst, severity(extremes(x)))
+    return worst

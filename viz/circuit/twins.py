@@ -22,12 +22,12 @@ def find_twins(part: Part) -> dict[TracedGroup, TracedGroup]:
     for group in part.groups:
         inner[group.parent].append(group)
     twins: dict[TracedGroup, TracedGroup] = {}
-    alike: dict[Any, list[TracedGroup]] = defaultdict(list)
     for _, level in groupby(sorted(part.groups, key=part.groups.__getitem__), part.groups.get):
-        alike.clear()
+        alike: dict[Any, list[TracedGroup]] = defaultdict(list)
         for group in level:
             weights = part.vectors.matrices_of(group)
             if group.parent in twins:
+                # A plain function with no weights is told from its like by its turn.
                 turn = 0 if weights or group in inner else part.trace.turns[group] or 1
                 alike[twins[group.parent], group.name, weights, turn].append(group)
             elif group in inner and part.trace.turns[group] and not group.is_step:

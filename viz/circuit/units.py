@@ -20,6 +20,7 @@ class Units:
         self.folds, self.last = folds, folds.get(part.root, part.root)
         self.entering = entering = part.entering
         self.loose = [wire for wire in part.order if wire.gate and wire not in folds]
+        # What each fold reads. `loose` has the gates in no fold, and `readers` counts readings.
         self.fed: dict[Fold, dict[Any, None]] = {fold: {} for fold in dict.fromkeys(folds.values())}
         for wire, fold in folds.items():
             for x in wire.inputs:
@@ -55,6 +56,7 @@ class Units:
         return {unit: [x for _, x in sources] for unit, sources in [*self.backwards()][::-1]}
 
     def merged(self, into: dict[Any, Fold]) -> Folds:
+        """The folds, once these units have gone `into` larger ones."""
         if not into:
             return self.folds
         folds = {wire: into.get(fold, fold) for wire, fold in self.folds.items()}

@@ -75,9 +75,17 @@ class Vectors:
         members = tuple(dict.fromkeys(member for row in rows for member in row.members))
         if len(members) != sum(len(row.members) for row in rows):
             return None
-        name = rows[0].name if len({row.name for row in rows}) == 1 else ""
-        even = len({row.shape for row in rows}) == 1
-        return TracedList(name, (len(rows), *rows[0].shape) if even else (len(members),), members)
+        shapes = {row.shape[1:] if row.shape[0] == 1 else row.shape for row in rows}
+        shape = (len(rows), *shapes.pop()) if len(shapes) == 1 else (len(members),)
+        return TracedList(self._name_of(rows), shape, members)
+
+    def _name_of(self, rows: list[TracedList]) -> str:
+        """The name that the rows share, or for a pair such as a key and a value, both names."""
+        if len(rows) == 2:
+            first, second = (self.lists[row.members[0]][0].name for row in rows)
+            if first != second:
+                return f"{first}, {second}"
+        return rows[0].name if len({row.name for row in rows}) == 1 else ""
 
 
 def split_name(name: str) -> tuple[str, tuple[int, ...]]:

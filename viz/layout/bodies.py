@@ -98,7 +98,8 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     elif look.direction == "LR" and body.text.width > 40 and _has_upward_name(gate):
         body.text = _turned(body.text)
     ins, outs = _ports(body.inputs, look), _spread(body.labels)
-    if ins and is_unrolled(gate):  # the state runs straight through
+    unrolled = is_unrolled(gate)
+    if ins and unrolled:  # the state runs straight through
         state = [y for y, wire in zip(outs, gate.outputs) if is_state(wire)] or outs
         if len(ins) >= len(state):
             more = [y - ins[len(state) - 1] + state[-1] for y in ins[len(state) :]]
@@ -108,7 +109,7 @@ def _card(body: Body, held: list[Wire], look: Look) -> Cell:
     body.length, breadth = look.turn(body.text.width + 18, body.text.height + 14)
     body.breadth = max(breadth, 2 * max(map(abs, [*ins, *outs])) + 26)
     play = (13 - body.breadth / 2, body.breadth / 2 - 13) if gate.kind == "split" else None
-    return Cell("gate", body, ins=ins, outs=outs, play=play, spine=is_unrolled(gate))
+    return Cell("gate", body, ins=ins, outs=outs, play=play, spine=unrolled)
 
 
 def _turned(name: Block) -> Block:

@@ -6,6 +6,8 @@ import math
 import textwrap
 from dataclasses import replace
 
+import numpy as np
+
 from ..circuit.circuit import Circuit, Wire
 from ..traces import numbers
 from .labels import Look, wire_label
@@ -25,17 +27,31 @@ def captioned(drawn: Picture, circuit: Circuit, look: Look) -> Picture:
     tapped = list(taps(circuit))
     if tapped and circuit.numbers:
         has_shares = any(branch.share is not None for branch in tapped[0].branches)
-        summed = ": each gradient is the sum of the shares that bear its name" if has_shares else ""
+        summed = ": each gradient is the sum of its shares above" if has_shares else ""
         _note(picture, f"Shared weights{summed}.")
         _totals(picture, tapped, replace(look.of(circuit), direction="LR"))
+    if sizes := _named_sizes(circuit):
+        _note(picture, sizes)
     for note in circuit.notes:
         _note(picture, note)
     picture.width = math.ceil(picture.width)
-    picture.height = math.ceil(picture.height + (6 if circuit.notes or circuit.remarks else 0))
+    picture.height = math.ceil(
+        picture.height + (6 if circuit.notes or circuit.remarks or sizes else 0)
+    )
     name = printable(circuit.output.name)
     picture.title = f"Circuit of {name}" if name else "Circuit"
     picture.description = printable(_describe(circuit, look))
     return picture
+
+
+def _named_sizes(circuit: Circuit) -> str:
+    """What the letters in the shapes stand for."""
+    if not circuit.size_names:
+        return ""
+    shapes = (np.shape(x.value) for x in circuit.wires if x.is_tensor)
+    sizes = dict.fromkeys(size for shape in shapes for size in shape if size in circuit.size_names)
+    said = ", ".join(f"{circuit.size_names[size]} = {size}" for size in sizes)
+    return f"Here {said}." if said else ""
 
 
 def _note(picture: Picture, note: str, role: str = "note") -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..circuit.build import assemble
-from ..circuit.circuit import Circuit, Wire
+from ..circuit.circuit import Circuit
 from ..circuit.folds import Folds
 from ..circuit.part import Part
 from ..circuit.repeats import keep_nearest
@@ -22,12 +22,17 @@ from .wrapping import NARROW, WIDEST, WIDTH, is_narrow
 
 FEW = 40  # gates that are always shown, unless they have groups to fold into
 BY_HAND = 12  # gates in an example that is worked on a blackboard
-HEIGHT = WIDTH
-NEARLY = 1.5  # times that size is still better than showing next to nothing
-UNROLLED = 2.0  # the same, for a row of time steps
-SKETCHED = 3.0  # the same, for a model that is long and thin, and so breaks well into rows
-LONGEST = 6.0  # the same, where the next fold leaves a tangle of calls or only the last gates
 FEW_CARDS = 3  # closed groups that say next to nothing, if one of them holds most
+HEIGHT = WIDTH  # of a picture that fits
+GATE_LENGTH, WIRE_HEIGHT = 80, 22  # the least room that each takes, with its numbers
+
+# A picture that is too large may still be better than the next fold, which shows far less.
+# This is how many times too large it may be.
+NEARLY = 1.5  # for any circuit
+UNROLLED = 2.0  # for a row of time steps
+SKETCHED = 3.0  # for a model that is long and thin, and so breaks well into rows
+LONGEST = 6.0  # where the next fold leaves a tangle of calls, or only the last gates
+LAST_GATES = 1.25  # for a picture of only the last gates, where the next has fewer of them
 
 
 class Choice(NamedTuple):
@@ -55,6 +60,7 @@ class Choice(NamedTuple):
 
     @property
     def nearly_fits(self) -> bool:
+        """Whether it is readable once it is broken into rows."""
         if self.excess <= (UNROLLED if any(map(is_unrolled, self.circuit.gates)) else NEARLY):
             return True
         if self.level is None:
@@ -67,9 +73,8 @@ def choose(planner: Planner, overlays: bool = True) -> Choice:
     """What to show unasked. A model that is nothing but repeated blocks has the first one open."""
     choice = _first_that_fits(planner, overlays)
     part, cards = planner.part, [gate for gate in choice.circuit.gates if gate.path]
-    says_little = (
-        choice.hides_most if part.trace.lists else len(cards) == 1 and not choice.plan.ends
-    )
+    one_card = len(cards) == 1 and not choice.plan.ends
+    says_little = choice.hides_most if part.trace.lists else one_card
     repeated = {card.path for card in cards if card.kind == "repeat"}
     if planner.closed or choice.plan.overlay or not (says_little and repeated):
         return choice
@@ -84,13 +89,13 @@ def choose(planner: Planner, overlays: bool = True) -> Choice:
 
 def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
     """The first plan that fits. One that hides nearly all loses to one that nearly fits."""
-    part, misses = planner.part, list[Choice]()
-    plan, folds = Plan(0), {}
-    tried: set[tuple[int, int]] = set()
+    part, plan, folds = planner.part, Plan(0), {}
+    misses: list[Choice] = []  # too large, but kept in case nothing better comes
+    tried: set[tuple[int, int]] = set()  # by depth and count of gates, which tell plans apart
     overlaid = math.inf  # the least depth at which calls could be laid over each other
     for plan in planner.plans(overlays):
-        close_calls = [miss for miss in misses if miss.nearly_fits and not miss.hides_most]
-        if plan.mixed and close_calls:
+        near_misses = [miss for miss in misses if miss.nearly_fits and not miss.hides_most]
+        if plan.mixed and near_misses:
             continue  # two rows of layers say more than a fold of unlike ones
         if plan.depth == overlaid and not plan.overlay:
             continue  # it is no smaller with the calls apart
@@ -109,7 +114,7 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
             return Choice(plan, circuit)
         hides_most = _hides_most(part, folds)
         deeper = any(miss.nearly_fits and miss.plan.depth > plan.depth for miss in misses)
-        if hides_most and (close_calls or deeper):
+        if hides_most and (near_misses or deeper):
             break
         choice = _measured(plan, circuit)._replace(hides_most=hides_most)
         if choice.fits or (small and choice.nearly_fits and _is_worked_by_hand(circuit)):
@@ -120,7 +125,7 @@ def _first_that_fits(planner: Planner, overlays: bool) -> Choice:
         return min(misses, key=lambda miss: (not miss.nearly_fits, miss.hides_most, miss.excess))
     for kept in 24, 8:  # of the last plan, which folds the most
         choice = _nearest(part, plan, folds, kept)
-        if choice.excess <= 1.25:
+        if choice.excess <= LAST_GATES:
             return choice
     return _nearest(part, plan, folds, 1)
 
@@ -131,11 +136,11 @@ def _nearest(part: Part, plan: Plan, folds: Folds, kept: int) -> Choice:
 
 
 def _measured(plan: Plan, circuit: Circuit) -> Choice:
-    """If closed groups are still too large, it may help to show each tensor as its range."""
+    """Lay the circuit out. If it is too large, try it with each tensor shown as its range."""
     if not _may_fit(circuit, max(_most_rows(plan, circuit), UNROLLED)):
         return Choice(plan, circuit)
     choice = Choice(plan, circuit, lay_out(circuit, Look()))
-    if not choice.fits and not plan.shows_all and any(map(_may_be_briefer, circuit.wires)):
+    if not choice.fits and not plan.shows_all and any(x.is_tensor for x in circuit.wires):
         brief = replace(circuit, brief=True)
         other = Choice(plan, brief, lay_out(brief, Look()))
         return other if other.fits or other.excess <= 0.95 * choice.excess else choice
@@ -151,14 +156,10 @@ def _most_rows(plan: Plan, circuit: Circuit) -> float:
     return LONGEST if plan.overlay else SKETCHED
 
 
-def _may_be_briefer(wire: Wire) -> bool:
-    return (wire.count == 1 or wire.is_list) and size(wire.value) > 1
-
-
 def _is_sketch(circuit: Circuit) -> bool:
     """Whether closed layers make up a good part of the circuit, and vectors run between them."""
     cards = sum(bool(gate.path) for gate in circuit.gates)
-    vectors = any(wire.gate and _may_be_briefer(wire) for wire in circuit.wires)
+    vectors = any(wire.gate and wire.is_tensor for wire in circuit.wires)
     return vectors and 4 * cards >= len(circuit.gates)
 
 
@@ -173,7 +174,8 @@ def _may_fit(circuit: Circuit, excess: float) -> bool:
     """A count, which spares laying out a circuit that is far too long or too tall."""
     depth = circuit.depths()
     abreast = Counter(depth[branch.gate] for branch in circuit.branches)
-    long, tall = 80 * max(depth.values()) / WIDTH, 22 * max(abreast.values(), default=0) / HEIGHT
+    long = GATE_LENGTH * max(depth.values()) / WIDTH
+    tall = WIRE_HEIGHT * max(abreast.values(), default=0) / HEIGHT
     return long <= excess and tall <= UNROLLED and abreast.total() <= 3 * MANY
 
 

@@ -21,7 +21,8 @@ Stubs = dict[Wire, tuple[Point, Point]]
 def face(title: Block, held: list[Wire], look: Look) -> tuple[Block, Stubs]:
     """The words, and the two ends of each weight's wire. Both are measured from the centre."""
     look, shown = replace(look, direction="LR"), dict(zip(held, shortened(held, look)))
-    first, is_bundle = held[0], held[0].count > 1 and not held[0].is_list
+    first = held[0]
+    is_bundle = first.count > 1 and not first.is_list
     if is_bundle and len(held) == 1 and not (is_tap(first) or look.full_names):
         shown = {first: replace(first, name="")}  # the card's own name says whose they are
     names = {wire: words("name", wire.id, shown[wire].name) for wire in held}

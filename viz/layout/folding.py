@@ -172,6 +172,8 @@ def _noted(circuit: Circuit, part: Part, closed: set[TracedGroup]) -> Circuit:
     if any(gate.kind == "rest" and gate.detail != BEYOND for gate in folded):
         hint = " To see it all, pass open=True." if count_gates(part, {}, LIMIT) <= LIMIT else ""
         notes.append(f"Only the part nearest the output is shown; ⋯ is the rest.{hint}")
+        if not part.trace.groups:
+            notes.append("Compute it inside `with viz.record():` to get your functions as boxes.")
     return replace(circuit, notes=notes)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class Look:
     """How a circuit is shown. `reserve` is a sample of the widest number to keep room for,
     and `blanks` makes that room the same for every number, so that it gives no answer away.
 
-    `brief`, `numbers` and `full_names` are taken from the Circuit.
+    The fields from `brief` on are taken from the Circuit.
     """
 
     precision: int = 2
@@ -50,6 +50,7 @@ class Look:
     brief: bool = False
     numbers: bool = True
     full_names: bool = False
+    size_names: Mapping[int, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.direction not in ("LR", "TB"):
@@ -60,8 +61,8 @@ class Look:
             raise ValueError(f"precision is a count of decimals, 0 to 17; got {self.precision!r}")
 
     def of(self, circuit: Circuit) -> Look:
-        taken = {name: getattr(circuit, name) for name in ("brief", "numbers", "full_names")}
-        return replace(self, **taken)
+        names = "brief", "numbers", "full_names", "size_names"
+        return replace(self, **{name: getattr(circuit, name) for name in names})
 
     def turn(self, along: Any, across: Any) -> tuple[Any, Any]:
         """From distances along and across the flow to x and y, or back."""
@@ -80,7 +81,7 @@ class Label:
 
 def wire_label(wire: Wire, look: Look, named: bool) -> Label:
     """The numbers on the trunk of a wire."""
-    name, size = _name_of(wire, named), _size_of(wire)
+    name, size = _name_of(wire, named), _size_of(wire, look)
     if not (look.numbers or look.blanks):
         label = _around(name, words("shape", wire.id, size, SMALL), look, least=14)
     else:
@@ -105,14 +106,15 @@ def _name_of(wire: Wire, named: bool) -> Block:
     return EMPTY
 
 
-def _size_of(wire: Wire) -> str:
+def _size_of(wire: Wire, look: Look) -> str:
     if type(wire.value) is float:
         return ""
     count = numbers.size(wire.value)
     if wire.count == 1 or wire.is_list:
         if count == 1:
             return ""
-        return numbers.shape(np.shape(wire.value)) if np.ndim(wire.value) > 1 else f"({count},)"
+        shape = numbers.shape(np.shape(wire.value), look.size_names)
+        return shape if np.ndim(wire.value) > 1 else f"({shape},)"
     if wire.trained:
         return f"{count:,} parameters"
     return f"{wire.count:,} {'values' if count == wire.count else 'tensors'}"
@@ -120,7 +122,8 @@ def _size_of(wire: Wire) -> str:
 
 def _theirs(wire: Wire, look: Look) -> Block:
     """A student's own gradient, with enough decimals to differ from the right one."""
-    right, digits = 0.0 if wire.gradient is None else wire.gradient, range(look.precision, 9)
+    right = 0.0 if wire.gradient is None else wire.gradient
+    digits = range(look.precision, 9)
     telling = (n for n in digits if numbers.summary(wire.theirs, n) != numbers.summary(right, n))
     text = numbers.summary(wire.theirs, next(telling, look.precision))
     return words("theirs", wire.id, f".grad {text}")
@@ -145,6 +148,7 @@ def _cut(label: Label, of: str, look: Look) -> Label:
 def _captioned(
     caption: Block, value: Block, gradient: Block, look: Look, may_share_line: bool
 ) -> Label:
+    """A short caption stands before the value, and a longer one above it."""
     if caption.width <= 20 and look.direction == "LR" and may_share_line:
         if not caption.width:
             return _around(value, gradient, look)
@@ -187,6 +191,7 @@ def local_label(branch: Branch, look: Look) -> Label:
 
 
 def _around(above: Block, below: Block, look: Look, least: float = 36.0) -> Label:
+    """Two blocks on either side of a wire. Each gets at least the width `least`."""
     gap = 4.5 if look.widths else 2.0
     if look.direction == "LR":
         up, down = gap + above.height / 2, gap + below.height / 2
@@ -218,10 +223,11 @@ def _numbers(role: str, of: str, amount: Any, look: Look, wire: Wire) -> Block:
     span = words(role, of, numbers.summary(amount, look.precision), SMALL)
     # A page that changes the numbers of a bundle writes their range.
     flat = wire.count > 1 and (not wire.is_list or bool(look.reserve))
-    if flat or look.brief or isinstance(amount, Summary) or not 0 < amount.size <= MOST_SHADES:
+    if flat or look.brief or isinstance(amount, Summary) or not 0 < np.size(amount) <= MOST_SHADES:
         return span
     rows = np.atleast_2d(amount if np.ndim(amount) <= 2 else np.squeeze(amount))
-    rows = rows.T if np.shape(amount)[-1] == 1 == len(rows) else rows  # 3×1×1 is a column
+    if len(rows) == 1 and np.shape(amount)[-1] == 1:  # 3×1×1 is a column
+        rows = rows.T
     if rows.ndim > 2 or max(rows.shape) > 32:
         return span
     if max(rows.shape) <= MOST_NUMBERS:

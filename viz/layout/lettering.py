@@ -125,7 +125,7 @@ class HeatMap(Rect):
         finite, sizes = np.isfinite(rows), np.abs(rows.astype(float))
         shades = np.where(finite, 0.08 + 0.92 * (sizes / sizes[finite].max(initial=noise)), 1.0)
         down, across = shown = np.nonzero(~(sizes < noise))
-        sorts = np.where(finite, rows < 0, 2)[shown]
+        sorts = np.where(finite, rows < 0, 2)[shown]  # an index into `classes`
         cells = self.x + across * wide, self.y + down * high, sorts, shades[shown].round(2)
         classes = [(*self.classes, "element", *more) for more in ((), ["negative"], ["nonfinite"])]
         shapes: list[Shape] = [

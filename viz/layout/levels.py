@@ -92,6 +92,7 @@ def _routes(circuit: Circuit, wires: list[Wire]) -> dict[Box | None, Routes]:
 
 
 def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Level:
+    """`things` are what the box holds: inputs as Wires, gates as Cells, and boxes as Levels."""
     sources: dict[Wire, tuple[Cell, int]] = {}
     ports: dict[Any, tuple[Cell, int]] = {}
     weights = [thing for thing in things if isinstance(thing, Wire) and thing.trained and box]
@@ -115,7 +116,7 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
     entries, carries = {}, {}
     for wire, targets in routes.items():
         if wire not in sources:
-            entries[wire] = Cell("entry", None, PADDING + 5 * (len(targets) > 1))
+            entries[wire] = Cell("entry", None, PADDING + 5 if len(targets) > 1 else PADDING)
             sources[wire] = entries[wire], 0
         source = sources[wire]
         if wire in entries and len(targets) > 1:
@@ -130,8 +131,9 @@ def _level(box: Box | None, things: list[Any], routes: Routes, look: Look) -> Le
                 tail, port = source, ports[wire, target]
             if box is None and target is None:
                 tail = _through(tail, _named("output", Label(0, 3, 3), wire.gate and wire, look))
-            loose = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
-            if loose and (port[0].radius or port[0] is end):  # it needs a line of its own there
+            # A wire that shares its cell with others needs a level stretch before it slants in.
+            shared = len(tail[0].outs) > 1 or (tail is source and len(targets) > 1)
+            if shared and (port[0].radius or port[0] is end):
                 tail = _through(tail, Cell("pass", None))
             connect(*tail, *port)
             carries[port] = wire, tuple(branches)

@@ -89,7 +89,7 @@ class Shape:
         raise NotImplementedError
 
     def but(self, **changes: Any) -> Self:
-        """A copy with some fields changed, five times as fast as `dataclasses.replace`."""
+        """A copy with some fields changed: a quicker `dataclasses.replace`."""
         copy = object.__new__(type(self))
         copy.__dict__ = self.__dict__ | changes
         return copy

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from ..circuit.blocks import fold_blocks, fold_idle, fold_reshapes
+from ..circuit.blocks import fold_blocks, fold_reshapes, fold_unchanged
 from ..circuit.build import assemble, overlaid
 from ..circuit.circuit import Circuit
 from ..circuit.folds import Fold, Folds, close_groups, fold_results
@@ -18,7 +18,7 @@ from ..circuit.twins import find_twins
 from ..traces.operations import DOT
 from ..traces.trace import TracedGroup, TracedWire
 
-MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more gates, boxes or levels than these is never readable
+MANY, MANY_BOXES, DEEPEST = 150, 40, 6  # more gates, boxes or levels than these are never readable
 
 Twins = dict[TracedGroup, TracedGroup]
 
@@ -68,6 +68,7 @@ class Planner:
     def plans(self, overlays: bool = True) -> Iterator[Plan]:
         """From most detail to least: inner groups close before outer ones."""
         groups, twins = self.part.groups, self.twins if overlays else {}
+        # How many groups there are at each depth, and how many once twins are drawn as one.
         levels = Counter(depth for depth in groups.values() if depth >= 0)
         once = Counter(depth for group, depth in groups.items() if twins.get(group, group) is group)
         shallowest = min((groups[x] for x in twins if twins[x] is not x), default=math.inf)
@@ -90,6 +91,7 @@ class Planner:
                 yield Plan(depth, ends=2, overlay=True)
 
     def folds(self, plan: Plan) -> Folds:
+        """Close the plan's groups, and then fold what is left, each step coarser than the last."""
         part, twins = self.part, self.twins if plan.overlay else {}
         if self.opened and part.trace.lists and not plan.shows_all:  # what opens has vectors too
             plan = plan._replace(ends=plan.ends or 2)
@@ -101,7 +103,7 @@ class Planner:
         folds = close_groups(part, self.closed | (shut - self.stay_open), twins)
         folds = fold_splits(part, fold_results(part, folds))
         if not plan.shows_all:
-            folds = fold_idle(part, fold_blocks(part, folds, bool(plan.ends), self.opened))
+            folds = fold_unchanged(part, fold_blocks(part, folds, bool(plan.ends), self.opened))
             folds = fold_reshapes(part, folds)
         if plan.ends:
             folds = fold_repeats(part, folds, self.in_full(twins), plan.ends, plan.mixed, twins)
@@ -125,6 +127,7 @@ def count_gates(part: Part, folds: Mapping[TracedWire, Fold], enough: int) -> in
     count = len(set(folds.values()))
     for wire in part.order:
         if wire.gate and wire not in folds:
+            # A dot gate opens into a × for each pair, and a gate with many inputs takes more room.
             count += 1 + len(wire.inputs) // (2 if wire.gate is DOT else 4)
             if count > enough:
                 break

@@ -16,8 +16,9 @@ _NO_OPERATION = Operation("", "")  # that of an input or a fold: it has no trait
 def in_port_order(gate: CircuitGate) -> list[Branch]:
     """A gate's inputs from top to bottom. For most, that is the order of the operands."""
     if _operation(gate).linear_layer:  # recorded as (x, W, ...), but read as Wx + b
-        paired = 2 * gate.traced.params.get("pairs", 1)  # pyright: ignore
-        return sorted(gate.inputs, key=lambda b: b.index ^ 1 if b.index < paired else b.index)
+        pairs = gate.traced.params.get("pairs", 1) if gate.traced else 1
+        weights_first = {at: at + 1 if at % 2 == 0 else at - 1 for at in range(2 * pairs)}
+        return sorted(gate.inputs, key=lambda b: weights_first.get(b.index, b.index))
     if not is_unrolled(gate):
         return gate.inputs
     state = _state(gate)
@@ -88,6 +89,7 @@ def _state(gate: CircuitGate) -> list[Branch]:
 
 
 def _alike(first: CircuitGate, second: CircuitGate) -> bool:
+    """Whether two closed groups are of one sort and share a weight."""
     if not (first.path and second.path) or first.sort != second.sort:
         return False
     weights = {branch.wire for branch in first.inputs if _is_weight(branch.wire)}
@@ -100,11 +102,13 @@ def _is_weight(wire: Wire) -> bool:
 
 
 def _ends_step(wire: Wire) -> bool:
+    """Whether a wire is a result of a time step, open or closed."""
     in_step = wire.box and wire.box.is_step and wire.branches[-1].gate.box is not wire.box
     return bool(wire.gate and (in_step or is_unrolled(wire.gate)))
 
 
 def _way(branch: Branch) -> tuple[Any, int]:
+    """How a closed group first uses a branch: in which operation, and as which operand."""
     reader, index = branch.readings[0][0]
     return reader.gate, index
 

@@ -26,7 +26,10 @@ def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     depth = circuit.depths()
     found: dict[Wire, list[Wire]] = {}
     far: set[Wire] = set()
-    for wire, uses in forks.items():
+    for (
+        wire,
+        uses,
+    ) in forks.items():  # a wire is tapped if it is a weight, or is read at several depths
         depths = sorted({min(depth[branch.gate] for branch in use) for use in uses})
         if len(uses) > 1 and (wire.trained or len(depths) > 1):
             found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
@@ -39,6 +42,7 @@ def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
 
 
 def is_tap(wire: Wire) -> bool:
+    """A tap is a copy of its weight's wire, so its branches still point to the original."""
     return bool(wire.branches) and wire.branches[0].wire is not wire
 
 
@@ -84,7 +88,14 @@ def full_name(wire: Wire, among: list[Wire]) -> str:
     """The weight's name, after that of its place if another weight has the same."""
     if sum(other.name == wire.name for other in among) == 1:
         return wire.name
-    places = [b.gate.path or (b.gate.box.path if b.gate.box else "") for b in wire.branches]
+    places = [_place(branch.gate) for branch in wire.branches]
     place = max(places, key=lambda path: path.count("/"))
     outermost, *inner = place.split("/")
     return "/".join(filter(None, [*(inner or [outermost.partition("#")[0]]), wire.name]))
+
+
+def _place(gate: CircuitGate) -> str:
+    """The path of a closed group. A stack of like groups goes by the box around them all."""
+    if gate.path and not (gate.kind == "repeat" and gate.box and gate.box.parent):
+        return gate.path
+    return gate.box.path if gate.box else ""

@@ -14,7 +14,6 @@ from string import ascii_uppercase
 from typing import NamedTuple, TypeGuard
 
 from ..circuit.circuit import Circuit
-from ..traces.numbers import size
 from .captions import MARGIN
 from .lettering import SMALL
 from .levels import PADDING, TITLE
@@ -33,6 +32,7 @@ NOTE = "A wire that ends in a letter goes on from that letter in the next row."
 # What a break costs. A second cut wire is worse than another row, so skip connections stay whole.
 ROW_COST = 350
 WIRE_COST = 1_200  # for each cut wire but the first
+STRETCH_COST = 1_100  # for a row that is a little too wide
 BOX_COST = 60  # for each box that is cut
 PARTING_COST = 200  # for parting a gate from the numbers that it gives
 
@@ -51,7 +51,7 @@ class Place(NamedTuple):
 def is_narrow(circuit: Circuit) -> bool:
     """Whether many of the numbers are the ranges of tensors, and so written small."""
     made = [wire for wire in circuit.wires if wire.gate]
-    tensors = sum((wire.count == 1 or wire.is_list) and size(wire.value) > 1 for wire in made)
+    tensors = sum(wire.is_tensor for wire in made)
     lists = sum(wire.is_list for wire in circuit.wires)
     return circuit.numbers and (3 * tensors >= len(made) or lists > 1)
 
@@ -109,13 +109,15 @@ def _shortened(name: str) -> str:
 def _breaks(places: list[Place], widest: float) -> list[Place]:
     """Where each row ends. As in typesetting, the cheapest way to reach each place is kept."""
     xs, room = [place.x for place in places], widest - 2 * MARGIN - 1 - LETTER
+    stretch = widest * (WIDEST / WIDTH - 1)
     limits = [place.x - place.room + room for place in places]  # of a row that begins there
     costs, starts = [0.0], [0]  # the least cost of reaching each place, and where that row began
     for at, (x, cost, _) in enumerate(places[1:], 1):
         least, start = math.inf, 0
-        for before in range(bisect_left(xs, x - room), at):
+        for before in range(bisect_left(xs, x - room - stretch), at):
             spare = limits[before] - x
-            if spare >= 0 and (way := costs[before] + spare * spare / (2 * widest)) < least:
+            way = costs[before] + (spare * spare / (2 * widest) if spare >= 0 else STRETCH_COST)
+            if way < least and spare >= -stretch:
                 least, start = way, before
         costs.append(least + ROW_COST + cost)
         starts.append(start)
@@ -141,11 +143,13 @@ def _places(parts: Row, names: Mapping[str, str]) -> Iterator[Place]:
             solid += [(left, left + 30, "box"), (right - 30, right, "box")]
         else:
             solid.append((left, right, shape.role))
+    gates = [left for left, _, role in solid if role == "gate"] or [0.0]
+    first, final = min(gates), max(gates)  # a row with no gate would be a stub
     wires.sort(reverse=True)
     passing: list[tuple[float, float, str]] = []
     reached, last = MARGIN, ""
     for left, right, role in sorted(solid):
-        if left - reached >= 3:
+        if left - reached >= 3 and first < left <= final:
             x = (reached + left) / 2
             while wires and wires[-1][0] <= x:
                 passing.append(wires.pop())

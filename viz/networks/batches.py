@@ -13,7 +13,10 @@ Run = list[list[TracedNeuron]]  # the layers of one example
 
 
 def by_example(layers: Run, trace: Trace) -> list[Run]:
-    """A Trace does not say what was computed first, so names and the order of sums decide."""
+    """The neurons of each example, in the user's order.
+
+    A Trace does not say what was computed first, so names and the order of sums decide.
+    """
     added = _as_added(trace)
 
     def turns(neurons: list[TracedNeuron]) -> dict[TracedNeuron, Any]:
@@ -27,7 +30,8 @@ def by_example(layers: Run, trace: Trace) -> list[Run]:
     turn = turns(runs[0][-1])
     places = {neuron.weights[0]: key for neuron, key in turn.items()}
     for run in runs:
-        run[-1].sort(key=lambda neuron: places[neuron.weights[0]] if runs[1:] else turn[neuron])
+        # Every example's outputs take the order of the first's, whose weights they share.
+        run[-1].sort(key=lambda x: places[x.weights[0]] if len(runs) > 1 else turn[x])
         _as_they_are_read(run)
     firsts = turns([run[-1][0] for run in runs])
     return sorted(runs, key=lambda run: firsts[run[-1][0]])
@@ -83,5 +87,6 @@ def _runs(layers: Run) -> list[Run]:
     examples = [[run] for run in runs.values()]
     for example in examples:
         while len(example) < len(layers):
-            example.insert(0, [*{makers[x]: 0 for neuron in example[0] for x in neuron.sources}])
+            before = (makers[x] for neuron in example[0] for x in neuron.sources)
+            example.insert(0, list(dict.fromkeys(before)))
     return examples

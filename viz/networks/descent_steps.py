@@ -58,6 +58,7 @@ def descent_steps(
     """`layers` has the weights and biases of each layer."""
     steps, moved = [], {}
     eta = Name("η", r"\eta")
+    said = "Each weight and bias moves against its gradient, at the learning rate η = ", rate, "."
     for number, wires in enumerate(layers, 1):
         lines = []
         for wire in wires:
@@ -66,16 +67,10 @@ def descent_steps(
             new = moved[wire] = Worked(*worked)
             rule = call(_BECOMES, old, call(SUB, old, call(MUL, eta, slope)))
             lines.append(Equation("value", new, (rule, worked, new)))
-        said = [
-            "Each weight and bias moves against its gradient, at the learning rate η = ",
-            rate,
-            ".",
-        ]
         title = [f"Update layer {number}" if len(layers) > 1 else "Update the weights"]
-        branches = [
-            x for wire in wires for x in wire.branches if x.gate.output is not circuit.output
-        ]
-        steps += [step_of("update", title, lines, said, None, wires, branches)] if wires else []
+        branches = [x for w in wires for x in w.branches if x.gate.output is not circuit.output]
+        if wires:
+            steps.append(step_of("update", title, lines, said, None, wires, branches))
     if all(wire.gate is None or wire.gate.rule for wire in trace.order):
         steps.append(_new_loss(trace, circuit, moved, names))
     return steps

@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..layout.picture import printable
+from ..traces.numbers import LOWERED, RAISED
 from ..traces.tex import Tex
 from .neurons import Element, Layers, TracedNeuron
 from .objective import Objective
 
 LONGEST = 12  # characters in a name of the user's
 MOST_NAMED = 2_000  # weights; more are never shown by name
-
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Labels:
@@ -29,7 +27,7 @@ class Labels:
         depth, before = len(layers.neurons), layers.inputs
         few_weights = layers.count_weights <= MOST_NAMED
         for number, layer in enumerate(layers.neurons, 1):
-            level = str(number).translate(_RAISED) if depth > 1 else ""
+            level = str(number).translate(RAISED) if depth > 1 else ""
             apart = f"⁽{level}⁾" if level else ""  # h⁽²⁾ may be squared, and h²² would not do
             letter = "y" if number == depth else f"h{apart}" if depth > 2 else "h"
             outs = [neuron.out for neuron in layer]
@@ -84,7 +82,7 @@ class Labels:
 def _numbered(letter: str, count: int) -> list[str]:
     if count == 1:
         return [letter]
-    return [letter + str(number).translate(_LOWERED) for number in range(1, count + 1)]
+    return [letter + str(number).translate(LOWERED) for number in range(1, count + 1)]
 
 
 def _weights(
@@ -96,5 +94,5 @@ def _weights(
     for unit, neuron in enumerate(layer, 1):
         for weight, source in zip(neuron.weights, neuron.sources):
             index = f"{unit}{comma}{places[source]}" if len(layer) > 1 else str(places[source])
-            names.setdefault(weight, letter + index.translate(_LOWERED))
+            names.setdefault(weight, letter + index.translate(LOWERED))
     return list(names), list(names.values())

@@ -23,16 +23,16 @@ def network_dot(sketch: Sketch) -> str:
         graph.node(labels.id(element), label(element), shape="circle", style="filled")
     for neuron in (neuron for column in sketch.columns for neuron in column):
         delta = sketch.pen.text(neuron.net, "gradient")
-        graph.node(
-            labels.id(neuron.out), label(neuron.out, *[f"δ {delta}"][: bool(delta)]), shape="circle"
-        )
+        words = label(neuron.out, f"δ {delta}") if delta else label(neuron.out)
+        graph.node(labels.id(neuron.out), words, shape="circle")
         if neuron.bias:
             graph.node(labels.id(neuron.bias), label(neuron.bias, gradient="grad"), shape="plain")
             graph.edge(labels.id(neuron.bias), labels.id(neuron.out))
     for source, weight, neuron in (link for links in sketch.links for link in links):
-        words = (
-            label(weight, gradient="grad") if weight in labels else sketch.pen.text(weight, "value")
-        )
+        if weight in labels:
+            words = label(weight, gradient="grad")
+        else:
+            words = sketch.pen.text(weight, "value")
         graph.edge(labels.id(source), labels.id(neuron.out), words if weight.is_known else None)
     if objective := sketch.objective:
         graph.node("loss", label(objective.loss), shape="box")

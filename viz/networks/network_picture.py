@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..layout.lettering import SIZE, SMALL
 from ..layout.picture import Bounds, Line, Picture, Point, Rect, Shape, Text, text_width
@@ -16,7 +15,7 @@ from .objective import Objective, probabilities
 from .pen import LINE, TAG, Pen, Style
 from .tags import place_tags
 
-MOST_ROWS = 10  # a taller layer shows only its first and last units
+MOST_ROWS, FIRST, LAST = 10, 5, 3  # a taller layer shows only its first and last units
 MOST_IN_FULL = 5  # units in a layer that have room for their sums and biases
 MOST_TAGS = 12  # weights in a layer that are written as numbers
 WIDEST = 1_160.0  # pixels; in a column of 1,000 a number is then 12 px high
@@ -30,7 +29,7 @@ class Connection(NamedTuple):
 
 
 def drawn_units(count: int) -> Sequence[int]:
-    return range(count) if count <= MOST_ROWS else [*range(5), *range(count - 3, count)]
+    return range(count) if count <= MOST_ROWS else [*range(FIRST), *range(count - LAST, count)]
 
 
 class Sketch:
@@ -46,11 +45,10 @@ class Sketch:
         self.pen = Pen(labels, style, self.in_full)
         self.links = [self._links(depth) for depth in range(len(self.columns))]
         neurons = [neuron for column in self.columns for neuron in column]
-        self.bias_uses = Counter(neuron.bias for neuron in neurons)
+        self.has_biases = any(neuron.bias for neuron in neurons)
         inner = self.pen.room([x.out for x in neurons] + [x.net for x in neurons])
-        self.radius = max(
-            math.hypot(inner / 2 + 7, self.pen.size + 4) + (4 if style.reserve else 1), 26
-        )
+        to_corner = math.hypot(inner / 2 + 7, self.pen.size + 4)  # of a circle's two numbers
+        self.radius = max(to_corner + (4 if style.reserve else 1), 26)
         self.input_radius = max(self.pen.room(self.inputs, False) / 2 + 7, 24)
         self.tags: dict[Connection, Point] = {}
         self.tagged = self.in_full and self._fit_tags()
@@ -71,16 +69,19 @@ class Sketch:
 
     def _place(self, gaps: Sequence[float], stretch: float = 1.0) -> None:
         """Sets the centre and the shapes of each unit. `gaps` lie between the columns' centres."""
-        has_biases = any(self.bias_uses)
-        pitch = 2 * self.radius + ((40 + (32 if has_biases else 0)) if self.in_full else 7)
+        between = 7  # two circles; in full, there is a caption and perhaps a bias
+        if self.in_full:
+            between = 72 if self.has_biases else 40
+        pitch = stretch * (2 * self.radius + between)
         columns = [self.inputs, *([x.out for x in column] for column in self.columns)]
         self.centres: dict[Element, Point] = {}
         self.xs = [0.0]
         self.dots: list[Point] = []
-        pitch *= stretch
         tallest = max(max(map(len, columns[1:])) - 1, 1) * pitch
         for column, count, gap in zip(columns, self.layers.sizes, [*gaps, 0]):
-            rows: list[Any] = [*column[:5], None, *column[5:]] if count > len(column) else column
+            rows: list[Element | None] = [*column]
+            if count > len(column):
+                rows.insert(FIRST, None)  # for the dots
             step = pitch
             if column is self.inputs and len(rows) > 1:
                 step = min(pitch, max(tallest / (len(rows) - 1), 2 * self.input_radius + 30))
@@ -100,6 +101,7 @@ class Sketch:
         ends = 2 * MARGIN + self.pen.name_room(self.inputs) + 10 + self.input_radius + self.radius
         widths = [self.pen.tag_width([x.weight for x in links]) for links in self.links]
         least = [2 * self.radius + width + 80 for width in widths]
+        # Edges cross by the square of their number, and each crossing takes room from the tags.
         wanted = [0.07 * width * len(links) ** 2 for width, links in zip(widths, self.links)]
         spare = WIDEST - ends - self._loss_width() - sum(least)
         if spare < 0:

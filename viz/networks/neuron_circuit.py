@@ -8,7 +8,8 @@ from ..circuit.circuit import Branch, Circuit, CircuitGate, Wire
 from ..lessons.options import viewed
 from ..lessons.rewiring import rewired
 from ..readers.reading import Reading
-from ..traces.operations import DOT, SUB
+from ..traces.numbers import size
+from ..traces.operations import DOT, MUL, SUB, Operation
 from ..traces.trace import Trace, TracedWire
 from .labelling import MOST_NAMED, Labels
 from .neurons import Element, Layers, TracedNeuron
@@ -44,8 +45,9 @@ class NeuronCircuit:
             self._keep_neuron(neuron)
         if objective:
             self._keep(objective.loss)
+            gate = MUL if objective.is_hinge else SUB  # that reads a target
             for neuron, target in zip(layers.neurons[-1], objective.targets):
-                self._keep_target(target, trace.readers[self._scalars[neuron.out]])
+                self._keep_target(target, trace.readers[self._scalars[neuron.out]], gate)
         whole = Trace([*self._added, *trace.order], branched=trace.branched)
         changes = {wire: plain | self._changes.get(wire, {}) for wire in whole.order}
         self.trace = viewed(rewired(Reading(whole), changes), "names").trace
@@ -80,14 +82,16 @@ class NeuronCircuit:
         shares = [slope * (wire.gradient or 0.0) for slope in slopes]
         self._changes[wire].update(gate=gate, inputs=operands, seen=seen, shares=shares, slopes=())
 
-    def _keep_target(self, target: Element, readers: list[TracedWire]) -> None:
+    def _keep_target(self, target: Element, readers: list[TracedWire], gate: Operation) -> None:
         """A target is a wire if the loss reads it, and not if it only chose what the loss reads."""
         data = {"requires_grad": False, "gradient": None}
         if target in self._scalars:
             self._keep(target, **data)
-        elif len(readers) == 1 and readers[0].gate is SUB and None in readers[0].inputs:
-            wire = self._keep(target, **data)
-            self._changes[readers[0]] = {"inputs": tuple(x or wire for x in readers[0].inputs)}
+        elif len(readers) == 1 and readers[0].gate is gate:
+            reader = readers[0]
+            if (None, target.value) in zip(reader.inputs, reader.seen):
+                wire = self._keep(target, **data)
+                self._changes[reader] = {"inputs": tuple(x or wire for x in reader.inputs)}
 
     def _circuit(self) -> Circuit:
         labels, gates = self.labels, []
@@ -105,10 +109,9 @@ class NeuronCircuit:
                 if operand is not None:
                     read = self._elements.get(operand.name, Element(operand))
                     share = None if operand.gradient is None else traced.share(at)
-                    numbers = operand.value, share, traced.local(at), [[(traced, at)]]
-                    branch = Branch(
-                        labels.branch(read, element), self.wires[read], gate, at, *numbers
-                    )
+                    id = labels.branch(read, element)
+                    branch = Branch(id, self.wires[read], gate, at, operand.value, share)
+                    branch.local, branch.readings = traced.local(at), [[(traced, at)]]
                     gate.inputs.append(branch)
                     branch.wire.branches.append(branch)
         wires = list(self.wires.values())
@@ -116,7 +119,7 @@ class NeuronCircuit:
 
 
 def _check(trace: Trace, layers: Layers) -> None:
-    if layers.gradients is None or trace.root.is_array and trace.root.value.size > 1:
+    if layers.gradients is None or size(trace.root.value) > 1:
         raise ValueError("this network has no backward pass; give viz.network a loss")
     if trace.stored:
         raise ValueError("stored gradients need not add up; leave out gradients='stored'")

@@ -12,15 +12,7 @@ from ..lessons import lines
 from ..lessons.model import Equation, Step
 from ..lessons.naming import Names
 from ..lessons.stages import ScalarStage
-from ..lessons.symbols import (
-    Name,
-    NumberSlot,
-    Term,
-    Worked,
-    added,
-    call,
-    substituted,
-)
+from ..lessons.symbols import Name, NumberSlot, Term, Worked, added, call, substituted
 from ..traces import escapes
 from ..traces.operations import DIV, MUL, SUB, named
 from .descent_steps import descent_steps, step_of, worked_out
@@ -122,13 +114,12 @@ class NeuronSteps:
             said += "is their cross-entropy: −log of the probability given to the right answer."
         if count > 1:
             said += f" It covers all {count:,} examples of the batch."
-        spelt = not written and not is_too_long(loss)
-        written.append(
-            lines.value(loss, self.names) if spelt else Equation("value", slot, (name, slot))
-        )
-        return step_of(
-            "forward", ["The loss"], written, [said], loss, [loss], loss.gate.inputs, [slot]
-        )
+        if written or is_too_long(loss):
+            written.append(Equation("value", slot, (name, slot)))
+        else:
+            written.append(lines.value(loss, self.names))
+        branches = loss.gate.inputs
+        return step_of("forward", ["The loss"], written, [said], loss, [loss], branches, [slot])
 
     def _probability(self, neuron: TracedNeuron) -> Name:
         assert self.objective is not None
@@ -196,9 +187,8 @@ class NeuronSteps:
                 continue
             factors = [*zip(neuron.weights, neuron.sources), *zip(neuron.sources, neuron.weights)]
             other = next((b for a, b in factors if self.wires[a] is branch.wire), None)
-            yield (
-                call(MUL, self._delta(neuron), self._name(other)) if other else self._delta(neuron)
-            )
+            delta = self._delta(neuron)
+            yield call(MUL, delta, self._name(other)) if other else delta
 
     def _gradients(self, neuron: TracedNeuron, ready: list[Wire]) -> Step:
         names, net = self.names, self.wires[neuron.net]
@@ -212,10 +202,10 @@ class NeuronSteps:
             shared = sum(x.wire is bias for x in branches) > 1
             said += " A shared bias adds up its neurons’ δ." if shared else " A bias gets δ itself."
         if any(x.gate not in self.neuron_of for wire in ready for x in wire.branches):
-            batch = len(self.layers.outputs) > 1
-            said += " The rest comes from " + (
-                "the other examples, and any penalty." if batch else "the loss’s own use of it."
-            )
+            if len(self.layers.outputs) > 1:
+                said += " The rest comes from the other examples, and any penalty."
+            else:
+                said += " The rest comes from the loss’s own use of it."
         title = ["The weights into ", self._name(neuron.out)]
         known = [NumberSlot("gradient", wire) for wire in ready]
         return step_of("backward", title, written, [said], net, [net], branches, known)

@@ -13,6 +13,8 @@ from ..traces.operations import Operation
 from ..traces.summary import Summary
 from ..traces.trace import TracedWire
 
+BIAS, FIRST_TARGET = -1, -2  # the `at` of bare numbers; inputs count up from 0, and targets down
+
 
 class Element(NamedTuple):
     """One number: a scalar wire, or the element of an array's wire `at` a flat index.

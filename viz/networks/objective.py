@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..traces.numbers import size
-from ..traces.operations import ADD, POWER, SUB, named
+from ..traces.operations import ADD, MUL, NEG, POWER, SUB, named
 from ..traces.trace import Trace, TracedWire
-from .neurons import Element, Layers, described, no_network
+from .neurons import FIRST_TARGET, Element, Layers, described, no_network
 
 CLOSE = {"rtol": 1e-4, "atol": 1e-6}  # PyTorch computes in float32
-_ABS = named("abs")
+_ABS, _MAXIMUM = named("abs"), named("maximum")
 
 
 class Objective(NamedTuple):
@@ -26,6 +27,7 @@ class Objective(NamedTuple):
     targets: list[Element]
     link: str = ""
     scale: float = 1.0
+    is_hinge: bool = False
 
 
 def objective_of(trace: Trace, layers: Layers) -> Objective | None:
@@ -41,11 +43,14 @@ def objective_of(trace: Trace, layers: Layers) -> Objective | None:
         given = [x for x in rest if x.gate is None and x.name and not x.is_array]
         if len(targets) == len(given) and all(x.value == t for x, t in zip(given, targets)):
             return Objective(loss, [*map(Element, given)], link, scale)
-        return Objective(
-            loss, [Element(None, -2 - at, t) for at, t in enumerate(targets)], link, scale
-        )
-    targets = [_subtracted(x.out, -2 - at, trace) for at, x in enumerate(layers.neurons[-1])]
-    return Objective(loss, [x for x in targets if x] if all(targets) else [])
+        bare = [Element(None, FIRST_TARGET - at, t) for at, t in enumerate(targets)]
+        return Objective(loss, bare, link, scale)
+    outs = {FIRST_TARGET - at: neuron.out for at, neuron in enumerate(layers.neurons[-1])}
+    for find in _in_hinge, _subtracted:
+        found = [target for key, out in outs.items() if (target := find(out, key, trace))]
+        if len(found) == len(outs):
+            return Objective(loss, found, is_hinge=find is _in_hinge)
+    return Objective(loss, [])
 
 
 def _after(rest: list[TracedWire], layers: Layers) -> list[TracedWire]:
@@ -76,30 +81,71 @@ def _is_hidden(wire: Any, layers: Layers) -> bool:
     return any(wire in (x.net.wire, x.out.wire) for layer in layers.neurons[:-1] for x in layer)
 
 
-def _subtracted(out: Element, at: int, trace: Trace) -> Element | None:
-    """The t of (out − t)², or of a loss gate that takes predictions and targets."""
-    wire: Any = out.wire
-    readers = trace.readers[wire]
-    while len(readers) == 1 and _only_reshapes(readers[0]):
-        wire, readers = readers[0], trace.readers[readers[0]]
-    for reader in readers:
+def _subtracted(out: Element, key: int, trace: Trace) -> Element | None:
+    """The t of (out − t)², or of a loss gate that takes predictions and targets.
+
+    `key` tells it from other bare numbers, if it has no wire.
+    """
+    wire = _reshaped(out, trace)
+    for reader in trace.readers[wire]:
         gate: Any = reader.gate
-        if len(reader.inputs) != 2:
+        other = _other_operand(reader, wire, out.at, key)
+        if other is None or (other.wire and other.wire.gate):
             continue
-        port = 1 - reader.inputs.index(wire)
-        other, seen = reader.inputs[port], reader.seen[port]
-        while other and _only_reshapes(other):
-            other = other.inputs[0]
-        if (other and other.gate) or (size(seen) > 1 and np.shape(seen) != np.shape(wire.value)):
-            continue
-        index = out.at if size(seen) > 1 else 0
         if gate is SUB or gate.expects == "targets":
-            return Element(other, index) if other else Element(None, at, np.ravel(seen).item(index))
-        if (
-            gate is ADD and other is None and is_error(reader, trace)
-        ):  # micrograd's a − 1 is a + (−1)
-            return Element(None, at, -np.ravel(seen).item(index))
+            return other
+        if gate is ADD and not other.wire and is_error(reader, trace):
+            return Element(None, key, -other.value)  # micrograd's a − 1 is a + (−1)
     return None
+
+
+def _in_hinge(out: Element, key: int, trace: Trace) -> Element | None:
+    """The t, +1 or −1, of max(0, margin − t·out), wherever its minus sign is written."""
+    wire, factors = _reshaped(out, trace), []
+    slope, margin = 1.0, 0.0  # `wire` is slope·out + margin
+    while len(trace.readers[wire]) == 1:
+        (reader,) = trace.readers[wire]
+        gate: Any = reader.gate
+        other = _other_operand(reader, wire, out.at, key)
+        number = other.value if other else math.nan
+        if margin > 0 and (gate.dies or (gate is _MAXIMUM and number == 0)):
+            given = (x for x in factors if x.value == -slope and not (x.wire and x.wire.gate))
+            return next(given, Element(None, key, -slope))
+        if gate is NEG:
+            slope, margin = -slope, -margin
+        elif gate is MUL and abs(number) == 1:
+            slope, margin = slope * number, margin * number
+            factors.append(other)
+        elif gate is SUB and reader.inputs[1] is wire:
+            slope, margin = -slope, number - margin
+        elif gate in (ADD, SUB):
+            margin += number if gate is ADD else -number
+        else:
+            break
+        wire = reader
+    return None
+
+
+def _reshaped(out: Element, trace: Trace) -> TracedWire:
+    """The wire that the loss reads: that of `out`, or the same numbers in another shape."""
+    wire: Any = out.wire
+    while len(trace.readers[wire]) == 1 and _only_reshapes(trace.readers[wire][0]):
+        (wire,) = trace.readers[wire]
+    return wire
+
+
+def _other_operand(reader: TracedWire, wire: TracedWire, at: int, key: int) -> Element | None:
+    """The number that a gate of two operands pairs with element `at` of `wire`."""
+    if len(reader.inputs) != 2:
+        return None
+    port = 1 - reader.inputs.index(wire)
+    other, seen = reader.inputs[port], reader.seen[port]
+    while other and _only_reshapes(other):
+        other = other.inputs[0]
+    if size(seen) > 1 and np.shape(seen) != np.shape(wire.value):
+        return None
+    at = at if size(seen) > 1 else 0
+    return Element(other, at) if other else Element(None, key, np.ravel(seen).item(at))
 
 
 def is_error(wire: TracedWire, trace: Trace) -> bool:
@@ -140,6 +186,9 @@ def _cross_entropy(rest: list[TracedWire], layers: Layers) -> tuple[list[float],
             if link != "softmax":
                 terms += np.where(targets < 1, (1 - targets) * np.log1p(-p), 0.0)
             values = [np.ravel(x.value)[0] for x in rest if x.gate and size(x.value) == 1]
-            if np.isclose(values, -terms.sum() / count, **CLOSE).any():  # pyright: ignore
+            entropy = -terms.sum() / count
+            if not entropy:  # any loss may have a 0 among its parts, so only the whole counts
+                values = values[-1:]
+            if np.isclose(values, entropy, **CLOSE).any():  # pyright: ignore
                 return targets[layers.example].tolist(), link, 1 / count
     return None

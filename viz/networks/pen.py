@@ -84,7 +84,7 @@ class Pen:
         assert bias is not None
         down = math.copysign(1, y - rim[1])
         stub = self.line(rim, (x, y - down * 11), neuron.net, bias)
-        if not (with_numbers or y):
+        if y == 0 and not with_numbers:  # it lies between two neurons, and the other draws it
             return [stub]
         roles = [role for role in ("value", "gradient") if self.text(bias, role) and with_numbers]
         room = self.room([bias]) + 8

@@ -12,7 +12,7 @@ import numpy as np
 from ..traces.operations import ADD, DOT, MUL, NEG, SUB, SUM
 from ..traces.trace import Trace, TracedWire
 from .batches import by_example
-from .neurons import Element, Layers, TracedNeuron, chosen, described, no_network
+from .neurons import BIAS, Element, Layers, TracedNeuron, chosen, described, no_network
 from .objective import is_error
 from .squashing import activation_of, gates_between, last_activation
 
@@ -110,6 +110,7 @@ class _SumFinder:
         return _is_given(operand) or operand in self.net or operand in self.data
 
     def _products(self, wire: TracedWire) -> _WeightedSum | None:
+        """The sum that a × or a dot gate starts, if each product is a weight times a source."""
         if wire.gate is not MUL and wire.gate is not DOT:
             return None
         operands = _operands(wire)
@@ -125,9 +126,8 @@ class _SumFinder:
         if bias is not None and not _is_given(bias):
             return None
         factors = {x for pair in products for x in pair if isinstance(x, TracedWire)}
-        return _WeightedSum(
-            products, None if bias == 0.0 else bias, [], factors, products[0][0] is not operands[0]
-        )
+        source_first = products[0][0] is not operands[0]
+        return _WeightedSum(products, None if bias == 0.0 else bias, [], factors, source_first)
 
     def _added(self, wire: TracedWire) -> _WeightedSum | None:
         """The sum that `wire` makes longer, unless it adds up whole neurons or takes a target."""
@@ -160,7 +160,7 @@ class _SumFinder:
         """A weight on the input −1. micrograd's s + w·(−1) cannot be told from s − w."""
         if wire.gate is not SUB and wire.gate is not NEG:
             return None
-        start, weight = [0.0, *_operands(wire)][-2:]
+        start, weight = _operands(wire) if wire.gate is SUB else (0.0, *_operands(wire))
         if not self._may_be_weight(weight) or is_error(wire, self.trace):
             return None
         if _is_given(start):
@@ -192,14 +192,15 @@ class _SumFinder:
         for out in outs:
             before, (activation, gates) = self.net[out], self._activation(out)
             unusual = activation and not activation.activation
-            if unusual and (len(outs) == 1 or self._goes_past_activation(before, gates)):
+            # An unusual function of one neuron, or one that follows an activation, is the loss's.
+            if unusual and (len(outs) == 1 or self._has_activation(before, gates)):
                 return True
             is_score = not activation and isinstance(self.sums[before].bias, TracedWire)
             if is_score and len(found.products) == 1:
                 return True
         return False
 
-    def _goes_past_activation(self, net: TracedWire, gates: list[TracedWire]) -> bool:
+    def _has_activation(self, net: TracedWire, gates: list[TracedWire]) -> bool:
         return last_activation(net, gates, self.trace) is not net
 
     def layers(self) -> list[list[TracedNeuron]]:
@@ -215,8 +216,8 @@ class _SumFinder:
             for net in depths
             if depths[net] == deepest
         }
-        if deepest == 1:  # a lone product is no neuron
-            outs = {net: out for net, out in outs.items() if self._is_more(net, out)}
+        if deepest == 1 and not self.has_model:
+            outs = {net: out for net, out in outs.items() if not self._is_lone_product(net, out)}
         if not outs:
             raise no_network("there is no weighted sum here, such as w1*x1 + w2*x2 + b")
         layers: list[dict[TracedWire, TracedWire]] = [outs]
@@ -232,9 +233,9 @@ class _SumFinder:
         self._tell_weights_from_inputs([[self.sums[net] for net in layer] for layer in layers])
         return [[self._neuron(net, out) for net, out in layer.items()] for layer in layers]
 
-    def _is_more(self, net: TracedWire, out: TracedWire) -> bool:
-        found = self.sums[net]
-        return self.has_model or out is not net or len(found.wires) > 1 or len(net.inputs) > 2
+    def _is_lone_product(self, net: TracedWire, out: TracedWire) -> bool:
+        """A bare w·x, with no sum and no activation, is no neuron."""
+        return out is net and len(self.sums[net].wires) == 1 and len(net.inputs) <= 2
 
     def _tell_weights_from_inputs(self, layers: list[list[_WeightedSum]]) -> None:
         """In x·w either factor could be the weight. Names tell; or else a weight is used once for
@@ -244,12 +245,10 @@ class _SumFinder:
         examples = uses[later.products[0][0]] if later else 1  # pyright: ignore
 
         def evidence(factor: Any, is_first: bool) -> tuple[bool, ...]:
+            """That this factor is the weight, the strongest sign first."""
             by_name = bool(_WEIGHT_NAME.match(factor.name)), not _INPUT_NAME.match(factor.name)
-            return (
-                *by_name,
-                uses[factor] == examples,
-                is_first != bool(later and later.source_first),
-            )
+            in_usual_place = is_first != bool(later and later.source_first)
+            return *by_name, uses[factor] == examples, in_usual_place
 
         for found in layers[0]:
             found.products = [
@@ -266,7 +265,7 @@ class _SumFinder:
         for _, source in found.products:
             sources.append(_element(source, before[source]))
             before[source] += 1
-        bias = None if found.bias is None else _element(found.bias, -1)
+        bias = None if found.bias is None else _element(found.bias, BIAS)
         activation, gates = self._activation(out)
         return TracedNeuron(sources, weights, bias, Element(net), Element(out), activation, gates)
 

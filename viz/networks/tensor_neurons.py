@@ -76,15 +76,12 @@ def tensor_layers(trace: Trace, example: int) -> Layers:
     gradients = None
     if all(out.gradient is not None for _, out in ends):
         gradients = np.vstack([np.ravel(out.gradient)[layer.writes] for layer, out in ends])
-    row = example = chosen(example, len(outputs))
-    for run in runs:
-        if row < len(run[0][0].reads):
-            break
-        row -= len(run[0][0].reads)
-    first = run[0][0]  # pyright: ignore[reportPossiblyUnboundVariable]
+    example = chosen(example, len(outputs))
+    run, row = [(run, row) for run in runs for row in range(len(run[0][0].reads))][example]
+    first = run[0][0]
     inputs = sources = _Elements(first.source, first.seen, first.reads[row])
     layers = []
-    for layer, out in run:  # pyright: ignore[reportPossiblyUnboundVariable]
+    for layer, out in run:
         layers.append(_neurons(layer, out, sources, row))
         sources = [neuron.out for neuron in layers[-1]]
     last = {out for _, out in ends}
@@ -92,7 +89,7 @@ def tensor_layers(trace: Trace, example: int) -> Layers:
 
 
 def _is_matrix(wire: TracedWire, layer: _Dense) -> bool:
-    """Or its transpose. If it was too large to record, its edges are drawn plain."""
+    """Whether this is the layer's matrix or its transpose, which may be too large to record."""
     return wire is layer.matrix or layer.matrix in _weights_behind(wire, False)
 
 
@@ -189,7 +186,7 @@ def _dense(wire: TracedWire, trace: Trace, has_model: bool, learned: set[Any]) -
     if not (gate.matrix_product or (gate.linear_layer and len(wire.inputs) <= 3)):
         return None
     paths = [_weights_behind(x, has_model) for x in wire.inputs[:2]]
-    side = 1 if gate.linear_layer or not paths[0] else 0 if not paths[1] else _side(wire, paths)
+    side = 1 if gate.linear_layer else _side(wire, paths)
     if not paths[side]:
         return None
     matrix, *transposes = paths[side]
@@ -221,7 +218,9 @@ def _dense(wire: TracedWire, trace: Trace, has_model: bool, learned: set[Any]) -
 
 
 def _side(wire: TracedWire, paths: list[list[TracedWire]]) -> int:
-    """Which factor is the weights, where both have a gradient: W by name, or else the matrix."""
+    """Which factor is the weights. If either could be, it is W by name, or else the matrix."""
+    if not all(paths):
+        return 0 if paths[0] else 1
     left, right = (
         (path[0].name[:1] in ("w", "W"), path[0].name[:1] not in ("x", "X"), np.ndim(seen))
         for path, seen in zip(paths, wire.seen)

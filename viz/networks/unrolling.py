@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,9 @@ _ON_LISTS = {named("softmax"): ag.softmax, named("log_softmax"): ag.log_softmax}
 def has_small_arrays_of_weights(trace: Trace) -> bool:
     """As in (w * x).sum(), a neuron with no matrix product to know it by."""
     learned = any(x.is_array and not x.gate and x.gradient is not None for x in trace.order)
-    return (
-        learned
-        and sum(np.size(x.value) for x in trace.order) <= MOST_NUMBERS
-        and np.size(trace.root.value) == 1
-    )
+    if not learned or np.size(trace.root.value) != 1:
+        return False
+    return sum(np.size(x.value) for x in trace.order) <= MOST_NUMBERS
 
 
 def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
@@ -33,10 +32,8 @@ def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
     arrays: dict[Any, np.ndarray] = {}
     for wire in trace.order:
         if wire.gate is None or wire.gradient is None:
-            learns = wire.gradient is not None
-            arrays[wire] = _each(
-                lambda x, learns=learns: ag.Value(x, requires_grad=learns), wire.value
-            )
+            leaf = partial(ag.Value, requires_grad=wire.gradient is not None)
+            arrays[wire] = _each(leaf, wire.value)
         else:
             operands = [
                 arrays[x] if x else _each(float, seen) for x, seen in zip(wire.inputs, wire.seen)
@@ -94,7 +91,7 @@ def _results(wire: TracedWire, operands: list[np.ndarray]) -> list[Any]:
         rows = first.reshape(-1, first.shape[-1])
         rows = [ag.log_softmax(list(row)) for row in rows] if gate.classifies else rows
         classes = wire.params["classes"] if "classes" in wire.params else wire.seen[1]
-        total = -_sum([row[int(k)] for row, k in zip(rows, np.ravel(classes))])
+        total = -sum([row[int(k)] for row, k in zip(rows, np.ravel(classes))])
         return [total, total / len(rows)]
     if gate.expects:  # one of PyTorch's losses, which ours are named after
         mean = getattr(nn, gate.name)(*(list(x.flat) for x in np.broadcast_arrays(*operands)))
@@ -107,7 +104,3 @@ def _results(wire: TracedWire, operands: list[np.ndarray]) -> list[Any]:
                 result[(*row, at)] = value
         return [np.moveaxis(result, [-1], axis)]
     return [gate.rule.kernel(*operands, **wire.params)]
-
-
-def _sum(terms: list[Any]) -> Any:
-    return sum(terms[1:], terms[0])

@@ -57,7 +57,7 @@ class _Reader:
         self.forks = {x for x, count in readers.items() if x is not None and count > 1}
         self.nodes = nodes
         self.order: list[TracedWire] = []
-        self.branched = False  # branching on a node marks all behind it, so the leaves tell
+        self.branched = False  # whether an `if` tested a node, which marks the leaves behind it
         self.wires: dict[Any, Any] = {None: None}
         self.groups = TracedGroups({None: None})
         self.arrays: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -86,9 +86,11 @@ class _Reader:
                 if inputs[1] in forks:  # so what reads the sum gets only a share of the gradient
                     forks.add(node)
                 continue
-            if len(inputs) == 2:  # most gates; this is faster than `map`
+            if len(inputs) == 2:  # most gates have one input or two, and this is faster than `map`
                 a, b = inputs
                 operands, shares = (wires[a], wires[b]), (gradient_of(a), gradient_of(b))
+            elif len(inputs) == 1:
+                operands, shares = (wires[inputs[0]],), (gradient_of(inputs[0]),)
             else:
                 operands = tuple(map(wires.__getitem__, inputs))
                 shares = tuple(map(gradient_of, inputs))
@@ -198,7 +200,8 @@ class TracedGroups(dict[Any, Any]):
             unknown.append(outer)
             outer = outer.parent
         for inner in reversed(unknown):
-            self[inner] = TracedGroup(inner.name, inner.kind, self[inner.parent])
+            began = getattr(inner, "began", 0)  # only a recorded call knows
+            self[inner] = TracedGroup(inner.name, inner.kind, self[inner.parent], began)
         return self[group]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from .homemade.mirror import read_homemade
 from .nodes import read_nodes
 from .reading import Reading
 from .recording.annotate import annotate
-from .variables import attribute_names, attributes, is_node, variable_names
+from .variables import attribute_names, attributes, is_node, size_names, variable_names
 
 
 def trace(
@@ -49,6 +50,15 @@ def read(
     gradients = gradients if gradients == "stored" else bool(gradients)
     if isinstance(root, Trace):
         return Reading(_as_asked(root, gradients, upstream, names))
+    reading = _read_graph(root, gradients, upstream, names)
+    sizes = size_names() if names is None else {x: names[x] for x in names if type(x) is int}
+    reading.trace.size_names = sizes
+    return reading
+
+
+def _read_graph(
+    root: Any, gradients: bool | str, upstream: Any, names: Mapping[Any, str] | None
+) -> Reading:
     by_id = variable_names() if names is None else {id(x): name for x, name in names.items()}
     given = names is not None
     if isinstance(root, Node):
@@ -61,12 +71,22 @@ def read(
         held = attribute_names()
         by_id = held | by_id
         return annotate(read_homemade(root, by_id, held, gradients, upstream), by_id, given)
-    several = isinstance(root, (list, tuple, np.ndarray))
-    remedy = "pick one, or add them up" if several else "make the inputs with Value(...)"
-    if attributes(root) and hasattr(root, "__add__") and not several:
-        kind = type(root).__name__
-        raise TypeError(f"this {kind} has no gradient to read: give each node a .data and a .grad")
-    raise TypeError(f"expected one Value or Tensor, got {type(root).__name__}: {remedy}")
+    raise _not_a_node(root)
+
+
+def _not_a_node(root: Any) -> TypeError:
+    kind = type(root).__name__
+    if isinstance(root, (list, tuple)) or (isinstance(root, np.ndarray) and root.dtype == object):
+        remedy = "pick one, or add them up"
+    elif isinstance(root, (Real, np.ndarray)):
+        remedy = "make the inputs with Value(...), and pass the result itself, not its .data"
+    elif callable(root):
+        remedy = "call it, and pass what it computed, such as model(x) or a loss"
+    elif attributes(root) and hasattr(root, "__add__"):
+        return TypeError(f"this {kind} has no gradient to read: give each node a .data and a .grad")
+    else:
+        remedy = "make the inputs with Value(...)"
+    return TypeError(f"expected one Value or Tensor, got {kind}: {remedy}")
 
 
 def _as_asked(trace: Trace, gradients: bool | str, upstream: Any, names: Any) -> Trace:

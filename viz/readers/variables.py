@@ -22,6 +22,7 @@ _PRODUCT = __name__.partition(".")[0]
 _MOST_ITEMS = 20_000  # looked at in each variable, so that a data set costs next to nothing
 _DEEPEST = 3  # as in w[0][1][2]
 GRADIENT = re.compile(r".*(grad|deriv|adj|bar$).*|_*(d[a-z]?|der|g)", re.I)  # what one is called
+_SIZE = re.compile(r"[A-Z]\d?(_?(in|out))?|[dn]_([a-z]|in|out|model|ff|head)")
 _CONTAINERS = (list, tuple, dict, np.ndarray)
 
 
@@ -59,6 +60,23 @@ def variable_names() -> dict[int, str]:
         names |= {id(held): name for name, held in variables if type(held) in (float, np.ndarray)}
         names |= names_in(scope)
     return names
+
+
+def size_names() -> dict[int, str]:
+    """What the caller's variables call the sizes of arrays, as a textbook would: N, D_in or d_k.
+
+    A size that two such variables hold has no name, since either could be meant.
+
+    >>> N, D, H, epochs = 32, 8, 8, 5
+    >>> size_names()
+    {32: 'N'}
+    """
+    variables = {name: held for scope in _scopes() for name, held in list(scope.items())}
+    names: dict[int, str] = {}
+    for name, held in variables.items():
+        if type(held) is int and held > 1 and _SIZE.fullmatch(str(name)):
+            names[held] = "" if held in names else name
+    return {size: name for size, name in names.items() if name}
 
 
 def attribute_names() -> dict[int, str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...autograd import gates
 from ...nn.scalar import ACTIVATIONS
+from .numbers import RAISED
 
 ANY, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a form binds
 
@@ -37,6 +38,30 @@ def function(name: str, sentence: str, *traits: str, also: str = "", **fields: A
     entry(name, sentence, *traits, spellings=(name, *also.split()), **fields)
 
 
+# What a picture writes on a gate that has a `number` for its `first` operand, or for its second.
+# Other gates need no such function: they read ×2, 2>x or max(0,x).
+
+
+def _plus(number: str, first: bool) -> str:
+    return number if number.startswith("−") else f"+{number}"
+
+
+def _minus(number: str, first: bool) -> str:
+    if first:
+        return f"{number}−x"
+    return f"x−({number})" if number.startswith("−") else f"−{number}"
+
+
+def _over(number: str, first: bool) -> str:
+    return f"{number}/x" if first else f"÷{number}"
+
+
+def _power(number: str, first: bool) -> str:
+    if first:
+        return f"({number})^x" if number.startswith("−") else f"{number}^x"
+    return f"x{number.translate(RAISED)}" if number.lstrip("−").isdigit() else f"x^{number}"
+
+
 # fmt: off
 
 # Arithmetic
@@ -46,22 +71,23 @@ _SCALED = tuple(f"Multiplying by #{i} scales the gradient by #{i} too." for i in
 TIMES = Form("#0 · #1", r"#0 \cdot #1", PRODUCT, (PRODUCT, PRODUCT))
 
 entry("add", "Add distributes: each input gets the upstream gradient unchanged.",
-      "infix", "commutes", "even",
+      "infix", "commutes", "even", inscription=_plus,
       form=Form("#0 + #1", "#0 + #1", SUM, (SUM, SUM)), with_constant=(_SHIFTED, _SHIFTED))
 entry("sub", "Subtract passes the upstream gradient to #0, and flips its sign for #1.",
-      "infix", "even", form=Form("#0 − #1", "#0 - #1", SUM, (SUM, PRODUCT)),
+      "infix", "even", form=Form("#0 − #1", "#0 - #1", SUM, (SUM, PRODUCT)), inscription=_minus,
       with_constant=(_SHIFTED, "#1 is subtracted, so the gradient flips its sign."))
 entry("mul", _SWAPS, "infix", "commutes", "swaps", form=TIMES, with_constant=_SCALED)
 entry("chain", _SWAPS, "infix", "commutes", "swaps", form=TIMES, with_constant=_SCALED,
       usual=gates.mul)
 entry("div", "The numerator gets the upstream gradient divided by #1. The denominator gets the "
-      "same, times minus the output.", "infix",
+      "same, times minus the output.", "infix", inscription=_over,
       form=Form("#0/#1", r"\frac{#0}{#1}", PRODUCT, (PRODUCT, POWER), (ANY, ANY)),
       with_constant=("Dividing by #1 divides the gradient by #1 too.",
                      "The slope of a reciprocal is steep where #1 is near 0, and flat far from "
                      "it."))
 function("pow", "The base follows the power rule, and the exponent gets the output times log(#0).",
          "infix", also="power", form=Form("#0^#1", "{#0}^{#1}", POWER, (ATOM, ATOM), (ATOM, ANY)),
+         inscription=_power,
          with_constant=("The power rule: bring the exponent down, and lower it by one.",
                         "An exponential scales the gradient by its output times the log of its "
                         "base."))

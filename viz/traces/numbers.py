@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from .summary import Summary
 
 MINUS = "−"
+RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def short(number: Any, precision: int = 2, trim: bool = False) -> str:
@@ -61,9 +64,13 @@ def size(numbers: Any) -> int:
     return 1 if type(numbers) is float else np.size(numbers)
 
 
-def shape(sizes: tuple[int, ...]) -> str:
-    """A tensor's shape, as in 5×3."""
-    return "×".join(map(str, sizes))
+def shape(sizes: tuple[int, ...], names: Mapping[int, str] | None = None) -> str:
+    """A tensor's shape, with the `names` of the sizes that have one.
+
+    >>> shape((5, 3)), shape((5, 3), {5: "N"})
+    ('5×3', 'N×3')
+    """
+    return "×".join([(names or {}).get(size, str(size)) for size in sizes])
 
 
 def summary(numbers: Any, precision: int = 2) -> str:

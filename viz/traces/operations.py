@@ -47,6 +47,7 @@ class Operation:
 
     # Notation
     form: Form | None = None
+    inscription: Callable[[str, bool], str] | None = None  # with a constant, and if that is first
     written: str = ""  # its name in an equation, where that is neither `name` nor `symbol`
     spellings: tuple[str, ...] = ()  # what a typed formula may call it
     usual: Callable[..., Any] | None = None  # the same function as a textbook writes it

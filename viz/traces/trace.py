@@ -25,6 +25,7 @@ class TracedGroup:
     name: str
     kind: str = ""
     parent: TracedGroup | None = None
+    began: int = 0  # larger for a later call, where the reader knows which came first
 
     @property
     def is_step(self) -> bool:
@@ -125,6 +126,7 @@ class Trace:
     lists: list[TracedList] = field(default_factory=list)
     forward_from: TracedWire | None = None  # forward mode: a `gradient` is ∂wire/∂forward_from
     numbers: bool = True  # False to show names, shapes and formulas instead
+    size_names: dict[int, str] = field(default_factory=dict)  # for such shapes, as in {3: "D"}
 
     @property
     def root(self) -> TracedWire:
@@ -218,7 +220,7 @@ class Trace:
         """1, 2, 3... for groups that share a parent and a name, and 0 for one that is alone."""
         seen: Counter[Any] = Counter()
         turns = {}
-        for group in self.groups:
+        for group in sorted(self.groups, key=attrgetter("began")):
             seen[group.parent, group.name] += 1
             turns[group] = seen[group.parent, group.name]
         return {g: turn if seen[g.parent, g.name] > 1 else 0 for g, turn in turns.items()}
