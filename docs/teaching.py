@@ -1,5 +1,10 @@
-"""Makes the images of teaching.md, slides.md and exercises.md. Needs Playwright and Chromium."""
+"""Makes the images of the pages on walkthroughs, slides, exercises and networks.
 
+It needs Playwright and Chromium.
+"""
+
+import contextlib
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -31,6 +36,11 @@ def main():
         shutil.copy(next(Path(folder).iterdir()), IMAGES / "slide.png")
     sheet = viz.worksheet(viz.formula("f = x*y + max(x, z); x=3 y=-4 z=2"))
     sheet.save(IMAGES / "worksheet.svg", key=False)
+    examples = re.findall(
+        r"```python\n(.*?)```", (IMAGES.parent / "networks.md").read_text("utf-8"), re.S
+    )
+    with contextlib.chdir(IMAGES):  # That page's examples save its pictures.
+        exec("".join(examples), {})
 
 
 if __name__ == "__main__":
