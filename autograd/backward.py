@@ -104,9 +104,10 @@ def find_gradients(gradient: dict[Any, Any], upstream: Any, watched: Iterable[An
     `sweep` skips a branch that was not taken, but cannot skip part of an array, where 0 × inf
     may then leave a NaN. That is rare, so only then does a slower pass follow each element.
     """
-    leaves = sweep(gradient, NOTHING if type(upstream) is float and not upstream else upstream)
+    starts_at_zero = type(upstream) is float and upstream == 0.0  # a constant 0 sends nothing
+    leaves = sweep(gradient, NOTHING if starts_at_zero else upstream)
     nan = any([node.has_nan(gradient[node]) for node in watched or leaves])
-    if nan and any(node.is_array for node in gradient):  # there are Tensors among them
+    if nan and any(node.is_array for node in gradient):
         for node, total in masked_sweep(gradient, as_seed(upstream)).items():
             gradient[node] = NOTHING if total is None else total.gradient
     return gradient

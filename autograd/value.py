@@ -15,7 +15,7 @@ from .backward import NOTHING
 from .dot import DOT, send_back_dot
 from .gate import Gate
 from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
-from .plumbing.coercion import as_float, is_collection, not_a_label
+from .plumbing.coercion import NUMBER_TYPES, as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
 from .scope import Group, current
 
@@ -123,12 +123,18 @@ class Value(FloatLike):
         """Any other gate: `x.exp()`, `ag.maximum(x, y)`, `x > 0` and `np.exp(x)` all come here."""
         if len(operands) == 1:
             return unary(gate, self)
-        if any(map(is_collection, operands)):
-            return gate.on_collections(operands)
-        inputs = tuple([x if isinstance(x, Value) else None for x in operands])
-        seen = tuple([x._data if isinstance(x, Value) else as_float(x) for x in operands])
+        inputs, seen = [], []
+        for operand in operands:
+            if isinstance(operand, Value):
+                inputs.append(operand)
+                seen.append(operand._data)
+            elif is_collection(operand):
+                return gate.on_collections(operands)
+            else:
+                inputs.append(None)
+                seen.append(as_float(operand))
         kind = Condition if gate in gates.COMPARISONS else Value
-        return record(gate, gate.on_floats(*seen), inputs, seen, kind=kind)
+        return record(gate, gate.on_floats(*seen), tuple(inputs), tuple(seen), kind=kind)
 
     def detach(self) -> Value:
         """The same number as a new leaf, which sends no gradient back."""
@@ -167,7 +173,7 @@ class Value(FloatLike):
         if a is not None:
             try:
                 local = float(rules[0](x, out)) if y is None else rules[0](x, y, out)
-            except (ArithmeticError, TypeError):  # such as 1/0, for which `local` gives inf
+            except (ArithmeticError, TypeError):  # Python raises for 1/0, where we want inf
                 local = self.local(0)
             if local or not _not_taken(gate, b, y):
                 gradient[a] += local * upstream
@@ -202,7 +208,7 @@ class Value(FloatLike):
             self._grad = 0.0 if total is NOTHING else total
         elif self.requires_grad:
             self._grad = total + (self._grad or 0.0)
-            if "weight" not in self.marks:
+            if "weight" not in self.marks:  # from now on, `w -= step` means training
                 self.marks = self.marks | WEIGHT if self.marks else WEIGHT
 
     def as_gradient(self, total: Any, create_graph: bool = False) -> Any:
@@ -235,16 +241,14 @@ def unary(gate: Gate, a: Value) -> Any:
 
 def binary(gate: Gate, a: Any, b: Any) -> Any:
     """The forward pass through an operator, one of whose operands may be a bare number."""
-    if not isinstance(b, Value):
-        if not isinstance(b, (float, int)):
-            return gate(a, b)  # a Tensor, an array, or a mistake: the gate sorts it out
-        x, y, b = a._data, b if type(b) is float else as_float(b), None
-    elif not isinstance(a, Value):
-        if not isinstance(a, (float, int)):
-            return gate(a, b)
-        x, y, a = a if type(a) is float else as_float(a), b._data, None
-    else:
+    if type(b) in NUMBER_TYPES:
+        x, y, b = a._data, as_float(b), None
+    elif type(a) in NUMBER_TYPES:
+        x, y, a = as_float(a), b._data, None
+    elif isinstance(a, Value) and isinstance(b, Value):
         x, y = a._data, b._data
+    else:
+        return gate(a, b)  # a Tensor, an array, or a mistake: the gate sorts it out
     try:
         output = gate.forward(x, y)
     except (ArithmeticError, ValueError):  # Python raises for 1/0, where we want inf

@@ -16,7 +16,7 @@ from ..autograd.tensors.op import as_operand
 from .column import by_columns, is_ours
 from .data import as_rows, in_order
 from .layers.basic import Linear
-from .module import Module
+from .module import Module, check_model
 from .operands import as_value_array, elements, nodes_in, numbers_of
 
 FEW = 16  # up to this many examples, a scalar model is faster one row at a time
@@ -75,6 +75,7 @@ def predict(model: Module, X: Any) -> Any:
     >>> nn.predict(nn.MLP(2, [3, 1]), [[0, 0], [0, 1], [1, 1]]).shape
     (3,)
     """
+    check_model("predict", model)
     rows = for_model(model, as_rows(in_order(X, model._columns), "X"))
     if not (in_transform() and is_recording()):
         return Predictor(model)(rows)

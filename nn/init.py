@@ -33,6 +33,8 @@ def _numbers(weights: Any) -> np.ndarray:
             f"nn.init fills weights such as layer.weight, got {type(weights).__name__}; "
             "a layer made with bias=False has None for its bias"
         )
+    if getattr(weights, "is_detached_weight", False):
+        raise ValueError("`.detach()` gives a copy of the weights; pass the weights themselves")
     whole: Any = weights
     while origin := getattr(whole, "_origin", None):  # a slice or a transpose writes through
         whole = origin[0]

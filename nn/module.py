@@ -22,10 +22,10 @@ _switching: ContextVar[tuple[int, ...]] = ContextVar("modules in train()", defau
 _built: ContextVar[list[Module] | None] = ContextVar("new modules", default=None)
 
 
-def _grouped(method: Any = None) -> Callable[..., Any]:
+def _call_in_a_group(method: Any = None) -> Callable[..., Any]:
     """A `__call__` that runs `method`, or else `forward`, in the module's group."""
 
-    def grouped(self: Module, *inputs: Any, **options: Any) -> Any:
+    def __call__(self: Module, *inputs: Any, **options: Any) -> Any:
         if not self._used and not tracing():
             self._start_using()
         elif self._watched and self._edited():
@@ -38,7 +38,7 @@ def _grouped(method: Any = None) -> Callable[..., Any]:
         finally:
             current.reset(token)
 
-    return grouped
+    return __call__
 
 
 @contextmanager
@@ -75,12 +75,13 @@ class Module(ModuleTree):
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x)")
 
-    __call__ = _grouped()
+    __call__ = _call_in_a_group()
 
     def __init_subclass__(cls) -> None:
-        # micrograd's modules define `__call__` where PyTorch's define `forward`.
+        """A module in micrograd's style defines `__call__` in place of `forward`. Python calls it
+        directly, so only here, as its class is defined, can it be given its group."""
         if "__call__" in vars(cls) and cls.forward is Module.forward:
-            cls.__call__ = wraps(cls.__call__)(_grouped(cls.__call__))
+            cls.__call__ = wraps(cls.__call__)(_call_in_a_group(cls.__call__))
 
     def __setattr__(self, key: str, held: Any) -> None:
         if not vars(self) and (built := _built.get()) is not None:
@@ -104,7 +105,7 @@ class Module(ModuleTree):
         self._buffers = tuple(dict.fromkeys((*self._buffers, name)))
 
     def zero_grad(self) -> None:
-        zero_grad([parameter for parameter in self.parameters() if adopt(parameter)])
+        zero_grad(filter(adopt, self.parameters()))
 
     def train(self, mode: bool = True) -> Self:
         """Switch dropout and batch normalisation to training, or with False to testing."""
@@ -165,3 +166,17 @@ class Module(ModuleTree):
         Total                           13
         """
         return summary(self)
+
+
+def check_model(function: str, model: Any) -> None:
+    """Refuse what is not one of our modules. PyTorch's have the same names, so say whose it is."""
+    if isinstance(model, Module):
+        return
+    kind, package = type(model), type(model).__module__.partition(".")[0]
+    if any(base.__module__.startswith("torch.") for base in kind.__mro__):
+        raise TypeError(
+            f"nn.{function} takes a gradwire nn.Module, but this {kind.__name__} is PyTorch's: "
+            "build it from gradwire.nn, which has the same layers, or keep to PyTorch's own tools"
+        )
+    whose = "" if package in ("builtins", "__main__") else f" from {package}"
+    raise TypeError(f"nn.{function} takes an nn.Module first, got a {kind.__name__}{whose}")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .atomic import atomic_write
-from .module import Module
+from .module import Module, check_model
 from .optim import Optimizer
 from .optim.lr_scheduler import LRScheduler
 
@@ -116,8 +116,9 @@ def _upgraded(weights: dict[str, Any], model: Module) -> dict[str, Any]:
 
 
 def _arguments(verb: str, model: Any, optimizer: Any, scheduler: Any) -> Optimizer | None:
-    if not isinstance(model, Module):
+    if isinstance(model, (str, os.PathLike)):
         raise TypeError(f"{verb} takes the model and then the path: nn.{verb}(model, 'name')")
+    check_model(verb, model)
     return optimizer if optimizer is not None or scheduler is None else scheduler.optimizer
 
 

@@ -11,7 +11,7 @@ from .data import columns_of, examples, in_order
 from .evaluation import accuracy, for_model
 from .features import Features, check_targets, computed_from
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, hinge_loss
-from .module import Module
+from .module import Module, check_model
 from .optim import Adam, Optimizer
 from .optim.lr_scheduler import LRScheduler
 from .utils import positive
@@ -21,17 +21,17 @@ _THRESHOLDS = {hinge_loss: 0.0, binary_cross_entropy_with_logits: 0.0, binary_cr
 
 
 def optimizer_for(model: Module, optimizer: Any, scheduler: LRScheduler | None) -> Optimizer:
-    if not isinstance(model, Module):
-        raise TypeError(f"fit trains an nn.Module, got {type(model).__name__}")
-    if not any(p.requires_grad for p in model.parameters()):
+    check_model("fit", model)
+    parameters = model.parameters()
+    if not any(p.requires_grad for p in parameters):
         raise ValueError(f"this {type(model).__name__} has no parameters to train")
     if optimizer is None:
-        optimizer = scheduler.optimizer if scheduler else Adam(model.parameters(), 0.01)
+        optimizer = scheduler.optimizer if scheduler else Adam(parameters, 0.01)
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"fit needs an optimizer such as nn.optim.Adam(model.parameters()), got {optimizer!r}"
         )
-    if set(model.parameters()).isdisjoint(optimizer.parameters()):
+    if set(parameters).isdisjoint(optimizer.parameters()):
         raise ValueError(
             "the optimizer holds none of this model's parameters; if the model was built again, "
             "make a new optimizer from model.parameters()"

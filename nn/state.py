@@ -24,9 +24,10 @@ def places(model: ModuleTree) -> dict[str, Any]:
                 found[join(path, key)] = parameter
         found |= {join(path, key): constant for key, constant in module._own_constants()}
         found |= {join(path, name): (module, name) for name in module._buffers}
-    named = {parameter for _, parameter in model.named_parameters()}
-    listed = enumerate(model.parameters())  # a subclass may list more than we can find
-    return found | {f"parameters.{i}": p for i, p in listed if p not in named}
+    if not model._finds_parameters:  # its own `parameters()` may list more than we can find
+        named = {parameter for _, parameter in model.named_parameters()}
+        found |= {f"parameters.{i}": p for i, p in enumerate(model.parameters()) if p not in named}
+    return found
 
 
 def _is_row(module: ModuleTree, attribute: str) -> bool:

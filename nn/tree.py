@@ -19,6 +19,7 @@ from .parameter import adopt, read, write
 
 _BOOKKEEPING = frozenset({"_name", "_buffers", "_columns", "_used", "_constants", "_watched"})
 Pairs = list[tuple[str, Any]]
+_PLAIN = frozenset({int, float, bool, str, type(None)})
 _NUMBERS = (float, int, np.floating, np.integer)
 
 
@@ -45,18 +46,32 @@ class ModuleTree:
 
     def named_modules(self) -> list[tuple[str, Any]]:
         """This module and all those inside it, each with its dotted path."""
-        return _once(self._tree())
+        first: dict[int, tuple[str, Any]] = {}
+        for path, module in self._tree():
+            first.setdefault(id(module), (path, module))
+        return list(first.values())
 
     def modules(self) -> list[Any]:
         return [module for _, module in self.named_modules()]
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Each parameter with its dotted path. A shared one is listed once."""
-        return _once(
-            (join(path, key), parameter)
-            for path, module in self._tree()
-            for key, parameter in module._own_parameters()
-        )
+        found: dict[Any, str] = {}
+        self._collect_parameters("", found, set())
+        return [(path, parameter) for parameter, path in found.items()]
+
+    def _collect_parameters(self, prefix: str, found: dict[Any, str], visited: set[int]) -> None:
+        """A training loop asks for them at every step, so each module is looked through once."""
+        visited.add(id(self))
+        children = []
+        for key, part in self._checked_parts():
+            if adopt(part):
+                found.setdefault(part, prefix + key)
+            elif isinstance(part, ModuleTree):
+                children.append((key, part))
+        for key, child in children:
+            if id(child) not in visited:
+                child._collect_parameters(f"{prefix}{key}.", found, visited)
 
     def parameters(self) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters()]
@@ -85,17 +100,21 @@ class ModuleTree:
     def _parts(self) -> Pairs:
         return self._contents()[0]
 
-    def _own_parameters(self) -> Pairs:
+    def _checked_parts(self) -> Pairs:
+        """The same, once edits to lists are applied and any would-be weights are decided on."""
         parts = self._follow_edits()
         if not self._used:
             self._review(parts, surely_weights=False)
-        return [(path, part) for path, part in parts if adopt(part)]
+        return parts
+
+    def _own_parameters(self) -> Pairs:
+        return [(path, part) for path, part in self._checked_parts() if adopt(part)]
 
     def _own_constants(self) -> list[tuple[str, Any]]:
         """The nodes with requires_grad=False that the module was built with."""
         return [
             (path, part)
-            for path, part in self._parts()
+            for path, part in (self._parts() if self._constants else ())
             if _is_constant(part) and (path, np.shape(read(part))) in self._constants
         ]
 
@@ -198,7 +217,8 @@ class ModuleTree:
         A plain list cannot tell us of an assignment, so it is compared with what it last held.
         Gives the module's parts as they are afterwards.
         """
-        for path, holder, items in self._watched if self._edited() else ():
+        edited = self._edited()
+        for path, holder, items in self._watched if edited else ():
             entries = _entries(holder)
             if len(entries) == len(items):
                 for (key, new), old in zip(entries, items):
@@ -207,12 +227,11 @@ class ModuleTree:
                         write(old, float(numbers) if isinstance(old, Value) else numbers)
                         _put(holder, key, old)
         parts, holders = self._contents()
-        watched = [
-            (path, holder, items)
-            for path, holder in (holders if self._finds_parameters else ())
-            if not isinstance(holder, tuple) and any(map(adopt, items := _items(holder)))
-        ]
-        if _identities(watched) != _identities(self._watched):
+        watched = []
+        for path, holder in holders if self._finds_parameters else ():
+            if not isinstance(holder, tuple) and any(map(adopt, items := _items(holder))):
+                watched.append((path, holder, items))
+        if edited or _outline(watched) != _outline(self._watched):
             self._watched = tuple(watched)
         return parts
 
@@ -256,9 +275,9 @@ def _unpack(
     """The modules and nodes among these items and inside them, and their holders, with paths."""
     parts, holders = [], []
     for key, item in entries:
-        if isinstance(item, (ModuleTree, Node)):
+        if isinstance(item, (Node, ModuleTree)):
             parts.append((f"{prefix}{key}", item))
-        elif _is_holder(type(item)) and id(item) not in above:
+        elif type(item) not in _PLAIN and _is_holder(type(item)) and id(item) not in above:
             path = f"{prefix}{key}"
             inner, inner_holders = _unpack(_entries(item), f"{path}.", (*above, id(item)))
             parts += inner
@@ -266,8 +285,8 @@ def _unpack(
     return parts, holders
 
 
-def _identities(watched: Iterable[tuple[str, Any, tuple[Any, ...]]]) -> list[Any]:
-    return [(path, id(holder), *map(id, items)) for path, holder, items in watched]
+def _outline(watched: Iterable[tuple[str, Any, tuple[Any, ...]]]) -> list[Any]:
+    return [(path, id(holder), len(items)) for path, holder, items in watched]
 
 
 def _give_names(path: str, part: Any) -> None:
@@ -312,10 +331,3 @@ def _running_methods(module: ModuleTree) -> set[str]:
         if code.co_varnames[:1] == ("self",) and frame.f_locals.get("self") is module:
             names.add(code.co_name)
     return names - {"__setattr__"}
-
-
-def _once(pairs: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    first: dict[int, tuple[str, Any]] = {}
-    for pair in pairs:
-        first.setdefault(id(pair[1]), pair)
-    return list(first.values())

@@ -11,25 +11,28 @@ import numpy as np
 
 from .dispatch import Interpreter
 
+NUMBER_TYPES = frozenset({float, int, bool, np.float64, np.float32, np.int64})
+"""The usual bare numbers. To look a type up here is much faster than to ask `numbers.Real`."""
+
 
 def is_collection(operand: Any) -> bool:
     """Whether this is a list or an array, as against one number or one node."""
-    if isinstance(operand, Interpreter):
+    if type(operand) in NUMBER_TYPES or isinstance(operand, Interpreter):
         return False
     return isinstance(operand, (list, tuple, range)) or getattr(operand, "ndim", 0) > 0
 
 
 def as_float(number: Any) -> float:
     """Turn a real number of any type into a float, and refuse all else."""
-    if type(number) is int and number.bit_length() < 1000:
-        return float(number)
-    if isinstance(number, (np.ndarray, np.generic)) and number.ndim == 0:
-        number = as_array(number).item()
-    if isinstance(number, (float, int, numbers.Real)):
+    if type(number) in NUMBER_TYPES or isinstance(number, numbers.Real):
         try:
             return float(number)
         except OverflowError:
             return math.inf if number > 0 else -math.inf  # pyright: ignore[reportOperatorIssue]
+    if isinstance(number, (np.ndarray, np.generic)) and number.ndim == 0:
+        number = as_array(number).item()
+        if not isinstance(number, np.generic):
+            return as_float(number)
     if isinstance(number, Interpreter):
         remedy = "use it as it is to keep its gradient, or take its .data to drop it"
     elif is_collection(number):

@@ -9,6 +9,11 @@ import numpy as np
 
 from ..scope import leaves_the_graph
 
+_USE_OUR_FUNCTIONS = (
+    "use operators and gradwire's own functions (ag.exp, ag.log, ag.sqrt, ag.sin, ag.cos, "
+    "ag.tanh, ...)"
+)
+
 
 class NumPyProtocols:
     """Sends a NumPy function to the entry for it in `numpy_functions`."""
@@ -19,6 +24,8 @@ class NumPyProtocols:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         if method != "__call__":
             self._refuse(f"np.{ufunc.__name__}.{method}")
+        if not kwargs and ufunc in self.numpy_functions:  # the usual case, as in `X[0, 0] * w`
+            return self.numpy_functions[ufunc](*args)
         (out,) = kwargs.pop("out", (None,))
         if kwargs or not (out is None or (isinstance(out, np.ndarray) and out.dtype == object)):
             self._refuse(f"np.{ufunc.__name__} with options, or in place as in `array += x`,")
@@ -33,13 +40,16 @@ class NumPyProtocols:
             return self.numpy_functions[function](*args, **kwargs)
         if any(function in getattr(kind, "numpy_functions", ()) for kind in types):
             return NotImplemented  # another operand knows it
-        self._refuse(f"np.{function.__name__}")
+        self._refuse(
+            f"gradwire does not record np.{function.__name__}, so it",
+            "write it with indexing, operators and ag's functions, or declare an ag.Gate or ag.Op",
+        )
 
-    def _refuse(self, what: str) -> NoReturn:
+    def _refuse(self, what: str, remedy: str = _USE_OUR_FUNCTIONS) -> NoReturn:
+        numbers = "numbers" if getattr(self, "ndim", 0) else "number"
         raise TypeError(
-            f"{what} would drop the gradient of this {type(self).__name__}. To keep it, use "
-            "operators and gradwire's own functions (ag.exp, ag.log, ag.sqrt, ag.sin, ag.cos, "
-            "ag.tanh, ...). For the bare number, use .data"
+            f"{what} would drop the gradient of this {type(self).__name__}. To keep it, {remedy}. "
+            f"For the bare {numbers}, use .data"
         )
 
     def __float__(self) -> float:

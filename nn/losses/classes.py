@@ -19,7 +19,7 @@ from ..operands import (
     shape_of,
 )
 from .fused import CROSS_ENTROPY
-from .reduction import boxed, check_fractions, reduced, weighted
+from .reduction import check_fractions, in_a_group, reduced, weighted
 
 
 def _scores(name: str, input: Any) -> Any:
@@ -93,7 +93,7 @@ def _nll(
     return reduced(losses, reduction, None if count is None else reduced(count, "sum"))
 
 
-@boxed
+@in_a_group
 def nll_loss(
     input: Any,
     target: Any,
@@ -125,7 +125,7 @@ def _usual_classes(scores: Any, target: Any) -> np.ndarray | None:
     return classes if least >= 0 and most < scores.shape[1] else None
 
 
-@boxed
+@in_a_group
 def cross_entropy(
     input: Any,
     target: Any,
@@ -168,7 +168,7 @@ def cross_entropy(
     return reduced(-gates.chain(weighted(p, weight), log_p).sum(-1), reduction)
 
 
-@boxed
+@in_a_group
 def multi_margin_loss(
     input: Any, target: Any, *, margin: float = 1.0, reduction: str = "mean"
 ) -> Any:

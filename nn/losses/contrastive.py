@@ -7,10 +7,10 @@ from typing import Any
 
 from ... import autograd as ag
 from ..operands import elements, shape_of
-from .reduction import alike, boxed, reduced
+from .reduction import alike, in_a_group, reduced
 
 
-@boxed
+@in_a_group
 def negative_sampling_loss(
     center: Any, context: Any, negatives: Any, *, reduction: str = "mean"
 ) -> Any:
@@ -33,7 +33,7 @@ def negative_sampling_loss(
     return reduced(ag.softplus(-near) + ag.softplus(far).sum(-1), reduction)
 
 
-@boxed
+@in_a_group
 def triplet_margin_loss(
     anchor: Any,
     positive: Any,

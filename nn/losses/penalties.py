@@ -8,7 +8,7 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import Value
 from ..parameter import listed
-from .reduction import boxed
+from .reduction import in_a_group
 
 
 def _split(parameters: Iterable[Any]) -> tuple[list[Any], list[Any]]:
@@ -21,7 +21,7 @@ def _total(terms: list[Any]) -> Any:
     return sum(terms[1:], terms[0]) if terms else 0.0
 
 
-@boxed
+@in_a_group
 def l1_penalty(parameters: Iterable[Any]) -> Any:
     """Σ|w| over all the weights.
 
@@ -32,7 +32,7 @@ def l1_penalty(parameters: Iterable[Any]) -> Any:
     return _total([abs(w) for w in values] + [abs(w).sum() for w in tensors])
 
 
-@boxed
+@in_a_group
 def l2_penalty(parameters: Iterable[Any]) -> Any:
     """Σw² over all the weights.
 

@@ -9,10 +9,10 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd import gates
 from ..operands import is_traced, numbers_of
-from .reduction import alike, boxed, check_fractions, reduced, weighted
+from .reduction import alike, check_fractions, in_a_group, reduced, weighted
 
 
-@boxed
+@in_a_group
 def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     """The squared error, (input − target)².
 
@@ -23,7 +23,7 @@ def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     return reduced((input - target) ** 2, reduction)
 
 
-@boxed
+@in_a_group
 def l1_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     """The absolute error, |input − target|.
 
@@ -34,7 +34,7 @@ def l1_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     return reduced(abs(input - target), reduction)
 
 
-@boxed
+@in_a_group
 def hinge_loss(input: Any, target: Any, margin: float = 1.0, *, reduction: str = "mean") -> Any:
     """max(0, margin − target·input), for targets of −1 and +1.
 
@@ -51,7 +51,7 @@ def hinge_loss(input: Any, target: Any, margin: float = 1.0, *, reduction: str =
     return reduced(ag.relu(margin - target * input), reduction)
 
 
-@boxed
+@in_a_group
 def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean"
 ) -> Any:
@@ -68,7 +68,7 @@ def binary_cross_entropy(
     return reduced(weighted(-(y * log_p + (1 - y) * log_q), weight), reduction)
 
 
-@boxed
+@in_a_group
 def binary_cross_entropy_with_logits(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
 ) -> Any:

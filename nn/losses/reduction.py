@@ -17,7 +17,7 @@ from ..operands import elements, is_traced, numbers_of, shape_of
 P = ParamSpec("P")
 
 
-def boxed(loss: Callable[P, Any]) -> Callable[P, Any]:
+def in_a_group(loss: Callable[P, Any]) -> Callable[P, Any]:
     """Make each call of a loss a group, and keep NumPy from warning of inf and nan."""
     quiet = np.errstate(all="ignore")(loss)
 
@@ -33,10 +33,11 @@ def alike(name: str, first: Any, second: Any) -> tuple[Any, Any]:
     """Two operands of one shape. Broadcasting (n, 1) against (n,) would pair every two rows."""
     first, second = elements(first), elements(second)
     if shape_of(first) != shape_of(second):
-        raise ValueError(
-            f"{name} needs two arguments of one shape, got {shape_of(first)} and "
-            f"{shape_of(second)}; reshape one, as in y.reshape(-1, 1)"
-        )
+        a, b = shape_of(first), shape_of(second)
+        remedy = "reshape one, as in y.reshape(-1, 1)"
+        if len(a) == 2 and a[1] > 1 and b in (a[:1], (a[0], 1)):
+            remedy = "for a score for each class and targets that are classes, use nn.cross_entropy"
+        raise ValueError(f"{name} needs two arguments of one shape, got {a} and {b}; {remedy}")
     if isinstance(first, Tensor) and isinstance(second, np.ndarray) and second.dtype != object:
         second = second.astype(first.dtype, copy=False)
     return first, second

@@ -362,6 +362,11 @@ def test_a_write_to_a_detached_weight_raises(part, write):
         write(matrix(), part)
 
 
+def test_init_refuses_a_detached_weight():
+    with pytest.raises(ValueError, match="gives a copy"):
+        nn.init.zeros_(nn.Linear(2, 2).weight.detach())
+
+
 def test_a_detached_weight_can_become_a_tensor_of_its_own():
     W = matrix()
     average, attack = W.detach(), W.detach()
