@@ -57,14 +57,15 @@ def empty_gradients(root: Any, skip: Container[Any] = ()) -> dict[Any, Any]:
     node = root
     while node is not None:
         a = node._a
-        if type(a) is tuple:  # a gate with any number of inputs
+        if type(a) is tuple:  # a gate with any number of inputs: all that are not listed wait
             waiting.append(node)
             for operand in reversed(a):
                 if operand not in listed:
                     waiting.append(operand)
-            if (first := waiting.pop()) is not node:
-                node = first
+            if waiting[-1] is not node:
+                node = waiting.pop()
                 continue
+            waiting.pop()
         elif a not in listed:
             waiting.append(node)
             node = a

@@ -11,7 +11,7 @@ import numpy as np
 from .kernels import QUIET
 from .plumbing.coercion import as_array, as_float, is_collection
 from .plumbing.dispatch import Interpreter, leader_of
-from .plumbing.pickles import Record
+from .plumbing.pickles import Declaration
 
 Rule = Callable[..., Any]
 
@@ -19,7 +19,7 @@ GATES: dict[str, Gate] = {}
 """The built-in gates by name; `gates.py` fills it."""
 
 
-class Gate(Record):
+class Gate(Declaration):
     """An elementwise operation: how to compute it, and its local derivative for each input.
 
     `forward` takes floats. `array` takes NumPy arrays, and is made from `forward` if left out.
@@ -136,7 +136,7 @@ class Gate(Record):
             return math.nan
 
     def on_arrays(self, *operands: Any) -> Any:
-        """The same for arrays, with no warnings."""
+        """The output for arrays, with NumPy's warnings off."""
         return QUIET.copy().run(self.array or self._by_elements, *operands)
 
     def _by_elements(self, *operands: Any) -> Any:

@@ -67,7 +67,7 @@ class Node(Operators, InPlace, MicrogradViews):
 
     @property
     def cut(self) -> str:
-        """ "no_grad" or "detach" if that is what cut this leaf off from a graph, or else ""."""
+        """What cut this leaf off from a graph: "no_grad", "detach", or "" if nothing did."""
         return "no_grad" if "no_grad" in self.marks else "detach" if "detach" in self.marks else ""
 
     @property
@@ -112,7 +112,7 @@ class Node(Operators, InPlace, MicrogradViews):
         return share.gradient if share else 0.0 if not self.inputs[index].is_array else None
 
     def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
-        """The same, with its mask. With `create_graph` the rule gets nodes, and so is recorded."""
+        """That share with its mask. With `create_graph` the rule gets nodes, and so is recorded."""
         operands, output = self.operands() if create_graph else (self.seen, self.output)
         return through(self.gate, index, operands, output, upstream, self.has_constant)
 
@@ -162,7 +162,10 @@ def are_two_parameters(a: Any, b: Any) -> bool:
 
 
 class _Operands(Sequence[Any]):
-    """A node's inputs, or the numbers given in their place. A wide gate checks only those read."""
+    """A node's inputs, or the bare numbers given in their place.
+
+    Each is checked for changes only as it is read, since a dot gate's rule reads one of many.
+    """
 
     def __init__(self, node: Node) -> None:
         self.inputs, self.seen = node.inputs, node.seen

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from threading import get_ident
 from typing import Any
@@ -38,7 +38,7 @@ class Group:
     def __init__(self, name: str, kind: str = "") -> None:
         if not isinstance(name, str):
             raise TypeError(f"a group's name is text, as in group('layer 1'); got {name!r}")
-        self.name, self.kind = name, kind
+        self.name, self.kind, self.read_grad = name, kind, False
         self.thread = thread = get_ident()
         self._outer: tuple[Group | None, ...] = ()
         parent = current.get()
@@ -68,6 +68,7 @@ class Group:
         state = migration.upgraded_group(state)
         self.name, self.kind, self.parent = state["name"], state["kind"], state["parent"]
         self._outer, self.thread, self.recording, self.tracer = (), 0, True, None
+        self.read_grad = False
 
 
 def is_recording() -> bool:
@@ -83,7 +84,10 @@ def tracing() -> Any:
 
 
 def leaves_the_graph(what: str) -> None:
-    """Call this before a node's number goes to Python, where the compiler could not follow it."""
+    """Call this before a node's number goes to Python, where the compiler could not follow it.
+
+    It also notes that a `.grad` was read, which `w += ...` takes as the sign of a training step.
+    """
     group = active_group()
     if group is not None and group.tracer is not None:
         group.tracer.refuse(what)
@@ -124,20 +128,16 @@ def no_grad() -> Iterator[None]:
 
 
 def _last_recording() -> Group | None:
+    """The innermost group that is outside every `no_grad()`."""
     group = active_group()
     while group is not None and not group.recording:
         group = group.parent
     return group
 
 
-@contextmanager
-def recording() -> Iterator[None]:
-    """Record, even inside `no_grad()`."""
-    token = current.set(_last_recording())
-    try:
-        yield
-    finally:
-        current.reset(token)
+def recording() -> AbstractContextManager[None]:
+    """A `with` block that records, even inside `no_grad()`."""
+    return _inside(_last_recording())
 
 
 def run_in_transform(function: Any, *args: Any) -> Any:
@@ -150,7 +150,7 @@ def run_in_transform(function: Any, *args: Any) -> Any:
         current.reset(scope)
 
 
-def traced_by(tracer: Any) -> Any:
+def traced_by(tracer: Any) -> AbstractContextManager[None]:
     """A `with` block in which every new node is shown to `tracer`; None suspends tracing."""
     group = Group("jit")
     group.tracer, group.recording = tracer, group.recording or tracer is not None

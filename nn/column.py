@@ -20,7 +20,7 @@ _ACTIVATIONS = [getattr(ag, name) for name in ACTIVATIONS]
 
 
 class Column(Operators):
-    """It passes for one number, so `forward` runs as written, and each gate serves every row."""
+    """A stand-in for one number, so that `forward` runs as written, once for all the rows."""
 
     __slots__ = ("numbers",)
 
@@ -31,9 +31,9 @@ class Column(Operators):
         return Column(gate.on_arrays(*map(_numbers, operands)))
 
 
-def is_ours(modules: list[Any], X: np.ndarray) -> bool:
+def runs_no_user_code(modules: list[Any], X: np.ndarray) -> bool:
     """Whether no code of the user's would run, which might branch, draw or keep a state."""
-    return X.ndim <= 2 and all(map(_is_ours, modules))
+    return X.ndim <= 2 and all(map(_is_built_in, modules))
 
 
 def by_columns(model: Any, X: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ def by_columns(model: Any, X: np.ndarray) -> np.ndarray:
     return output.numbers
 
 
-def _is_ours(module: Any) -> bool:
+def _is_built_in(module: Any) -> bool:
     forward = getattr(module.forward, "__module__", None) or ""
     if type(module) not in _SCALAR or not forward.startswith("gradwire."):
         return False

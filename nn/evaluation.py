@@ -13,14 +13,14 @@ from .. import autograd as ag
 from ..autograd import Node, Tensor, Value
 from ..autograd.scope import in_transform, is_recording
 from ..autograd.tensors.op import as_operand
-from .column import by_columns, is_ours
+from .column import by_columns, runs_no_user_code
 from .data import as_rows, in_order
 from .layers.basic import Linear
 from .module import Module, check_model
 from .operands import as_value_array, elements, nodes_in, numbers_of
 
-FEW = 16  # up to this many examples, a scalar model is faster one row at a time
-ROWS = 1024  # examples at a time, which bounds the memory
+FEW_ROWS = 16  # up to this many examples, a scalar model is faster one row at a time
+BATCH_ROWS = 1024  # examples at a time, which bounds the memory
 
 
 def is_scalar(model: Module) -> bool:
@@ -96,7 +96,7 @@ def with_nodes(model: Module, X: Any, shape: tuple[int, ...]) -> Any:
 
 
 class Predictor:
-    """`predict` for rows that are already checked. It looks the model over only once."""
+    """`predict` for rows that are already checked. It lists the model's modules only once."""
 
     def __init__(self, model: Module) -> None:
         self.model, self.modules, self.scalar = model, model.modules(), is_scalar(model)
@@ -104,11 +104,13 @@ class Predictor:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         with modes_kept(self.modules), ag.no_grad():
             self.model.eval()
-            if self.scalar and len(X) > FEW and is_ours(self.modules, X):
+            if self.scalar and len(X) > FEW_ROWS and runs_no_user_code(self.modules, X):
                 return by_columns(self.model, X)
             if self.scalar:
                 return np.array([self.output(as_values(row)) for row in X.tolist()])
-            parts = np.array_split(X, math.ceil(len(X) / ROWS))  # even, so that none is one row
+            parts = np.array_split(
+                X, math.ceil(len(X) / BATCH_ROWS)
+            )  # even, so that none is one row
             return np.concatenate([with_batch_axis(self.output(batch(x)), len(x)) for x in parts])
 
     def output(self, x: Any) -> np.ndarray:

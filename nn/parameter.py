@@ -54,8 +54,8 @@ def listed(parameters: Iterable[Any]) -> list[Any]:
     return [parameters] if isinstance(parameters, Node) else list(parameters)
 
 
-# A place is a Tensor, a Value, a list of Values that reads and writes as one vector, or a buffer,
-# as the pair of its module and its name.
+# The functions below read and write a `place` that holds numbers. That is a Tensor, a Value, a
+# list of Values that counts as one vector, or a buffer, given as the pair (module, name).
 
 
 def read(place: Any) -> Any:

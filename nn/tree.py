@@ -30,7 +30,7 @@ class ModuleTree:
     _buffers: tuple[str, ...] = ()
     _one_layer = False  # True where the modules inside are parts of one layer, as neurons are
     _short_labels = False  # True where the parameters' labels stay without their paths
-    _used = False  # once it has run, a node in an attribute may be a result that it kept
+    _used = False  # True after its first call, when a stored node may be a result and no weight
     _constants: tuple[tuple[str, Any], ...] = ()  # path and shape of each untrained node to save
     _watched: tuple[tuple[str, Any, tuple[Any, ...]], ...] = ()  # path, list of weights, its items
 
@@ -101,10 +101,10 @@ class ModuleTree:
         return self._contents()[0]
 
     def _checked_parts(self) -> Pairs:
-        """The same, once edits to lists are applied and any would-be weights are decided on."""
+        """The modules and nodes in the attributes, after `_follow_edits` and `_classify_nodes`."""
         parts = self._follow_edits()
         if not self._used:
-            self._review(parts, surely_weights=False)
+            self._classify_nodes(parts, surely_weights=False)
         return parts
 
     def _own_parameters(self) -> Pairs:
@@ -131,13 +131,13 @@ class ModuleTree:
         """Name what is stored after the attribute, and let no parameter drop out of training."""
         if key in _BOOKKEEPING:
             return super().__setattr__(key, held)
-        if self._took_numbers(key, held):
+        if self._assign_numbers(key, held):
             return
         parts, holders = _unpack([(key, held)])
         if any(isinstance(part, Node) and not adopt(part) for _, part in parts):
             methods = _running_methods(self)
             if "__init__" in methods or not (methods or self._used):
-                self._review(parts, surely_weights="__init__" in methods)
+                self._classify_nodes(parts, surely_weights="__init__" in methods)
             elif methods:
                 self._start_using()
             else:
@@ -153,8 +153,11 @@ class ModuleTree:
             self._own_parameters()
             self._used = True
 
-    def _took_numbers(self, key: str, new: Any) -> bool:
-        """Put plain numbers into the Values that `key` holds. Refuse what would displace them."""
+    def _assign_numbers(self, key: str, new: Any) -> bool:
+        """For `neuron.b = 0.5`, put the numbers into the Values that are there, and return True.
+
+        Any other assignment that would replace a parameter by something untrained is refused.
+        """
         old = vars(self).get(key)
         weights = [part for _, part in _unpack([(key, old)])[0]]
         if new is None or not weights or not all(map(adopt, weights)):
@@ -176,14 +179,18 @@ class ModuleTree:
             raise _would_leave_training(f"{key} = ...")
         return False
 
-    def _review(self, parts: list[tuple[str, Any]], surely_weights: bool) -> None:
-        """Decide on the nodes that the module is built with: weight, constant or mistake."""
+    def _classify_nodes(self, parts: list[tuple[str, Any]], surely_weights: bool) -> None:
+        """Sort the stored nodes that are not parameters yet into weights, constants and mistakes.
+
+        One that was made under `no_grad()` is a weight. One that came out of a gate is a mistake,
+        since only leaves are trained, unless it is a result that the model kept from a call.
+        """
         parts = [(path, part) for path, part in parts if isinstance(part, Node) and not adopt(part)]
         for path, part in parts if self._finds_parameters else ():
-            if part.cut == "no_grad" and not part.is_weight:  # which a view of a weight is
+            if part.cut == "no_grad" and not part.is_weight:  # not a view of another weight
                 part.requires_grad, part.marks = True, frozenset()
             elif part.cut == "no_grad" or (
-                part.gate is not None and (surely_weights or not self._computed(part))
+                part.gate is not None and (surely_weights or not self._is_own_result(part))
             ):
                 source = f"a {part.gate.name} gate" if part.gate else "another weight"
                 raise TypeError(
@@ -194,7 +201,7 @@ class ModuleTree:
                 )
         self._note_constants(parts)
 
-    def _computed(self, node: Node) -> bool:
+    def _is_own_result(self, node: Node) -> bool:
         """Whether this is a result of the model's: made in a call, or from its own nodes."""
         own = {id(part) for module in self.modules() for _, part in module._parts()}
         return any(x.group or (x is not node and id(x) in own) for x in topological_order(node))
@@ -231,7 +238,7 @@ class ModuleTree:
         for path, holder in holders if self._finds_parameters else ():
             if not isinstance(holder, tuple) and any(map(adopt, items := _items(holder))):
                 watched.append((path, holder, items))
-        if edited or _outline(watched) != _outline(self._watched):
+        if (edited and self._edited()) or _outline(watched) != _outline(self._watched):
             self._watched = tuple(watched)
         return parts
 

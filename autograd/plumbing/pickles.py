@@ -17,7 +17,7 @@ from importlib import import_module
 from typing import Any
 
 _thread = threading.local()
-_declared: dict[tuple[str, str], Record] = {}  # gradwire's gates and Ops, by package and name
+_declared: dict[tuple[str, str], Declaration] = {}  # gradwire's gates and Ops, by package and name
 
 
 def unpickle(home: Any, name: str = "", *written_first: Any) -> Any:
@@ -49,8 +49,8 @@ def blank(instance: Any, *written_first: Any) -> tuple[Any, ...]:
     return unpickle, (*_public_name(type(instance)), *written_first)
 
 
-class Record:
-    """The declaration of an operation. Nodes point to it, and copies of nodes share it."""
+class Declaration:
+    """A Gate or an Op. Nodes point to it, and copies of nodes share it."""
 
     name: str
     symbol: str
@@ -65,11 +65,11 @@ class Record:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Record:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Declaration:
         return self
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """Lambdas cannot be pickled, so name the record, or else the variable that holds it."""
+        """Lambdas cannot be pickled, so give its name, or else the variable that holds it."""
         if _declared.get(key := (_package(self._module), self.name)) is self:
             return unpickle, key
         module = sys.modules.get(self._module)

@@ -89,7 +89,7 @@ def _surroundings() -> tuple[bool, bool]:
     """
     group, has_read_grad = active_group(), False
     while group is not None:
-        has_read_grad = has_read_grad or hasattr(group, "read_grad")
+        has_read_grad = has_read_grad or group.read_grad
         if type(group) is Group and (group.kind or not group.recording):
             return bool(group.kind), has_read_grad
         group = group.parent

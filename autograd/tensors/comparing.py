@@ -10,10 +10,10 @@ import numpy as np
 class _Matches(np.ndarray):
     """`p == q` for two parameters. It is false to `if` and `in`, since `p` is not `q`."""
 
-    whole = False  # what is picked or computed from it is an ordinary array again
+    is_original = False  # and False for a slice of it, which acts as an ordinary array
 
     def __bool__(self) -> bool:
-        return not self.whole and super().__bool__()
+        return not self.is_original and super().__bool__()
 
     def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
         return array[()] if scalar else array.view(np.ndarray)
@@ -25,5 +25,5 @@ def compare_parameters(p: Any, q: Any) -> Any:
         matches = np.asarray(np.equal(p.peek(), q.snapshot())).view(_Matches)
     except ValueError:  # their shapes differ
         return np.False_
-    matches.whole = True
+    matches.is_original = True
     return matches

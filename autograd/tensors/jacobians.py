@@ -18,21 +18,23 @@ from .op import OPS
 from .shapes import unbroadcast
 from .tensor import Tensor
 
-_ROOM = 2**21  # numbers in all the gradients of one pass
-_FROM_THE_FRONT = {
+_MAX_NUMBERS = 2**21  # numbers in all the gradients of one pass
+_IGNORE_A_LAST_AXIS = {
     OPS[name]
     for name in "index scatter stack concatenate pad reshape broadcast_to cumsum sum mean".split()
 }
 
 
-class _Wide:
+class _BatchedNode:
     """Stands in for a Tensor in `sweep`, with gradients that have the extra axis."""
 
-    def __init__(self, node: Tensor, earlier: dict[Any, _Wide]) -> None:
+    def __init__(self, node: Tensor, earlier: dict[Any, _BatchedNode]) -> None:
         self.node, self.gate = node, node.gate
         self.inputs = [earlier.get(operand) for operand in node.inputs]
         keys = node.params.get("keys", [node.params.get("key", ())])
-        self.at_once = self.gate in _FROM_THE_FRONT and not any(k is ... for x in keys for k in x)
+        self.at_once = self.gate in _IGNORE_A_LAST_AXIS and not any(
+            k is ... for x in keys for k in x
+        )
 
     def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
         upstream = self.node.gather(upstream)
@@ -65,20 +67,20 @@ def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
     if not order or not all(isinstance(node, Tensor) for node in [*order, *inputs]):
         return None
     output = order[-1]
-    width = min(output.size, _ROOM // max(sum(node.size for node in order), 1))
+    width = min(output.size, _MAX_NUMBERS // max(sum(node.size for node in order), 1))
     if width < 4:
         return None
-    wide: dict[Any, Any] = {}
+    batched: dict[Any, Any] = {}
     for node in order:
-        wide[node] = _Wide(node, wide)
+        batched[node] = _BatchedNode(node, batched)
     results = [np.zeros((output.size, *x.shape), x.dtype) for x in inputs]
     for start in range(0, output.size, width):
         count = min(width, output.size - start)
         seeds = np.eye(output.size, count, -start, output.dtype).reshape(*output.shape, count)
-        found: Any = dict.fromkeys(wide.values(), NOTHING)
+        found: Any = dict.fromkeys(batched.values(), NOTHING)
         sweep(found, seeds)
         for x, result in zip(inputs, results):
-            if (total := found.get(wide.get(x), NOTHING)) is not NOTHING:
+            if (total := found.get(batched.get(x), NOTHING)) is not NOTHING:
                 result[start : start + count] = np.moveaxis(x.gather(total), -1, 0)
     if any(map(has_nan, results)):
         return None

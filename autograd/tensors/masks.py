@@ -70,7 +70,7 @@ def _if_recorded(share: Any) -> Any:
 def _reached(rule: Rule, node: Any, index: int, taken: Any) -> np.ndarray:
     """True at the elements of input `index` that the `taken` elements of the output depend on."""
     probe = np.where(np.broadcast_to(taken, node.shape), np.nan, 0).astype(node.dtype)
-    operands = [_finite(x) for x in _with_no_chance_zeros(node, index)]
+    operands = [_finite(x) for x in _without_computed_zeros(node, index)]
     try:
         return rule(probe, operands, _finite(node.output)) != 0
     except ValueError:  # a rule that refuses NaN
@@ -87,11 +87,11 @@ def _undefined(rule: Rule, node: Any, index: int, upstream: np.ndarray, taken: A
     if finite and all(np.isfinite(x).all() for x in node.seen):
         return np.False_
     ones = np.where((upstream == 0) & (taken != 0), 1, upstream).astype(upstream.dtype)
-    operands = node.seen if finite else _with_no_chance_zeros(node, index)
+    operands = node.seen if finite else _without_computed_zeros(node, index)
     return ~np.isfinite(rule(ones, operands, node.output))
 
 
-def _with_no_chance_zeros(node: Any, index: int) -> list[Any]:
+def _without_computed_zeros(node: Any, index: int) -> list[Any]:
     """The operands, with 1 for each 0 in the other inputs that are not constants."""
     return [
         x if i == index or node.has_constant(i) else np.where(x == 0, 1, x).astype(x.dtype)

@@ -1,4 +1,4 @@
-"""The second kind of record: operations that are not elementwise."""
+"""Op: an operation on whole arrays, such as a sum or a matrix product. A Gate is elementwise."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from ..gate import Rule
 from ..plumbing.coercion import as_array, as_floats
 from ..plumbing.dispatch import Interpreter, leader_of
-from ..plumbing.pickles import Record
+from ..plumbing.pickles import Declaration
 
 OPS: dict[str, Op] = {}
 """The built-in operations by name."""
@@ -24,7 +24,7 @@ def records_ops(function: Any) -> Any:
     return function
 
 
-class Op(Record):
+class Op(Declaration):
     """An operation on whole arrays: how to compute it, and how to send a gradient back.
 
     An output element may depend on many inputs, so the local derivatives form a Jacobian too

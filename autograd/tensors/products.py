@@ -1,4 +1,4 @@
-"""Sums of products: `@` and `einsum`. Each factor's gradient is a product of the other kind."""
+"""Sums of products: `@` and `einsum`. The gradient of each is another product of its kind."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .shapes import BROADCAST, ravel, unbroadcast
 
 
 def _product(product: Rule, factors: Sequence[Any], chain: bool) -> Any:
-    """With `chain`, zero times anything is zero, even inf or nan."""
+    """`product(*factors)`. With `chain`, zero times anything is zero, even inf or nan."""
     result = product(*factors)
     if not (chain and has_nan(result)):
         return result
@@ -116,7 +116,7 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 def _factor(x: Any) -> Any:
-    """Whole numbers stay so for now: beside a float32 Tensor they become float32."""
+    """An array of integers is passed on as it is, so that it can take the Tensor's precision."""
     return x if type(x) is np.ndarray and x.dtype != object else as_operand(x)
 
 
@@ -129,7 +129,11 @@ def dot(a: Any, b: Any) -> Any:
 
 
 def outer(a: Any, b: Any) -> Any:
-    """Every element of `a` times every element of `b`."""
+    """Every element of `a` times every element of `b`.
+
+    >>> ag.outer(Tensor([1, 2]), [10, 20]).tolist()
+    [[10.0, 20.0], [20.0, 40.0]]
+    """
     return ravel(a)[:, None] * ravel(b)
 
 

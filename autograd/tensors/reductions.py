@@ -19,7 +19,7 @@ from .shapes import BROADCAST, concatenate, ravel
 Axes = tuple[int, ...]
 
 
-def _kept(reduced: Any, x: Any, axis: Axes) -> Any:
+def _with_axes_kept(reduced: Any, x: Any, axis: Axes) -> Any:
     """`reduced` with size 1 along the axes that it lost, so that it broadcasts against `x`."""
     if reduced.ndim in (0, x.ndim) or axis == (0,):
         return reduced
@@ -35,7 +35,9 @@ def _reduction(name: str, symbol: str, kernel: Rule, local: Rule, selects: bool 
     times = gates.chain if selects else operator.mul  # an input that lost gets nothing, not 0 × g
 
     def vjp(g: Any, x: Any, out: Any, axis: Axes, keepdims: bool, **options: Any) -> Any:
-        return times(_kept(g, x, axis), local(x, _kept(out, x, axis), axis, **options))
+        return times(
+            _with_axes_kept(g, x, axis), local(x, _with_axes_kept(out, x, axis), axis, **options)
+        )
 
     return row(name, symbol, kernel, [vjp])
 
@@ -57,12 +59,13 @@ def _mean(x: Any, axis: Axes, keepdims: bool = True) -> Any:
     return _sum(x, axis, keepdims) / _count(x, axis)
 
 
-def _freedom(x: Any, axis: Axes, ddof: float) -> float:
+def _divisor(x: Any, axis: Axes, ddof: float) -> float:
+    """What a variance is divided by: n − ddof, but never less than 0."""
     return gates.relu(_count(x, axis) - ddof)
 
 
 def _var(x: Any, axis: Axes, keepdims: bool, ddof: float) -> Any:
-    return _sum(np.square(x - _mean(x, axis)), axis, keepdims) / _freedom(x, axis, ddof)
+    return _sum(np.square(x - _mean(x, axis)), axis, keepdims) / _divisor(x, axis, ddof)
 
 
 def _norm(x: Any, axis: Axes, keepdims: bool) -> Any:
@@ -125,40 +128,43 @@ def _logsumexp(x: Any, axis: Axes, keepdims: bool) -> Any:
     return total if keepdims else total.squeeze(axis)
 
 
-def _centred(g: Any, p: Any, axis: Axes) -> Any:
-    """g − p·Σg. A second round changes nothing in exact arithmetic, but where p rounds to 1
-    it restores that element's tiny gradient from the others'."""
+def _softmax_share(g: Any, p: Any, axis: Axes) -> Any:
+    """g − p·Σg, for the probabilities p.
+
+    A second round changes nothing in exact arithmetic. But where one p rounds to 1, the first
+    round loses that element's tiny gradient, and the second restores it from the others'.
+    """
     for _ in range(2):
         g = g - p * SUM(g, axis=axis, keepdims=True)
     return g
 
 
-def _from_the_end(g: Any, axis: int) -> Any:
+def _reversed(g: Any, axis: int) -> Any:
     return g[along(axis, slice(None, None, -1))]
 
 
 # fmt: off
 SUM = row("sum", "Σ", _sum,
-          [lambda g, x, out, axis, keepdims: BROADCAST(_kept(g, x, axis), shape=x.shape)],
+          [lambda g, x, out, axis, keepdims: BROADCAST(_with_axes_kept(g, x, axis), shape=x.shape)],
           linear=True)
 MEAN = row("mean", "mean", _mean,
            [lambda g, x, out, axis, keepdims:
-            BROADCAST(_kept(g, x, axis) / _count(x, axis), shape=x.shape)], linear=True)
+            BROADCAST(_with_axes_kept(g, x, axis) / _count(x, axis), shape=x.shape)], linear=True)
 MAX = _reduction("max", "max", np.maximum.reduce, _winners, selects=True)
 MIN = _reduction("min", "min", np.minimum.reduce, _winners, selects=True)
 PROD = _reduction("prod", "Π", np.multiply.reduce, _product_of_the_others)
 VAR = _reduction("var", "var", _var,
                  lambda x, out, axis, ddof:
-                 (x - MEAN(x, axis=axis, keepdims=True)) / (_freedom(x, axis, ddof) / 2))
+                 (x - MEAN(x, axis=axis, keepdims=True)) / (_divisor(x, axis, ddof) / 2))
 NORM = _reduction("norm", "‖ ‖", _norm, lambda x, out, axis: gates.chain(x, 1.0 / out))
 LOGSUMEXP = _reduction("logsumexp", "logsumexp", _logsumexp,
                        lambda x, out, axis: SOFTMAX(x, axis=axis))
 SOFTMAX = row("softmax", "softmax", _softmax,
-              [lambda g, x, out, axis: _centred(g * out, out, axis)])
+              [lambda g, x, out, axis: _softmax_share(g * out, out, axis)])
 LOG_SOFTMAX = row("log_softmax", "log softmax", _log_softmax,
-                  [lambda g, x, out, axis: _centred(g, gates.exp(out), axis)])
+                  [lambda g, x, out, axis: _softmax_share(g, gates.exp(out), axis)])
 CUMSUM = row("cumsum", "cumsum", lambda x, axis: x.cumsum(axis),
-             [lambda g, x, out, axis: _from_the_end(_from_the_end(g, axis).cumsum(axis), axis)],
+             [lambda g, x, out, axis: _reversed(_reversed(g, axis).cumsum(axis), axis)],
              linear=True)
 # fmt: on
 
@@ -172,20 +178,24 @@ def over(op: Op, x: Any, axis: Any, **params: Any) -> Any:
     return QUIET.copy().run(op.kernel, x, axis=axis, **params)
 
 
-def _function(op: Op, doc: str) -> Callable[..., Any]:
+def _function(op: Op, doc: str, example: list[float]) -> Callable[..., Any]:
     def function(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
         return over(op, x, axis, keepdims=bool(keepdims))
 
     function.__name__ = function.__qualname__ = op.name
-    function.__doc__ = f"{doc} along `axis`, or of all the numbers; `keepdims` keeps size 1 there."
+    function.__doc__ = f"""{doc} along `axis`, or of all the numbers. `keepdims` keeps size 1 there.
+
+    >>> ag.{op.name}(Tensor([[1, 2], [3, 4]]), axis=0).tolist()
+    {example}
+    """
     return function
 
 
-sum = _function(SUM, "The sum")
-mean = _function(MEAN, "The mean")
-prod = _function(PROD, "The product")
-max = _function(MAX, "The largest, with ties sharing the gradient,")
-min = _function(MIN, "The smallest, with ties sharing the gradient,")
+sum = _function(SUM, "The sum", [4.0, 6.0])
+mean = _function(MEAN, "The mean", [2.0, 3.0])
+prod = _function(PROD, "The product", [3.0, 8.0])
+max = _function(MAX, "The largest, with ties sharing the gradient,", [3.0, 4.0])
+min = _function(MIN, "The smallest, with ties sharing the gradient,", [1.0, 2.0])
 
 
 def var(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) -> Any:
@@ -198,10 +208,14 @@ def var(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) ->
 
 
 def std(x: Any, axis: Any = None, keepdims: bool = False, *, ddof: float = 0) -> Any:
-    """The square root of `var`. Its gradient is zero where all the numbers are the same."""
+    """The square root of `var`. Its gradient is zero where all the numbers are the same.
+
+    >>> Tensor([1, 5]).std().item()
+    2.0
+    """
     x = as_operand(x)
     length = over(NORM, x - mean(x, axis, True), axis, keepdims=bool(keepdims))
-    return gates.div(length, math.sqrt(_freedom(x, axes_of("std", x.shape, axis), ddof)))
+    return gates.div(length, math.sqrt(_divisor(x, axes_of("std", x.shape, axis), ddof)))
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:

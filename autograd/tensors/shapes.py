@@ -12,7 +12,7 @@ import numpy as np
 from .op import STACK, along, as_operand, axes_of, row
 
 
-def _spread(x: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _broadcast(x: Any, shape: tuple[int, ...]) -> np.ndarray:
     spread = np.empty(shape, x.dtype)
     spread[...] = x
     return spread
@@ -45,7 +45,7 @@ RESHAPE = row("reshape", "reshape", lambda x, shape: x.reshape(shape),
 TRANSPOSE = row("transpose", "T", lambda x, axes: x.transpose(axes),
                 [lambda g, x, out, axes: g.transpose([axes.index(i) for i in range(len(axes))])],
                 linear=True)
-BROADCAST = row("broadcast_to", "repeat", _spread,
+BROADCAST = row("broadcast_to", "repeat", _broadcast,
                 [lambda g, x, out, shape: unbroadcast(g, x.shape)], linear=True)
 CONCATENATE = row("concatenate", "concat", lambda *parts, axis, ends: np.concatenate(parts, axis),
                   lambda i, g, parts, out, axis, ends: g[along(axis, slice(ends[i], ends[i + 1]))],
@@ -101,7 +101,11 @@ def transpose(x: Any, axes: Any = None, *more: int) -> Any:
 
 
 def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
-    """Two axes exchanged."""
+    """Two axes exchanged.
+
+    >>> ag.swapaxes(Tensor(np.zeros((2, 3, 4))), 0, 1).shape
+    (3, 2, 4)
+    """
     x = as_operand(x)
     (i,), (j,) = axes_of("swapaxes", x.shape, axis1), axes_of("swapaxes", x.shape, axis2)
     order = list(range(x.ndim))
@@ -110,7 +114,11 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
 
 
 def squeeze(x: Any, axis: Any = None) -> Any:
-    """Without the given axes of size 1, or without all of them."""
+    """Without the given axes of size 1, or without all of them.
+
+    >>> ag.squeeze(Tensor([[1], [2]])).shape
+    (2,)
+    """
     x = as_operand(x)
     axes = axes_of("squeeze", x.shape, axis)
     if axis is not None and any(x.shape[i] != 1 for i in axes):
@@ -119,7 +127,11 @@ def squeeze(x: Any, axis: Any = None) -> Any:
 
 
 def expand_dims(x: Any, axis: Any) -> Any:
-    """With a new axis of size 1 at each given place."""
+    """With a new axis of size 1 at each given place.
+
+    >>> ag.expand_dims(Tensor([1, 2]), 1).shape
+    (2, 1)
+    """
     x = as_operand(x)
     shape = list(x.shape)
     for i in sorted(axes_of("expand_dims", x.shape, axis, extra=len(_sizes(axis)))):
@@ -128,7 +140,11 @@ def expand_dims(x: Any, axis: Any) -> Any:
 
 
 def broadcast_to(x: Any, shape: Any) -> Any:
-    """Repeated to fill `shape`."""
+    """Repeated to fill `shape`.
+
+    >>> ag.broadcast_to(Tensor([1, 2]), (2, 2)).tolist()
+    [[1.0, 2.0], [1.0, 2.0]]
+    """
     x, shape = as_operand(x), _sizes(shape)
     if x.ndim > len(shape):
         raise ValueError(f"broadcast_to cannot take shape {x.shape} to {shape}, with fewer axes")
@@ -203,8 +219,9 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0
 
 
 def _sizes(first: Any, *more: int) -> tuple[Any, ...]:
-    several = not more and type(first) is not int and np.iterable(first)
-    return tuple(first) if several else (first, *more)
+    if more or type(first) is int or not np.iterable(first):
+        return first, *more
+    return tuple(first)
 
 
 def _parts(name: str, parts: Iterable[Any]) -> list[Any]:

@@ -57,7 +57,7 @@ class Shares(Methods, Storage):
             else:
                 return None
         else:
-            params = self.params if self._saved is None else self.params | {"saved": self._saved}
+            params = self.params if self._saved is None else dict(self.params, saved=self._saved)
             share = gate.vjp(index, upstream, seen, self.output, params)
         like = seen[index]
         if type(share) is type(like) is np.ndarray:
@@ -101,6 +101,7 @@ class Shares(Methods, Storage):
         return Masked(self._fitted(index, share.gradient), True if type(taken) is float else taken)
 
     def gather_masked(self, total: Masked) -> Masked:
+        """`gather`, for a gradient and for its mask."""
         taken = total.taken
         if taken is not True:
             taken = taken.total() if type(taken) is Patches else taken
@@ -118,7 +119,7 @@ class Shares(Methods, Storage):
         return as_tensor(total) if isinstance(total, Node) else np.asarray(total, self.dtype)
 
     def as_gradient(self, total: Any, create_graph: bool = False) -> Any:
-        """The same as a gradient to hand out: an array, or with `create_graph` a node."""
+        """This node's gradient as users get it: an array, or with `create_graph` a node."""
         if type(total) is np.ndarray and not create_graph:
             return total
         nothing = total is None or total is NOTHING

@@ -20,7 +20,8 @@ from ..plumbing.coercion import as_floats
 from ..scope import current, leaves_the_graph
 from .indexing import Patches, add_at
 
-SHARED, PRIVATE, HANDED_OUT = range(3)  # who else may hold the array in `_grad`
+# Who else may hold the array in `_grad`: other nodes, nobody, or the user.
+SHARED, PRIVATE, HANDED_OUT = range(3)
 VIEW = object()
 DETACHED_WEIGHT = frozenset({"detached weight"})
 
@@ -28,15 +29,15 @@ DETACHED_WEIGHT = frozenset({"detached weight"})
 class Storage(Node):
     """The arrays of a Tensor."""
 
-    # `_handed` is None while the graph may share `_array`. Otherwise it is a weak reference to
+    # `_handed_out` is None while the graph may share `_array`. Otherwise it is a weak reference to
     # the array that `.data` handed out, or VIEW. `_grad` is None for all zeros.
     #
     # `_origin` is None, or the Tensor that this one was picked from, with the operation and its
     # options. A view also has `_whole`, the first Tensor in that line, and `_source`, the array
     # that `_whole` had when `_array` was picked from it.
-    __slots__ = ("_array", "_grad_state", "_handed", "_origin", "_source", "_whole")
+    __slots__ = ("_array", "_grad_state", "_handed_out", "_origin", "_source", "_whole")
     _array: np.ndarray
-    _handed: Any
+    _handed_out: Any
     _origin: Any
     _source: Any
     _whole: Any
@@ -48,26 +49,26 @@ class Storage(Node):
         """The numbers. Change them as you like: gradients keep to what the forward pass saw."""
         if current.get():
             leaves_the_graph("data")
-        if self._handed is VIEW:
+        if self._handed_out is VIEW:
             array = self._whole.data
             return _read_only_unless_part_of(array, self._picked_from(self._whole, array))
-        if self._is_picked_from_a_weight() or self.is_detached_weight:
+        if self._is_copy_from_a_weight() or self.is_detached_weight:
             return _read_only(self._array)
-        if self._handed is None:
+        if self._handed_out is None:
             self._array = self._array.copy()
-        array = self._handed and self._handed()
+        array = self._handed_out and self._handed_out()
         if array is None:
             array = np.asarray(self._array.data)  # through a buffer, so its views keep it alive
-            self._handed = weakref.ref(array)
+            self._handed_out = weakref.ref(array)
         return array
 
     @data.setter
     def data(self, data: Any) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
         leaves_the_graph("write")
-        if self._handed is VIEW or self._is_picked_from_a_weight():
+        if self._handed_out is VIEW or self._is_copy_from_a_weight():
             writable(self.data, ".data")[...] = self._same_shape(".data", data)
-        elif self._handed is None or data is None or data is not self._handed():
-            self._handed = None  # it is a new array, and not the end of `t.data -= ...`
+        elif self._handed_out is None or data is None or data is not self._handed_out():
+            self._handed_out = None  # a new array: `t.data -= x` assigns the old one back
             self.assign(self._same_shape(".data", data).copy())
 
     def assign(self, array: np.ndarray) -> None:
@@ -75,12 +76,12 @@ class Storage(Node):
 
         Whoever holds `.data` sees the new numbers, and can still write to them.
         """
-        if self._handed is VIEW or self._origin is not None and self._is_picked_from_a_weight():
+        if self._handed_out is VIEW or self._origin is not None and self._is_copy_from_a_weight():
             self.data = array
-        elif self._handed is not None and self._handed() is not None:
+        elif self._handed_out is not None and self._handed_out() is not None:
             self._array[...] = array
         else:
-            self._array, self._handed = array, None
+            self._array, self._handed_out = array, None
         if self.gate is None:
             self.output = array
 
@@ -91,44 +92,48 @@ class Storage(Node):
 
     def snapshot(self) -> np.ndarray:
         """`.data` for reading only, as an array that never changes, and as a rule with no copy."""
-        handed = self._handed
+        handed = self._handed_out
         if handed is VIEW:
             whole = self._whole
             if whole._array is not self._source:
                 self._array = self._picked_from(whole, whole._array).copy()
-                self._source = whole._array if whole._handed is None else None
+                self._source = whole._array if whole._handed_out is None else None
         elif handed is not None:
             if handed() is not None:
                 return self._array.copy()
-            self._handed = None
+            self._handed_out = None
         return self._array
 
     def peek(self) -> np.ndarray:
         """The numbers, for Python to read at once. It never copies more than a view."""
         if current.get():
             leaves_the_graph("data")
-        return self.snapshot() if self._handed is VIEW else self._array
+        return self.snapshot() if self._handed_out is VIEW else self._array
 
     def holds(self, numbers: Any) -> bool:
         """Whether `.data` is still what a gate saw."""
-        now = self.snapshot() if self._handed is VIEW else self._array
+        now = self.snapshot() if self._handed_out is VIEW else self._array
         return now is numbers or np.array_equal(now, numbers, equal_nan=True)
 
     # Views
 
     @property
     def is_weight(self) -> bool:
-        return "weight" in self.marks or (self._handed is VIEW and "weight" in self._whole.marks)
+        return "weight" in self.marks or (
+            self._handed_out is VIEW and "weight" in self._whole.marks
+        )
 
     @property
     def is_detached_weight(self) -> bool:
         """`W.detach()` is a copy, though in PyTorch a write to it would reach `W`."""
-        whole = self._whole if self._handed is VIEW else self
+        whole = self._whole if self._handed_out is VIEW else self
         return "detached weight" in whole.marks and not whole.requires_grad
 
-    def _is_picked_from_a_weight(self) -> bool:
+    def _is_copy_from_a_weight(self) -> bool:
         """`W[[0, 2]]` is a copy, as in NumPy, so a write to it would never reach the weight."""
-        return self._origin is not None and self._handed is not VIEW and self._origin[0].is_weight
+        return (
+            self._origin is not None and self._handed_out is not VIEW and self._origin[0].is_weight
+        )
 
     def copies_to_reshape(self, reshaped: np.ndarray) -> bool:
         """Whether NumPy must copy this view to give it that array's shape, as for `W.T.ravel()`."""
@@ -216,7 +221,7 @@ class Storage(Node):
             self._grad_state = PRIVATE if type(share) is Patches else SHARED
             self._grad = self.as_gradient(share)
         elif self._grad_state != PRIVATE:
-            if self._grad_state == HANDED_OUT:  # it is the last pass's now: a write would be lost
+            if self._grad_state == HANDED_OUT:  # `.grad` gets a new array: lock the user's old one
                 so_far.flags.writeable = False
             self._grad, self._grad_state = np.asarray(so_far + self.as_gradient(share)), PRIVATE
         elif type(share) is Patches:  # a look-up in a large table stays cheap

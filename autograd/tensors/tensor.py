@@ -93,7 +93,7 @@ class Tensor(Shares):
         self.label, self.marks, self.requires_grad = "", NO_MARKS, gate is not None
         self.group, self._constants = group, constants
         self._given, self._saved = given, saved
-        self._handed = self._origin = self._grad = None
+        self._handed_out = self._origin = self._grad = None
         self._grad_state = SHARED
 
     def given(self, index: int) -> Any:
@@ -207,7 +207,7 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
     for x in operands:
         if isinstance(x, Tensor):
             numbers = x._array
-            if x._handed is not None and (gate is not INDEX or x._handed is VIEW):
+            if x._handed_out is not None and (gate is not INDEX or x._handed_out is VIEW):
                 numbers = x.snapshot()  # a look-up copies only what it reads, in `_note_origin`
         else:
             if type(x) is np.ndarray:
@@ -269,17 +269,17 @@ def _note_origin(part: Tensor, tensor: Tensor, op: Op, params: Mapping[str, Any]
         return
     if (
         (op is INDEX and np.ndarray in map(type, params["key"]))
-        or (op is RESHAPE and tensor._handed is VIEW and tensor.copies_to_reshape(part._array))
+        or (op is RESHAPE and tensor._handed_out is VIEW and tensor.copies_to_reshape(part._array))
         or op is BROADCAST
     ):
         if part.gate is not None or tensor.requires_grad or tensor.is_weight:
             part._origin = tensor, op, params
         return
-    if op is INDEX and tensor._handed is not None and tensor._handed is not VIEW:
+    if op is INDEX and tensor._handed_out is not None and tensor._handed_out is not VIEW:
         part._array = part.output = part.output.copy()
-    whole = tensor._whole if tensor._handed is VIEW else tensor
-    part._origin, part._handed, part._whole = (tensor, op, params), VIEW, whole
-    part._source = whole._array if whole._handed is None else None
+    whole = tensor._whole if tensor._handed_out is VIEW else tensor
+    part._origin, part._handed_out, part._whole = (tensor, op, params), VIEW, whole
+    part._source = whole._array if whole._handed_out is None else None
 
 
 def _other_operand(x: Any, gate: Any, operands: Sequence[Any]) -> tuple[Node | None, Any]:

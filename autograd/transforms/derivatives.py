@@ -24,7 +24,7 @@ from ..tensors.shapes import reshape, stack
 from ..tensors.tensor import Tensor
 from ..value import Value
 from . import forward
-from .gradients import downstream, gradients, pull
+from .gradients import downstream, gradients, gradients_over
 from .trees import flatten, leaves, map_tree, refill
 
 Function = Callable[..., Any]
@@ -55,7 +55,11 @@ def _holds_nodes(x: Any) -> bool:
 
 
 class _Evaluation:
-    """One run of a function on fresh variables. `others` count too in whether it is nested."""
+    """One run of a function on fresh variables.
+
+    It is `nested`, and its results stay nodes, inside another transform, or if there are nodes
+    among the arguments or among `others`, which are jvp's tangents.
+    """
 
     def __init__(
         self, f: Function, args: Any, kwargs: Any, argnums: Argnums, others: Any = ()
@@ -159,7 +163,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
             if not call.nested and (fast := jacobians.blocks(order, call.variables)):
                 return refill(call.chosen, fast)
             seeds = (_one_hot(output, i) for i in range(output.size))
-            rows = [pull(order, call.variables, seed, call.nested) for seed in seeds]
+            rows = [gradients_over(order, call.variables, seed, call.nested) for seed in seeds]
             blocks = [
                 reshape(stack([row[i] for row in rows]) if rows else [], output.shape + np.shape(x))
                 for i, x in enumerate(call.variables)

@@ -37,29 +37,29 @@ def tangents(outputs: list[Any], start: dict[Any, Any], create_graph: bool) -> l
     inner = [node for node in order if node.gate is not None and node not in start]
     if not create_graph:
         plain = dict(start)
-        for node, spent in zip(inner, _spent(inner, outputs, start)):
-            _move(node, plain)
-            for operand in spent:
+        for node, done_with in zip(inner, _last_reads(inner, outputs, start)):
+            _push_forward(node, plain)
+            for operand in done_with:
                 plain.pop(operand, None)
         found = [plain.get(y) for y in outputs]
         if not any(t is not None and y.has_nan(t) for y, t in zip(outputs, found)):
             return found
     masked = {x: seed for x, tangent in start.items() if (seed := as_seed(tangent))}
     for node in inner:
-        _move_masked(node, masked, create_graph)
+        _push_forward_masked(node, masked, create_graph)
     return [masked[y].gradient if y in masked else None for y in outputs]
 
 
-def _spent(inner: list[Any], outputs: list[Any], start: dict[Any, Any]) -> Iterable[Any]:
-    """For each node, the inputs that it is the last to read, if the tangents are worth freeing."""
-    if sum([x.size for x in start if x.is_array]) < 10_000:
+def _last_reads(inner: list[Any], outputs: list[Any], start: dict[Any, Any]) -> Iterable[Any]:
+    """For each node, the inputs that it is the last to read, whose tangents can then be freed."""
+    if sum([x.size for x in start if x.is_array]) < 10_000:  # too small to be worth it
         return repeat(())
     last = {operand: node for node in inner for operand in node.inputs} | dict.fromkeys(outputs)
     return ([operand for operand in node.inputs if last[operand] is node] for node in inner)
 
 
-def _move(node: Any, tangent: dict[Any, Any]) -> None:
-    """Add the tangent of `node` to those of its inputs, if any of them moves."""
+def _push_forward(node: Any, tangent: dict[Any, Any]) -> None:
+    """Put the tangent of `node` in the dict: Σ local derivative × tangent, over its inputs."""
     gate, inputs, seen = node.gate, node.inputs, node.seen
     total: Any = None
     if isinstance(gate, Op) and gate.linear:
@@ -90,8 +90,8 @@ def _move(node: Any, tangent: dict[Any, Any]) -> None:
         tangent[node] = _shaped(node, total)
 
 
-def _move_masked(node: Any, tangent: dict[Any, Masked], create_graph: bool) -> None:
-    """The same, where an element that does not move stays still whatever it is multiplied by."""
+def _push_forward_masked(node: Any, tangent: dict[Any, Masked], create_graph: bool) -> None:
+    """`_push_forward` with masks: an element that does not move stays still, even times inf."""
     gate = node.gate
     moving = {i: tangent[x] for i, x in enumerate(node.inputs) if x in tangent}
     if not moving:
@@ -136,10 +136,10 @@ def _rule_as_graph(node: Any, index: int, operands: Any, output: Any) -> tuple[A
     """
     with recording():
         u = Tensor(np.zeros(node.shape, node.dtype))
-        pulled = u.gather(node.gate.vjp(index, u, operands, output, node.params))
-    if not (isinstance(pulled, Node) and pulled.requires_grad):
+        share = u.gather(node.gate.vjp(index, u, operands, output, node.params))
+    if not (isinstance(share, Node) and share.requires_grad):
         return u, {}
-    return u, empty_gradients(pulled, skip={node, *node.inputs})
+    return u, empty_gradients(share, skip={node, *node.inputs})
 
 
 def _by_transposing(node: Any, index: int, tangent: np.ndarray) -> Any:

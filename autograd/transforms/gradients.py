@@ -42,16 +42,22 @@ def gradients(
             node.marks |= WEIGHT
     forward = topological_order(output)
     if not create_graph:
-        found = pull(downstream(inputs, forward), inputs, output.bare_seed(upstream), False)
+        found = gradients_over(
+            downstream(inputs, forward), inputs, output.bare_seed(upstream), False
+        )
         return [np.array(x) if isinstance(x, np.ndarray) else x for x in found]
     with recording():
-        found = pull(downstream(inputs, forward, True), inputs, output.seed(upstream), True)
+        found = gradients_over(
+            downstream(inputs, forward, True), inputs, output.seed(upstream), True
+        )
         # The gradient of x * y at x is y; hand back a node of its own, not y itself.
         older = set(forward)
         return [gates.identity(node) if node in older else node for node in found]
 
 
-def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: bool) -> list[Any]:
+def gradients_over(
+    order: list[Node], inputs: list[Node], upstream: Any, create_graph: bool
+) -> list[Any]:
     """One pass over `order`, as `downstream` gives it, for the gradients at `inputs`."""
     found: dict[Any, Any] = {}
     if order and create_graph:
@@ -66,7 +72,7 @@ def pull(order: list[Node], inputs: list[Node], upstream: Any, create_graph: boo
 def downstream(inputs: Iterable[Node], order: list[Node], strict: bool = False) -> list[Node]:
     """Those of `order` that depend on one of `inputs`; none if its last node does not.
 
-    Unless `strict`, others may be kept too, where going through them is cheaper than asking.
+    Unless `strict`, Values are all kept, since a Value costs less to go through than to check.
     """
     reached = set(inputs)
     if not strict:

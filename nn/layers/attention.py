@@ -17,7 +17,7 @@ from ..operands import is_traced, numbers_of
 from ..parameter import Parameter
 from .affine import AFFINE
 from .basic import Dropout, Linear, dropout
-from .building import as_input, shape_error, sizes
+from .building import as_input, shape_error, store_sizes
 
 
 def _additive(mask: Any, true_attends: bool) -> Any:
@@ -59,11 +59,11 @@ def _weights(query: Any, key: Any, masks: list[Any], is_causal: bool, scale: flo
     else:
         mask = reduce(operator.add, masks).astype(scores.dtype)
         if traced := is_traced(mask):
-            blind = mask.reshape(mask.shape or (1,)).max(-1, keepdims=True) == -np.inf
+            sees_no_key = mask.reshape(mask.shape or (1,)).max(-1, keepdims=True) == -np.inf
         else:
-            blind = np.isneginf(np.atleast_1d(numbers_of(mask))).all(-1, keepdims=True)
-        if traced or blind.any():  # a query that may see no key gets zeros, not 0/0
-            weights = (scores + ag.where(blind, 0.0, mask)).softmax(-1) * ~blind
+            sees_no_key = np.isneginf(np.atleast_1d(numbers_of(mask))).all(-1, keepdims=True)
+        if traced or sees_no_key.any():  # a query that may see no key gets zeros, not 0/0
+            weights = (scores + ag.where(sees_no_key, 0.0, mask)).softmax(-1) * ~sees_no_key
         else:
             weights = (scores + mask).softmax(-1)
     weights.label = "attention"
@@ -124,7 +124,7 @@ class MultiheadAttention(Module):
         *,
         batch_first: bool = False,
     ) -> None:
-        sizes(self, embed_dim=embed_dim, num_heads=num_heads)
+        store_sizes(self, embed_dim=embed_dim, num_heads=num_heads)
         if embed_dim % num_heads:
             raise ValueError(f"embed_dim {embed_dim} does not split into {num_heads} equal heads")
         self.dropout, self.batch_first = Dropout(dropout).p, batch_first

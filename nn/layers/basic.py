@@ -16,7 +16,7 @@ from ..module import Module
 from ..operands import elements, indices, shape_of
 from ..parameter import Parameter
 from .affine import AFFINE
-from .building import as_input, shape_error, sizes, uniform
+from .building import as_input, shape_error, store_sizes, uniform
 
 
 class Linear(Module):
@@ -27,7 +27,7 @@ class Linear(Module):
     """
 
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
-        sizes(self, in_features=in_features, out_features=out_features)
+        store_sizes(self, in_features=in_features, out_features=out_features)
         self.weight = uniform(in_features, out_features, in_features)
         self.bias = uniform(in_features, out_features) if bias else None
 
@@ -54,7 +54,7 @@ class Embedding(Module):
     def __init__(
         self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None
     ) -> None:
-        sizes(self, num_embeddings=num_embeddings, embedding_dim=embedding_dim)
+        store_sizes(self, num_embeddings=num_embeddings, embedding_dim=embedding_dim)
         table = np.random.standard_normal((num_embeddings, embedding_dim))
         if padding_idx is not None:
             if not -num_embeddings <= padding_idx < num_embeddings:

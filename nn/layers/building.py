@@ -14,7 +14,7 @@ from ..module import Module
 from ..parameter import Parameter
 
 
-def sizes(layer: Module, **named: Any) -> None:
+def store_sizes(layer: Module, **named: Any) -> None:
     """Store a layer's sizes as its attributes, if each is a whole number above 0."""
     for name, size in named.items():
         if not isinstance(size, (int, np.integer)) or size < 1:

@@ -17,12 +17,12 @@ from ...autograd.tensors.op import along
 from ...autograd.tensors.tensor import record
 from ..module import Module
 from .affine import AFFINE
-from .building import as_input, shape_error, sizes, uniform
+from .building import as_input, shape_error, store_sizes, uniform
 
 BLOCK = ag.Op(
     "index", "[ ]", lambda z, key: z[key], [lambda g, z, out, key: Patches(z.shape, key, g)]
 )
-"""A slice that shares its numbers with the whole, which saves a third of a step's memory."""
+"""`z[key]` without the bookkeeping that lets a write to a slice reach the whole."""
 
 
 def _named(label: str, node: Tensor) -> Tensor:
@@ -72,11 +72,11 @@ def lstm_step(x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
 class Recurrent(Module):
     """What cells and whole recurrent layers share: their weights and their starting state."""
 
-    blocks = 1  # how many matrices each weight stacks
-    states = 1  # h alone, or h and c
+    gate_count = 1  # how many matrices each weight stacks
+    state_count = 1  # h alone, or h and c
 
     def add_weights(self, inputs: int, suffix: str = "") -> None:
-        size, rows = self.hidden_size, self.blocks * self.hidden_size
+        size, rows = self.hidden_size, self.gate_count * self.hidden_size
         shapes = {"weight_ih": (rows, inputs), "weight_hh": (rows, size)}
         shapes |= {"bias_ih": (rows,), "bias_hh": (rows,)} if self.bias else {}
         for name, shape in shapes.items():
@@ -86,32 +86,32 @@ class Recurrent(Module):
         names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")[: 4 if self.bias else 2]
         return [getattr(self, name + suffix) for name in names]
 
-    def start(self, hx: Any, shape: tuple[int, ...]) -> list[Any]:
+    def initial_state(self, hx: Any, shape: tuple[int, ...]) -> list[Any]:
         """The given state as a list of Tensors of `shape`, or zeros."""
         if hx is None:
-            zeros = np.zeros(shape, self.weights(self.first)[0].dtype)
-            return [Tensor(zeros, label, requires_grad=False) for label in "hc"[: self.states]]
-        if self.states == 2 and not (isinstance(hx, (tuple, list)) and len(hx) == 2):
+            zeros = np.zeros(shape, self.weights(self.first_suffix)[0].dtype)
+            return [Tensor(zeros, label, requires_grad=False) for label in "hc"[: self.state_count]]
+        if self.state_count == 2 and not (isinstance(hx, (tuple, list)) and len(hx) == 2):
             raise TypeError(f"the state of an {type(self).__name__} is a pair, (h, c)")
-        parts = [as_input(part) for part in (hx if self.states == 2 else [hx])]
+        parts = [as_input(part) for part in (hx if self.state_count == 2 else [hx])]
         for part in parts:
             if part.shape != shape:
                 raise shape_error(self, part, f"{shape} for its state")
         return parts
 
-    def choose(self, nonlinearity: str) -> None:
+    def set_nonlinearity(self, nonlinearity: str) -> None:
         if nonlinearity not in ("tanh", "relu"):
             raise ValueError(f"nonlinearity is 'tanh' or 'relu', got {nonlinearity!r}")
         self.nonlinearity = nonlinearity
 
-    first = ""  # the suffix of the first weights' names
+    first_suffix = ""  # the suffix of the first weights' names
 
 
 class _RecurrentCell(Recurrent):
     _shown = ("input_size", "hidden_size")
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool = True) -> None:
-        sizes(self, input_size=input_size, hidden_size=hidden_size)
+        store_sizes(self, input_size=input_size, hidden_size=hidden_size)
         self.bias = bias
         self.add_weights(input_size)
 
@@ -119,9 +119,9 @@ class _RecurrentCell(Recurrent):
         x = as_input(x)
         if x.ndim not in (1, 2) or x.shape[-1] != self.input_size:
             raise shape_error(self, x, f"(N, {self.input_size})")
-        state = self.start(hx, (*x.shape[:-1], self.hidden_size))
+        state = self.initial_state(hx, (*x.shape[:-1], self.hidden_size))
         state = self.step(x, state, self.weights())
-        return state if self.states == 2 else state[0]
+        return state if self.state_count == 2 else state[0]
 
 
 class RNNCell(_RecurrentCell):
@@ -135,7 +135,7 @@ class RNNCell(_RecurrentCell):
         self, input_size: int, hidden_size: int, bias: bool = True, nonlinearity: str = "tanh"
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
-        self.choose(nonlinearity)
+        self.set_nonlinearity(nonlinearity)
 
     def step(self, x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
         return rnn_step(x, state, weights, self.nonlinearity)
@@ -148,7 +148,7 @@ class GRUCell(_RecurrentCell):
     (5, 2)
     """
 
-    blocks, step = 3, staticmethod(gru_step)
+    gate_count, step = 3, staticmethod(gru_step)
 
 
 class LSTMCell(_RecurrentCell):
@@ -159,4 +159,4 @@ class LSTMCell(_RecurrentCell):
     ((5, 2), 'cell')
     """
 
-    blocks, states, step = 4, 2, staticmethod(lstm_step)
+    gate_count, state_count, step = 4, 2, staticmethod(lstm_step)

@@ -14,7 +14,7 @@ from ...autograd.tensors.products import chain_product
 from ..module import Module
 from ..operands import numbers_of
 from .affine import add_into
-from .building import as_input, shape_error, sizes, uniform
+from .building import as_input, shape_error, store_sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
 Size = int | Ints
@@ -62,7 +62,7 @@ def _convolve_vjp(
 
 
 def _pooled_cells(x: Any, windows: Windows, saved: Any = None) -> Any:
-    """The windows again, padded with −inf so that the padding never wins."""
+    """The image's windows, padded with −inf so that the padding never wins."""
     return UNFOLD(x, windows=windows, fill=-np.inf) if saved is None else saved
 
 
@@ -88,7 +88,7 @@ class _Sliding(Module):
     axes = 2
     in_channels: int | None = None
 
-    def each(self, name: str, size: Any, least: int = 1) -> Ints:
+    def per_axis(self, name: str, size: Any, least: int = 1) -> Ints:
         numbers = tuple(size) if isinstance(size, (tuple, list)) else (size,) * self.axes
         whole = all(isinstance(n, (int, np.integer)) and n >= least for n in numbers)
         if len(numbers) != self.axes or not whole:
@@ -98,7 +98,7 @@ class _Sliding(Module):
             )
         return tuple(map(int, numbers))
 
-    def combine(self, x: Any, windows: Windows) -> Any:
+    def forward_batch(self, x: Any, windows: Windows) -> Any:
         """The output for a batch."""
         raise NotImplementedError
 
@@ -114,8 +114,8 @@ class _Sliding(Module):
         if min(windows.places(x.shape[-axes:])) < 1:
             raise ValueError(f"the window of {self!r} is larger than its input, of shape {x.shape}")
         if x.ndim == axes + 1:
-            return self.combine(x[None], windows)[0]
-        return self.combine(x, windows)
+            return self.forward_batch(x[None], windows)[0]
+        return self.forward_batch(x, windows)
 
 
 class Conv2d(_Sliding):
@@ -138,11 +138,14 @@ class Conv2d(_Sliding):
         *,
         bias: bool = True,
     ) -> None:
-        sizes(self, in_channels=in_channels, out_channels=out_channels)
-        self.kernel_size = self.each("kernel_size", kernel_size)
-        self.stride, self.dilation = self.each("stride", stride), self.each("dilation", dilation)
+        store_sizes(self, in_channels=in_channels, out_channels=out_channels)
+        self.kernel_size = self.per_axis("kernel_size", kernel_size)
+        self.stride, self.dilation = (
+            self.per_axis("stride", stride),
+            self.per_axis("dilation", dilation),
+        )
         padding = 0 if padding == "valid" else padding
-        self.padding: Any = padding if padding == "same" else self.each("padding", padding, 0)
+        self.padding: Any = padding if padding == "same" else self.per_axis("padding", padding, 0)
         if padding == "same" and max(self.stride) > 1:
             raise ValueError("padding='same' needs stride 1; give the padding as a number")
         fan = in_channels * int(np.prod(self.kernel_size))
@@ -156,7 +159,7 @@ class Conv2d(_Sliding):
             before, after = tuple(n // 2 for n in lost), tuple(n - n // 2 for n in lost)
         return Windows(self.kernel_size, self.stride, self.dilation, before, after)
 
-    def combine(self, x: Any, windows: Windows) -> Any:
+    def forward_batch(self, x: Any, windows: Windows) -> Any:
         bias = () if self.bias is None else (self.bias,)
         return CONVOLVE(x, self.weight, *bias, windows=windows)
 
@@ -175,9 +178,9 @@ class _Pool(_Sliding):
     _shown = ("kernel_size", "stride", "padding")
 
     def __init__(self, kernel_size: Size, stride: Size | None = None, padding: Size = 0) -> None:
-        self.kernel_size = self.each("kernel_size", kernel_size)
-        self.stride = self.kernel_size if stride is None else self.each("stride", stride)
-        self.padding = self.each("padding", padding, 0)
+        self.kernel_size = self.per_axis("kernel_size", kernel_size)
+        self.stride = self.kernel_size if stride is None else self.per_axis("stride", stride)
+        self.padding = self.per_axis("padding", padding, 0)
         if any(2 * p > k for p, k in zip(self.padding, self.kernel_size)):
             raise ValueError(f"padding {padding} is more than half of the window {kernel_size}")
 
@@ -189,7 +192,7 @@ class MaxPool2d(_Pool):
     array([[[4.]]])
     """
 
-    def combine(self, x: Any, windows: Windows) -> Any:
+    def forward_batch(self, x: Any, windows: Windows) -> Any:
         return MAX_POOL(x, windows=windows)
 
 
@@ -200,5 +203,5 @@ class AvgPool2d(_Pool):
     array([[[2.5]]])
     """
 
-    def combine(self, x: Any, windows: Windows) -> Any:
+    def forward_batch(self, x: Any, windows: Windows) -> Any:
         return _batch_first(UNFOLD(x, windows=windows).mean(1))

@@ -11,7 +11,7 @@ from ... import autograd as ag
 from ...autograd.scope import tracing
 from ..module import Module
 from ..parameter import Parameter
-from .building import as_input, shape_error, sizes
+from .building import as_input, shape_error, store_sizes
 
 
 def _moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
@@ -39,7 +39,7 @@ class BatchNorm1d(Module):
         momentum: float | None = 0.1,
         affine: bool = True,
     ) -> None:
-        sizes(self, num_features=num_features)
+        store_sizes(self, num_features=num_features)
         self.eps, self.momentum, self.affine = eps, momentum, affine
         if affine:
             self.weight = Parameter(np.ones(num_features))

@@ -9,13 +9,13 @@ from typing import Any
 from ... import autograd as ag
 from ...autograd import Tensor
 from .basic import Dropout, dropout
-from .building import as_input, shape_error, sizes
+from .building import as_input, shape_error, store_sizes
 from .cells import Recurrent, gru_step, lstm_step, rnn_step
 
 
 class _OverSequences(Recurrent):
     _shown = ("input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
-    first = "_l0"
+    first_suffix = "_l0"
 
     def __init__(
         self,
@@ -29,11 +29,11 @@ class _OverSequences(Recurrent):
         *,
         truncate: int | None = None,
     ) -> None:
-        sizes(self, input_size=input_size, hidden_size=hidden_size, num_layers=num_layers)
+        store_sizes(self, input_size=input_size, hidden_size=hidden_size, num_layers=num_layers)
         self.bias, self.batch_first, self.dropout = bias, batch_first, Dropout(dropout).p
         self.bidirectional, self.truncate = bidirectional, None
         if truncate is not None:
-            sizes(self, truncate=truncate)
+            store_sizes(self, truncate=truncate)
         for layer in range(num_layers):
             for direction in self.directions:
                 inputs = len(self.directions) * hidden_size if layer else input_size
@@ -53,9 +53,9 @@ class _OverSequences(Recurrent):
         batch = (x.shape[1 - time],) if x.ndim == 3 else ()
         runs = self.num_layers * len(self.directions)
         if hx is None:
-            starts = [self.start(None, (*batch, self.hidden_size)) for _ in range(runs)]
+            starts = [self.initial_state(None, (*batch, self.hidden_size)) for _ in range(runs)]
         else:
-            given = self.start(hx, (runs, *batch, self.hidden_size))
+            given = self.initial_state(hx, (runs, *batch, self.hidden_size))
             starts = [[part[i] for part in given] for i in range(runs)]
         steps = range(x.shape[time])
         sequence = [x[:, t] if time else x[t] for t in steps]
@@ -74,7 +74,7 @@ class _OverSequences(Recurrent):
                 ends.append(state)
             sequence = [ag.concatenate(h, -1) if h[1:] else h[0] for h in zip(*outputs)]
         state = tuple(ag.stack(parts) for parts in zip(*ends))
-        return ag.stack(sequence, time), state if self.states == 2 else state[0]
+        return ag.stack(sequence, time), state if self.state_count == 2 else state[0]
 
     def unroll(self, sequence: Sequence[Any], state: Any, suffix: str) -> tuple[list[Any], Any]:
         """One layer in one direction: its hidden state at each step, and its last state."""
@@ -100,7 +100,7 @@ class LSTM(_OverSequences):
     ((7, 5, 2), (2, 5, 2))
     """
 
-    blocks, states, step = 4, 2, staticmethod(lstm_step)
+    gate_count, state_count, step = 4, 2, staticmethod(lstm_step)
 
 
 class GRU(_OverSequences):
@@ -111,7 +111,7 @@ class GRU(_OverSequences):
     ((7, 5, 4), (2, 5, 2))
     """
 
-    blocks, step = 3, staticmethod(gru_step)
+    gate_count, step = 3, staticmethod(gru_step)
 
 
 class RNN(_OverSequences):
@@ -132,7 +132,7 @@ class RNN(_OverSequences):
         **options: Any,
     ) -> None:
         super().__init__(input_size, hidden_size, num_layers, *more, **options)
-        self.choose(nonlinearity)
+        self.set_nonlinearity(nonlinearity)
 
     def step(self, x: Any, state: Any, weights: Any) -> tuple[Tensor, ...]:
         return rnn_step(x, state, weights, self.nonlinearity)

@@ -55,7 +55,7 @@ def _chosen(scores: Any, classes: Any) -> Any:
     return scores[(*np.indices(shape_of(classes), sparse=True), classes)]
 
 
-def _beside(scores: Any, x: Any) -> Any:
+def _values_if_scalar(scores: Any, x: Any) -> Any:
     """A traced Tensor as Values, if the scores are Values."""
     return as_value_array(x) if isinstance(x, Tensor) and is_scalar_graph(scores) else x
 
@@ -77,12 +77,16 @@ def _nll(
         )
     ignored = classes == ignore
     if isinstance(classes, (Tensor, Value)):  # decided in the kernel, for each row
-        some, classes, ignored = True, ag.where(ignored, 0.0, classes), _beside(log_p, ignored)
+        some, classes, ignored = (
+            True,
+            ag.where(ignored, 0.0, classes),
+            _values_if_scalar(log_p, ignored),
+        )
     elif some := ignored.any():
         classes = np.where(ignored, 0, classes)
     losses, count = -_chosen(log_p, classes), None
     if weight is not None:
-        weights = _beside(log_p, _chosen(np.broadcast_to(weight, log_p.shape), classes))
+        weights = _values_if_scalar(log_p, _chosen(np.broadcast_to(weight, log_p.shape), classes))
         losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
     elif some:
         count = ag.where(ignored, 0.0, 1.0)
@@ -181,5 +185,5 @@ def multi_margin_loss(
     classes, count = _classes("multi_margin_loss", scores, target), scores.shape[-1]
     right = elements(_chosen(scores, classes))
     gaps = ag.relu(margin - (right[..., None] if scores.ndim > 1 else right) + scores)
-    wrong = _beside(scores, ag.reshape(classes, (*classes.shape, 1)) != np.arange(count))
+    wrong = _values_if_scalar(scores, ag.reshape(classes, (*classes.shape, 1)) != np.arange(count))
     return reduced((gaps * wrong).sum(-1) / count, reduction)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import autograd as ag
 from ..operands import elements, shape_of
-from .reduction import alike, in_a_group, reduced
+from .reduction import in_a_group, reduced, same_shape
 
 
 @in_a_group
@@ -21,7 +21,7 @@ def negative_sampling_loss(
     >>> round(nn.negative_sampling_loss(Tensor([0, 0]), [1, 2], [[3, 4]]).item(), 4)
     1.3863
     """
-    center, context = alike("negative_sampling_loss", center, context)
+    center, context = same_shape("negative_sampling_loss", center, context)
     negatives, shape = elements(negatives), shape_of(center)
     found = shape_of(negatives)
     if not shape or len(found) != len(shape) + 1 or found[:-2] + found[-1:] != shape:
@@ -53,7 +53,7 @@ def triplet_margin_loss(
         raise ValueError(f"triplet_margin_loss takes a finite p above 0, such as 1 or 2; got {p}")
 
     def distance(other: Any) -> Any:
-        a, b = alike("triplet_margin_loss", anchor, other)
+        a, b = same_shape("triplet_margin_loss", anchor, other)
         return (abs(a - b + eps) ** p).sum(-1) ** (1 / p)
 
     return reduced(ag.relu(distance(positive) - distance(negative) + margin), reduction)

@@ -9,7 +9,7 @@ import numpy as np
 from ... import autograd as ag
 from ...autograd import gates
 from ..operands import is_traced, numbers_of
-from .reduction import alike, check_fractions, in_a_group, reduced, weighted
+from .reduction import check_fractions, in_a_group, reduced, same_shape, weighted
 
 
 @in_a_group
@@ -19,7 +19,7 @@ def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     >>> nn.mse_loss([Value(1), Value(4)], [1, 2]).data
     2.0
     """
-    input, target = alike("mse_loss", input, target)
+    input, target = same_shape("mse_loss", input, target)
     return reduced((input - target) ** 2, reduction)
 
 
@@ -30,7 +30,7 @@ def l1_loss(input: Any, target: Any, *, reduction: str = "mean") -> Any:
     >>> nn.l1_loss(Value(1), 4).data
     3.0
     """
-    input, target = alike("l1_loss", input, target)
+    input, target = same_shape("l1_loss", input, target)
     return reduced(abs(input - target), reduction)
 
 
@@ -41,7 +41,7 @@ def hinge_loss(input: Any, target: Any, margin: float = 1.0, *, reduction: str =
     >>> nn.hinge_loss(Value(0.25), -1).data
     1.25
     """
-    input, target = alike("hinge_loss", input, target)
+    input, target = same_shape("hinge_loss", input, target)
     labels = np.ones(0) if is_traced(target) else numbers_of(target)
     if (wrong := abs(labels) != 1).any():
         raise ValueError(
@@ -60,7 +60,7 @@ def binary_cross_entropy(
     >>> round(nn.binary_cross_entropy(Value(0.5), 1).data, 4)
     0.6931
     """
-    p, y = alike("binary_cross_entropy", input, target)
+    p, y = same_shape("binary_cross_entropy", input, target)
     name = "binary_cross_entropy"
     check_fractions(name, "probabilities", p, "for raw scores use binary_cross_entropy_with_logits")
     check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
@@ -78,7 +78,7 @@ def binary_cross_entropy_with_logits(
     1000.0
     """
     name = "binary_cross_entropy_with_logits"
-    z, y = alike(name, input, target)
+    z, y = same_shape(name, input, target)
     check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
     # −log σ(z) = softplus(−z), and −log(1 − σ(z)) = softplus(z)
     yes, no = weighted(y, pos_weight), 1 - y  # with `chain`, 0 × inf is 0

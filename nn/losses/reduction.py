@@ -29,7 +29,7 @@ def in_a_group(loss: Callable[P, Any]) -> Callable[P, Any]:
     return call
 
 
-def alike(name: str, first: Any, second: Any) -> tuple[Any, Any]:
+def same_shape(name: str, first: Any, second: Any) -> tuple[Any, Any]:
     """Two operands of one shape. Broadcasting (n, 1) against (n,) would pair every two rows."""
     first, second = elements(first), elements(second)
     if shape_of(first) != shape_of(second):

@@ -144,3 +144,19 @@ def test_a_slip_names_its_remedy(code, remedy):
     names = {"ag": ag, "Tensor": Tensor, "Value": Value, "W": Tensor(np.eye(2)), "v": Value(1.0)}
     with pytest.raises((TypeError, ValueError, AttributeError), match=remedy):
         exec(code, names)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [True, 1, np.float32(1), np.float64(1), np.int8(1), np.int64(1), np.True_, np.ones(())],
+)
+def test_every_kind_of_bare_number_works_on_either_side(number):
+    x = Value(4.0)
+    y = number * x + x / number - number**x
+    y.backward()
+    assert (type(y.data), y.data, x.grad) == (float, 7.0, 2.0)
+
+
+def test_a_numpy_function_that_is_not_recorded_is_named():
+    with pytest.raises(TypeError, match=r"does not record np\.sort.*bare numbers"):
+        np.sort(Tensor([2.0, 1.0]))

@@ -122,3 +122,21 @@ def test_an_array_given_to_a_layer_keeps_its_name():
     layer = nn.Linear(2, 1)
     loss = (layer(rows) + layer(counts)).sum()
     assert {"rows", "counts"} <= {wire.name for wire in viz.trace(loss).wires}
+
+
+def test_a_pytorch_model_is_refused_as_pytorchs(tmp_path):
+    module = type("Module", (), {"__module__": "torch.nn.modules.module"})
+    model, path = type("Net", (module,), {})(), tmp_path / "net.safetensors"
+    for call, arguments in [
+        (nn.fit, ([[0.0]], [0.0])),
+        (nn.predict, ([[0.0]],)),
+        (nn.save, (path,)),
+        (nn.load, (path,)),
+    ]:
+        with pytest.raises(TypeError, match=rf"nn\.{call.__name__} .* this Net is PyTorch's"):
+            call(model, *arguments)
+
+
+def test_class_numbers_given_to_the_squared_error_suggest_cross_entropy():
+    with pytest.raises(ValueError, match="cross_entropy"):
+        nn.mse_loss(nn.Linear(2, 3)(np.zeros((4, 2))), [0, 1, 2, 1])
