@@ -9,11 +9,6 @@ import numpy as np
 
 from ..scope import leaves_the_graph
 
-_USE_OUR_FUNCTIONS = (
-    "use operators and gradwire's own functions (ag.exp, ag.log, ag.sqrt, ag.sin, ag.cos, "
-    "ag.tanh, ...)"
-)
-
 
 class NumPyProtocols:
     """Sends a NumPy function to the entry for it in `numpy_functions`."""
@@ -40,16 +35,14 @@ class NumPyProtocols:
             return self.numpy_functions[function](*args, **kwargs)
         if any(function in getattr(kind, "numpy_functions", ()) for kind in types):
             return NotImplemented  # another operand knows it
-        self._refuse(
-            f"gradwire does not record np.{function.__name__}, so it",
-            "write it with indexing, operators and ag's functions, or declare an ag.Gate or ag.Op",
-        )
+        self._refuse(f"gradwire does not record np.{function.__name__}, so it")
 
-    def _refuse(self, what: str, remedy: str = _USE_OUR_FUNCTIONS) -> NoReturn:
+    def _refuse(self, what: str) -> NoReturn:
         numbers = "numbers" if getattr(self, "ndim", 0) else "number"
         raise TypeError(
-            f"{what} would drop the gradient of this {type(self).__name__}. To keep it, {remedy}. "
-            f"For the bare {numbers}, use .data"
+            f"{what} would drop the gradient of this {type(self).__name__}. To keep it, use "
+            "operators, indexing and gradwire's own functions (ag.exp, ag.log, ag.sum, ...), or "
+            f"declare an ag.Gate or an ag.Op. For the bare {numbers}, use .data"
         )
 
     def __float__(self) -> float:
