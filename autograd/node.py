@@ -75,12 +75,6 @@ class Node(Operators, InPlace, MicrogradViews):
         """Whether Python has branched on this node, or on one made from it, as `if x > 0` does."""
         return "branched" in self.marks
 
-    def frozen(self) -> Any:
-        return self.snapshot()
-
-    def settle(self, total: Any) -> Any:
-        return self.as_gradient(total)
-
     def _mark_branched(self) -> None:
         stack: list[Node | None] = [self]
         while stack:
