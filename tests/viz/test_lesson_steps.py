@@ -257,13 +257,13 @@ def test_a_network_steps_by_group_and_a_group_opens():
     assert "layer 2" in str(viz.explain(nn.MLP(2, [2, 2, 1])([1.0, 2.0]), close="Layer"))
 
 
-def test_repeated_names_are_numbered_from_the_first_layer_on():
+def test_repeated_names_get_the_numbers_of_their_layer_and_neuron():
     model = nn.MLP(2, [2, 1])
     neurons = [neuron for layer in model.layers for neuron in layer.neurons]
     for number, neuron in enumerate(neurons):
         neuron.b.data = 10.0 + number
     names = {wire.value: wire.name for wire in viz.explain(model([1.0, 2.0])).circuit.wires}
-    assert [names[neuron.b.data] for neuron in neurons] == ["b", "b#2", "b#3"]
+    assert [names[neuron.b.data] for neuron in neurons] == ["b[1,1]", "b[1,2]", "b[2,1]"]
 
 
 def test_a_graph_that_was_cut_says_how_to_see_it_all():

@@ -227,8 +227,8 @@ def test_the_weights_of_one_neuron_share_their_number():
     numbers = {}
     for wire in circuit.wires:
         if wire.trained:
-            numbers.setdefault(wire.box, set()).add(wire.name.partition("#")[2])
-    assert sorted(map(tuple, numbers.values())) == [(x,) for x in ("", *"23456")]
+            numbers.setdefault(wire.box, set()).add(wire.name[-4:-1])
+    assert sorted(map(tuple, numbers.values())) == [(x,) for x in "1,1 1,2 1,3 2,1 2,2 3,1".split()]
 
 
 def test_so_do_the_weights_of_a_closed_neuron():

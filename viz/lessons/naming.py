@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -92,7 +93,7 @@ def _distinct_names(circuit: Circuit) -> dict[Wire, str]:
 
 
 def _numbered_by_box(circuit: Circuit, names: dict[Wire, str]) -> dict[Wire, str]:
-    """Where neurons call their weights alike, those of the second are w0#2, w1#2 and b#2."""
+    """Where neurons call their weights alike, those of layer 2, neuron 3 are w0[2,3], b[2,3]."""
     boxes: dict[Box | CircuitGate, list[Wire]] = defaultdict(list)
     for wire in circuit.wires:
         if wire.trained and wire.branches and not isinstance(names[wire], Tex):
@@ -100,13 +101,28 @@ def _numbered_by_box(circuit: Circuit, names: dict[Wire, str]) -> dict[Wire, str
             if box := reader if reader.traced is None else wire.box:  # closed, or open
                 boxes[box].append(wire)
     uses = Counter(names[wire] for weights in boxes.values() for wire in weights)
-    alike = [
-        weights
-        for weights in boxes.values()
+    alike = {
+        box: weights
+        for box, weights in boxes.items()
         if len({names[w] for w in weights}) == len(weights)
         and any(uses[names[w]] > 1 for w in weights)
-    ]
-    return {w: f"{names[w]}#{n}" for n, weights in enumerate(alike[1:], 2) for w in weights}
+    }
+    numbers = _numbers_in([box.path for box in alike])
+    return {w: f"{names[w]}[{n}]" for n, weights in zip(numbers, alike.values()) for w in weights}
+
+
+def _numbers_in(paths: list[str]) -> list[str]:
+    """The numbers that tell these boxes apart in a picture, or else 1, 2, 3...
+
+    >>> _numbers_in(["MLP#2/layer 1/neuron 3", "MLP#2/layer 2/neuron 1"]), _numbers_in(["a", "b"])
+    (['1,3', '2,1'], ['1', '2'])
+    """
+    digits = [re.findall(r"\d+", path) for path in paths]
+    shared = len(os.path.commonprefix(digits))
+    numbers = [",".join(own[shared:]) for own in digits]
+    if all(numbers) and len(set(numbers)) == len(numbers):
+        return numbers
+    return [str(count) for count in range(1, len(paths) + 1)]
 
 
 def _cleaned(name: str) -> str:

@@ -43,7 +43,7 @@ def plot_attention(
     queries = as_names(range(rows) if queries is None else queries, rows, "queries")
     keys = as_names(range(columns) if keys is None else keys, columns, "keys")
 
-    ax = style.axes(ax, (min(1.8 + 3.0 * heads, 12), 4.0 if heads < 3 else 3.2))
+    ax = style.axes(ax, (min(1.8 + 3.0 * heads, 12), 4.0 if heads < 3 else 3.2), square=True)
     starts = np.arange(heads) * columns * 1.08  # heads stand side by side, on one scale
     look: Any = {
         "cmap": "cividis",
@@ -140,6 +140,9 @@ def _annotate(ax: Axes, points: np.ndarray, labels: list[str]) -> None:
     if not any(labels):
         return
     ax.autoscale_view()
+    figure = ax.figure.figure  # the whole one, if the axes are in a subfigure
+    if layout := figure.get_layout_engine():  # it moves the axes, so it must come first
+        layout.execute(figure)
     ax.apply_aspect()
     scale = 72 / ax.figure.dpi  # boxes are in points: the x and y of the centre, width and height
     centres = ax.transData.transform(points) * scale
@@ -150,15 +153,17 @@ def _annotate(ax: Axes, points: np.ndarray, labels: list[str]) -> None:
         if not label:
             continue
         options = {"ha": "center", "va": "center", "size": 9, **style.literal(label)}
+        options["in_layout"] = False
         text = ax.annotate(label, point, (0, 0), textcoords="offset points", **options)
         size = np.array(text.get_window_extent().size) * scale + 2
         offsets = np.concatenate([ways * (size / 2 + gap) for gap in (4, 14, 26, 38)])
         overlap = (size + taken[:, 2:]) / 2 - abs((centre + offsets)[:, None] - taken[:, :2])
         beyond = (abs(centre + offsets - frame.mean(0)) + (size - np.ptp(frame, 0)) / 2).clip(0)
-        best = int((overlap.clip(0).prod(2).sum(1) + beyond @ size[::-1]).round(3).argmin())
+        best = int((overlap.clip(0).prod(2).sum(1) + 4 * beyond @ size[::-1]).round(3).argmin())
         text.xyann = tuple(offsets[best])
         taken = np.r_[taken, [[*(centre + offsets[best]), *size]]]
         if best >= len(ways):
             edge = offsets[best] - ways[best % len(ways)] * (size / 2 - 1)
             leader = {"arrowstyle": "-", "color": style.ink(ax, "muted"), "lw": 0.6, "shrinkA": 0}
-            ax.annotate("", point, edge, textcoords="offset points", arrowprops=leader)
+            line = ax.annotate("", point, edge, textcoords="offset points", arrowprops=leader)
+            line.set_in_layout(False)
