@@ -77,3 +77,8 @@ def test_each_gate_asked_for_appears_and_some_exercises_fork():
 def test_refusals(options, cause):
     with pytest.raises(ValueError, match=cause):
         viz.exercise(seed=0, **options)
+
+
+def test_numpys_whole_numbers_do_as_well():
+    plain, numpys = viz.exercises(2, 7, 3), viz.exercises(*np.array([2, 7, 3]))
+    assert [x.data for x in plain] == [x.data for x in numpys]

@@ -84,6 +84,12 @@ def test_the_wrong_file_for_a_key_is_named(key):
         viz.grade(key.with_suffix(".html"), key.parent)
 
 
+def test_a_name_is_one_student_however_it_is_typed(key):
+    grades = graded(key, "name,blank,entry\nZoë,q,3\nZOE\u0308,df/dx,-4\nzoë,f,(12)")
+    assert [(x.student, x.score) for x in grades.results] == [("Zoë", 2)]
+    assert "'(12)' was read as positive" in str(grades)
+
+
 def test_a_sorted_key_still_marks_and_a_cut_one_is_refused(key):
     header, *rows = key.read_text("utf-8").splitlines()
     assert {row["blank"]: row["answer"] for row in rows_of(key)}["df/dz"] == "3"

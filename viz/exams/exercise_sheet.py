@@ -11,12 +11,13 @@ from ..circuit.circuit import Circuit
 from ..layout.labels import MOST_NUMBERS, Look
 from ..layout.lettering import SIZE
 from ..layout.picture import Picture, Shape, Text, printable, text_width
+from ..lessons.naming import Names
 from ..lessons.storyboard import Storyboard, surround
 from ..lessons.symbols import NumberSlot
 from ..networks.network_board import NetworkBoard
 from ..page.quiz import MOST_BLANKS
 from ..print.paper import Sheet
-from ..questions.blanks import blanks_of, is_small, rounded, written
+from ..questions.blanks import blanks_of, element_of, is_small, rounded, written
 from ..questions.marking import from_shown
 from ..questions.question import Question, questions_of
 from ..traces import numbers
@@ -69,6 +70,7 @@ def look_for(circuit: Circuit, precision: int) -> Look:
 
 
 def _text(circuit: Circuit, slot: NumberSlot, element: int, precision: int, arrays: bool) -> str:
+    """A shape or a number. A circuit with `arrays` is short of room, so it has 3 for 3.00."""
     if not circuit.numbers:
         shape = np.shape(slot.of.value)
         return str(shape) if len(shape) == 1 else numbers.shape(shape) or "scalar"
@@ -118,11 +120,16 @@ class Exercise:
     @cached_property
     def task(self) -> str:
         circuit, precision = self.board.circuit, self.board.look.precision
-        start = next((w for w in circuit.wires if w.traced is circuit.forward_from), None)
-        start = start if circuit.forward_from else None
-        tasks = _SHAPE_TASKS if not circuit.numbers else _FORWARD_TASKS if start else TASKS
-        tasks = _NETWORK_TASKS if isinstance(self.board, NetworkBoard) else tasks
-        words = [printable(tasks[self.which].format(f=circuit.output.name, x=start and start.name))]
+        start = ""
+        if isinstance(self.board, NetworkBoard):
+            tasks = _NETWORK_TASKS
+        elif not circuit.numbers:
+            tasks = _SHAPE_TASKS
+        elif circuit.forward_from is not None:
+            tasks, start = _FORWARD_TASKS, Names(circuit).start
+        else:
+            tasks = TASKS
+        words = [printable(tasks[self.which].format(f=circuit.output.name, x=start))]
         if circuit.numbers and any(place.slot.kind == "share" for place in self.blanks.asked):
             words.append("At a fork, each branch carries its own share.")
         if self.is_rounded:
@@ -142,7 +149,7 @@ class Exercise:
                 boxes.append(surround(shape.but(text=""), shape.role, 0.07))
                 answers.append(shape)
             elif at not in hidden:
-                shapes.append(shape if solved else _untroubled(shape))
+                shapes.append(shape if solved else _unmarked(shape))
         shapes += [*boxes, *(box.but(classes=("outline",), opacity=1.0) for box in boxes)]
         return replace(
             picture, shapes=shapes + answers if solved else shapes, description=self.task
@@ -158,12 +165,11 @@ class Exercise:
 
     def also_right(self) -> str:
         """What a student who works from the rounded numbers will have, where that differs."""
-        if not self.board.circuit.numbers or all(
-            np.all(np.asarray(place.slot.number) * 4 % 1 == 0)
-            for place in [*self.blanks.given, *self.blanks.asked]
-            if np.all(np.isfinite(place.slot.number))
-        ):
+        if not self.board.circuit.numbers:
             return ""
+        places = [*self.blanks.given, *self.blanks.asked]
+        if all(element_of(slot, element) % 0.25 == 0 for _, slot, element in places):
+            return ""  # nothing is rounded, so the schemes need not be made
         precision = self.board.look.precision
         found = zip(self.questions, from_shown([q.scheme for q in self.questions]))
         others = [f"{q.name} = {rounded(x, precision)}" for q, x in found if x is not None]
@@ -171,7 +177,8 @@ class Exercise:
         return f"Also right, from the rounded numbers: {listed}" if others else ""
 
 
-def _untroubled(shape: Shape) -> Shape:
+def _unmarked(shape: Shape) -> Shape:
+    """Without the mark that a picture puts on an inf or a nan, which would give an answer away."""
     if "trouble" not in shape.classes:
         return shape
     return shape.but(classes=tuple(name for name in shape.classes if name != "trouble"))

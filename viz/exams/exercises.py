@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ...autograd import GATES, Gate, Tensor, Value, matmul
 from ...autograd.scope import recording
 from ..traces.trace import Trace
-from .fairness import trace_of
+from .fairness import elements_of, trace_of
 from .scalar_circuits import ScalarCircuits
 from .tensor_circuits import tensor_circuit
 
@@ -22,10 +23,19 @@ DEFAULT_GATES = "+ - * max"
 TENSOR_GATES = "@ + * relu"
 _TRIES = 3000  # circuits thrown away in a row before giving up
 
-_CHOICES = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow"}
-_CHOICES |= {"max": "maximum", "min": "minimum"}
-_CHOICES |= {name: name for name in ("neg", "abs", "relu", "sqrt", "exp", "log", "sigmoid", "tanh")}
-_CHOICES |= {"sin": "sin", "cos": "cos"}
+_SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow"}
+_FUNCTIONS = "neg abs relu sqrt exp log sigmoid tanh sin cos".split()
+_OFFERED = {
+    **{sign: GATES[name] for sign, name in _SIGNS.items()},
+    "max": GATES["maximum"],
+    "min": GATES["minimum"],
+    **{name: GATES[name] for name in _FUNCTIONS},
+}
+_SPELLINGS: dict[str, Any] = {
+    **_OFFERED,
+    **{word: gate for gate in _OFFERED.values() for word in (gate.name, gate.symbol.lower())},
+    **{"**": GATES["pow"], "·": GATES["mul"], "ln": GATES["log"], "@": matmul, "matmul": matmul},
+}
 
 
 Gates = str | Iterable[str | Gate] | None
@@ -67,14 +77,15 @@ def exercises(
     30
     """
     for name, number, most in ("count", count, MAX_COUNT), ("size", size, MAX_SIZE):
-        if not isinstance(number, int) or not 1 <= number <= most:
+        if not isinstance(number, Integral) or not 1 <= number <= most:
             raise ValueError(f"{name} must be a whole number from 1 to {most}, got {number!r}")
     if tensors not in (False, True, "shapes"):
         raise ValueError(f'tensors is False, True or "shapes"; got {tensors!r}')
     if tensors and size < 2:
         raise ValueError("an exercise with tensors ends in a sum, so its size is at least 2")
     usual = TENSOR_GATES if tensors else DEFAULT_GATES
-    chosen, rng = _gates_named(usual if gates is None else gates), random.Random(seed)
+    chosen = _gates_named(usual if gates is None else gates)
+    rng = random.Random(int(seed) if isinstance(seed, Integral) else seed)  # it refuses NumPy's
     if matmul in chosen and not tensors:
         raise ValueError("@ multiplies matrices; ask for tensors too, or use * for numbers")
     scalars, shapes = ScalarCircuits(rng, size, chosen), tensors == "shapes"
@@ -82,9 +93,10 @@ def exercises(
     failures = 0
     while len(found) < count:
         with recording():
-            root = (
-                tensor_circuit(rng, size, chosen, shapes) if tensors else scalars.attempt(failures)
-            )
+            if tensors:
+                root = tensor_circuit(rng, size, chosen, shapes)
+            else:
+                root = scalars.attempt(failures)
         signature = None if root is None else _signature(trace_of(root), shapes)
         if signature is not None and signature not in found:
             found[signature], failures = root, 0
@@ -99,26 +111,20 @@ def exercises(
 def _signature(trace: Trace, shapes: bool) -> Any:
     """The same for two circuits that differ only in the order of operands, or in signs."""
 
-    def sizes(numbers: Any) -> tuple[float, ...]:
-        return np.shape(numbers) if shapes else tuple(sorted(np.abs(np.ravel(numbers)).tolist()))
+    def fingerprint(numbers: Any) -> tuple[float, ...]:
+        return np.shape(numbers) if shapes else tuple(sorted(map(abs, elements_of(numbers))))
 
     wires = [
-        (w.gate.name if w.gate else "", sizes(w.value), sizes(w.gradient)) for w in trace.order
+        (w.gate.name if w.gate else "", fingerprint(w.value), fingerprint(w.gradient))
+        for w in trace.order
     ]
     return tuple(sorted(wires))
 
 
 def _gates_named(gates: str | Iterable[str | Gate]) -> list[Any]:
-    offered = {name: GATES[gate] for name, gate in _CHOICES.items()}
-    known: dict[str, Any] = offered | {
-        word: g for g in offered.values() for word in (g.name, g.symbol.lower())
-    }
     words = re.findall(r"\w+|\*\*|[^\s,]", gates) if isinstance(gates, str) else list(gates)
-    known |= {"**": known["^"], "ln": known["log"], "·": known["*"], "@": matmul, "matmul": matmul}
-    unknown = [
-        word for word in words if not isinstance(word, Gate) and str(word).lower() not in known
-    ]
-    if unknown or not words:
-        problem = f"unknown gate {unknown[0]!r}" if unknown else "no gates given"
-        raise ValueError(f"{problem}; choose from {' '.join(offered)} @")
-    return list(dict.fromkeys(w if isinstance(w, Gate) else known[w.lower()] for w in words))
+    found = [x if isinstance(x, Gate) else _SPELLINGS.get(str(x).lower()) for x in words]
+    if None in found or not found:
+        problem = f"unknown gate {words[found.index(None)]!r}" if found else "no gates given"
+        raise ValueError(f"{problem}; choose from {' '.join(_OFFERED)} @")
+    return list(dict.fromkeys(found))

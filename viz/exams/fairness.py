@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,16 @@ def trace_of(root: Any) -> Trace:
     return read(root, names={}).trace
 
 
+def elements_of(numbers: Any) -> list[float]:
+    return [numbers] if type(numbers) is float else np.ravel(numbers).tolist()
+
+
 def is_tidy(numbers: Any) -> bool:
     """Whole numbers up to 100, or small ones in quarters."""
     if type(numbers) is not float:
-        return all(is_tidy(float(number)) for number in np.ravel(numbers))
-    return abs(numbers) <= 100 and (numbers if abs(numbers) > 10 else numbers * 4) % 1 == 0
+        return all(is_tidy(float(number)) for number in elements_of(numbers))
+    step = 0.25 if abs(numbers) <= 10 else 1.0
+    return abs(numbers) <= 100 and numbers % step == 0
 
 
 def is_worth_asking(trace: Trace) -> bool:
@@ -35,18 +40,26 @@ def is_worth_asking(trace: Trace) -> bool:
             return False
         if wire.gate and wire.gate.kink and np.any(wire.gate.kink(*wire.seen)):
             return False
-    gradients = np.hstack([np.ravel(wire.gradient) for wire in trace.order])
-    return 3 * int(np.count_nonzero(gradients == 0)) <= gradients.size
+    gradients = [x for wire in trace.order for x in elements_of(wire.gradient)]
+    return 3 * gradients.count(0) <= len(gradients)
 
 
-def clashes(trace: Trace) -> set[Any]:
-    """Each place where two slips give the same number, or a slip gives the right one."""
-    return {
-        (place, first[0], second[0])
-        for place, right, wrong in _gradients(trace)
-        for first, second in combinations([("right", right), ("sign", -right), *wrong], 2)
-        if first[0] != second[0] and abs(first[1] - second[1]) < 1e-12
-    }
+class Clash(NamedTuple):
+    """Two slips that give the same gradient at one place. One of them may be "right"."""
+
+    place: Any
+    slips: tuple[str, str]
+
+
+def clashes(trace: Trace) -> set[Clash]:
+    found = set()
+    for place, right, wrong in _gradients(trace):
+        for (first, x), (second, y) in combinations(
+            [("right", right), ("sign", -right), *wrong], 2
+        ):
+            if abs(x - y) < 1e-12 and first != second:
+                found.add(Clash(place, (first, second)))
+    return found
 
 
 def _gradients(trace: Trace) -> Iterator[tuple[Any, float, list[tuple[str, float]]]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from .worksheet import Worksheet
 
 VERDICTS = ("right", "follows", "wrong", "unreadable", "empty")
 _SUFFIXES = (".csv", ".tsv")
+_IN_BRACKETS = re.compile(r"\([\d.,]+\)")  # as a spreadsheet may write a negative number
 
 File = str | os.PathLike[str]
 
@@ -166,10 +168,15 @@ def _marked(submission: Submission) -> MarkedExercise:
 def _notes(results: Sequence[MarkedExercise]) -> Iterator[str]:
     first: dict[tuple[str, str], MarkedExercise] = {}
     for x in results:
-        if (other := first.setdefault((x.student, x.exercise), x)) is not x:
+        if (other := first.setdefault(x.submission.identity, x)) is not x:
             files = f"{other.submission.source} and {x.submission.source}"
             yield f"{x.student} handed in {x.exercise} twice, in {files}; both are marked."
         for blank, found in x.marks.items():
+            place, entry = (
+                f"{x.student}, {x.exercise}, {blank}",
+                x.submission.entries.get(blank, ""),
+            )
             if found.verdict == "unreadable":
-                entry, advice = x.submission.entries[blank][:40], ADVICE[found.why[0]]
-                yield f"{x.student}, {x.exercise}, {blank}: cannot read {entry!r} ({advice})."
+                yield f"{place}: cannot read {entry[:40]!r} ({ADVICE[found.why[0]]})."
+            elif "sign" in found.why and _IN_BRACKETS.fullmatch(entry):
+                yield f"{place}: {entry!r} was read as positive; if it is negative, type a minus."

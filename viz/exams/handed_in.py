@@ -33,6 +33,11 @@ class Submission:
     source: str
     entries: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The same for one student and exercise, however the name's letters were typed."""
+        return plain(self.student).casefold(), self.exercise.id
+
 
 def _bare(name: str) -> str:
     return plain(name).replace(" ", "")
@@ -73,15 +78,15 @@ class SubmissionReader:
     """`notes` gathers what a teacher should know about the files that were read."""
 
     def __init__(self, key: Sequence[KeyedExercise]) -> None:
+        self.key = key
         self.exercises = {name: x for x in key for name in (x.number, x.id)}
         self.blanks = {x.id: {_bare(s["id"]): s["id"] for s in x.schemes} for x in key}
         self.notes: list[str] = []
         self._any_blank = {bare.lower() for known in self.blanks.values() for bare in known}
-        self._only = key[0] if len(key) == 1 else None  # then no column need name the exercise
 
     def read(self, path: Path, source: str) -> list[Submission]:
         """A row is one entry, under "blank" and "entry", or else has a column for each blank."""
-        headings = (*_EXERCISE, *_BLANK, *_NAME, *_LOGIN) if self._only else _EXERCISE
+        headings = (*_EXERCISE, *_BLANK, *_NAME, *_LOGIN) if len(self.key) == 1 else _EXERCISE
         table = table_in(read_text(path), source, headings)
         students, exercises = _student_columns(table), table.column(_EXERCISE)
         named = any(row.cells[at] for row in table.rows for at in students)
@@ -92,12 +97,13 @@ class SubmissionReader:
         found: dict[tuple[str, str], Submission] = {}
         for row in table.rows:
             where = f"{source}, line {row.line}"
-            exercise = self._exercise("" if exercises is None else row.cells[exercises], where)
+            exercise = self._exercise(None if exercises is None else row.cells[exercises], where)
             name = " ".join(word for at in students for word in row.cells[at].split())
             if named and not name:
                 raise ValueError(f"{where} names no student; fill in the name on each row")
             name = name or Path(source).with_suffix("").as_posix()
-            submission = found.setdefault((name, exercise.id), Submission(name, exercise, source))
+            new = Submission(name, exercise, source)
+            submission = found.setdefault(new.identity, new)
             for blank, entry in entries_in(row):
                 _refuse_if_mangled(entry, commas, where)
                 self._enter(submission, blank, entry, where)
@@ -105,9 +111,10 @@ class SubmissionReader:
             self._check_columns(table, {x.exercise.id for x in found.values()})
         return list(found.values())
 
-    def _exercise(self, cell: str, where: str) -> KeyedExercise:
-        if self._only and not cell:
-            return self._only
+    def _exercise(self, cell: str | None, where: str) -> KeyedExercise:
+        """`cell` is None in a file with no column for it, which a sheet of one exercise allows."""
+        if cell is None:
+            return self.key[0]
         name = re.sub(r"^EXERCISE|\s|[.,]0+$", "", plain(cell).upper()).lstrip("0")
         if name not in self.exercises:
             raise ValueError(f"{where}: the key has no exercise {cell!r}; is it this sheet's key?")

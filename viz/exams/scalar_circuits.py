@@ -12,25 +12,32 @@ from ..traces.trace import Trace, TracedWire
 from .fairness import clashes, is_tidy, is_worth_asking, trace_of
 
 _NAMES = "xyzwuvabcdpqrs"
-_FIRST_INPUTS = [-5, -4, -3, -2, -1, 1, 2, 3, 4, 5]
-_INPUTS = [sign * size for sign in (-1, 1) for size in range(2, 10)]  # that are tried after those
-_PATIENCE = 300  # attempts that fail in a row, after which more coincidences are let through
+_FIRST_INPUTS = [-5, -4, -3, -2, -1, 1, 2, 3, 4, 5]  # of a new circuit
+_BETTER_INPUTS = [sign * size for sign in (-1, 1) for size in range(2, 10)]  # tried in their place
+_DRAWS = 25  # of one gate's operands, before the circuit is given up
+# More coincidences are allowed after this many attempts in a row fail, or this many nearly succeed.
+_MOST_FAILURES, _MOST_NEAR_MISSES = 300, 25
 
 
 class ScalarCircuits:
-    """Some gates force coincidences, as σ does, which is tidy only at 0. So the number that is
-    `allowed` starts at none, and grows when nothing better can be found."""
+    """A coincidence is a slip that gives the right number, or the same one as another slip.
+
+    Some gates force them, as σ does, which is tidy only at 0. So the number that is `allowed`
+    starts at none, and grows when nothing better can be found.
+    """
 
     def __init__(self, rng: random.Random, size: int, chosen: list[Gate]) -> None:
         self.rng, self.size, self.chosen = rng, size, chosen
         self.allowed: float = 0
-        self.near_misses: list[float] = []
+        self.near_misses: list[
+            float
+        ] = []  # the coincidences of each tidy circuit that had too many
 
     def attempt(self, failures: int) -> Value | None:
         """None if this try came to nothing. `failures` counts those since the last success."""
         if not failures:
             self.near_misses.clear()
-        elif failures % _PATIENCE == 0 or len(self.near_misses) >= 25:
+        elif failures % _MOST_FAILURES == 0 or len(self.near_misses) >= _MOST_NEAR_MISSES:
             self.allowed = min(self.near_misses, default=self.allowed + 1)
             self.near_misses.clear()
         root = self._random_circuit()
@@ -47,7 +54,7 @@ class ScalarCircuits:
         for turn in range(3 * len(inputs)):
             if turn and least <= self.allowed:
                 break
-            tried = inputs | {self.rng.choice(list(inputs)): float(self.rng.choice(_INPUTS))}
+            tried = inputs | {self.rng.choice(list(inputs)): float(self.rng.choice(_BETTER_INPUTS))}
             if (count := _coincidences(trace, tried)) <= least:
                 inputs, least = tried, count
         if least > self.allowed:
@@ -66,18 +73,18 @@ class ScalarCircuits:
         used: list[Value] = []
         for position, gate in enumerate(plan):
             joins_left = sum(later in joining for later in plan[position + 1 :])
-            for _ in range(25):
+            for _ in range(_DRAWS):
                 operands = self._operands(gate, loose, used)
                 wires = [x for x in operands if isinstance(x, Value)]
                 read = set(map(id, wires))
                 left = [value for value in loose if id(value) not in read]
-                if len(left) <= joins_left and len(read) == len(wires):
-                    output = gate(*operands)
-                    kink = operation_of(gate).kink
-                    seen = [x.data if isinstance(x, Value) else x for x in operands]
-                    if is_tidy(output.data) and not (kink and kink(*seen)):
-                        loose, used = [*left, output], used + wires
-                        break
+                if len(left) > joins_left or len(read) < len(wires):
+                    continue  # it would not end in one output, or it reads a wire twice
+                output, kink = gate(*operands), operation_of(gate).kink
+                seen = [x.data if isinstance(x, Value) else x for x in operands]
+                if is_tidy(output.data) and not (kink and kink(*seen)):
+                    loose, used = [*left, output], used + wires
+                    break
             else:
                 return None
         return loose[0]
@@ -91,7 +98,8 @@ class ScalarCircuits:
                 return rng.choice(loose)
             if used and luck > 0.8:
                 return rng.choice(used)  # a fork
-            return Value(rng.choice(_FIRST_INPUTS + ([] if len(gate.derivatives) > 1 else [0, 9])))
+            for_functions = [0, 9] if len(gate.derivatives) == 1 else []  # σ(0) and √9 are tidy
+            return Value(rng.choice(_FIRST_INPUTS + for_functions))
 
         if gate is gates.power:
             return [draw(), rng.choice([2.0, 2.0, 3.0])]
@@ -123,4 +131,5 @@ def _coincidences(trace: Trace, inputs: dict[TracedWire, float]) -> float:
         return math.inf
     nudged = {wire: x + 0.001 * math.sin(at * at) for at, (wire, x) in enumerate(inputs.items(), 1)}
     lasting = clashes(trace_of(_rebuilt(trace, nudged)))
-    return len(clashes(tried) - {x for x in lasting if "value" not in x or "not swapped" in x})
+    excused = {x for x in lasting if "value" not in x.slips or "not swapped" in x.slips}
+    return len(clashes(tried) - excused)

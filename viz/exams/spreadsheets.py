@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 MOST_BYTES = 200_000_000
 MOST_TITLE_LINES = 20  # above the header
+# A plain number, nothing, or text that starts as neither a formula nor a date does.
 SAFE_CELL = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?|[^-=+@'\s\d＝＋－＠].*|", re.DOTALL)
 
 
@@ -58,9 +59,8 @@ def table_in(text: str, source: str, needed: Collection[str]) -> Table:
     lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
     for start, line in enumerate(lines[:MOST_TITLE_LINES]):
         for delimiter in ",;\t|":
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
+            reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
+            cells = next(reader, [])
             if sum(map(bool, cells)) > 1 and any(_heading(cell) in needed for cell in cells):
                 return _table(source, lines, start, delimiter)
     raise ValueError(f'{source} has no header with a column "{next(iter(needed))}"')
@@ -73,15 +73,14 @@ def _table(source: str, lines: list[str], start: int, delimiter: str) -> Table:
     except csv.Error as error:
         raise ValueError(f"{source}, line {start + reader.line_num}: {error}") from None
     header, rows = read[0].cells, []
+    headed = {0, *(at for at, cell in enumerate(header) if cell)}  # the first may number the rows
     for line, cells in read[1:]:
-        if any(
-            cell and (at >= len(header) or at and not header[at]) for at, cell in enumerate(cells)
-        ):
+        if any(cell and at not in headed for at, cell in enumerate(cells)):
             raise ValueError(
                 f"{source}, line {line}: a cell has no heading above it; "
                 f"put quotes around any cell that holds a {delimiter!r}"
             )
-        if any(cells) and cells != header:
+        if any(cells) and cells != header:  # files that were joined repeat their header
             rows.append(Row(line, (cells + [""] * len(header))[: len(header)]))
     return Table(source, header, rows, delimiter)
 

@@ -144,8 +144,9 @@ class Worksheet(Embedded):
         return Diagram(self._exercises[0].board.circuit, paper.column(sheets))
 
     def _frame(self) -> tuple[str, float]:
-        height = min(sum(x.board.picture.height * 1.25 + 215 for x in self._exercises) + 60, 900)
-        return self.html, height
+        # In pixels: a circuit is enlarged by a quarter, and has its words above and below it.
+        heights = (1.25 * exercise.board.picture.height + 215 for exercise in self._exercises)
+        return self.html, min(60 + sum(heights), 900)
 
     def __repr__(self) -> str:
         count = len(self._exercises)
@@ -158,9 +159,10 @@ def _identifier(text: str) -> str:
     return "".join(_LETTERS[byte % len(_LETTERS)] for byte in digest[:6])
 
 
-def _network_board(network: Network, precision: int | None, **view: Any) -> Storyboard:
-    unchanged = {"detail": "gates", "forward_from": None, "numbers": True}
-    refuse_options(**{name: view[name] in (usual,) for name, usual in unchanged.items()})
+def _network_board(
+    network: Network, precision: int | None, detail: str, forward_from: Any, numbers: bool
+) -> Storyboard:
+    refuse_options(detail=detail == "gates", forward_from=forward_from is None, numbers=numbers)
     board = NetworkBoard(network, precision, look_for)
     if not board.tagged:
         raise ValueError(
@@ -185,9 +187,8 @@ def _storyboard(root: Any, precision: int | None, **view: Any) -> Storyboard:
     if not circuit.gates:
         raise ValueError("a worksheet needs a gate to ask about; pass a result, such as x * y")
     if circuit.output.gradient is None:
-        why = " ".join(circuit.notes).replace(
-            "upstream=", "its .sum(), or viz.trace(..., upstream=)"
-        )
+        remedy = "its .sum(), or viz.trace(..., upstream=)"  # a worksheet has no upstream=
+        why = " ".join(circuit.notes).replace("upstream=", remedy)
         raise ValueError(f"a worksheet needs a backward pass. {why}")
     look = look_for(circuit, 2 if precision is None else precision)
     steps = steps_of(replace(circuit, numbers=True))  # their order is all that is needed of them

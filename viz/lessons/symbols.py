@@ -126,7 +126,7 @@ def term_of(operand: Any) -> Term:
     return operand.term if isinstance(operand, Symbol) else as_float(operand)
 
 
-def _spelled(rule: Callable[..., Any], *terms: Term) -> Term | None:
+def spelled(rule: Callable[..., Any], *terms: Term) -> Term | None:
     """What `rule` does to `terms`, or None if it needs real numbers, as `math.cos` or `if` do."""
     try:
         return term_of(rule(*map(Symbol, terms)))
@@ -195,7 +195,7 @@ def local_derivative(gate: Operation | Gate, index: int, operands: Sequence[Term
 @lru_cache(maxsize=256)  # a circuit has the same few gates again and again
 def _rule_with_blanks(operation: Operation, index: int, blanks: tuple[Term, ...]) -> Term | None:
     output = applied(operation, blanks)
-    term = _spelled(lambda *x: local_symbol(operation, index, x[:-1], x[-1]), *blanks, output)
+    term = spelled(lambda *x: local_symbol(operation, index, x[:-1], x[-1]), *blanks, output)
     return None if term is None else textbook(term)
 
 

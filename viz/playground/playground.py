@@ -35,9 +35,7 @@ def write_playground(
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"cannot save {path}: end the name with .html")
     source = local_runtime(runtime) if runtime else Runtime()
-    usual = read_examples(
-        files(__package__ or "").joinpath("examples.toml").read_bytes(), "gradwire"
-    )
+    usual = read_examples(_own_file("examples.toml").encode(), "gradwire")
     menu = usual
     if examples:
         with examples.open("rb") as file:
@@ -53,12 +51,12 @@ def write_playground(
 
 def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> str:
     """Each tab opens with the menu's first example of its kind, or else with gradwire's."""
-    first, code = (
-        next(x for x in menu + usual if x["tab"] == tab) for tab in ("formula", "python")
-    )
-    typed = {name: first[name] for name in ("formula", "numbers", "view")}
+    formula = next(x for x in menu + usual if x["tab"] == "formula")
+    code = next(x for x in menu + usual if x["tab"] == "python")
+    typed = {name: formula[name] for name in ("formula", "numbers", "view")}
     prebuilt, package = Session().show(**typed), compressed(package_files())
-    digest = hashlib.sha256(f"{package} {runtime.address}".encode())  # of all that Python compiles
+    # A browser keeps its bytecode under this digest of all the source that Python compiles.
+    digest = hashlib.sha256(f"{package} {runtime.address}".encode())
     for path in runtime.to_copy:
         digest.update(path.read_bytes())
     data = {
@@ -70,7 +68,7 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         "runtime": runtime.for_page,
         "frame": _frame(),
         "sandbox": Template(web.source("sandbox.html")).substitute(script=web.source("sandbox.js")),
-        "worker": _vendored("fflate") + web.source("interpreter.js"),
+        "worker": _own_file("vendor/fflate.min.js") + web.source("interpreter.js"),
     }
     return Template(web.source("playground.html")).substitute(
         title=escape(title),
@@ -78,24 +76,24 @@ def _page(menu: list[Any], usual: list[Any], runtime: Runtime, title: str) -> st
         style=web.style("playground.css"),
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
         package=package,
-        editor=_vendored("codemirror"),
+        editor=_own_file("vendor/codemirror.min.js"),
         opening=page_source("dom.js") + page_source("storage.js") + web.script(_OPENING),
         script=web.script(_SCRIPTS),
     )
 
 
-def _vendored(name: str) -> str:
-    return files(__package__ or "").joinpath(f"vendor/{name}.min.js").read_text(encoding="utf-8")
+def _own_file(path: str) -> str:
+    return files(__package__ or "").joinpath(path).read_text(encoding="utf-8")
 
 
 def _frame() -> str:
     """The frame that shows a result. It runs gradwire's own scripts, and no others."""
+    # Every walkthrough has the same script, and so has every quiz.
     pages = [TypedCircuit("x*y", {}, view).page.html for view in ("gates", "quiz")]
     loader = web.source("frame.js")
-    scripts = [
-        loader,
-        *(x for page in pages for x in re.findall("(?s)<script>(.*?)</script>", page)),
-    ]
+    scripts = [loader]
+    for page in pages:
+        scripts += re.findall("(?s)<script>(.*?)</script>", page)
     digests = (base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
     return Template(web.source("frame.html")).substitute(allowed=allowed, script=loader)

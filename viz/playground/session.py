@@ -21,7 +21,10 @@ class _NotFetchedYet(BaseException):
 
 
 class _OnDemand:
-    """The last of the import system's finders, so it is asked only for what is not installed."""
+    """Stops a request that imports SymPy, so that the worker can fetch it and ask again.
+
+    It is the last of the import system's finders, so it is asked only for what is not installed.
+    """
 
     def find_spec(self, name: str, path: Any = None, target: Any = None, /) -> None:
         if name in ON_DEMAND:
@@ -94,7 +97,5 @@ def _saved(picture: Diagram | Worksheet, suffix: str) -> str:
     """A quiz comes without its answers."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"circuit{suffix}")
-        saved = (
-            picture.save(path, key=False) if isinstance(picture, Worksheet) else picture.save(path)
-        )
-        return saved.read_text(encoding="utf-8")
+        options: dict[str, Any] = {"key": False} if isinstance(picture, Worksheet) else {}
+        return picture.save(path, **options).read_text(encoding="utf-8")

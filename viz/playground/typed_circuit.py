@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -26,10 +26,10 @@ VIEWS = {
     "forward": "Forward mode",
     "quiz": "Quiz",
 }
-# The first row that gives no NaN and no infinity is used: asin(x) needs the second.
+# Numbers for new inputs. The first row that gives no NaN and no infinity is used.
 _STARTS = [
     (2, 3, 0.5, 1.5, 4, 2.5),
-    (0.5, 0.2, 0.8, 0.4),
+    (0.5, 0.2, 0.8, 0.4),  # as for asin(x)
     (3, 2, 0.5),
     (10, 4, 2),
     (-2, -3, -0.5),
@@ -51,17 +51,13 @@ class TypedCircuit:
             raise ValueError(f"the view is one of {', '.join(VIEWS)}; got {view!r}")
         program = Formula(formula, {}, needs_values=False)
         known = {key(x): _number(x, numbers[x]) for x in numbers if key(x) in program.unknown}
-        values: dict[str, float] = {}
-        for starts in [*_STARTS, _STARTS[0]]:
-            unused = cycle(sorted(starts, key=lambda number: number in known.values()))
-            values = {x: known[x] if x in known else next(unused) for x in program.unknown}
-            self.trace = trace(program.run(values), names={})
-            if known.keys() >= values.keys() or _is_finite(self.trace):
-                break
+        values, self.trace = _started(program, known)
         self.numbers = {str(program.labels[name]): _written(x) for name, x in values.items()}
-        self.inputs = sorted((str(x.name) for x in _inputs(self.trace)), key=natural)
-        first = min(_inputs(self.trace), key=lambda x: (x.gradient is None, formula.find(x.name)))
-        self.view, self.start = view, start if start in self.inputs else str(first.name)
+        inputs = _inputs(self.trace)
+        self.inputs = sorted((str(wire.name) for wire in inputs), key=natural)
+        if start not in self.inputs:  # then the first that was typed, and data only if all are
+            start = str(min(inputs, key=lambda x: (x.gradient is None, formula.find(x.name))).name)
+        self.view, self.start = view, start
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -83,7 +79,23 @@ class TypedCircuit:
     def picture(self) -> Diagram | Worksheet:
         if self.view == "quiz":
             return worksheet(self.trace)
-        return network(self.trace) if self.view == "network" else draw(self.trace, **self._options)
+        if self.view == "network":
+            return network(self.trace)
+        return draw(self.trace, **self._options)
+
+
+def _started(program: Formula, known: dict[str, float]) -> tuple[dict[str, float], Trace]:
+    """A number for each input, and the Trace at those numbers."""
+
+    def tried(starts: Sequence[float]) -> tuple[dict[str, float], Trace]:
+        unused = cycle(sorted(starts, key=lambda number: number in known.values()))
+        values = {x: known[x] if x in known else next(unused) for x in program.unknown}
+        return values, trace(program.run(values), names={})
+
+    for values, traced in map(tried, _STARTS):
+        if len(known) == len(values) or _is_finite(traced):
+            return values, traced
+    return tried(_STARTS[0])
 
 
 def _written(number: float) -> str:

@@ -24,8 +24,8 @@ class NumberPlace(NamedTuple):
 
 
 class Blanks(NamedTuple):
-    """Places to fill in, in the order of the steps; places that stay; and shapes to leave out,
-    since they would give an answer away."""
+    """`asked` has the places to fill in, in the order of the steps, and `given` those that stay.
+    `hidden` has the index of each shape that is left out, since it would give an answer away."""
 
     asked: list[NumberPlace]
     given: list[NumberPlace]
@@ -38,26 +38,26 @@ def blanks_of(board: Storyboard, which: str = "both") -> Blanks:
     for at, number in sorted(board.numbers.items(), key=lambda item: item[1].appears):
         shapes[number].append(at)
     blanks = Blanks([], [], [])
-    for ats in shapes.values():
-        number = board.numbers[ats[0]]
+    for indices in shapes.values():
+        number = board.numbers[indices[0]]
         slot, step = number.slots[0], board.steps[number.appears]
         is_value = slot.kind == "value"
         if step.kind == "inputs" or (is_value and which == "gradients"):
-            blanks.given.extend(_places(board, slot, ats))
+            blanks.given.extend(_places(board, slot, indices))
         elif not is_value and which == "values":
-            blanks.hidden.extend(ats)
+            blanks.hidden.extend(indices)
         elif step.kind == "seed":
-            blanks.given.extend(_places(board, slot, ats))
+            blanks.given.extend(_places(board, slot, indices))
         elif number.copy or slot.kind == "local" or len(number.slots) > 1:
-            blanks.hidden.extend(ats)
+            blanks.hidden.extend(indices)
         else:
-            blanks.asked.extend(_places(board, slot, ats))
+            blanks.asked.extend(_places(board, slot, indices))
     return blanks
 
 
-def _places(board: Storyboard, slot: NumberSlot, ats: list[int]) -> list[NumberPlace]:
+def _places(board: Storyboard, slot: NumberSlot, indices: list[int]) -> list[NumberPlace]:
     """A table's numbers are counted row by row, as the array's are."""
-    texts = {at: text for at in ats if isinstance(text := board.picture.shapes[at], Text)}
+    texts = {at: text for at in indices if isinstance(text := board.picture.shapes[at], Text)}
     if not any("element" in text.classes for text in texts.values()):
         return [NumberPlace(at, slot, 0) for at in texts]
     in_rows = sorted(texts, key=lambda at: (round(texts[at].y), texts[at].x))

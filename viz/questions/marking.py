@@ -20,7 +20,9 @@ from typing import Any, NamedTuple
 from ...autograd import GATES
 from .entries import read_number, read_shape
 
-MOST_MIXED = 4  # of more numbers, all are taken exact, or all as shown, or all as entered
+# A student may take each number at a gate exact, as shown or as entered. Every mixture is tried for
+# up to this many numbers; beyond that, all are taken the same way.
+MOST_MIXED = 4
 
 Scheme = dict[str, Any]
 
@@ -79,6 +81,7 @@ def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _WorkedFrom]) 
         earlier[read] if isinstance(read, str) else _given(*read) for read in scheme["reads"]
     ]
     right = [x.right for x in operands]
+    # With the student's wrong entries in place of the right numbers.
     own = [x.right if x.wrong is None else (x.wrong,) * 3 for x in operands]
 
     def gives(number: float, ways: Sequence[Any], *choices: Any) -> bool:
@@ -100,7 +103,7 @@ def _mark_number(scheme: Scheme, entry: float, earlier: dict[str, _WorkedFrom]) 
 
 
 def agrees(entry: float, number: float, precision: int) -> bool:
-    """Whether `entry` is `number`, correctly rounded to `precision` decimals or to more.
+    """Whether `entry` is `number`, rounded to `precision` decimals or more, or cut off after more.
 
     >>> [agrees(x, 2 / 3, 2) for x in (0.67, 0.667, 0.666, 0.66, 0.7)]
     [True, True, True, False, False]

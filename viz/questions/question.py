@@ -19,7 +19,7 @@ from ..traces.operations import SUM
 from . import slips
 from .blanks import Blanks, NumberPlace, element_of, number_in, written
 from .marking import Scheme
-from .workings import Constant, Flow, Jotted, Read, Workings, total
+from .workings import ChainTerm, Constant, Read, Rounded, Workings, total
 
 Ways = tuple[list[Any], list[tuple[str, Any]]]  # the right ones, and the slips by name
 
@@ -45,11 +45,11 @@ def plain(name: str) -> str:
 
 def questions_of(board: Storyboard, blanks: Blanks, shapes: bool = False) -> list[Question]:
     """One for each blank. With `shapes`, they ask for the shapes of arrays, not their numbers."""
-    setter = _Setter(board, blanks)
-    return [setter.shape(place) if shapes else setter.number(place) for place in blanks.asked]
+    writer = _QuestionWriter(board, blanks)
+    return [writer.shape(place) if shapes else writer.number(place) for place in blanks.asked]
 
 
-def _canonical(slot: NumberSlot) -> NumberSlot:
+def _as_drawn(slot: NumberSlot) -> NumberSlot:
     """Where a wire does not fork, its one branch carries its gradient."""
     if slot.kind == "share" and not slot.of.wire.forks:
         return NumberSlot("gradient", slot.of.wire)
@@ -63,12 +63,12 @@ def _json(number: float) -> float | str:
     return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
 
 
-class _Setter:
-    """Sets the questions in turn, so that each can refer to the entries before it."""
+class _QuestionWriter:
+    """Writes the questions in turn, so that each can refer to the entries before it."""
 
     def __init__(self, board: Storyboard, blanks: Blanks) -> None:
         self.names, self.precision = Names(board.circuit), board.look.precision
-        self.drawn = {_canonical(place.slot) for place in [*blanks.asked, *blanks.given]}
+        self.drawn = {_as_drawn(place.slot) for place in [*blanks.asked, *blanks.given]}
         self.forward_mode = board.circuit.forward_from is not None
         self.ids: dict[tuple[NumberSlot, int], str] = {}
         self.taken: set[str] = set()
@@ -98,18 +98,17 @@ class _Setter:
         return Question(place, name, {"id": id, "shape": sizes, "slips": wrong}, [])
 
     def number(self, place: NumberPlace) -> Question:
-        slot, element = _canonical(place.slot), place.element
+        slot, element = _as_drawn(place.slot), place.element
         sizes = np.shape(slot.number)
         index = [int(i) for i in np.unravel_index(element, sizes)] if sizes else []
         name, id = self._called(slot, str(index).replace(" ", "") if math.prod(sizes) > 1 else "")
         workings, wrong = self._ways(slot, element)
-        if (at_gate := self._at(self._maker(slot))) and at_gate.is_guesswork():
-            unit = 10.0**-self.precision
+        if (at_gate := self._at(self._maker(slot))) and at_gate.hides_rounding():
+            unit = 10.0**-self.precision  # so the last decimal may be off by one
             workings += [element_of(slot, element) + x for x in (0.0, -unit, unit)]
         if slot.kind != "value":
-            wrong.append(
-                ("value", Read(NumberSlot("value", getattr(slot.of, "wire", slot.of)), element))
-            )
+            wire = slot.of.wire if isinstance(slot.of, Branch) else slot.of
+            wrong.append(("value", Read(NumberSlot("value", wire), element)))
         if len(sizes) == 2 and sizes[0] == sizes[1] > 1:
             wrong.append(("transposed", float(slot.number[index[1], index[0]])))
         reads: dict[Any, int] = {}
@@ -144,11 +143,11 @@ class _Setter:
         if isinstance(term, Call):
             name = "total" if term.operation is SUM else term.operation.name
             return [name, *(self._written_out(x, reads) for x in term.operands)]
-        if isinstance(term, Jotted):
+        if isinstance(term, Rounded):
             return ["round", self._written_out(term.term, reads)]
         if isinstance(term, Read):
-            slot = _canonical(term.slot)
-            unseen = slot not in self.drawn and not self._is_far(slot)
+            slot = _as_drawn(term.slot)
+            unseen = slot not in self.drawn and not self._is_taken_as_given(slot)
             if unseen and (ways := self._ways(slot, term.element)[0]):
                 return self._written_out(ways[0], reads)
             return ["read", reads.setdefault((slot, term.element), len(reads))]
@@ -156,8 +155,12 @@ class _Setter:
             return ["read", reads.setdefault(term, len(reads))]
         return _json(float(term))
 
-    def _is_far(self, slot: NumberSlot) -> bool:
-        """A fork is worked out in place only from gradients that are drawn, as a neuron's δ are."""
+    def _is_taken_as_given(self, slot: NumberSlot) -> bool:
+        """Whether a number that is not drawn should stand as it is, with no working behind it.
+
+        That is so at a fork, where the working would double in length, unless its gradient
+        comes straight from gradients that are drawn, as a neuron's comes from the next δs.
+        """
         if not getattr(slot.of, "forks", False):
             return False
         ahead = (NumberSlot("gradient", branch.gate.outputs[0]) for branch in slot.of.branches)
@@ -184,50 +187,50 @@ class _Setter:
             return workings.value(element) if workings else [], []
         if self.forward_mode:
             return self._tangent(of, element)
-        branches = [
-            b for b in ([of] if slot.kind == "share" else of.branches) if b.share is not None
-        ]
+        branches = [of] if slot.kind == "share" else of.branches
+        branches = [branch for branch in branches if branch.share is not None]
         if slot.kind == "gradient" and of.forks and branches:
             shares: list[Any] = [Read(NumberSlot("share", branch), element) for branch in branches]
-            return [total(shares)], _terms(slips.at_a_fork([Symbol(x) for x in shares]))
+            return [total(shares)], _as_formulas(slips.at_a_fork([Symbol(x) for x in shares]))
         return self._through_gate(branches[0], element) if branches else ([], [])
 
     def _through_gate(self, branch: Branch, element: int) -> Ways:
         workings = self._at(branch.gate)
-        flows = list(workings.flows(branch, element)) if workings else []
-        if workings is None or not flows:
+        terms = list(workings.backward_terms(branch, element)) if workings else []
+        if workings is None or not terms:
             return [], []
-        ways = _chain_rule(flows)
-        if len(flows) > 1:
+        ways = _chain_rule(terms)
+        if len(terms) > 1:
             copies = ways[0].operands if workings.operation.elementwise else ()
             return ways, [("not summed", term) for term in copies]
         value = workings.operands[branch.index].flat[element]
-        symbols = map(Symbol, (flows[0].upstream, flows[0].locals[0], value))  # pyright: ignore
-        return ways, _terms(slips.at_a_gate(*symbols, swaps=workings.operation.swaps))  # pyright: ignore
+        upstream: Any = terms[0].upstream
+        symbols = Symbol(upstream), Symbol(terms[0].locals[0]), Symbol(value)
+        return ways, _as_formulas(slips.at_a_gate(*symbols, swaps=workings.operation.swaps))
 
     def _tangent(self, wire: Wire, element: int) -> Ways:
         """In forward mode, each input of a gate brings its derivative times the local one."""
         workings = self._at(wire.gate)
-        flows = list(workings.tangents(element)) if workings else []
-        if not flows:
+        terms = list(workings.forward_terms(element)) if workings else []
+        if not terms:
             return [], []
-        ways = _chain_rule(flows)
-        if len(flows) > 1:
+        ways = _chain_rule(terms)
+        if len(terms) > 1:
             return ways, [("one input", term) for term in ways[0].operands]
-        return ways, [("no incoming", flows[0].locals[0]), ("incoming alone", flows[0].upstream)]
+        return ways, [("no incoming", terms[0].locals[0]), ("incoming alone", terms[0].upstream)]
 
 
-def _chain_rule(flows: list[Flow]) -> list[Any]:
+def _chain_rule(terms: list[ChainTerm]) -> list[Any]:
     """A local derivative may come from the gate's inputs or its output, and be rounded first."""
     ways: list[Any] = []
     for pick in 0, -1:
-        pairs: list[Any] = [(flow.upstream, flow.locals[pick]) for flow in flows]
+        pairs: list[Any] = [(term.upstream, term.locals[pick]) for term in terms]
         ways.append(total([call(gates.mul, *pair) for pair in pairs]))
         if any(isinstance(x, Call) or (isinstance(x, float) and x % 1) for _, x in pairs):
-            jotted: list[Any] = [(upstream, Jotted(local)) for upstream, local in pairs]
-            ways.append(total([call(gates.mul, *pair) for pair in jotted]))
+            rounded: list[Any] = [(upstream, Rounded(local)) for upstream, local in pairs]
+            ways.append(total([call(gates.mul, *pair) for pair in rounded]))
     return ways
 
 
-def _terms(found: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
+def _as_formulas(found: Iterator[tuple[str, Any]]) -> list[tuple[str, Any]]:
     return [(name, term_of(symbol)) for name, symbol in found]

@@ -1,7 +1,7 @@
 """How each number is worked out from the numbers at its gate, as formulas of built-in gates.
 
 The formulas come from the gates' own rules, called with symbols. Where a rule needs real numbers,
-or there is none, the gate's tangent stands in for it, which is enough to allow for rounding.
+or there is none, the gate's linear approximation stands in, which is enough to allow for rounding.
 """
 
 from __future__ import annotations
@@ -16,7 +16,16 @@ from ...autograd import GATES, Gate, gates
 from ...autograd.tensors.indexing import Patches
 from ..circuit.circuit import Branch, CircuitGate
 from ..lessons.naming import Names
-from ..lessons.symbols import Call, NumberSlot, Symbol, call, substituted, term_of, textbook
+from ..lessons.symbols import (
+    Call,
+    NumberSlot,
+    Symbol,
+    call,
+    spelled,
+    substituted,
+    term_of,
+    textbook,
+)
 from ..traces.numbers import constant
 from ..traces.operations import SUM
 from .blanks import number_in
@@ -37,14 +46,15 @@ class Constant(NamedTuple):
     shown: float
 
 
-class Jotted(NamedTuple):
+class Rounded(NamedTuple):
     """A local derivative that is rounded before it is used."""
 
     term: Any
 
 
-class Flow(NamedTuple):
-    """An upstream gradient, and the ways to write the local derivative that multiplies it."""
+class ChainTerm(NamedTuple):
+    """One product of the chain rule: an upstream gradient, and the ways to write its local
+    derivative."""
 
     upstream: Read
     locals: list[Any]
@@ -62,17 +72,14 @@ def _is_portable(term: Any) -> bool:
     return known and all(map(_is_portable, term.operands))
 
 
-def _spelled(rule: Callable[..., Any], *terms: Any) -> Any:
+def _portable_formula(rule: Callable[..., Any], *terms: Any) -> Any:
     """What `rule` does to `terms`, or None if that is no formula of built-in gates."""
-    try:
-        term = term_of(rule(*map(Symbol, terms)))
-    except Exception:  # it worked in the real pass, so it needs real numbers, as `math.cos` does
-        return None
+    term = spelled(rule, *terms)
     return term if _is_portable(term) else None
 
 
 def _local(rule: Gate, port: int, operands: Sequence[Any], output: Any) -> Any:
-    return _spelled(lambda *x: rule.local(port, x[:-1], x[-1]), *operands, output)
+    return _portable_formula(lambda *x: rule.local(port, x[:-1], x[-1]), *operands, output)
 
 
 def _filled(shape: tuple[int, ...], make: Callable[[int], Any]) -> np.ndarray:
@@ -99,7 +106,7 @@ class Workings:
 
     def __init__(self, gate: CircuitGate, names: Names, shown: Callable[[NumberSlot], Any]) -> None:
         assert gate.traced is not None and gate.traced.gate is not None
-        self.traced, self.output, self.shown = gate.traced, gate.output, shown
+        self.gate, self.traced, self.output, self.shown = gate, gate.traced, gate.output, shown
         self.operation, self.rule = gate.traced.gate, gate.traced.gate.rule
         self._kernel: Any = getattr(self.rule, "kernel", self.rule)
         self.shape = np.shape(self.output.value)
@@ -112,9 +119,8 @@ class Workings:
             return _filled(np.shape(seen), lambda element: Read(slot, element, port))
         exact = float(np.ravel(seen)[0])
         shown = number_in(constant(exact))
-        return _filled(
-            np.shape(seen), lambda _: exact if shown == exact else Constant(exact, shown)
-        )
+        number = exact if shown == exact else Constant(exact, shown)
+        return _filled(np.shape(seen), lambda _: number)
 
     def _at(self, element: int) -> list[Any]:
         """The operands that an elementwise gate reads for one element of its output."""
@@ -128,7 +134,7 @@ class Workings:
         if isinstance(self.rule, Gate):
             inner = getattr(self.rule, "forward", self.rule)  # a user's gate may be made of ours
             each = map(self._at, range(np.size(self.output.value)))
-            terms = [_spelled(self.rule, *x) or _spelled(inner, *x) for x in each]
+            terms = [_portable_formula(self.rule, *x) or _portable_formula(inner, *x) for x in each]
         else:
             symbols = [_filled(x.shape, lambda i, x=x: Symbol(x.flat[i])) for x in self.operands]
             try:
@@ -143,47 +149,47 @@ class Workings:
         """The ways to work out one element of the output."""
         if self.formulas:
             return [self.formulas[element]]
-        tangent: list[Any] = [float(np.ravel(self.output.value)[element])]
+        linear: list[Any] = [float(np.ravel(self.output.value)[element])]
         for port, slot in enumerate(self.slots):
             for read in self.operands[port].flat if slot else ():
                 slope = self._slope(element, read)
                 if slope and np.isfinite(slope):
                     exact = float(np.ravel(self.traced.seen[port])[read.element])
-                    tangent.append(call(gates.mul, slope, call(gates.sub, read, exact)))
+                    linear.append(call(gates.mul, slope, call(gates.sub, read, exact)))
         if self.rule is None:
-            return [total(tangent)]
+            return [total(linear)]
         with np.errstate(all="ignore"):
             from_shown = self._kernel(*self._shown_operands, **self.traced.params)
-        return [total(tangent), float(np.ravel(from_shown)[element])]
+        return [total(linear), float(np.ravel(from_shown)[element])]
 
     @cached_property
     def _shown_operands(self) -> list[Any]:
         pairs = zip(self.slots, self.traced.seen)
         return [seen if slot is None else self.shown(slot) for slot, seen in pairs]
 
-    def flows(self, branch: Branch, element: int) -> Iterator[Flow]:
+    def backward_terms(self, branch: Branch, element: int) -> Iterator[ChainTerm]:
         """What comes back to one element of an operand, from each output that read it."""
         read = self.operands[branch.index].flat[element]
         for out in range(np.size(self.output.value)):
             if ways := self.locals(out, read):
-                yield Flow(Read(NumberSlot("gradient", self.output), out), ways)
+                yield ChainTerm(Read(NumberSlot("gradient", self.output), out), ways)
 
-    def is_guesswork(self) -> bool:
-        """Whether nothing tells how this gate passes on the rounding of the numbers around it."""
+    def hides_rounding(self) -> bool:
+        """Whether the numbers at this gate are rounded, and it has no rule to tell the effect."""
         if self.rule is not None or self.traced.slopes:
             return False
         slots = [*filter(None, self.slots), NumberSlot("gradient", self.output)]
         known = [slot for slot in slots if slot.number is not None]
         return not all(np.allclose(self.shown(x), x.number, rtol=1e-6, atol=0) for x in known)
 
-    def tangents(self, out: int) -> Iterator[Flow]:
+    def forward_terms(self, out: int) -> Iterator[ChainTerm]:
         """In forward mode, what reaches one element of the output from each operand."""
-        for branch in self.output.gate.inputs if self.output.gate else ():
-            for read in (
-                self.operands[branch.index].flat if branch.wire.gradient is not None else ()
-            ):
+        for branch in self.gate.inputs:
+            if branch.wire.gradient is None:
+                continue
+            for read in self.operands[branch.index].flat:
                 if ways := self.locals(out, read):
-                    yield Flow(Read(NumberSlot("gradient", branch.wire), read.element), ways)
+                    yield ChainTerm(Read(NumberSlot("gradient", branch.wire), read.element), ways)
 
     def locals(self, out: int, read: Read) -> list[Any]:
         """The ways to write the derivative of one output by one operand; none if it is not read."""

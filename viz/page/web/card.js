@@ -21,7 +21,8 @@ function digitsOf(sides, [resultCell, workedCell] = []) {
   }
   const [mantissa, exponent] = shown(result, PAGE.precision).replaceAll("−", "-").split("e");
   let decimals = mantissa.split(".")[1]?.length ?? 0;
-  if (exponent || Math.abs(result) < 1e5) decimals = Math.max(decimals, PAGE.precision - !!exponent);
+  if (exponent || Math.abs(result) < 1e5)
+    decimals = Math.max(decimals, PAGE.precision - !!exponent);
   const unit = 1.000001 * 10 ** Math.max((exponent ?? 0) - decimals, -300);
   digits[sides.length - 2] = first((more) => {
     machine.asShown = (x) => asShown(x, more);

@@ -76,7 +76,11 @@ function begin(unpacked) {
   [PAGE, visit, chosen, mode] = [unpacked, null, null, "step"];
   graph = PAGE.wiring && new Graph(PAGE.wiring);
   byId("notices").replaceChildren(...PAGE.notices.map((notice) => html("p", {}, notice)));
-  byId("home").replaceChildren(...byId("home").textContent.split(/([ ();/−])/).flatMap(typeset));
+  byId("home").replaceChildren(
+    ...byId("home")
+      .textContent.split(/([ ();/−])/)
+      .flatMap(typeset),
+  );
   byId("legend").hidden = !PAGE.numbers;
   byId("legend-gradient").textContent = PAGE.derivative;
   byId("controls").hidden = byId("mode-inputs").hidden = !PAGE.live;

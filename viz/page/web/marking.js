@@ -1,6 +1,6 @@
 // Reading and marking entries, as questions/entries.py and marking.py do. A test compares them.
 
-const MOST_MIXED = 4;
+const MOST_MIXED = 4; // as in marking.py
 
 function plainEntry(typed, kind, patterns) {
   const rewritten = (text, rewrites) =>

@@ -11,7 +11,8 @@ function readAddress() {
   else if (fields.has("code")) state.tab = "python";
   for (const [name, value] of fields) {
     if (name.startsWith(NUMBER)) state.numbers[name.slice(NUMBER.length)] = value;
-    else if (["formula", "code", "start"].includes(name)) state[name] = value.replace(/\r\n?/g, "\n");
+    else if (["formula", "code", "start"].includes(name))
+      state[name] = value.replace(/\r\n?/g, "\n");
     else if (name === "view" && Object.hasOwn(DATA.views, value)) state.view = value;
     else if (name === "tab" && ["formula", "python"].includes(value)) state.tab = value;
   }
@@ -30,6 +31,7 @@ function addressOf({ formula, numbers, view, start, code, tab }) {
 
 // A choice from a menu is a step for Back, and so is a whole run of typing.
 class Address {
+  // Changes the address, and adds no step.
   amend(state) {
     this.pending = addressOf(state);
     if (!this.timer) this.flush();

@@ -47,7 +47,9 @@ class Downloads {
       const local = !this.address.includes("://");
       if (local && location.protocol === "file:")
         throw new Error("this site must be served, as by python -m http.server in its folder");
-      throw new Error(`${name} could not be fetched from ${local ? "this site" : new URL(this.address).host}`);
+      throw new Error(
+        `${name} could not be fetched from ${local ? "this site" : new URL(this.address).host}`,
+      );
     }
   }
 }

@@ -34,9 +34,14 @@ class Editor {
       CodeMirror.bracketMatching(),
       keymap.of([...CodeMirror.defaultKeymap, ...CodeMirror.historyKeymap]),
       EditorView.contentAttributes.of({ "aria-label": label, "aria-describedby": describedBy }),
-      EditorView.updateListener.of(({ docChanged }) => docChanged && !this.quiet && onedit(this.text)),
+      EditorView.updateListener.of(
+        ({ docChanged }) => docChanged && !this.quiet && onedit(this.text),
+      ),
     ];
-    this.view = new EditorView({ parent, state: EditorState.create({ extensions: this.extensions }) });
+    this.view = new EditorView({
+      parent,
+      state: EditorState.create({ extensions: this.extensions }),
+    });
   }
 
   get text() {

@@ -26,7 +26,11 @@ async function follow() {
 }
 
 function showCircuit(typed, { html: page, numbers, inputs, start }) {
-  shown = { ...typed, numbers: { ...numbers }, start: typed.view === "forward" ? start : typed.start };
+  shown = {
+    ...typed,
+    numbers: { ...numbers },
+    start: typed.view === "forward" ? start : typed.start,
+  };
   Object.assign(remembered, numbers);
   circuit.show(page, wantedStep);
   byId("start").replaceChildren(...inputs.map((name) => html("option", {}, name)));
@@ -47,6 +51,7 @@ function showProblem({ error, place } = {}) {
   byId("circuit").classList.remove("stale");
 }
 
+// The circuit's frame reports what the reader did in it.
 function circuitUsed({ numbers, entries }) {
   if (numbers) numbersChanged(numbers);
   if (entries) keep("entries", entries);
@@ -55,12 +60,12 @@ function circuitUsed({ numbers, entries }) {
 
 // The reader dragged an input, or took a step of descent. The circuit has followed by itself.
 function numbersChanged(numbers) {
-  const inStep = keyOf(shown) === keyOf(state);
+  const upToDate = keyOf(shown) === keyOf(state);
   for (const [name, number] of numbers) {
     remembered[name] = String(number);
     for (const each of [shown, state]) {
       if (Object.hasOwn(each.numbers, name)) each.numbers[name] = String(number);
-      else if (inStep || each === shown) each.formula = withNumber(each.formula, name, number);
+      else if (upToDate || each === shown) each.formula = withNumber(each.formula, name, number);
     }
   }
   formulaEditor.text = state.formula;

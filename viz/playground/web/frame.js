@@ -1,46 +1,48 @@
-// Runs in a result's frame: waits for a page, becomes it, and tells the playground what happens.
+// Runs in a result's frame: waits for a page, shows it, and reports to the playground what happens.
 
 (() => {
-  const tell = (news) => parent.postMessage(news, "*");
+  const report = (news) => parent.postMessage(news, "*");
   const scrubber = () => document.getElementById("scrubber");
   const step = () => (scrubber().value === scrubber().max ? Infinity : scrubber().valueAsNumber);
-  let coming; // the playground's message, until its page is drawn
+  let pending; // the playground's message, until its page is drawn
 
-  // A sandboxed frame has no storage. A quiz keeps its entries in this one, which we pass on.
-  function lendStorage(entries) {
+  // A sandboxed frame has no localStorage. This stand-in passes a quiz's entries to the playground.
+  function replaceStorage(entries) {
     const value = {
       getItem: (name) => entries[name] ?? null,
-      setItem: (name, text) => tell({ entries: Object.assign(entries, { [name]: text }) }),
+      setItem: (name, text) => report({ entries: Object.assign(entries, { [name]: text }) }),
       removeItem: (name) => value.setItem(name, undefined),
     };
     Object.defineProperty(window, "localStorage", { value });
   }
 
   function walkthroughReady() {
-    if (coming.step) {
-      scrubber().value = Math.min(coming.step, scrubber().max);
+    if (pending.step) {
+      scrubber().value = Math.min(pending.step, scrubber().max);
       scrubber().dispatchEvent(new Event("input"));
     }
-    coming = null;
-    tell({ shown: true, step: step() });
+    pending = null;
+    report({ shown: true, step: step() });
   }
 
-  function become({ page, entries }) {
-    if (entries) lendStorage(entries);
+  function writePage({ page, entries }) {
+    if (entries) replaceStorage(entries);
     document.open(); // this drops every listener, so ours are added after it
     addEventListener("message", receive);
     addEventListener("walkthroughready", walkthroughReady);
-    addEventListener("inputschanged", ({ detail }) => coming || tell({ numbers: detail }));
+    addEventListener("inputschanged", ({ detail }) => pending || report({ numbers: detail }));
     document.write(page);
     document.close();
-    if (!scrubber()) return tell({ shown: true });
-    new MutationObserver(() => coming || tell({ step: step() })).observe(scrubber(), { attributes: true });
+    if (!scrubber()) return report({ shown: true });
+    new MutationObserver(() => pending || report({ step: step() })).observe(scrubber(), {
+      attributes: true,
+    });
   }
 
   function receive({ source, data }) {
     if (source !== parent) return;
-    coming = data;
-    if (!scrubber()) return become(data);
+    pending = data;
+    if (!scrubber()) return writePage(data);
     const detail = new DOMParser().parseFromString(data.page, "text/html");
     dispatchEvent(new CustomEvent("walkthroughchange", { detail }));
   }

@@ -62,8 +62,8 @@ function* bytecodeIn(FS, folder) {
   }
 }
 
-// Starting is mostly compiling. The standard library is unpacked too, since Python compiles a
-// module twice when it finds it in a zip file, and cannot keep the result.
+// Starting is mostly compiling, so even the standard library is unpacked: Python compiles a module
+// twice when it finds it in a zip file, and cannot keep the result.
 async function start() {
   const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
     module("pyodide.mjs"),
@@ -75,13 +75,14 @@ async function start() {
     indexURL: "file:///",
     createPyodideModule,
     env: { PYTHONPATH: PACKAGES, NO_COLOR: "1" },
-    fsInit: async (FS) => install(FS, { ...(await library), ...(await bytecode), ...KEEP_BYTECODE }),
+    fsInit: async (FS) =>
+      install(FS, { ...(await library), ...(await bytecode), ...KEEP_BYTECODE }),
   });
   installPackages(pyodide, await packages);
   const session = pyodide.pyimport("gradwire.viz.playground.session").start();
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
-  pyodide.setStdin({ error: true });
+  pyodide.setStdin({ error: true }); // input() raises
   const compiled = (await bytecode) ? null : Object.fromEntries(bytecodeIn(pyodide.FS, PACKAGES));
   postMessage({ ready: true, bytecode: compiled });
   return { pyodide, session };

@@ -14,7 +14,7 @@ const pythons = {
   formula: new Python(downloads, showStatus),
   python: new Python(downloads, showStatus, byId("printed")),
 };
-circuit.onnews = circuitUsed;
+circuit.onreport = circuitUsed;
 const result = new Viewer(byId("result"), "The result");
 
 function say(tab, words = "") {
@@ -23,7 +23,8 @@ function say(tab, words = "") {
 
 function showStatus() {
   const { status, reason } = pythons[state.tab];
-  const loading = fetched < 1 ? `Fetching Python… ${Math.floor(100 * fetched)}%` : "Starting Python…";
+  const loading =
+    fetched < 1 ? `Fetching Python… ${Math.floor(100 * fetched)}%` : "Starting Python…";
   const works = state.tab === "formula" ? " The first example still works." : "";
   const words = {
     off: loading,
@@ -33,7 +34,8 @@ function showStatus() {
     failed: `Python is not running: ${reason}.${works}`,
   };
   document.body.dataset.status = status;
-  if (byId("status").textContent !== (words[status] ?? "")) byId("status").textContent = words[status] ?? "";
+  const said = words[status] ?? "";
+  if (byId("status").textContent !== said) byId("status").textContent = said; // it is read aloud
   byId("progress").hidden = status !== "loading" && status !== "installing";
   if (status === "loading" && fetched < 1) byId("progress").value = fetched;
   else byId("progress").removeAttribute("value");
@@ -45,13 +47,25 @@ function showStatus() {
     slowTimer = setTimeout(() => (byId("abandon").hidden = false), SLOW);
 }
 
-const formulaEditor = new Editor(byId("formula"), "Formula", "formula-problem", formulaEditing(), formulaEdited);
+const formulaEditor = new Editor(
+  byId("formula"),
+  "Formula",
+  "formula-problem",
+  formulaEditing(),
+  formulaEdited,
+);
 const runKey = () => Boolean(runCode("run"));
-const codeEditor = new Editor(byId("code"), "Python code", "keys", pythonEditing(runKey), (code) => {
-  state.code = code;
-  address.edit(state);
-  showChoices();
-});
+const codeEditor = new Editor(
+  byId("code"),
+  "Python code",
+  "keys",
+  pythonEditing(runKey),
+  (code) => {
+    state.code = code;
+    address.edit(state);
+    showChoices();
+  },
+);
 
 function showChoices() {
   for (const tab of ["formula", "python"]) {
@@ -82,6 +96,7 @@ function showState(step = 0) {
   const [python, viewer] = [pythons[state.tab], state.tab === "formula" ? circuit : result];
   if (state.tab === "formula") follow();
   viewer.prepare();
+  if (python.status === "off") downloads.start();
   viewer.drawn.then(() => python.status === "off" && python.start()); // the picture comes first
   showStatus();
 }
@@ -146,7 +161,8 @@ for (const [view, label] of Object.entries(DATA.views)) {
   byId("views").lastChild.onclick = () => choose({ view });
 }
 byId("examples").append(...DATA.examples.map(({ title }) => html("option", {}, title)));
-byId("examples").onchange = ({ target }) => choose({ start: "", ...DATA.examples[target.selectedIndex - 1] });
+byId("examples").onchange = ({ target }) =>
+  choose({ start: "", ...DATA.examples[target.selectedIndex - 1] });
 byId("start").onchange = ({ target }) => choose({ start: target.value });
 addEventListener("beforeunload", () => address.flush());
 addEventListener("popstate", () => {

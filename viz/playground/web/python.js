@@ -7,7 +7,7 @@ class Python {
   constructor(downloads, onchange, log = html("pre")) {
     Object.assign(this, { downloads, onchange, log, status: "off", waiting: [] });
     addEventListener("message", ({ source, data }) => {
-      if (source && source === this.frame?.contentWindow) this.hear(data);
+      if (source && source === this.frame?.contentWindow) this.receive(data);
     });
   }
 
@@ -17,7 +17,7 @@ class Python {
     this.frame = html("iframe", { sandbox: "allow-scripts", srcdoc: DATA.sandbox, hidden: "" });
     this.frame.onload = () => this.send(DATA.worker);
     document.body.append(this.frame);
-    this.become("loading");
+    this.setStatus("loading");
   }
 
   // Gives the reply, or null if Python was stopped or failed first.
@@ -36,7 +36,7 @@ class Python {
     this.used = false;
     this.frame = null;
     for (const { resolve } of this.waiting.splice(0)) resolve(null);
-    this.become(status);
+    this.setStatus(status);
   }
 
   fail(reason) {
@@ -44,7 +44,7 @@ class Python {
     this.stop("failed");
   }
 
-  become(status) {
+  setStatus(status) {
     this.status = status;
     this.onchange();
   }
@@ -55,10 +55,10 @@ class Python {
 
   next() {
     if (this.waiting.length) this.send({ request: this.waiting[0].request });
-    this.become(this.waiting.length ? "busy" : "idle");
+    this.setStatus(this.waiting.length ? "busy" : "idle");
   }
 
-  async hand(file, ticket) {
+  async sendFile(file, ticket) {
     const { frame } = this;
     const coming = file === "bytecode" ? recallBytecode() : this.downloads.get(file);
     const found = await coming.then(
@@ -77,13 +77,13 @@ class Python {
     this.scrolling = requestAnimationFrame(() => (this.log.scrollTop = this.log.scrollHeight));
   }
 
-  hear({ wants, ticket, printed, installing, ready, bytecode, reply, broken }) {
+  receive({ wants, ticket, printed, installing, ready, bytecode, reply, broken }) {
     if (bytecode && this.status === "loading") keepBytecode(bytecode); // no one's code has run yet
-    if (wants) this.hand(wants, ticket);
+    if (wants) this.sendFile(wants, ticket);
     if (printed) this.print(String(printed));
     if (installing) {
       this.log.replaceChildren(); // the code starts again, once it has the package
-      this.become("installing");
+      this.setStatus("installing");
     }
     if (reply) this.waiting.shift()?.resolve(reply);
     if (reply || ready) this.next();

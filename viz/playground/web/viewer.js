@@ -2,25 +2,33 @@
 // within its frame. Any other page gets a frame that was loaded ahead of need, and is seen only
 // once it is drawn, so nothing flickers.
 
-const PATIENCE = 5000; // ms, for a page that never says that it is drawn
+const DRAW_TIMEOUT = 5000; // ms, for a page that never says that it is drawn
 
 class Viewer {
-  // `onnews`, if it is set, is called when the reader changes the `step`, the `numbers` of the
+  // `onreport`, if it is set, is called when the reader changes the `step`, the `numbers` of the
   // inputs, or the `entries` of a quiz. A quiz starts from the `entries` that are given here.
   // Without `sharesFrames`, each page has a frame of its own.
   constructor(holder, title, { entries, sharesFrames } = {}) {
-    Object.assign(this, { holder, title, entries, sharesFrames, step: 0, drawn: Promise.resolve() });
+    Object.assign(this, {
+      holder,
+      title,
+      entries,
+      sharesFrames,
+      step: 0,
+      drawn: Promise.resolve(),
+    });
     addEventListener("message", ({ source, data }) => {
       if (!source) return;
-      if (source === this.coming?.source && data.shown) this.coming.resolve();
+      if (source === this.drawing?.source && data.shown) this.drawing.resolve();
       else if (source !== this.frame?.contentWindow) return;
       if (typeof data.step === "number") this.step = data.step;
       if (data.numbers) this.page = null; // the frame no longer shows what it was sent
       if (data.entries) this.entries = data.entries;
-      this.onnews?.(data);
+      this.onreport?.(data);
     });
   }
 
+  // Loads the spare frame, for the next page.
   prepare() {
     return (this.spare ??= new Promise((resolve) => {
       const sandbox = "allow-scripts allow-downloads";
@@ -45,9 +53,9 @@ class Viewer {
     this.isWalkthrough = isWalkthrough;
     if (!stays) this.spare = null;
     await new Promise((resolve) => {
-      this.coming = { source: frame.contentWindow, resolve };
+      this.drawing = { source: frame.contentWindow, resolve };
       frame.contentWindow.postMessage({ page, step, entries: this.entries }, "*");
-      setTimeout(resolve, PATIENCE);
+      setTimeout(resolve, DRAW_TIMEOUT);
     });
     if (stays) return;
     this.replaceFrame(frame);
@@ -58,7 +66,7 @@ class Viewer {
 
   replaceFrame(frame) {
     this.frame?.remove();
-    Object.assign(this, { frame, coming: null });
+    Object.assign(this, { frame, drawing: null });
   }
 
   clear() {
