@@ -1,11 +1,14 @@
 """Explanations, paths, mistakes, exercises and the command line."""
 
+import csv
 import os
 import random
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
+import micrograd.engine
 import numpy as np
 import sympy
 from harness import against_best, alone
@@ -138,13 +141,39 @@ def command_rows():
             subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
 
         formula = [NEURON, *(f"{name}={number}" for name, number in INPUTS.items())]
-        for words in ["--help"], ["explain", *formula], ["draw", *formula], ["demo"]:
+        Path(folder, "class.csv").write_text("name,exercise,f\nAda,1,0.73\n")
+        for words in (
+            ["--help"],
+            ["draw", *formula],
+            ["explain", *formula],
+            ["walkthrough", *formula],
+            ["worksheet", *formula],
+            ["grade", "worksheet-key.csv", "class.csv"],
+            ["mistakes", *formula],
+            ["check", micrograd.engine.__file__],
+            ["playground"],
+            ["demo"],
+        ):
             yield against_best(
                 f"`gradwire {words[0]}`, start to exit",
                 lambda words=words: run("-m", "gradwire.viz.cli", *words),
                 {"`import numpy` alone": lambda: run("-c", "import numpy")},
                 rounds=5,
             )
+
+
+def grading_row(count):
+    """Each student has an exercise of their own, and gets three blanks in ten wrong."""
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as folder:
+        key = viz.worksheet(viz.exercises(count, seed=1, size=6)).save(Path(folder, "key.csv"))
+        lines = ["student,exercise,blank,entry"]
+        for row in csv.DictReader(key.read_text("utf-8-sig").splitlines()):
+            entry = row["answer"] if rng.random() < 0.7 else rng.randint(-50, 50)
+            lines.append(f"student {row['number']},{row['exercise']},{row['blank']},{entry}")
+        entries = Path(folder, "class.csv")
+        entries.write_text("\n".join(lines), "utf-8")
+        return alone(f"grade {count} students", lambda: str(viz.grade(key, entries)), rounds=2)
 
 
 def rows():
@@ -178,4 +207,5 @@ def rows():
         root = forks(count)
         yield alone(f"paths, 2^{count} of them", lambda root=root: str(viz.paths(root, "x")))
     yield alone("30 different exercises", lambda: viz.exercises(30, seed=1))
+    yield grading_row(200)
     yield from command_rows()

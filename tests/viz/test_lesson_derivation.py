@@ -155,3 +155,12 @@ def test_a_shorter_formula_brings_in_no_new_denominator():
     text = viz.explain(viz.formula(norm, numbers=False), detail="names").text
     assert "1/√(v + eps)" in text
     assert "/(a − m)" not in text and "(m − a))" not in text
+
+
+def test_shapes_go_by_the_names_of_their_sizes():
+    N, D, M = 5, 3, 4
+    X, W, b = Tensor(np.ones((N, D))), Tensor(np.ones((D, M))), Tensor(np.ones(M))
+    text = " ".join(viz.explain((X @ W + b).sum(), numbers=False).text.split())
+    for words in "(D×N)(N×M) → D×M", "from M to N×M", "length M", "repeat(1, N×M)":
+        assert words in text
+    assert not {*"345"} & {*text}

@@ -297,3 +297,14 @@ def test_looking_for_names_runs_none_of_the_users_code():
 
     touchy, model = [Touchy()], Model(ag.Value(1.0))
     assert attribute_names()[id(model.bias)] == "bias" and names_in({"touchy": touchy}) == {}
+
+
+def test_calls_are_numbered_in_the_order_in_which_they_ran():
+    def square(x):
+        return x * x
+
+    with viz.record():
+        first, second = square(ag.Value(2.0)), square(ag.Value(3.0))
+        y = second + first
+    trace = viz.trace(y)
+    assert [trace.path(trace[x].group) for x in ("first", "second")] == ["square#1", "square#2"]

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ...autograd import Node
+from ...autograd.scope import recording
 from ..traces.numbers import constant
 from .examination import Examination
+from .subject import OPERATORS, Subject
 from .trials import agree
 
 _DEEP = 3_000  # gates in a row: more than Python's usual limit on recursion
@@ -48,5 +50,17 @@ def remarks(exam: Examination) -> Iterator[str]:
                 f"A second backward() takes a gradient from {constant(trial.right['a'].grad)} to "
                 f"{constant(second)}, where gradwire doubles it. Make a new graph for each pass."
             )
-    if isinstance(exam.chain(_DEEP).error, RecursionError):
+    if _recurses(subject, trial.rows[0][1]):
         yield f"It recurses, so a chain of {_DEEP:,} gates raises RecursionError."
+
+
+def _recurses(subject: Subject, op: str) -> bool:
+    try:
+        with recording():
+            node = one = subject.kind(1.0)
+            for _ in range(_DEEP):
+                node = OPERATORS[op][1](node, one)
+            subject.backward(node)
+    except (Exception, SystemExit) as error:
+        return isinstance(error, RecursionError)
+    return False

@@ -77,4 +77,4 @@ def run(options: Namespace) -> None:
 def _set_aside(table: Path) -> Path:
     """Copy class-key.csv to class-key-1.csv, or to the first such name that is free."""
     names = (table.with_stem(f"{table.stem}-{number}") for number in itertools.count(1))
-    return shutil.copy2(table, next(name for name in names if not name.exists()))
+    return Path(shutil.copy2(table, next(name for name in names if not name.exists())))

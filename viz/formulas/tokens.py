@@ -86,9 +86,8 @@ def tokenize(text: str) -> list[Token]:
         if kind == "name" and re.fullmatch(r"sqrt\[\d+\]", match[kind]):
             raise FormulaError("write an n-th root as x^(1/n)", Token(kind, "", place=match.span()))
         if kind != "space":
-            tokens.append(
-                Token(kind, _SAME.get(match[kind], match[kind]), spaced, match.span(kind))
-            )
+            word = _SAME.get(match[kind], match[kind])
+            tokens.append(Token(kind, word, spaced, match.span(kind)))
         spaced = kind == "space"
     return tokens
 

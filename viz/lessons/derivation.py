@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -86,7 +86,7 @@ class Derivation:
             elif 1 < len(shares) <= lines.MAX_LINES:
                 terms = [self.names.share(b) if x is None else x for b, x in zip(branches, shares)]
                 plain = added([*map(self.names.share, branches)])
-                self._settle(slot, added(terms), plain)
+                self._keep(slot, added(terms), plain)
 
     def _go_forward(self, circuit: Circuit) -> None:
         for wire in circuit.wires:
@@ -96,12 +96,11 @@ class Derivation:
             if gate is None or wire.traced is circuit.forward_from:
                 self.formulas[slot] = float(wire.gradient)
             elif gate.traced is not None and not lines.on_arrays(gate):
-                links = [
-                    (b.wire, self._local(b)) for b in gate.inputs if b.wire.gradient is not None
-                ]
+                moving = [branch for branch in gate.inputs if branch.wire.gradient is not None]
+                links = [(branch.wire, self._local(branch)) for branch in moving]
                 plain = added([call(MUL, self.names.gradient(x), local) for x, local in links])
                 whole = substituted(plain, {self.names.gradient(x): self._of(x) for x, _ in links})
-                self._settle(slot, whole, plain)
+                self._keep(slot, whole, plain)
 
     def _of(self, wire: Wire) -> Term:
         """Its gradient's formula, unless that is only the sum of its branches by name."""
@@ -126,7 +125,7 @@ class Derivation:
             if branch.local is None:
                 return None
             local = self._local(branch)
-            return self._settle(slot, call(MUL, formula, local), call(MUL, upstream, local))
+            return self._keep(slot, call(MUL, formula, local), call(MUL, upstream, local))
         share = matrices.share_of(branch, self.names)
         if share is None:
             return None
@@ -134,10 +133,10 @@ class Derivation:
         whole = substituted(plain, {upstream: formula})
         if share.key is not None:
             whole = self._scattered(whole, branch, share.key)
-            return None if whole is None else self._settle(slot, whole, None)
+            return None if whole is None else self._keep(slot, whole, None)
         # A teacher writes dW = Xᵀ · dY, and puts in what dY is only where that makes it shorter.
         familiar = is_tensor(gate.output) and gate.traced.name
-        return self._settle(slot, whole, plain, 0 if familiar else LONGEST)
+        return self._keep(slot, whole, plain, 0 if familiar else LONGEST)
 
     def _scattered(self, part: Term, branch: Branch, key: Any) -> Term | None:
         """The gradient of p[k] as one of all of p: one-hot(k) times the same formula in p."""
@@ -164,7 +163,7 @@ class Derivation:
         whole = substituted(rest, {marker: read.operands[0]})
         return call(ELEMENTWISE, matrices.fixed(name, mask), whole)
 
-    def _settle(
+    def _keep(
         self, slot: NumberSlot, whole: Term, plain: Term | None, longest: int = LONGEST
     ) -> Term | None:
         """Keeps `whole` if it simplifies to something short, and else `plain`."""
@@ -231,11 +230,29 @@ def symbolic(line: Equation, derivation: Derivation) -> Equation:
             sides, sign = [sides[0].operands[0]], "="
         same = [_letters(side) == _letters(formula) for side in sides[1:]]
         sides = [*sides[: same.index(True) + 2]] if any(same) else [*sides, formula]
+    sides = [_with_named_sizes(side, derivation.names.sizes) for side in sides]
     sides = [next(group) for _, group in groupby(sides, lambda side: filled(pieces(side)))]
     unknown = len(sides) == 1 and line.role in ("local", "chain", "sum")
     given = result == NumberSlot("gradient", derivation.names.output)
     note = f"{line.note}   no formula".strip() if unknown and not given else line.note
     return replace(line, sides=tuple(sides), sign=sign, note=note)
+
+
+def _with_named_sizes(term: Term, sizes: Mapping[int, str]) -> Term:
+    """repeat(dL, 5×3) as repeat(dL, N×M)."""
+    if type(term) is not Call or not sizes:
+        return term
+    settings = term.settings
+    if (
+        settings
+        and settings.shown
+        and (term.operation.repeats or term.operation is matrices.RESHAPE)
+    ):
+        called = {str(size): name for size, name in sizes.items()}
+        shape = "×".join(called.get(size, size) for size in settings.shown[0].split("×"))
+        settings = replace(settings, shown=(shape,))
+    operands = tuple([_with_named_sizes(x, sizes) for x in term.operands])
+    return Call(term.operation, operands, settings)
 
 
 def _letters(term: Term) -> Any:

@@ -54,7 +54,7 @@ def rule_of(branch: Branch, names: Names) -> Term | None:
 
 def given(wire: Wire, names: Names) -> Equation:
     """x = −2"""
-    slot, note = NumberSlot("value", wire), matrices.size_of(wire)
+    slot, note = NumberSlot("value", wire), matrices.size_of(wire, names)
     if wire.traced is not None and not wire.traced.requires_grad and not note:
         note = "data"
     return Equation("value", slot, (names.value(wire), slot), note, given=wire.gate is None)
@@ -66,7 +66,7 @@ def value(wire: Wire, names: Names) -> Equation:
     assert gate is not None and gate.traced is not None
     symbolic = operation(gate, names.operands(gate))
     if on_arrays(gate):
-        note = matrices.forward_shapes(wire.traced or gate.traced)
+        note = matrices.forward_shapes(wire.traced or gate.traced, names)
         return Equation("value", result, (names.value(wire), symbolic, result), note)
     return Equation("value", result, (names.value(wire), symbolic, with_numbers(symbolic), result))
 
@@ -94,7 +94,7 @@ def chain_rule(branch: Branch, names: Names) -> list[Equation]:
     """The local derivative, and then ∂f/∂x = ∂f/∂q · ∂q/∂x = −4 · 1 = −4."""
     gate, result, name = branch.gate, NumberSlot("share", branch), names.share(branch)
     if branch.local is None or len(gate.outputs) > 1:
-        return [Equation("chain", result, (name, result), matrices.size_of(branch.wire))]
+        return [Equation("chain", result, (name, result), matrices.size_of(branch.wire, names))]
     if gate.output is names.output and not names.from_upstream:  # the two are one number here
         return [Equation("chain", result, (name, *_worked_out(branch, names, result)))]
     product = call(MUL, names.gradient(gate.output), names.local(branch))
@@ -110,7 +110,9 @@ def fork(wire: Wire, names: Names) -> Equation:
     known = all(branch.share is not None for branch in branches)
     if known and np.ndim(wire.value) == 0 and len(branches) <= MAX_LINES:
         sides.append(with_numbers(shares))
-    return Equation("sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire))
+    return Equation(
+        "sum", result, (names.gradient(wire), *sides, result), matrices.size_of(wire, names)
+    )
 
 
 def carrying(branches: Sequence[Branch]) -> list[Branch]:
@@ -132,7 +134,7 @@ def _sends_unseen(gate: CircuitGate) -> bool:
 def gradient(wire: Wire, names: Names) -> Equation:
     """∂f/∂x = −4"""
     slot = NumberSlot("gradient", wire)
-    return Equation("sum", slot, (names.gradient(wire), slot), matrices.size_of(wire))
+    return Equation("sum", slot, (names.gradient(wire), slot), matrices.size_of(wire, names))
 
 
 def gathered(wire: Wire, names: Names) -> Equation:

@@ -46,7 +46,7 @@ class ArraySymbol(Methods, Operators):
     `product` has the shapes of the last matrix product on the way, if there was one.
     """
 
-    def __init__(self, term: Term, array: Any, product: str = "") -> None:
+    def __init__(self, term: Term, array: Any, product: tuple[Shape, ...] = ()) -> None:
         array = np.broadcast_to(1.0, array.shape) if isinstance(array, Summary) else array
         self.term, self._array, self.product = term, np.asarray(array), product
 
@@ -58,7 +58,7 @@ class ArraySymbol(Methods, Operators):
             return self
         shapes = [np.shape(x) for x in (*arrays, output)]
         product = max(x.product for x in symbols)
-        product = _shapes(operation, shapes) if operation.matrix_product else product
+        product = tuple(shapes) if operation.matrix_product else product
         term = array_term(operation, [x.term for x in symbols], shapes, params)
         return ArraySymbol(term, output, product)
 
@@ -199,19 +199,23 @@ def share_of(branch: Branch, names: Names) -> Share | None:
     operands = [ArraySymbol(*pair) for pair in zip(names.operands(gate), wire.seen)]
     upstream = ArraySymbol(names.gradient(gate.output), gate.output.gradient)
     output = ArraySymbol(names.value(gate.output), wire.value)
+    own = _size(shape, names)
     try:
         sent = sent_back(wire.gate, branch.index, upstream, operands, output, wire.params)
         if isinstance(sent, Patches):
             part = _symbol(sent.parts[0])
-            note = f"{_size(part.shape)} into {_size(shape)}"
+            note = f"{_size(part.shape, names)} into {own}"
             return Share(textbook(part.term), note, sent.keys[0])
         repeated = _symbol(sent)
         share = unbroadcast(repeated, shape)
     except Exception:  # it worked in the real pass, so only the symbols can be at fault
         return None
-    note = share.product or (_size(repeated.shape) if repeated.ndim else "")
-    if note and not note.endswith(f" {_size(shape)}") and note != _size(shape):
-        note += f" → {_size(shape)}"
+    if share.product:
+        note = _shapes(MATMUL, share.product, names)
+    else:
+        note = _size(repeated.shape, names) if repeated.ndim else ""
+    if note and not note.endswith(f" {own}") and note != own:
+        note += f" → {own}"
     return Share(textbook(share.term), _alone(note))
 
 
@@ -219,7 +223,7 @@ def rule(branch: Branch, names: Names) -> Equation:
     """dW = dD · Xᵀ   (5×3)(3×10) → 5×10"""
     result, name, share = NumberSlot("share", branch), names.share(branch), share_of(branch, names)
     if share is None:
-        return Equation("chain", result, (name, result), size_of(branch.wire))
+        return Equation("chain", result, (name, result), size_of(branch.wire, names))
     term = tidied(share.term, branch)
     if share.key is not None:
         part = Call(INDEX, (name,), Settings((key_text(share.key),), {"key": share.key}))
@@ -272,33 +276,33 @@ def broadcasts(branches: Sequence[Branch], names: Names) -> list[Term]:
         elif not (wire.gate.elementwise or wire.gate.repeats):
             continue
         if len(full) >= len(shape) and (axes := broadcast_axes(shape, full)):
-            how = f" was broadcast from {_size(shape)} to {_size(full)}"
+            how = f" was broadcast from {_size(shape, names)} to {_size(full, names)}"
             words += [" ", names.value(branch.wire), how]
             words.append(f", so its gradient is summed over {_axes(axes)}.")
     return words
 
 
-def forward_shapes(wire: TracedWire) -> str:
+def forward_shapes(wire: TracedWire, names: Names) -> str:
     assert wire.gate is not None
-    return _shapes(wire.gate, shapes_of(wire))
+    return _shapes(wire.gate, shapes_of(wire), names)
 
 
-def size_of(wire: Wire) -> str:
+def size_of(wire: Wire, names: Names) -> str:
     """The shape of a tensor, the count of a bundle, and nothing for a scalar."""
     if wire.count > 1:
         return f"{wire.count:,} {'parameters' if wire.trained else 'wires'}"
     if type(wire.value) is float or not np.ndim(wire.value):
         return ""
-    return _alone(_size(np.shape(wire.value)))
+    return _alone(_size(np.shape(wire.value), names))
 
 
 def _alone(note: str) -> str:
     """A bare 3 at the end of a line would read as one more number."""
-    return f"length {note}" if note.isdigit() else note
+    return f"length {note}" if note.replace("_", "").isalnum() and note != "scalar" else note
 
 
-def _shapes(operation: Operation, shapes: Sequence[Shape]) -> str:
-    sizes, after = [_size(shape) for shape in shapes[:-1] if shape], _size(shapes[-1])
+def _shapes(operation: Operation, shapes: Sequence[Shape], names: Names) -> str:
+    sizes, after = [_size(x, names) for x in shapes[:-1] if x], _size(shapes[-1], names)
     if operation.matrix_product and len(sizes) == 2:
         return f"({sizes[0]})({sizes[1]}) → {after}"
     if not sizes and not shapes[-1]:
@@ -306,8 +310,8 @@ def _shapes(operation: Operation, shapes: Sequence[Shape]) -> str:
     return _alone(after) if set(sizes) <= {after} else f"{', '.join(sizes[:4])} → {after}"
 
 
-def _size(shape: Shape) -> str:
-    return numbers.shape(shape) or "scalar"
+def _size(shape: Shape, names: Names | None = None) -> str:
+    return numbers.shape(shape, names.sizes if names else {}) or "scalar"
 
 
 def _axes(axes: tuple[int, ...]) -> str:

@@ -54,7 +54,7 @@ class Equation(Printed):
             return digits
         if self.given and float(f"{result:.7g}") == result:
             return [_first(precision, lambda more: _read(result, more) == result)] * len(digits)
-        if type(worked) is Call and self.sides[-1] == self.result:
+        if type(worked) is Call and self.sides[-1:] == (self.result,):
             wanted, unit = _read(result, precision), _last_place(result, precision)
             digits[-2] = _first(
                 precision, lambda more: not abs(_from_shown(worked, more) - wanted) > unit

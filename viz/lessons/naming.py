@@ -15,13 +15,12 @@ from ..circuit.circuit import Box, Branch, Circuit, CircuitGate, Wire
 from ..layout.picture import printable
 from ..traces import escapes
 from ..traces.catalog import ANY, ATOM, SUM
-from ..traces.numbers import size
+from ..traces.numbers import LOWERED, size
 from ..traces.summary import Summary
 from ..traces.tex import Tex
 from .spelling import key, natural
 from .symbols import Name, NumberSlot, Term
 
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _OPERATOR = re.compile(r"[-−+*·×^/]|^\d+\.\D")  # PyTorch's 2.weight would read as a product
 _HAS_PARTS = re.compile(r"^\d|[-−+*·×^/ ]")
 Copied = TypeVar("Copied")
@@ -136,7 +135,7 @@ def fresh(letters: str, taken: Iterable[str]) -> Iterator[str]:
     letter = next((letter for letter in letters if letter not in numbered), letters[0])
     for number in itertools.count(1):
         if f"{letter}{number}" not in keys:
-            yield letter + str(number).translate(_LOWERED)
+            yield letter + str(number).translate(LOWERED)
 
 
 def inputs_of(circuit: Circuit) -> list[Wire]:
@@ -178,6 +177,7 @@ class Names:
 
     def __init__(self, circuit: Circuit) -> None:
         self.called, self.output = _distinct_names(circuit), circuit.output
+        self.sizes = circuit.size_names  # as in {784: "D"}
         self._values = {
             w: name_for(name, NumberSlot("value", w)) for w, name in self.called.items()
         }

@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from ..circuit.inscriptions import RAISED
 from ..layout.picture import printable
 from ..traces import catalog, escapes
 from ..traces.catalog import ANY, ATOM, Form
-from ..traces.numbers import constant
+from ..traces.numbers import RAISED, constant
 from ..traces.operations import MUL, NEG, POWER, SUM, Operation, named
 from .symbols import Call, Name, NumberSlot, Term, Worked
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from ...autograd.plumbing.masked import Masked, through
 from ...autograd.tensors.indexing import Patches
 from ...autograd.tensors.shapes import unbroadcast
 from ..readers.reading import Reading
+from ..traces.numbers import size
 from ..traces.operations import DOT, Operation, StagePart
 from ..traces.summary import total
 from ..traces.tex import Tex
@@ -87,11 +89,10 @@ def _stage(
     readings: dict[Any, list[tuple[TracedWire, int]]] = defaultdict(list)
     for gate in gates:
         for index, (operand, seen) in enumerate(zip(gate.inputs, gate.seen)):
-            if operand not in members and (operand in kept or np.size(seen) != 1):
+            if operand not in members and (operand in kept or size(seen) != 1):
                 # A leaf's `.data` may have changed between two readings.
-                readings[operand or id(seen), repr(seen) if type(seen) is float else ""].append(
-                    (gate, index)
-                )
+                number = repr(seen) if type(seen) is float else ""
+                readings[operand or id(seen), number].append((gate, index))
     first = [found[0] for found in readings.values()]
     inputs = tuple([gate.inputs[index] for gate, index in first])
     port = {reading: at for at, found in enumerate(readings.values()) for reading in found}
@@ -99,14 +100,17 @@ def _stage(
 
     def source(gate: TracedWire, index: int) -> int | float:
         at = place.get(gate.inputs[index], port.get((gate, index)))  # pyright: ignore
-        return np.asarray(gate.seen[index], float).item() if at is None else at
+        if at is not None:
+            return at
+        seen = gate.seen[index]
+        return seen if type(seen) is float else np.asarray(seen, float).item()
 
     parts = [
         StagePart(x.gate, tuple([source(x, i) for i in range(len(x.seen))]), x.params, shapes_of(x))
         for x in gates
         if x.gate
     ]
-    scalar = not any(x.is_array or any(shape for shape in shapes_of(x)) for x in gates)
+    scalar = not any(x.is_array for x in gates) and not any(any(x.shapes) for x in parts)
     slopes = _slopes(gates, port, len(inputs)) if scalar else []
     shares = [total([gate.share(i) for gate, i in found]) for found in readings.values()]
     if repeats:  # the shares of a gate that is in two stages are those of both together
@@ -125,7 +129,7 @@ def _stage(
 def _times(local: float | None, upstream: float | None, together: float | None) -> float | None:
     if local is None or upstream is None or together is None:
         return None
-    unreached = not (local and upstream) and together == together  # 0 · inf did not happen
+    unreached = not (local and upstream) and not math.isnan(together)  # 0 · inf did not happen
     return 0.0 if unreached else local * upstream
 
 
@@ -217,9 +221,8 @@ class ScalarStage(_ComposedRule, Gate):
                     return type(part.operands[other]) is float
 
                 seen = _operands(part, known)
-                if share := through(
-                    part.operation.rule, port, seen, known[at], found[at], constant
-                ):
+                share = through(part.operation.rule, port, seen, known[at], found[at], constant)
+                if share:
                     found[source] = found[source] + share if source in found else share
             self._last = tuple(operands), found
         return found[index].gradient if index in found else 0.0

@@ -132,7 +132,7 @@ def _seed(output: Wire, names: Names) -> Step:
         start = "The pass starts from a given upstream gradient: that of some loss "
         words = (start, name_for(names.top), " further on, with respect to ", name, ".")
     then = " From here back, each gate passes on its upstream gradient times its local derivative."
-    line = Equation("chain", slot, (names.gradient(output), slot), matrices.size_of(output))
+    line = Equation("chain", slot, (names.gradient(output), slot), matrices.size_of(output, names))
     return Step(
         "seed",
         Sentence(("Start at the output",)),

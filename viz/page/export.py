@@ -180,16 +180,19 @@ class _Export:
             {
                 "wire": at[wire],
                 "name": printable(wire.name),
-                "gradient": None
-                if wire.gradient is None
-                else self.cell(NumberSlot("gradient", wire)),
+                "gradient": self.gradient_cell(wire),
                 "shapes": shapes.get(wire, []),
             }
             for wire in wires
         ]
 
+    def gradient_cell(self, wire: Wire) -> int | None:
+        return None if wire.gradient is None else self.cell(NumberSlot("gradient", wire))
+
     def wires(self) -> list[dict[str, Any]]:
         """Which wires of the graph each one stands for, and for the paths, where it leads."""
+        if not self.wired:
+            return []
         at = {wire: index for index, wire in enumerate(self.circuit.wires)}
         return [
             {
@@ -203,5 +206,4 @@ class _Export:
                 ],
             }
             for wire in self.circuit.wires
-            if self.wired
         ]

@@ -11,14 +11,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from typing import Any, NamedTuple
 
 from ..circuit.circuit import Circuit, CircuitGate, Wire
 from ..circuit.folds import BEYOND
 from ..layout.folding import Groups, fit
 from ..lessons.model import Sentence, Step
-from ..lessons.naming import copied, named
+from ..lessons.naming import copied, fresh, named
 from ..lessons.steps import steps_of
 from ..lessons.storyboard import Storyboard
 from ..traces.trace import Trace, TracedWire
@@ -30,9 +29,7 @@ MOST_TANGLED = 100  # branches; with more, closing the innermost groups is not e
 MOST_DRAWN = 60_000  # shapes in all the views of one page
 MOST_SHADED = 8  # views of tensors at one depth; more show ranges in place of heat maps
 MOST_TERMS = 300  # operands of one gate that can still be drawn apart
-SQUEEZE = 1.3
-
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+SQUEEZE = 1.3  # how much longer a name may be than the one that a view was laid out for
 
 
 def first_circuit(trace: Trace, open: Groups, close: Groups) -> Circuit:
@@ -165,11 +162,11 @@ class Views:
     def _named(self, circuit: Circuit, called: Mapping[Any, str], depth: int) -> Circuit:
         """A wire keeps the name that it has outside. New names take a letter for each depth."""
         letter = self._letters[(depth - 1) % len(self._letters)]
-        fresh = (letter + str(number).translate(_LOWERED) for number in count(1))
+        invented = fresh(letter, ())
         circuit = copied(circuit)
         for wire in circuit.wires:
             made = wire.gate or (wire.members and wire.members[0].gate)
-            wire.name = _kept_name(wire, called) or (next(fresh) if made else "")
+            wire.name = _kept_name(wire, called) or (next(invented) if made else "")
         return named(circuit)
 
     @cached_property
@@ -200,15 +197,13 @@ def _without(outside: CircuitGate, steps: Sequence[Step]) -> list[Step]:
     if back is None:
         return kept
     words = "The backward pass has come through the rest of the circuit, and now enters this part."
+    arrives = replace(
+        back,
+        kind="seed",
+        title=Sentence(("The gradient arrives",)),
+        sentences=(Sentence((words,)),),
+    )
     return [
-        replace(
-            back,
-            kind="seed",
-            title=Sentence(("The gradient arrives",)),
-            sentences=(Sentence((words,)),),
-            reveals=(*step.reveals, *back.reveals),
-        )
-        if step.kind == "seed"
-        else step
+        replace(arrives, reveals=(*step.reveals, *back.reveals)) if step.kind == "seed" else step
         for step in kept
     ]

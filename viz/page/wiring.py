@@ -31,11 +31,7 @@ def why_unwired(trace: Trace) -> str:
         if (gate := wire.gate) is None:
             continue
         for operand, seen in zip(wire.inputs, wire.seen):
-            if (
-                operand is not None
-                and operand.value != seen
-                and spelt(operand.value) != spelt(seen)
-            ):
+            if operand is not None and not _is_same(operand.value, seen):
                 return "a .data was changed in the middle of the forward pass"
         if not runs_in_browser(gate) and not wire.cut:
             needed = (at for at, x in enumerate(wire.inputs) if x and x.gradient is not None)
@@ -89,9 +85,8 @@ class Wiring:
             key = gate.rule, roles
         else:
             differs = f"the gate “{gate.name}” gave another value than gradwire's would"
-            self.why_fixed = self.why_fixed or (
-                differs if runs_in_browser(gate) else _unknown(gate)
-            )
+            reason = differs if runs_in_browser(gate) else _unknown(gate)
+            self.why_fixed = self.why_fixed or reason
             self._spelt.append(_as_it_was(wire, roles))
             return len(self._spelt) - 1
         if key not in self._rules:
@@ -101,22 +96,13 @@ class Wiring:
 
     def _near_zero(self) -> dict[str, dict[int, float]]:
         """Python's own numbers where terms may have cancelled, for the page to start with."""
-        order = self.trace.order
-        readers = self.trace.readers
-        forward = self.trace.forward_from is not None
-        sums = [(at, x) for at, x in enumerate(order) if len(x.inputs) > 1]
-        forks = (
-            sums
-            if forward
-            else [(at, x) for at, x in enumerate(order) if len(readers.get(x, ())) > 1]
-        )
+        trace = self.trace
+        sums = [wire for wire in trace.order if len(wire.inputs) > 1]
+        forks = [wire for wire in trace.order if len(trace.readers[wire]) > 1]
+        summed = [x for x in (sums if trace.forward_from else forks) if x.gradient is not None]
         return {
-            "value": {at: x.value for at, x in sums if abs(x.value) < NOISE},
-            "gradient": {
-                at: x.gradient
-                for at, x in forks
-                if x.gradient is not None and abs(x.gradient) < NOISE
-            },
+            "value": {self.place[x]: x.value for x in sums if abs(x.value) < NOISE},
+            "gradient": {self.place[x]: x.gradient for x in summed if abs(x.gradient) < NOISE},
         }
 
     def _descent(self) -> dict[str, Any]:
@@ -140,8 +126,12 @@ def _role(operand: TracedWire | None, flows: bool) -> tuple[bool, bool]:
 
 
 def _agrees(ours: float, theirs: float) -> bool:
-    same = ours == theirs or (ours != ours and theirs != theirs)
-    return same or math.isclose(ours, theirs, rel_tol=FLOAT32, abs_tol=FLOAT32 / 10)
+    close = math.isclose(ours, theirs, rel_tol=FLOAT32, abs_tol=FLOAT32 / 10)
+    return close or _is_same(ours, theirs)
+
+
+def _is_same(first: float, second: float) -> bool:
+    return first == second or (math.isnan(first) and math.isnan(second))
 
 
 def _spell(rule: Any, roles: tuple[tuple[bool, bool], ...]) -> dict[str, Any]:

@@ -129,7 +129,7 @@ def _fold(copy: Copied, spare: Container[Copied]) -> None:
     if not copy.fields.ordered or isinstance(right, float):  # 1 - b is made as -b + 1
         pairs.append((right, left))
     for first, second in pairs:
-        if isinstance(second, float):
+        if not isinstance(second, Copied):
             if gate is _MUL and second == -1:
                 copy.gate, copy.operands = _NEG, (first,)
         elif second in spare:

@@ -172,7 +172,7 @@ class NextPass:
         def finish() -> None:
             listening.close()
             self.handle.remove()
-            root.passed = heard
+            root.backward = heard
 
         torch.autograd.Variable._execution_engine.queue_callback(finish)
 

@@ -47,7 +47,7 @@ class Exits:
         """A Version for numbers that are in no tensor."""
         version = Version(None)
         version.value = version.now = value
-        version.blocked = version.carries = True
+        version.from_trainable = version.from_floats = True
         version.made_by = self.versions.call(name, sources)
         return version
 
@@ -151,9 +151,9 @@ def _value(frame: FrameType, name: ast.Name) -> Any:
 def _are_floats(held: Any) -> bool:
     if isinstance(held, (list, tuple)):
         return bool(held) and all(map(_are_floats, held))
-    return isinstance(held, float) or (
-        isinstance(held, (np.ndarray, np.generic)) and held.dtype.kind == "f"
-    )
+    if isinstance(held, (np.ndarray, np.generic)):
+        return held.dtype.kind == "f"
+    return isinstance(held, float)
 
 
 def _only_expression(frame: FrameType) -> ast.AST | None:

@@ -34,6 +34,7 @@ _MOST_ROOTS = 4  # backward passes that are run unasked, before PyTorch can free
 _VIEWS = {"data", "T", "mT", "H", "mH", "real", "imag"}  # the properties that are operations
 # These overwrite every number, so what was there before is no input.
 _FILLS = {"zero_", "uniform_", "normal_", "constant_", "kaiming_uniform_", "kaiming_normal_"}
+# These only ask about a tensor, and compute nothing.
 _ABOUT = set(
     """size dim ndimension numel nelement stride element_size data_ptr untyped_storage get_device
     storage_offset is_contiguous is_floating_point is_complex retain_grad
@@ -70,7 +71,7 @@ class Recorder(TorchFunctionMode):
         self.versions = Versions(self.tape)
         self.exits = Exits(self.versions)
         self.scalars: list[weakref.ref[Version]] = []  # that may yet be asked for their gradients
-        self.whole: tuple[_Begun | None, ExitStack] | None = None  # a call that is one gate
+        self.one_gate: tuple[_Begun | None, ExitStack] | None = None  # see `begin_custom`
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -79,13 +80,13 @@ class Recorder(TorchFunctionMode):
             if "torch._dynamo" in sys.modules:  # compiled code would run with nothing to see
                 undo.enter_context(torch.compiler.set_stance("force_eager"))
             undo.enter_context(self)
-            undo.callback(self.end_whole, None)
+            undo.callback(self.end_one_gate, None)
             yield
-            self.carefully(self.go_back_early, None)
+            self.guarded(self.go_back_early, None)
 
     def returned(self, frame: FrameType, result: Any) -> None:
         if frame in self.exits.made_at:
-            self.carefully(self.exits.returning, frame, result)
+            self.guarded(self.exits.returning, frame, result)
 
     def owns(self, node: Any) -> bool:
         return isinstance(node, torch.Tensor)
@@ -100,18 +101,18 @@ class Recorder(TorchFunctionMode):
             handle = func(*args, **kwargs)
             self.versions.peek(args[0]).hooks = handle.hooks_dict_ref
             return handle
-        if name in _ABOUT or self.whole or self.tape.failure:
+        if name in _ABOUT or self.one_gate or self.tape.failure:
             return func(*args, **kwargs)
         with ExitStack() as around:
             if name in ("backward", "grad"):
-                self.carefully(self.before_backward, name, args, kwargs, around)
-            begun = None if name == "backward" else self.carefully(self.begin, name, args, kwargs)
+                self.guarded(self.before_backward, name, args, kwargs, around)
+            begun = None if name == "backward" else self.guarded(self.begin, name, args, kwargs)
             result = func(*args, **kwargs)
         if begun is not None:
-            self.carefully(self.end, begun, result)
+            self.guarded(self.end, begun, result)
         return result
 
-    def carefully(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    def guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Do the recorder's own work, unseen by any mode. The user's program goes on regardless."""
         try:
             with DisableTorchFunction():
@@ -146,9 +147,8 @@ class Recorder(TorchFunctionMode):
                 items = [self.operands(item, begun) for item in held]
                 return items if isinstance(held, list) else tuple(items)
             if isinstance(held, slice):  # its ends may be tensors
-                return slice(
-                    *(x if x is None else int(x) for x in (held.start, held.stop, held.step))
-                )
+                ends = held.start, held.stop, held.step
+                return slice(*(x if x is None else int(x) for x in ends))
             if isinstance(held, np.ndarray):
                 return held.copy() if held.size <= self.tape.largest else Summary.of(held)
             return held
@@ -157,7 +157,7 @@ class Recorder(TorchFunctionMode):
 
     def end(self, begun: _Begun, result: Any) -> None:
         name, versions = begun.name, self.versions
-        if name in LEAVING and begun.sources[0].blocked and _holds_floats(begun.sources[0]):
+        if name in LEAVING and begun.sources[0].from_trainable and _holds_floats(begun.sources[0]):
             self.exits.note(name, begun.sources[0], result)
         if name == "__bool__":
             for version in ancestors(begun.sources[0], skip=lambda x: x.branched):
@@ -185,20 +185,19 @@ class Recorder(TorchFunctionMode):
     def keep(self, begun: _Begun, made: list[torch.Tensor]) -> None:
         sources, versions = begun.sources, self.versions
         library = self.calls.in_library
-        plumbing = library and not any(x.carries or x.blocked for x in sources)
-        if (plumbing or not sources or begun.name in _FILLS) and all(
-            node_of(x) is None for x in made
-        ):
+        plumbing = library and not any(x.from_floats or x.from_trainable for x in sources)
+        no_inputs = plumbing or not sources or begun.name in _FILLS
+        if no_inputs and all(node_of(x) is None for x in made):
             for tensor in made:  # a constant: how a library builds its masks is not drawn
                 version = versions.first_seen(tensor, versions.successor(tensor))
                 if library:
-                    version.group, version.carries = group_now(), False
+                    version.group, version.from_floats = group_now(), False
             return
         call = versions.call(begun.name, sources)
         call.args, call.kwargs, call.sentence = begun.args, begun.kwargs, begun.sentence
         call.in_library = library
         call.runs_python = begun.custom or _top_saved_tensors_default_hooks(False) is not None
-        if not torch.is_grad_enabled() and any(x.blocked for x in sources):
+        if not torch.is_grad_enabled() and any(x.from_trainable for x in sources):
             call.no_grad = source_line()
         cuts = begun.name in CUTTING and any(x.requires_grad for x in sources)
         for version in versions.results(made, call):
@@ -214,39 +213,39 @@ class Recorder(TorchFunctionMode):
 
         Or a DataLoader or an optimizer is: a batch or a weight is an input, however it was made.
         """
-        if self.whole or _get_current_function_mode() is None:
+        if self.one_gate or _get_current_function_mode() is None:
             return False
         variables = frame.f_locals
         if "cls" not in variables:
-            self.whole = None, ExitStack()
+            self.one_gate = None, ExitStack()
             return True
         name = variables["cls"].__name__
         if name == "BackwardHookFunction":
             name = "backward hook"
-        begun = self.carefully(self.begin, name, variables["args"], variables.get("kwargs", {}))
+        begun = self.guarded(self.begin, name, variables["args"], variables.get("kwargs", {}))
         if begun is not None:
             begun.args, begun.custom = None, name != "backward hook"
             begun.sentence = f"{name} has a backward method of its own, which gives these numbers."
-        self.whole = begun, ExitStack()
+        self.one_gate = begun, ExitStack()
         return True
 
     def begin_fused(self, frame: FrameType, module: torch.nn.Module) -> bool:
         """Step out of the way of a module that PyTorch may run as one kernel."""
-        if self.whole or _get_current_function_mode() is not self or not may_fuse(module):
+        if self.one_gate or _get_current_function_mode() is not self or not may_fuse(module):
             return False
         given = [*frame.f_locals.values(), *module.parameters()]
-        begun = self.carefully(self.begin, type(module).__name__, _tensors_in(given), {})
-        self.whole = begun, ExitStack()
+        begun = self.guarded(self.begin, type(module).__name__, _tensors_in(given), {})
+        self.one_gate = begun, ExitStack()
         self.__exit__(None, None, None)
-        self.whole[1].callback(self.__enter__)
+        self.one_gate[1].callback(self.__enter__)
         return True
 
-    def end_whole(self, result: Any) -> None:
-        if self.whole is not None:
-            (begun, undo), self.whole = self.whole, None
+    def end_one_gate(self, result: Any) -> None:
+        if self.one_gate is not None:
+            (begun, undo), self.one_gate = self.one_gate, None
             undo.close()
             if begun is not None and result is not None:
-                self.carefully(self.end, begun, result)
+                self.guarded(self.end, begun, result)
 
     # Getting the gradients before `backward()` frees the graph
 
@@ -267,7 +266,7 @@ class Recorder(TorchFunctionMode):
             heard = BackwardPass(self.tape.largest)
 
             def keep(error: object, *_: object) -> None:
-                root.passed = root.passed if error else heard
+                root.backward = root.backward if error else heard
 
             around.push(keep)
             around.enter_context(heard.listening(ancestors(root)))
@@ -284,10 +283,9 @@ class Recorder(TorchFunctionMode):
                 continue
             behind.update(order := ancestors(root))
             if not any(x.made_by and x.made_by.runs_python for x in order):
-                root.passed = root.passed or go_back(
-                    root, self.tape, torch.ones_like(root.tensor())
-                )
-            if last and (root.passed is None or root.passed.muted):
+                seed = torch.ones_like(root.tensor())
+                root.backward = root.backward or go_back(root, self.tape, seed)
+            if last and (root.backward is None or root.backward.muted):
                 NextPass(root, self.tape.largest)
             roots += 1
             if roots == _MOST_ROOTS:
@@ -299,7 +297,7 @@ class Recorder(TorchFunctionMode):
             if tensor is None or version.tensor() is not tensor or version.trained:
                 continue
             if (version.made_by or node_of(tensor)) and not self.tape.failure:
-                version = self.carefully(self.versions.read, tensor) or version
+                version = self.guarded(self.versions.read, tensor) or version
             if version.value is not None and (version.made_by or version.edge is None):
                 finished.put(tensor, (version, self.tape))
         last_failure.set(self.tape.failure)

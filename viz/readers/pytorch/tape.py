@@ -22,9 +22,9 @@ class Version(NodeMark):
     """
 
     __slots__ = (
-        "__weakref__", "blocked", "branched", "carries", "cut", "edge", "grad_fn", "hooks",
-        "made_by", "now", "passed", "path", "place", "requires_grad", "stamp", "tensor", "trained",
-        "value",
+        "__weakref__", "backward", "branched", "cut", "edge", "from_floats", "from_trainable",
+        "grad_fn", "hooks", "made_by", "now", "path", "place", "requires_grad", "stamp", "tensor",
+        "trained", "value",
     )  # fmt: skip
 
     def __init__(self, tensor: torch.Tensor | None) -> None:
@@ -40,10 +40,10 @@ class Version(NodeMark):
         self.edge: Edge | None = None  # where its gradient arrives, unless it is a leaf
         self.path: tuple[str, str] | None = None  # of a weight: its model, and the path in that
         self.cut = ""  # the line at which it left autograd's graph
-        self.blocked = False  # it was made from a tensor that requires a gradient, or is one
-        self.carries = False  # it was made from floats that the user supplied
+        self.from_trainable = False  # it was made from a tensor that requires a gradient, or is one
+        self.from_floats = False  # it was made from floats that the user supplied
         self.hooks: Callable[[], Any] = lambda: None  # the user's, which outlive the tensor
-        self.passed: Any = None  # the backward pass from here, in case the graph is freed
+        self.backward: Any = None  # the backward pass from here, in case the graph is freed
 
     @property
     def sizes(self) -> tuple[int, ...]:

@@ -86,15 +86,15 @@ def _backward(
         why = "no tensor behind the output has requires_grad=True."
         if version.made_by and version.made_by.no_grad:
             why = "the output was computed under no_grad()."
-        elif version.blocked:
+        elif version.from_trainable:
             why = "the output is cut off from every tensor that requires one."
     elif upstream is not None:
         done = go_back(version, tape, _shaped_like(root, upstream))
     elif root.numel() != 1:
         why = "the output is not one number. Pass upstream=."
     else:
-        done = version.passed or go_back(version, tape, torch.ones_like(root))
-        version.passed = None if done.refusal else done
+        done = version.backward or go_back(version, tape, torch.ones_like(root))
+        version.backward = None if done.refusal else done
     if "a second time" in done.refusal:
         why = "backward() has freed PyTorch's graph. Draw first, or pass it retain_graph=True."
     elif done.refusal:
@@ -116,12 +116,11 @@ def _shaped_like(root: torch.Tensor, upstream: Any) -> torch.Tensor:
 def _stored(order: list[Version], tape: Tape) -> BackwardPass:
     """Each `.grad` as it is now. PyTorch stores one only at a leaf, or after `retain_grad()`."""
     done = BackwardPass(tape.largest)
-    for tensor, version in {version.tensor(): version for version in order}.items():
-        if (
-            tensor is not None
-            and (tensor.is_leaf or tensor.retains_grad)
-            and tensor.grad is not None
-        ):
+    latest: dict[Any, Version] = {version.tensor(): version for version in order}
+    for tensor, version in latest.items():
+        if tensor is None or not (tensor.is_leaf or tensor.retains_grad):
+            continue
+        if tensor.grad is not None:
             done.gradients[id(version)] = snapshot(tensor.grad, tape.largest, with_rms=True)
     return done
 

@@ -15,6 +15,8 @@ from ..recording.marks import ByIdentity
 from .snapshots import same, snapshot
 from .tape import Tape, TorchCall, TorchOperand, Version
 
+_WATCHED = 4096  # elements; an input up to this size is compared with its copy at each reading
+
 
 class Versions:
     """The tensors of one recording."""
@@ -40,7 +42,7 @@ class Versions:
         moved = node_of(tensor) is not version.grad_fn
         moved |= tensor.requires_grad != version.requires_grad
         stamp = self.stamp(tensor)
-        if not moved and stamp == version.stamp and (version.made_by or tensor.numel() > 4096):
+        if not moved and stamp == version.stamp and (version.made_by or tensor.numel() > _WATCHED):
             return version
         now = snapshot(tensor, self.tape.largest)  # a write through NumPy leaves no other sign
         if not moved and same(now, version.now):
@@ -53,12 +55,8 @@ class Versions:
         if in_place and (tensor.requires_grad or version.path):  # as after optimizer.step()
             version.now, version.stamp = now, stamp
             return version
-        if (
-            node_of(tensor) is None
-            and version.blocked
-            and version.made_by
-            and same(now, version.now)
-        ):
+        was_cut = node_of(tensor) is None and version.from_trainable and version.made_by
+        if was_cut and same(now, version.now):
             return self.made(tensor, self.call("requires_grad_", [version]))
         return self.first_seen(tensor, self.successor(tensor))
 
@@ -69,11 +67,11 @@ class Versions:
             name = node.name().rpartition("::")[2].partition("Backward")[0]
             return self.made(tensor, self.call(name.lower(), []))
         self.fill(version, tensor)
-        version.carries = tensor.is_floating_point()
+        version.from_floats = tensor.is_floating_point()
         version.trained = isinstance(tensor, torch.nn.Parameter)
         version.path = self.tape.paths.get(tensor)
         if version.path and not version.trained:
-            version.group, version.carries = group_now(), False
+            version.group, version.from_floats = group_now(), False
         return version
 
     def base_of(self, tensor: torch.Tensor) -> Version | None:
@@ -91,7 +89,7 @@ class Versions:
     def fill(self, version: Version, tensor: torch.Tensor) -> None:
         version.value = version.now = snapshot(tensor, self.tape.largest)
         version.stamp, version.grad_fn = self.stamp(tensor), node_of(tensor)
-        version.requires_grad = version.blocked = tensor.requires_grad
+        version.requires_grad = version.from_trainable = tensor.requires_grad
         if version.grad_fn is not None:
             version.edge = version.grad_fn, tensor.output_nr
             self.at_edge[id(version.grad_fn), tensor.output_nr] = version
@@ -112,14 +110,17 @@ class Versions:
         bases = [self.hidden_base(tensor) for tensor in tensors]
         tops = [node_of(x if base is None else base) for x, base in zip(tensors, bases)]
         self.wire(call, [node for node in tops if node is not None])
-        blocked = any(port.source.blocked for port in call.ports)
-        carries = any(port.source.carries for port in call.ports)
+        from_trainable = any(port.source.from_trainable for port in call.ports)
+        from_floats = any(port.source.from_floats for port in call.ports)
         versions = []
         for place, (tensor, base) in enumerate(zip(tensors, bases)):
             version = self.successor(tensor)
             self.fill(version, tensor)
             version.made_by, version.place = call, place
-            version.blocked, version.carries = version.blocked or blocked, carries
+            version.from_trainable, version.from_floats = (
+                version.from_trainable or from_trainable,
+                from_floats,
+            )
             if base is not None:
                 self.latest.put(base, version)
                 if base.grad_fn is not None:

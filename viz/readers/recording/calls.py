@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ..pytorch.recorder import Recorder
 
 _RESULT = 1e9  # the depth of a function's name as the name of its result: any variable beats it
+_CALLS = itertools.count(1)  # so that calls are numbered in the order in which they ran
 
 
 class Findings:
@@ -35,11 +37,11 @@ class Findings:
 class CallGroup(Group):
     """The box of one call. Through it, our own nodes keep the findings as long as they live."""
 
-    __slots__ = ("findings",)
+    __slots__ = ("began", "findings")
 
     def __init__(self, name: str, kind: str, findings: Findings) -> None:
         super().__init__(name, kind)
-        self.findings = findings
+        self.findings, self.began = findings, next(_CALLS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The findings go by `id`, which a copy does not keep, so a copy is a plain Group."""
@@ -133,7 +135,7 @@ class Calls:
             if is_node(made) and not isinstance(made, Node) and is_recording():
                 self.mark(made).group = call.group
         elif call.role is Role.CUSTOM and self.torch is not None:
-            self.torch.end_whole(result)
+            self.torch.end_one_gate(result)
         elif call.names:
             self.look(last=True)
             if call.owner is None and call.group is not call.outer:
