@@ -6,7 +6,6 @@ import io
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from reportlab.pdfbase import pdfmetrics
@@ -34,30 +33,30 @@ def to_pdf(pages: Iterable[Picture], title: str, theme: str, inches: float | Non
         book.setLineCap(1)
         book.setLineJoin(1)
         paper = [Rect("paper", "", 0, 0, page.width, page.height)] if theme == "dark" else []
-        shapes = [*paper, *plain_shapes(page)]
-        _paint(book, shapes, theme)
+        for shape in [*paper, *plain_shapes(page)]:
+            _paint(book, _embeddable(shape), theme)
         book.showPage()
     book.save()
     return file.getvalue()
 
 
-def _paint(book: Canvas, shapes: list[Shape], theme: str) -> None:
-    for opacity, alike in groupby(map(_embeddable, shapes), attrgetter("opacity")):
-        book.setFillAlpha(opacity)
-        book.setStrokeAlpha(opacity)
-        for shape in alike:
-            fill, outline = colours(shape, theme)
-            if fill != "none":
-                book.addLiteral(f"{_rgb(fill)} rg")
-            if isinstance(shape, Text):
-                _write(book, shape)
-                continue
-            if outline != "none":
-                book.addLiteral(f"{_rgb(outline)} RG {outline_width(shape):.2f} w")
-            if path := _path(tuple(map(tuple, runs_of(shape)))):
-                book.addLiteral(
-                    path + ("S" if fill == "none" else "f" if outline == "none" else "B")
-                )
+def _paint(book: Canvas, shape: Shape, theme: str) -> None:
+    fill, outline = colours(shape, theme)
+    if fill != "none":
+        book.setFillAlpha(shape.opacity)
+        book.addLiteral(f"{_rgb(fill)} rg")
+    if isinstance(shape, Text):
+        _write(book, shape)
+        return
+    if outline != "none":
+        book.setStrokeAlpha(shape.opacity)
+        book.addLiteral(f"{_rgb(outline)} RG {outline_width(shape):.2f} w")
+    if isinstance(shape, Rect) and not shape.radius:
+        path = f"{shape.x:.2f} {shape.y:.2f} {shape.width:.2f} {shape.height:.2f} re "
+    else:
+        path = _path(tuple(map(tuple, runs_of(shape))))
+    if path:  # S strokes a path, f fills it, and B does both
+        book.addLiteral(path + ("S" if fill == "none" else "f" if outline == "none" else "B"))
 
 
 def _embeddable(shape: Shape) -> Shape:

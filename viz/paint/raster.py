@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -14,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image, PngImagePlugin
 
-from ..layout.picture import Picture, Shape, Text, runs_of
+from ..layout.picture import Picture, Rect, Shape, Text, runs_of
 from .fonts import lettering
 from .theme import INKS, colours, outline_width, paint
 from .typesetting import placement, plain_shapes
@@ -27,27 +28,18 @@ def to_png(picture: Picture, theme: str, scale: float = 2.0, few_colours: bool =
     file, about = io.BytesIO(), PngImagePlugin.PngInfo()
     about.add_text("Title", picture.title)
     image = _image(picture, theme, scale)
-    image = _with_few_colours(image) if few_colours else image
+    image = _with_few_colours(image, theme) if few_colours else image
     image.save(file, "PNG", pnginfo=about, dpi=(96 * scale,) * 2, compress_level=4)
     return file.getvalue()
 
 
-def _with_few_colours(image: Image.Image) -> Image.Image:
-    """Quantizing averages the paper with its near shades, so its own colour is put back."""
-    small = image.quantize(64, Image.Quantize.FASTOCTREE)
-    palette, paper = np.reshape(small.getpalette() or [], (-1, 3)), np.asarray(small)[0, 0]
-    palette[paper] = image.getpixel((0, 0))
-    small.putpalette(palette.ravel().tolist())
-    return small
+def _with_few_colours(image: Image.Image, theme: str) -> Image.Image:
+    return image.quantize(palette=_palette(theme), dither=Image.Dither.NONE)
 
 
 def to_gif(frames: Sequence[Picture], theme: str) -> bytes:
     """An animation that loops. A frame with more to read stays longer."""
-    palette = _palette(theme)
-    first, *rest = (
-        _image(frame, theme, 1.0).quantize(palette=palette, dither=Image.Dither.NONE)
-        for frame in frames
-    )
+    first, *rest = (_with_few_colours(_image(frame, theme, 1.0), theme) for frame in frames)
     times = [min(1000 + 10 * len(frame.description), 4000) for frame in frames]
     file = io.BytesIO()
     first.save(
@@ -58,13 +50,17 @@ def to_gif(frames: Sequence[Picture], theme: str) -> bytes:
 
 @cache
 def _palette(theme: str) -> Image.Image:
-    """One for all frames, so that nothing flickers: each ink, and its steps toward the paper."""
-    inks = np.array([[*bytes.fromhex(pair[theme == "dark"][1:])] for pair in INKS.values()], float)
-    paper = inks[0]
-    strong = inks[np.abs(inks - paper).max(1) > 80]
-    blends = [paper + (strong - paper) * part for part in np.linspace(0.13, 0.93, 14)]
+    """One for all frames, so that nothing flickers: each ink, and its steps toward the paper.
+
+    A heat map's inks also step toward a box's colour, or a pale cell there would lose its sign.
+    """
+    inks = {name: np.array([*bytes.fromhex(x[theme == "dark"][1:])]) for name, x in INKS.items()}
+    pairs = [(x, "paper") for x in inks if np.abs(inks[x] - inks["paper"]).max() > 80]
+    pairs += product(("value", "gradient", "muted"), ("box", "inner box"))
+    steps = np.linspace(0.08, 0.93, 14)[:, None]
+    blends = [inks[ground] + (inks[ink] - inks[ground]) * steps for ink, ground in pairs]
     image = Image.new("P", (1, 1))
-    image.putpalette(np.concatenate([inks, *blends]).round().astype(np.uint8).tobytes())
+    image.putpalette(np.vstack([*inks.values(), *blends]).round().astype(np.uint8).tobytes())
     return image
 
 
@@ -82,13 +78,19 @@ def _image(picture: Picture, theme: str, scale: float) -> Image.Image:
     pen.set_joinstyle("round")
     pen.set_snap(False)
     for shape in plain_shapes(picture):
-        fill, outline = (_rgba(colour, shape.opacity) for colour in colours(shape, theme))
+        fill, outline = _rgba(colours(shape, theme), shape.opacity)
         pen.set_linewidth(scale * outline_width(shape) if outline else 0)
         if isinstance(shape, Text):
             letters, length = lettering(shape.text)
             a, b, c, d, x, y = placement(shape, length)
             place = Affine2D(to_pixels @ [[a, c, x], [b, d, y], [0, 0, 1]])
             renderer.draw_path(pen, letters, place, fill)
+        elif isinstance(shape, Rect) and not (shape.radius or outline):  # a heat map's many cells
+            left, top = scale * shape.x, size[1] - scale * shape.y
+            place = Affine2D.from_values(
+                scale * shape.width, 0, 0, -scale * shape.height, left, top
+            )
+            renderer.draw_path(pen, Path.unit_rectangle(), place, fill)
         else:
             pen.set_foreground(outline or (0, 0, 0, 0), isRGBA=True)
             renderer.draw_path(pen, path_of(shape), whole, fill)
@@ -96,8 +98,8 @@ def _image(picture: Picture, theme: str, scale: float) -> Image.Image:
 
 
 @cache
-def _rgba(colour: str, opacity: float) -> tuple[float, float, float, float] | None:
-    return None if colour == "none" else (*to_rgb(colour), opacity)
+def _rgba(pair: tuple[str, str], opacity: float) -> list[tuple[float, float, float, float] | None]:
+    return [None if colour == "none" else (*to_rgb(colour), opacity) for colour in pair]
 
 
 def path_of(shape: Shape) -> Path:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
@@ -37,12 +37,13 @@ class Holding(NamedTuple):
     nodes: list[Any]
     key: str = ""
 
-    def named(self) -> Iterator[tuple[Any, str]]:
-        """Each node with its own name, such as w[2][0]."""
+    def names(self) -> list[str]:
+        """The name of each node, such as w[2][0]."""
         names = [self.name]
         for size in self.shape:
-            names = [f"{name}[{index}]" for name in names for index in range(size)]
-        return zip(self.nodes, names)
+            indices = [f"[{index}]" for index in range(size)]
+            names = [name + index for name in names for index in indices]
+        return names
 
 
 def variable_names() -> dict[int, str]:
@@ -160,7 +161,7 @@ def names_in(variables: Mapping[str, Any]) -> dict[int, str]:
     """
     names: dict[int, str] = {}
     for holding in holdings(list(variables.items())):
-        for node, name in holding.named():
+        for node, name in zip(holding.nodes, holding.names()):
             names.setdefault(id(node), name)
     return names
 
@@ -225,6 +226,8 @@ class _Search:
     def within(self, name: str, container: Any, key: str = "", depth: int = 1) -> list[Holding]:
         items = self.items(container)
         kinds = set(map(type, items))
+        if depth == 1 and kinds <= {list, tuple}:  # a data set's rows, looked at all at once
+            kinds = set(map(type, islice(chain.from_iterable(items), self.left)))
         if not any(issubclass(x, _CONTAINERS) or _makes_nodes(x) is not False for x in kinds):
             return []
         keyed = issubclass(type(container), dict)
