@@ -85,6 +85,7 @@ def rows():
     for gates in 30, 150, 600:
         work = f"SVG of a random formula of about {gates:,} gates, all open"
         yield beside_graphviz(work, expression(gates), open=True)
+    yield beside_graphviz("SVG of a random formula of about 30 gates, in rows", expression(30))
     model = nn.MLP(2, [16, 16, 1])
     yield beside_graphviz(
         "SVG of a 2-16-16-1 MLP, all open", model(x), by_operators(model, x), open=True

@@ -394,3 +394,10 @@ def test_an_output_of_exactly_zero_is_not_taken_for_a_cross_entropy():
     outputs = nn.MLP(2, [2, 2])([0.0, 0.0])
     objective = viz.network(nn.mse_loss(outputs, [1.0, 0.0])).objective
     assert ([x.value for x in objective.targets], objective.link) == ([1.0, 0.0], "")
+
+
+@pytest.mark.parametrize("label", [0.0, 1.0])
+def test_the_1_of_a_weighted_cross_entropy_is_not_taken_for_the_target(label):
+    p = nn.MLP(2, [3, 1])([1.0, -2.0]).sigmoid()
+    loss = -(2 * label * p.log() + 3 * (1 - label) * (1 - p).log())
+    assert [x.value for x in viz.network(loss).objective.targets] in ([], [label])

@@ -223,3 +223,9 @@ def test_an_lstm_step_names_its_gates_and_keeps_its_cell_path_straight():
     names = {wire.id: wire.name for wire in diagram.circuit.wires}
     assert sorted(names[line.of] for line in bold) == ["", "c", "cell"]
     assert len({round(y, 1) for line in bold for stroke in line.strokes for _, y in stroke}) == 1
+
+
+@pytest.mark.parametrize(("last", "symbol"), [(2.0, "×2"), (5.0, "×c")])
+def test_a_repeated_gate_is_inscribed_with_a_constant_only_if_every_element_has_it(last, symbol):
+    terms = [(ag.Tensor(np.ones(3)) * np.array([2.0, 2.0, last])).sum() for _ in range(200)]
+    assert symbol in texts(viz.draw(sum(terms)), "symbol")

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..traces.numbers import constant
 from ..traces.operations import ADD, DOT
-from ..traces.summary import extremes
+from ..traces.summary import Summary, extremes
 from ..traces.trace import TracedGroup, TracedWire
 from .folds import Fold, Folds
 from .inscriptions import spell
@@ -207,10 +207,14 @@ def _constant_of(gates: list[TracedWire], index: int) -> str:
     seen: set[float] = set()
     for wire in gates:
         number = wire.seen[index]
-        seen.update([number] if type(number) is float else np.ravel(extremes(number))[:2])
+        if type(number) is float:
+            seen.add(number)
+        else:
+            span = Summary.of(number)
+            seen.update((span.low, span.high))
         if len(seen) > 1:
             return "c"
-    return constant(*seen) if seen else "c"
+    return constant(*seen)
 
 
 def keep_nearest(part: Part, folds: Folds, opened: set[TracedGroup], most: int) -> Folds:

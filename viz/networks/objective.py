@@ -92,7 +92,9 @@ def _subtracted(out: Element, key: int, trace: Trace) -> Element | None:
         other = _other_operand(reader, wire, out.at, key)
         if other is None or (other.wire and other.wire.gate):
             continue
-        if gate is SUB or gate.expects == "targets":
+        # The 1 of log(1 − out) is no target, unless descent does move the output toward it.
+        moves_away = (out.value - other.value) * (out.gradient or 0.0) < 0
+        if gate.expects == "targets" or (gate is SUB and not moves_away):
             return other
         if gate is ADD and not other.wire and is_error(reader, trace):
             return Element(None, key, -other.value)  # micrograd's a − 1 is a + (−1)
@@ -116,6 +118,8 @@ def _in_hinge(out: Element, key: int, trace: Trace) -> Element | None:
         elif gate is MUL and abs(number) == 1:
             slope, margin = slope * number, margin * number
             factors.append(other)
+        elif other and other.wire and other.wire.gate:  # a margin is given, and not computed
+            break
         elif gate is SUB and reader.inputs[1] is wire:
             slope, margin = -slope, number - margin
         elif gate in (ADD, SUB):
