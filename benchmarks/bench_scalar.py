@@ -94,6 +94,19 @@ def step(kind, model, rows=ROWS):
     return run
 
 
+def online(kind, model):
+    """micrograd's training loop on one row, where listing and updating the weights count too."""
+    run = step(kind, model, ROWS[:1])
+
+    def update():
+        model.zero_grad()
+        run()
+        for p in model.parameters():
+            p.data -= 1e-9 * p.grad
+
+    return update
+
+
 def chain(length):
     x = Value(1.0)
     for _ in range(length // 2):
@@ -133,6 +146,10 @@ def rows():
         peers = {"micrograd": step(theirs, micrograd.nn.MLP(2, sizes), ROWS[:count])}
         work = f"`nn.MLP(2, {sizes})`, {count} rows"
         yield against_best(work, ours, peers, target, rounds=4, slot=0.5)
+
+    ours = online(Value, nn.MLP(2, [16, 16, 1]))
+    peers = {"micrograd": online(theirs, micrograd.nn.MLP(2, [16, 16, 1]))}
+    yield against_best("`nn.MLP(2, [16, 16, 1])`, one row and an update", ours, peers, 2)
 
     long, short = (lambda: chain(10**6)), (lambda: chain(10**5))
     seconds = race({"long": long, "short": short}, rounds=3, slot=0.5)
