@@ -43,6 +43,14 @@ def _bare(name: str) -> str:
     return plain(name).replace(" ", "")
 
 
+def _exercise_name(cell: str) -> str:
+    """
+    >>> {_exercise_name(cell) for cell in ("7", "07", "7.0", "Exercise 7")}
+    {'7'}
+    """
+    return re.sub(r"^EXERCISE|\s|[.,]0+$", "", plain(cell).upper()).lstrip("0")
+
+
 def _refuse_if_mangled(entry: str, decimal_commas: bool, where: str) -> None:
     """A student should not lose a point for what a spreadsheet did to an entry."""
     if _DATE.fullmatch(entry) and "inf" not in entry.lower():
@@ -79,7 +87,7 @@ class SubmissionReader:
 
     def __init__(self, key: Sequence[KeyedExercise]) -> None:
         self.key = key
-        self.exercises = {name: x for x in key for name in (x.number, x.id)}
+        self.exercises = {_exercise_name(name): x for x in key for name in (x.number, x.id)}
         self.blanks = {x.id: {_bare(s["id"]): s["id"] for s in x.schemes} for x in key}
         self.notes: list[str] = []
         self._any_blank = {bare.lower() for known in self.blanks.values() for bare in known}
@@ -115,7 +123,7 @@ class SubmissionReader:
         """`cell` is None in a file with no column for it, which a sheet of one exercise allows."""
         if cell is None:
             return self.key[0]
-        name = re.sub(r"^EXERCISE|\s|[.,]0+$", "", plain(cell).upper()).lstrip("0")
+        name = _exercise_name(cell)
         if name not in self.exercises:
             raise ValueError(f"{where}: the key has no exercise {cell!r}; is it this sheet's key?")
         return self.exercises[name]
