@@ -343,3 +343,19 @@ def test_a_key_and_a_value_read_alike_from_each_call():
 def test_what_is_no_node_gets_its_own_remedy(root, remedy):
     with pytest.raises(TypeError, match=remedy):
         viz.draw(root)
+
+
+def test_a_first_value_class_is_drawn_before_it_has_a_grad():
+    class First:
+        def __init__(self, data, _children=(), _op=""):
+            self.data, self._prev, self._op = data, set(_children), _op
+
+        def __add__(self, other):
+            return First(self.data + other.data, (self, other), "+")
+
+        def __mul__(self, other):
+            return First(self.data * other.data, (self, other), "*")
+
+    a, b, c = First(2.0), First(-3.0), First(10.0)
+    trace = viz.trace(a * b + c)
+    assert [trace[name].gradient for name in "abc"] == [-3.0, 2.0, 1.0]

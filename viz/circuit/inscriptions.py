@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..traces.numbers import MINUS, RAISED, constant, size  # noqa: F401
+from ..traces.numbers import MINUS, constant, size
 from ..traces.operations import Operation
 from ..traces.trace import TracedWire
 

@@ -198,10 +198,10 @@ def _left_over(found: list[Holding], alone: set[int]) -> int | None:
 
 
 def is_node(held: Any) -> bool:
-    """Whether this does arithmetic and has a gradient, whichever engine it belongs to."""
+    """Whether this does arithmetic and has a gradient or inputs, whichever engine it belongs to."""
     verdict = _makes_nodes(type(held))
     if verdict is None:
-        return any(map(GRADIENT.fullmatch, map(str, attributes(held))))
+        return any(map(_marks_a_node, map(str, attributes(held))))
     return verdict
 
 
@@ -212,9 +212,14 @@ def _makes_nodes(kind: type) -> bool | None:
     if issubclass(kind, _CONTAINERS) or defined.isdisjoint(("__add__", "__mul__")):
         return False
     stored = (name for base in kind.__mro__ for name, x in vars(base).items() if not callable(x))
-    return (
-        True if any(map(GRADIENT.fullmatch, stored)) else None if "__dict__" in defined else False
-    )
+    if any(map(_marks_a_node, stored)):
+        return True
+    return None if "__dict__" in defined else False
+
+
+def _marks_a_node(attribute: str) -> bool:
+    """A student's first Value remembers its inputs before it has a gradient."""
+    return attribute in ("_prev", "_children") or bool(GRADIENT.fullmatch(attribute))
 
 
 class _Search:
