@@ -182,14 +182,17 @@ class StepWriter:
         return self.memory.at(self.plan.strip).at(term * (2 * self.block * routine.tile))
 
     def transpose_strip(self, routine: Routine) -> None:
-        with (
-            self.terms(routine.tile) as (term, left),
-            self.function.loop(0, 8 * self.block, 8 * self.lanes) as offset,
-        ):
-            rows = transpose([self.read(x, True, offset, self.lanes) for x in left])
-            first = self.strip(routine, term).at(offset * routine.tile)
-            for k, row in enumerate(rows):
-                first.at(8 * k * routine.tile).store(row)
+        """A square of lanes × lanes numbers at a time."""
+        length, size = self.table.next(), 8 * self.lanes
+        with self.function.loop(0, 8 * routine.tile, size) as column:
+            vectors = [self.next_address() for _ in range(self.lanes)]
+            with self.function.loop(0, length, 4) as term:
+                numbers = [self.memory.at(table_entry(vector.at(term))) for vector in vectors]
+                with self.function.loop(0, 8 * self.block, size) as offset:
+                    rows = transpose([self.read(x, True, offset, self.lanes) for x in numbers])
+                    first = self.strip(routine, term).at(offset * routine.tile + column)
+                    for k, row in enumerate(rows):
+                        first.at(8 * k * routine.tile).store(row)
 
     # Look-ups
 

@@ -20,6 +20,7 @@ from .scalar_tape import LEAVES
 # LLVM takes more than linear time over straight-line code, so a phase with more cheap operations
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
 MAX_STRAIGHT = 600
+MANY_ALIKE = 24
 
 DOTS = ("dot", "array dot", "shares")
 TOTALS = ("mean", "scatter")  # added up while the rows go through, and ready after them
@@ -66,7 +67,7 @@ class Schedule:
 
     def _cost(self, position: int) -> int:
         name = self.names[position]
-        if name in (*DOTS, *TOTALS):
+        if name in DOTS or name in TOTALS:
             return len(self.operands[self.operands[position][0]])
         return 20 if name in COSTLY else 0 if name == "vector" else 2
 
@@ -75,11 +76,12 @@ class Schedule:
         names, operands = self.names, self.operands
         cheap = {x for x in positions if names[x] in CHEAP}
         waiting = {x for x in positions if names[x] == "vector"}
-        waiting |= cheap if len(cheap) <= MAX_STRAIGHT else set()
+        waiting |= self._unlike_others(cheap) if len(cheap) <= MAX_STRAIGHT else set()
         levels: dict[int, dict[Routine, list[int]]] = defaultdict(lambda: defaultdict(list))
+        mean = Routine("mean", True, (True, True))  # there is one for each weight
         for x, level in self._levels(positions, waiting).items():
             if x not in waiting:
-                levels[level][self._routine(x, in_rows)].append(x)
+                levels[level][mean if names[x] == "mean" else self._routine(x, in_rows)].append(x)
 
         def straight(read: list[int]) -> list[Task]:
             found = []
@@ -98,6 +100,15 @@ class Schedule:
                 steps += [step for step in self._tiled(routine, group) if step[1]]
         return steps + straight(list(waiting))
 
+    def _unlike_others(self, cheap: set[int]) -> set[int]:
+        """Those worth writing out. The units of a wide layer are alike, and can share a routine."""
+        depths: dict[int, int] = {}
+        alike: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for x in sorted(cheap):
+            depths[x] = 1 + max(depths.get(y, 0) for y in self.operands[x])
+            alike[self.names[x], depths[x]].append(x)
+        return {x for group in alike.values() if len(group) < MANY_ALIKE for x in group}
+
     def _levels(self, positions: list[int], waiting: set[int]) -> dict[int, int]:
         """How many routines, one after another, must run before each operation is done.
 
@@ -106,10 +117,12 @@ class Schedule:
         """
         operands, level = self.operands, dict.fromkeys(self.names, 0)
         for x in positions:
-            level[x] = max(map(level.__getitem__, operands[x]), default=0) + (x not in waiting)
+            below = max(map(level.__getitem__, operands[x])) if operands[x] else 0
+            level[x] = below + (x not in waiting)
         latest: dict[int, int] = {}
+        early = {*DOTS, "column", *TOTALS}
         for x in reversed(positions):
-            if self.names[x] not in (*DOTS, "column", *TOTALS):
+            if self.names[x] not in early:
                 level[x] = latest.get(x, level[x])
             before = level[x] - (x not in waiting)
             for y in operands[x]:

@@ -222,8 +222,9 @@ def look_up(table: Unrolled, key: Sequence[Any]) -> Unrolled:
         indices = from_positions(tape, used.ravel().tolist(), used.shape)
         chosen = indices if chosen is None else chosen * float(count) + indices
     items = positions_of(tape, table).ravel()
-    choices = {start: items[start + offsets].tolist() for start in np.unique(starts).tolist()}
-    pairs = zip(positions_of(tape, chosen).ravel().tolist(), starts.ravel().tolist())
+    firsts = starts.ravel().tolist()
+    choices = {start: items[start + offsets].tolist() for start in set(firsts)}
+    pairs = zip(positions_of(tape, chosen).ravel().tolist(), firsts)
     return from_positions(tape, [tape.take(x, choices[start]) for x, start in pairs], starts.shape)
 
 
