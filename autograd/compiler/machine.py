@@ -91,7 +91,9 @@ class MachineCode:
         ctypes lets other threads run during the call.
         """
         signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * parameters)
-        return signature(self.address(name))
+        function: Any = signature(self.address(name))
+        function.code = self  # which must live as long
+        return function
 
     def address(self, name: str) -> int:
         return self.engine.get_function_address(name)

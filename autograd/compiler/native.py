@@ -59,6 +59,8 @@ class _Job:
         self.fields[emit.WORK], self.fields[emit.MAILBOXES] = code.work_address, WORKERS.mailboxes
         self.address, self.rows, self.parts = address_of(self.fields), 0, 0
         self.memories: list[np.ndarray] = []
+        self.outputs = np.empty(len(self.plan.schedule.program.outputs) + WIDTH)
+        self.gradient, self.outputs_address = self.outputs[2:-WIDTH], address_of(self.outputs)
 
     def resize(self, rows: int) -> None:
         fields, schedule = self.fields, self.plan.schedule
@@ -84,8 +86,7 @@ class _Executable:
         self.code, self.blank = machine.compile_text(emit.emit(self.plan)), self.plan.blank()
         self.whole = self.code.function("whole", 3 + len(program.widths))
         self.whole_address, self.work_address = map(self.code.address, ("whole", "work"))
-        self.inputs, self.gradient = program.inputs, slice(2, len(program.outputs))
-        self.room = len(program.outputs) + WIDTH
+        self.inputs = program.inputs
         self.idle: list[_Job] = []
 
     def job(self, rows: int, times: int = 1) -> _Job:
@@ -128,15 +129,17 @@ class Native:
         """The loss and its gradient."""
         code = self._careful if careful else self._first
         assert len(inputs) == code.inputs
-        job, outputs = code.job(rows), np.empty(code.room)
-        loss = code.whole(job.address, *map(address_of, (outputs, inputs, *data)))
-        code.idle.append(job)
+        job = code.job(rows)
+        addresses = job.address, job.outputs_address, address_of(inputs)
+        loss = code.whole(*addresses, *map(address_of, data))
+        gradient = job.gradient.copy()
         if loss == loss:
+            code.idle.append(job)
             if careful:  # it was needed, and it gives the same bits where it is not
                 self._first = code
-            return loss, outputs[code.gradient]
-        if outputs[1]:
+            return loss, gradient
+        loss, out_of_range = job.outputs[:2].tolist()
+        code.idle.append(job)
+        if out_of_range:
             raise OutOfRange
-        if code.careful:
-            return outputs.item(0), outputs[code.gradient]
-        return self.run(inputs, rows, data, careful=True)
+        return (loss, gradient) if code.careful else self.run(inputs, rows, data, careful=True)

@@ -221,29 +221,26 @@ class StepWriter:
         """Columns of this block's rows. The last row stands in for those past the end."""
         argument, stride, column = self.next_address(), self.table.next(), self.table.next()
         first, left = (self.memory.at(place).load(INTEGER) for place in (FIRST_ROW, ROWS_LEFT))
-        start, last = argument.load(POINTER).at(first * stride + column), (left - 1) * stride
-        size, kind = 8 * routine.tile, vector_of(DOUBLE, routine.tile)
-
-        def copy(cut_short: bool) -> None:
-            with self.function.loop(0, self.block, self.lanes) as row:
-                offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
-                if cut_short:
-                    offsets = [(offset < last).choose(offset, last) for offset in offsets]
-                else:  # the processor cannot foresee this order, so fetch from the next block
-                    ahead = start.at((stride + column) * self.block + row * size - column)
-                    for line in range(0, self.lanes * size, 64):
-                        ahead.at(line).prefetch()
-                rows = [start.at(offset).load(kind) for offset in offsets]
-                for result, vector in zip(results, transpose(rows)):
-                    result.at(row * 8).store(vector)
-
-        with self.function.when(left < self.block):
-            copy(cut_short=True)
-        with self.function.when(left >= self.block):
-            with self.function.when(stride > 8):
-                copy(cut_short=False)
-            with self.function.when(stride.equals(8)):
+        start = argument.load(POINTER).at(first * stride + column)
+        whole_block = left >= self.block
+        with self.function.when(whole_block.equals(0)), self.function.loop(0, self.block) as row:
+            numbers = start.at((row < left).choose(row, left - 1) * stride)
+            for k, result in enumerate(results):
+                result.at(row * 8).store(numbers.at(8 * k).load())
+        if routine.tile == 1:
+            with self.function.when(whole_block & stride.equals(8)):
                 results[0].store(start.load(vector_of(DOUBLE, self.block)))
+            whole_block &= stride > 8
+        size, kind = 8 * routine.tile, vector_of(DOUBLE, routine.tile)
+        with self.function.when(whole_block), self.function.loop(0, self.block, self.lanes) as row:
+            # The processor cannot foresee this order, so fetch from the next block.
+            ahead = start.at((stride + column) * self.block + row * size - column)
+            for line in range(0, self.lanes * size, 64):
+                ahead.at(line).prefetch()
+            offsets = accumulate([row * stride, *[stride] * (self.lanes - 1)])
+            vectors = transpose([start.at(offset).load(kind) for offset in offsets])
+            for result, vector in zip(results, vectors):
+                result.at(row * 8).store(vector)
 
     def live(self, _: Routine, result: Operand) -> None:
         left = self.memory.at(ROWS_LEFT).load(INTEGER).cast(DOUBLE, "sitofp")

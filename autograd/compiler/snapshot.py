@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..scope import traced_by
+from ..scope import Group, current
 from ..value import Value
 
 
@@ -53,10 +53,13 @@ class Snapshot:
 
     def items(self, collection: Any) -> None:
         """The same objects in the same order."""
-        items = [*collection]
-        if type(collection) is list and len(items) > 7 and all(type(x) is Value for x in items):
+        if type(collection) is list and collection and all(type(x) is Value for x in collection):
             self.value_lists.append(collection)
-            return
+        else:
+            self._one_by_one(collection)
+
+    def _one_by_one(self, collection: Any) -> None:
+        items = [*collection]
         self._require(f"len({{}}) == {len(items)}", collection)
         if type(collection) is list and len(items) < 16:
             for index, item in enumerate(items):
@@ -72,7 +75,10 @@ class Snapshot:
 
     def test(self) -> Callable[[], bool]:
         """A function that says whether every condition holds. It may raise if one does not."""
-        if self.value_lists:
+        if sum(map(len, self.value_lists)) < 40:
+            for values in self.value_lists:
+                self._one_by_one(values)
+        else:
             copies = [*map(list, self.value_lists)]
             self._require("{}()", functools.partial(_same_values, copies, self.value_lists))
         return eval(f"lambda: {' and '.join(self.conditions) or True}", self.objects)
@@ -84,10 +90,16 @@ def _same_values(copies: list[list[Value]], lists: list[list[Value]]) -> bool:
     Lists call their items' `==` only where these are not the same object. For a Value that is a
     gate, and the tracer gives False for its result.
     """
-    with traced_by(_NoGates()):
+    group = Group("jit")  # as `traced_by` does, which would take longer than the comparison
+    group.recording, group.tracer = True, _NoGates
+    token = current.set(group)
+    try:
         return copies == lists
+    finally:
+        current.reset(token)
 
 
 class _NoGates:
-    def record(self, *_: Any) -> bool:
+    @staticmethod
+    def record(*_: Any) -> bool:
         return False

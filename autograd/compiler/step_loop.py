@@ -85,7 +85,7 @@ class StepLoop:
         arrays = np.array(plan, np.uintp), table, *tables, inputs, outputs, records, X, y
         assert len(X) in (rows, rows * steps)
         strides = (0, 0) if len(X) == rows else (X.nbytes // steps, y.nbytes // steps)
-        done = int(_loop()[1](*map(address_of, arrays), *strides, table.shape[1], steps))
+        done = int(_steps_function()(*map(address_of, arrays), *strides, table.shape[1], steps))
         before_last = tables[done % 2] if done > 1 else table
         return Taken(records[:done], before_last, tables[1 - done % 2], outputs[2:-WIDTH])
 
@@ -95,9 +95,8 @@ def _listed(spans: Sequence[slice]) -> list[int]:
 
 
 @functools.cache
-def _loop() -> tuple[machine.MachineCode, Any]:
-    code = machine.compile_text(loop_text())
-    return code, code.function("steps", 13)
+def _steps_function() -> Any:
+    return machine.compile_text(loop_text()).function("steps", 13)
 
 
 def loop_text() -> str:

@@ -15,7 +15,6 @@ import functools
 import os
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,14 @@ _SPACING = 128  # bytes between mailboxes, so that no two share a line of the ca
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool(process: int) -> Any:
+    """One for each process. Importing it here keeps 6 ms out of a small kernel's first call."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MAX_THREADS, "gradwire jit")
 
 
 def work_together(job: Operand, mailboxes: Operand, threads: Operand) -> None:
@@ -68,6 +75,11 @@ def worker_text() -> str:
     return str(function.module)
 
 
+@functools.cache
+def _serve_function() -> Any:
+    return machine.compile_text(worker_text()).function("serve", 2)
+
+
 class Workers:
     """The workers of this process, numbered from 1. All kernels share them."""
 
@@ -82,12 +94,7 @@ class Workers:
         """Threads do not survive a fork."""
         self._mailboxes[:] = 0
         self.awake: set[int] = set()
-        self._pool = ThreadPoolExecutor(MAX_THREADS, "gradwire jit")
         self._last_asked = -SOON
-
-    @functools.cached_property
-    def _code(self) -> machine.MachineCode:
-        return machine.compile_text(worker_text())
 
     def ask_for(self, wanted: set[int], long_job: bool) -> None:
         """Wake these workers if that will pay: for a long job, or for short ones in a loop."""
@@ -95,10 +102,10 @@ class Workers:
         in_a_loop = self._last_asked - before < SOON
         # Once the main thread has ended, pools take no more work.
         if (long_job or in_a_loop) and threading.main_thread().is_alive():
-            serve = self._code.function("serve", 2)
+            serve = _serve_function()
             for worker in wanted - self.awake:
                 self.awake.add(worker)
-                self._pool.submit(self._serve, serve, worker)
+                _pool(os.getpid()).submit(self._serve, serve, worker)
 
     def _serve(self, serve: Any, worker: int) -> None:
         serve(self.mailboxes, worker)
