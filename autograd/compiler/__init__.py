@@ -3,10 +3,13 @@
 The way through, in order:
 
 - `tracer` runs the function and writes its gates on a `scalar_tape`, with `unroll` for arrays;
-- `fuse` finds the dot products, `lowered` simplifies, and `reverse` adds the backward pass;
+- `fuse` finds the dot products, `lowered` and `simplified` shorten the rest, and `reverse` adds
+  the backward pass;
 - `schedule` orders the work, and `memory` gives each number a place;
 - `emit` writes that for LLVM, with `routines`, `formulas`, `elementary`, `lanes` and `builder`;
-- `machine` compiles it, and `native` runs it.
+- `machine` compiles it, and `native` runs it, with `workers` on the other cores.
+
+For `fit`, `step_loop` takes many steps in one call, and `elementwise` compiles the optimizer.
 
 `kernel` is what the user holds, and `result` the node that it returns. `watch` tells the kernel
 when a variable has changed, and `compilation` then decides whether to compile again.

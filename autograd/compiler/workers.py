@@ -13,8 +13,8 @@ from __future__ import annotations
 
 import functools
 import os
-import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,10 @@ _SPACING = 128  # bytes between mailboxes, so that no two share a line of the ca
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that the process may use, up to `OMP_NUM_THREADS`, as for NumPy and PyTorch."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(count or 1, int(limit) if limit.isdecimal() and int(limit) else MAX_THREADS)
 
 
 @functools.cache
@@ -99,13 +102,11 @@ class Workers:
     def ask_for(self, wanted: set[int], long_job: bool) -> None:
         """Wake these workers if that will pay: for a long job, or for short ones in a loop."""
         before, self._last_asked = self._last_asked, time.perf_counter()
-        in_a_loop = self._last_asked - before < SOON
-        # Once the main thread has ended, pools take no more work.
-        if (long_job or in_a_loop) and threading.main_thread().is_alive():
-            serve = _serve_function()
+        if long_job or self._last_asked - before < SOON:
             for worker in wanted - self.awake:
                 self.awake.add(worker)
-                _pool(os.getpid()).submit(self._serve, serve, worker)
+                with suppress(RuntimeError):  # Python is exiting, or may start no more threads
+                    _pool(os.getpid()).submit(self._serve, _serve_function(), worker)
 
     def _serve(self, serve: Any, worker: int) -> None:
         serve(self.mailboxes, worker)

@@ -35,6 +35,14 @@ def test_the_bits_are_the_same_whoever_turns_up(monkeypatch):
         assert [*callers.map(shared, BATCHES * 100)] == alone * 100
 
 
+def test_omp_num_threads_is_a_limit(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    every = workers.cores()
+    for limit, want in {"1": 1, "1000": every, "0": every, "": every}.items():
+        monkeypatch.setenv("OMP_NUM_THREADS", limit)
+        assert workers.cores() == want
+
+
 def test_a_loop_wakes_a_worker_and_a_pause_puts_it_to_sleep(monkeypatch):
     kernel, deadline = kernel_on(2, monkeypatch), time.monotonic() + 60
     while not workers.WORKERS.awake:
