@@ -63,7 +63,8 @@ def test_the_spelling_is_folded_back(kind):
     assert gates(a - b) == [("sub", 6, -1.5)]
     assert gates(b - a) == [("sub", -1.5, 6)]
     assert gates(1 - a) == [("sub", 1, 6)]
-    assert gates(a - 2) == [("sub", 6, 2)]
+    assert gates(a - 2) == [("add", 6, -2)]  # so that it folds with an a + 2 beside it
+    assert "f = a − 2 = 6 − 2 = 4" in viz.explain(a - 2).text
     assert gates(a / b) == [("div", 6, -1.5)]
     assert gates(2 / b) == [("div", 2, -1.5)]
     assert gates(-a) == [("neg", 6)]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from ..layout.picture import printable
 from ..traces import catalog, escapes
 from ..traces.catalog import ANY, ATOM, Form
 from ..traces.numbers import RAISED, constant
-from ..traces.operations import MUL, NEG, POWER, SUM, Operation, named
+from ..traces.operations import ADD, MUL, NEG, POWER, SUB, SUM, Operation, named
 from .symbols import Call, Name, NumberSlot, Term, Worked
 
 FREE, SIGNED, BASE = range(3)  # what stands beside a hole
@@ -58,6 +58,8 @@ def pieces(term: Term, latex: bool = False, place: int = FREE) -> list[Piece]:
     operation, operands, settings = term
     if settings:
         operands = (*settings.shown, *operands) if settings.lead else (*operands, *settings.shown)
+    if operation.rule is ADD.rule and _is_negative(last := operands[-1]):  # x + (−2) reads as x − 2
+        operation, operands = SUB, (operands[0], -last)
     if operation is SUM:
         return _sum(operands, latex, place)
     if operation is PATH:
@@ -122,8 +124,15 @@ def _sum(terms: tuple[Term, ...], latex: bool, place: int) -> list[Piece]:
     first, *rest = _abridged(terms)
     found = _operand(first, catalog.SUM, latex, place)
     for term in rest:
-        found += [" + ", *_operand(term, catalog.SUM, latex, SIGNED)]
+        if _is_negative(term):
+            found += [" - " if latex else " − ", *pieces(-term, latex)]
+        else:
+            found += [" + ", *_operand(term, catalog.SUM, latex, SIGNED)]
     return found
+
+
+def _is_negative(term: Term) -> TypeGuard[float]:
+    return isinstance(term, float) and term < 0
 
 
 def _function(operation: Operation, operands: tuple[Term, ...], latex: bool) -> list[Piece]:

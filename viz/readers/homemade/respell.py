@@ -139,8 +139,6 @@ def _fold(copy: Copied, spare: Container[Copied]) -> None:
                 copy.gate, copy.operands = _DIV, (first, second.operands[0])
         if copy.gate is not gate:
             return
-    if gate is _ADD and isinstance(right, float) and right < 0:  # a - 2 is made as a + -2
-        copy.gate, copy.operands = _SUB, (left, -right)
 
 
 def _in_order(root: Copied) -> list[Copied]:
