@@ -16,6 +16,7 @@ from .scope import Group, leaves_the_graph, tracing
 
 NO_MARKS: frozenset[str] = frozenset()
 WEIGHT, FROM_NO_GRAD, DETACHED = (frozenset([mark]) for mark in ("weight", "no_grad", "detach"))
+FROM_WEIGHTS = FROM_NO_GRAD | {"from weights"}
 
 
 class Node(Operators, InPlace, MicrogradViews):
@@ -148,6 +149,14 @@ _STORED = ("gate", "group", "label", "output", "requires_grad")
 def is_constant(node: Node | None) -> bool:
     """Whether an input stays as it is when the weights move a little."""
     return node is None or not node.requires_grad or node.gate in gates.COMPARISONS
+
+
+def marks_under_no_grad(inputs: Sequence[Node | None]) -> frozenset[str]:
+    """For a result that keeps no inputs. `w += result` needs to know if weights went into it."""
+    for node in inputs:
+        if node is not None and ("from weights" in node.marks or node.is_weight):
+            return FROM_WEIGHTS
+    return FROM_NO_GRAD
 
 
 def are_two_parameters(a: Any, b: Any) -> bool:

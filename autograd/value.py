@@ -14,7 +14,7 @@ from . import backward, gates
 from .backward import NOTHING
 from .dot import DOT, send_back_dot
 from .gate import Gate
-from .node import FROM_NO_GRAD, NO_MARKS, WEIGHT, Node, is_constant
+from .node import NO_MARKS, WEIGHT, Node, is_constant, marks_under_no_grad
 from .plumbing.coercion import NUMBER_TYPES, as_float, is_collection, not_a_label
 from .plumbing.floatlike import FloatLike, Truth
 from .scope import Group, current
@@ -295,7 +295,7 @@ def _apply_scope(node: Any, group: Group) -> Any:
         return node
     gate, inputs, seen = node.gate, node.inputs, node.seen if group.tracer else ()
     if not group.recording:
-        node.marks = FROM_NO_GRAD if node.requires_grad else NO_MARKS
+        node.marks = marks_under_no_grad(inputs) if node.requires_grad else NO_MARKS
         node.gate = node.group = node._a = node._b = node._x = node._y = None
     return group.tracer.record(node, gate, inputs, seen, {}) if group.tracer else node
 

@@ -5,8 +5,8 @@ would leave the model as it was. So there they change the weight in place under 
 raise outside it.
 
 The exception is a sum in a forward pass, `total = bias; total += w * x`, which makes a new node.
-Its operands cannot tell it from the update `target += 0.01 * w`. So under `no_grad()` a `+=` is a
-sum only in a module's call, or on a line that has already made a sum while recording.
+Under `no_grad()` that is a `+=` in a module's call, one that adds what was computed from weights,
+or one on a line that has made a sum while recording. Any other `w += node` there raises.
 """
 
 from __future__ import annotations
@@ -66,7 +66,10 @@ def _is_forward_sum(weight: Any, other: Any) -> bool:
         return True
     if weight.is_parameter or not isinstance(other, InPlace):
         return False
-    if is_recording() or (not has_read_grad and _calling_line() in _lines_that_sum):
+    if is_recording():
+        return True
+    from_weights = other.is_weight or "from weights" in other.marks
+    if not has_read_grad and (from_weights or _calling_line() in _lines_that_sum):
         return True
     raise RuntimeError(
         "`w += node` under no_grad() could change the weight or start a sum. To train, write "

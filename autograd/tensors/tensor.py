@@ -13,7 +13,7 @@ import numpy as np
 from .. import backward, gates, value
 from ..gate import Gate
 from ..kernels import QUIET
-from ..node import FROM_NO_GRAD, NO_MARKS, Node, are_two_parameters
+from ..node import NO_MARKS, Node, are_two_parameters, marks_under_no_grad
 from ..plumbing.coercion import as_float, as_floats, not_a_label
 from ..scope import current, is_recording, tracing
 from ..value import Value
@@ -255,7 +255,7 @@ def record(gate: Any, operands: Sequence[Any], params: Mapping[str, Any]) -> Any
     else:
         node._fill(output)
         if needs_grad or any(x is not None and "no_grad" in x.marks for x in inputs):
-            node.marks = FROM_NO_GRAD
+            node.marks = marks_under_no_grad(inputs)
     if gate in _VIEWS and isinstance(inputs[0], Tensor):
         _note_origin(node, inputs[0], gate, params)
     if group is not None and group.tracer is not None:

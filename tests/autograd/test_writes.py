@@ -303,25 +303,16 @@ def test_a_step_that_is_a_node_is_not_taken_for_a_sum(kind):
         for step in (kind(0.5), 0.1 * kind(0.5), kind(0.5, requires_grad=False), -0.1 * slope):
             with pytest.raises(RuntimeError, match=r"w\.data \+="):
                 w += step
-    assert (w.item(), b.item()) == (2.0, 1.0)
+        total = b
+        total += (w * kind(3.0)).relu() * 2
+    assert (total.item(), w.item(), b.item()) == (13.0, 2.0, 1.0)
 
 
-@both
-@pytest.mark.parametrize(
-    "step", [lambda w, v: 0.1 * (v - w), lambda w, v: 0.01 * v, lambda w, v: v, lambda w, v: -w]
-)
-def test_a_step_made_of_weights_is_not_taken_for_a_sum(kind, step):
-    w, v = weight(kind), weight(kind, 5.0)
-    with ag.no_grad(), pytest.raises(RuntimeError, match=r"w\.data \+="):
-        w += step(w, v)
-
-
-@pytest.mark.parametrize("step", [lambda W: Tensor(np.ones(3)), lambda W: 2 * W[1]])
-def test_a_step_on_a_row_is_not_taken_for_a_sum(step):
+def test_a_step_on_a_row_is_not_taken_for_a_sum():
     W = matrix()
     with ag.no_grad(), pytest.raises(RuntimeError, match=r"w\.data \+="):
         for row in W:
-            row += step(W)
+            row += Tensor(np.ones(3))
 
 
 def test_a_forward_pass_that_has_trained_runs_under_no_grad():
