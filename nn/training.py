@@ -94,7 +94,7 @@ def fit(
                 if len(sizes) > 1:
                     losses, norms = _epoch(take, sizes, shuffle)
                 else:  # each step is an epoch, and a compiled descent can take many in one go
-                    count = 1 if between_epochs else max(epochs - epoch - 1, 1)
+                    count = 1 if between_epochs else max(int(epochs) - epoch - 1, 1)
                     losses, norms = take(Batches(None, 0, len(X), count, 0))
                 epoch += len(losses)
                 if epoch == epochs and descent.has_overflowed():

@@ -180,7 +180,7 @@ def concatenate(parts: Iterable[Any], axis: int | None = 0) -> Any:
     if axis is None:
         parts, axis = [ravel(part) for part in parts], 0
     (axis,) = axes_of("concatenate", parts[0].shape, axis)
-    sizes = [sum(part.shape[axis : axis + 1]) for part in parts]  # the kernel reports a shape_error
+    sizes = [sum(part.shape[axis : axis + 1]) for part in parts]  # the kernel checks the shapes
     return CONCATENATE(*parts, axis=axis, ends=(0, *accumulate(sizes)))
 
 

@@ -85,6 +85,8 @@ def test_each_rule_gives_numpys_bits(kind, name, settings, steps_in_machine_code
     [
         {},
         {"batch_size": 5},
+        {"epochs": np.int64(7)},
+        {"batch_size": np.int32(5)},
         {"batch_size": 7, "shuffle": False},
         {"batch_size": 1, "epochs": 2},
         {"batch_size": 100, "clip_norm": 0.05},
