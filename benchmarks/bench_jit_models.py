@@ -125,12 +125,15 @@ def rows():
         yield from beside(work.title, ours, doubles, singles, work.target)
 
         ours, title = fit_step(work), f"a step of `fit` with Adam: {work.title}"
+        alone = fit_step(work, batches=1)  # so the scheduler brings it back to Python at each step
         for dtype in PRECISIONS:
             steps = peers(work, dtype, train=True)
             seconds = race(steps, **QUICK)
             best, double = min(seconds, key=seconds.get), dtype is np.float64
             peer = best if double else f"{best} in float32"
             yield Row(title, ours, peer, seconds[best], 2 if double else None)
+            if double:
+                yield Row("the same, with a scheduler at every step", alone, peer, seconds[best], 2)
 
         ours, jax = (in_new_process(__file__, name, str(number)) for name in ("jit", "jax"))
         yield Row(f"first call: {work.title}", ours, "JAX", jax, 1)
