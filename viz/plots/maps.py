@@ -43,7 +43,7 @@ def plot_attention(
     queries = as_names(range(rows) if queries is None else queries, rows, "queries")
     keys = as_names(range(columns) if keys is None else keys, columns, "keys")
 
-    ax = style.axes(ax, (min(1.8 + 3.0 * heads, 12), 4.0 if heads < 3 else 3.2), square=True)
+    ax = style.axes(ax, (min(1.8 + 3.0 * heads, 12), 4.0 if heads < 3 else 3.2))
     starts = np.arange(heads) * columns * 1.08  # heads stand side by side, on one scale
     look: Any = {
         "cmap": "cividis",

@@ -29,17 +29,14 @@ MARKERS = "os^DvPX*<h>"
 DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)))
 
 
-def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 3.6), square: bool = False) -> Axes:
-    """The user's axes, or new ones on opaque paper, which a dark page cannot show through.
-
-    `square` says that x and y will have one scale, which takes a slower layout.
-    """
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 3.6)) -> Axes:
+    """The user's axes, or new ones on opaque paper, which a dark page cannot show through."""
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
     from matplotlib.colors import to_rgba
 
     if ax is None:
-        figure, ax = plt.subplots(figsize=size, layout="compressed" if square else "tight")
+        figure, ax = plt.subplots(figsize=size, layout="compressed")
         if to_rgba(figure.get_facecolor())[3] < 1:
             figure.set_facecolor(ink(ax, "paper"))
         ax.spines[["top", "right"]].set_visible(False)
