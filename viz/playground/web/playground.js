@@ -96,7 +96,6 @@ function showState(step = 0) {
   const [python, viewer] = [pythons[state.tab], state.tab === "formula" ? circuit : result];
   if (state.tab === "formula") follow();
   viewer.prepare();
-  if (python.status === "off") downloads.start();
   viewer.drawn.then(() => python.status === "off" && python.start()); // the picture comes first
   showStatus();
 }
