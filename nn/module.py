@@ -105,7 +105,8 @@ class Module(ModuleTree):
         self._buffers = tuple(dict.fromkeys((*self._buffers, name)))
 
     def zero_grad(self) -> None:
-        zero_grad(filter(adopt, self.parameters()))
+        parameters = self.parameters()
+        zero_grad(parameters if self._finds_parameters else filter(adopt, parameters))
 
     def train(self, mode: bool = True) -> Self:
         """Switch dropout and batch normalisation to training, or with False to testing."""

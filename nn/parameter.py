@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import Node, Tensor
+from ..autograd import Node, Tensor, Value
 
 _PARAMETER = frozenset({"parameter", "weight"})
 
@@ -92,4 +92,7 @@ def write(place: Any, numbers: Any) -> None:
 
 def zero_grad(parameters: Iterable[Any]) -> None:
     for parameter in parameters:
-        parameter.grad = 0.0
+        if type(parameter) is Value:  # a scalar model has many, so spare each a call
+            parameter._grad = 0.0
+        else:
+            parameter.grad = 0.0

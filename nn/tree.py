@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import is_dataclass
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import is_not
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..autograd import Node, Tensor, Value
 from ..autograd.backward import topological_order
+from .holders import entries_of, is_holder, items_of, live_items, put
+from .listing import recall, remember
 from .parameter import adopt, read, write
 
 _BOOKKEEPING = frozenset({"_name", "_buffers", "_columns", "_used", "_constants", "_watched"})
@@ -61,7 +60,6 @@ class ModuleTree:
         return [(path, parameter) for parameter, path in found.items()]
 
     def _collect_parameters(self, prefix: str, found: dict[Any, str], visited: set[int]) -> None:
-        """A training loop asks for them at every step, so each module is looked through once."""
         visited.add(id(self))
         children = []
         for key, part in self._checked_parts():
@@ -74,7 +72,13 @@ class ModuleTree:
                 child._collect_parameters(f"{prefix}{key}.", found, visited)
 
     def parameters(self) -> list[Any]:
-        return [parameter for _, parameter in self.named_parameters()]
+        found = recall(self)
+        if found is None:
+            found = [parameter for _, parameter in self.named_parameters()]
+            scalar = found and all(type(parameter) is Value for parameter in found)
+            if scalar and (searched := _searched(self)):
+                remember(self, found, searched)
+        return found
 
     def _tree(self, path: str = "", above: tuple[Any, ...] = ()) -> Iterator[tuple[str, Any]]:
         """Every path to a module; one that is used twice has two."""
@@ -214,7 +218,7 @@ class ModuleTree:
     def _edited(self) -> bool:
         """Whether a list or dict of weights has had an item replaced since it was last seen."""
         for _, holder, items in self._watched:
-            if any(map(is_not, holder if type(holder) is list else _items(holder), items)):
+            if any(map(is_not, holder if type(holder) is list else items_of(holder), items)):
                 return True
         return False
 
@@ -226,17 +230,17 @@ class ModuleTree:
         """
         edited = self._edited()
         for path, holder, items in self._watched if edited else ():
-            entries = _entries(holder)
+            entries = entries_of(holder)
             if len(entries) == len(items):
                 for (key, new), old in zip(entries, items):
                     if new is not old and _is_update(f"{path}[{key!r}] = ...", old, new):
                         numbers = np.array(read(new) if isinstance(new, Node) else new)
                         write(old, float(numbers) if isinstance(old, Value) else numbers)
-                        _put(holder, key, old)
+                        put(holder, key, old)
         parts, holders = self._contents()
         watched = []
         for path, holder in holders if self._finds_parameters else ():
-            if not isinstance(holder, tuple) and any(map(adopt, items := _items(holder))):
+            if not isinstance(holder, tuple) and any(map(adopt, items := items_of(holder))):
                 watched.append((path, holder, items))
         if (edited and self._edited()) or _outline(watched) != _outline(self._watched):
             self._watched = tuple(watched)
@@ -252,30 +256,6 @@ def _users_classes(kind: type) -> list[type]:
     return [cls for cls in kind.__mro__[:-1] if not cls.__module__.startswith("gradwire.")]
 
 
-@lru_cache(256)
-def _is_holder(kind: type) -> bool:
-    holders = (list, tuple, deque, np.ndarray, Mapping, SimpleNamespace)
-    return issubclass(kind, holders) or is_dataclass(kind)
-
-
-def _entries(holder: Any) -> list[tuple[Any, Any]]:
-    """The keys and items of a list, dict, namespace, dataclass or array of objects."""
-    if isinstance(holder, (list, tuple, deque)):
-        return list(enumerate(holder))
-    if isinstance(holder, np.ndarray):
-        return list(enumerate(holder)) if holder.dtype == object and holder.ndim else []
-    fields = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
-    return list(fields.items())
-
-
-def _items(holder: Any) -> tuple[Any, ...]:
-    return tuple(holder if type(holder) is list else [item for _, item in _entries(holder)])
-
-
-def _put(holder: Any, key: Any, item: Any) -> None:
-    (holder if hasattr(holder, "__setitem__") else vars(holder))[key] = item
-
-
 def _unpack(
     entries: Iterable[tuple[Any, Any]], prefix: str = "", above: tuple[int, ...] = ()
 ) -> tuple[Pairs, Pairs]:
@@ -284,12 +264,39 @@ def _unpack(
     for key, item in entries:
         if isinstance(item, (Node, ModuleTree)):
             parts.append((f"{prefix}{key}", item))
-        elif type(item) not in _PLAIN and _is_holder(type(item)) and id(item) not in above:
+        elif type(item) not in _PLAIN and is_holder(type(item)) and id(item) not in above:
             path = f"{prefix}{key}"
-            inner, inner_holders = _unpack(_entries(item), f"{path}.", (*above, id(item)))
+            inner, inner_holders = _unpack(entries_of(item), f"{path}.", (*above, id(item)))
             parts += inner
             holders += [(path, item), *inner_holders] if inner else []
     return parts, holders
+
+
+def _searched(model: ModuleTree) -> list[Any] | None:
+    """The live items of each module and holder in the model, which decide what its parameters are.
+
+    None if something else may: the model's own `named_parameters`, a holder of an unusual kind,
+    or a node that is no parameter yet.
+    """
+    if type(model).named_parameters is not ModuleTree.named_parameters:
+        return None
+    searched, waiting, visited = [], [model], set()
+    while waiting:
+        held = waiting.pop()
+        if isinstance(held, Node):
+            if not held.is_parameter:
+                return None
+        elif id(held) not in visited:
+            visited.add(id(held))
+            if isinstance(held, ModuleTree):
+                searched += [vars(x).values() for x in (held, *_users_classes(type(held)))]
+                waiting += held._attributes().values()
+            elif is_holder(type(held)):
+                if (items := live_items(held)) is None:
+                    return None
+                searched.append(items)
+                waiting += items
+    return searched
 
 
 def _outline(watched: Iterable[tuple[str, Any, tuple[Any, ...]]]) -> list[Any]:
