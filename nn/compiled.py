@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from .. import autograd as ag
-from ..autograd import Node, Tensor
 from ..autograd.compiler.elementwise import Elementwise
+from ..autograd.compiler.kernel import Kernel
 from ..autograd.compiler.step_loop import StepLoop
 from .descent import Descent, Steps, example_loss, one_number
 from .evaluation import one_output
 from .minibatches import Batches
 from .optim.flat import FlatOptimizer, FlatState
-from .parameter import read, read_grad, write
+from .optim.flat_parameters import FlatParameters
+from .parameter import read, read_grad
 from .utils import norm, shrinkage
 
 SECONDS_AWAY = 0.02  # in machine code at a time, so that the bar moves and Ctrl-C is seen
@@ -34,12 +34,10 @@ class CompiledDescent(Descent):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.flat: FlatState | None = None
+        self.flat_parameters: Any = None
+        self.steps, self.most_steps, self.first_loss = 0, 2, 0.0
         super().__init__(*arguments, **options)
         self.flat_optimizer = FlatOptimizer(self.optimizer)
-        self.steps, self.most_steps, self.first_loss = 0, 2, 0.0
-        self.spans: dict[Any, slice] = {}  # where each parameter that learns is in theta
-        self.kernel: Any = None
-        self.reread()
 
     def _objective(self) -> Callable[[Any, Any], Any]:
         """The kernel watches all that this function closes over, so that must not be `self`."""
@@ -53,58 +51,22 @@ class CompiledDescent(Descent):
 
         return objective
 
-    # The model and theta
+    # The model and the flat table
 
     def reread(self) -> None:
-        everything = dict.fromkeys([*self.parameters, *self.optimizer.parameters()])
-        learning = [p for p in everything if p.requires_grad]
-        if self.kernel is None or [*map(id, learning)] != [*map(id, self.spans)]:
-            self.kernel = ag.jit(self._objective(), learning)
-            self.kernel.batched = not self.scalar
-            ends = np.cumsum([0, *[math.prod(p.shape) for p in learning]]).tolist()
-            self.spans = dict(zip(learning, map(slice, ends, ends[1:])))
-            self.tensors = [p for p in learning if isinstance(p, Tensor)]
-            self.values = [p for p in learning if not isinstance(p, Tensor)]
-            self.value_places = self._places(self.values)
-            self.loop: StepLoop | None = None
-        self.flat = None
         super().reread()
-
-    def _joined(self, parameters: Iterable[Node]) -> list[slice]:
-        """Where those of these that learn are in theta, with neighbours joined."""
-        spans = [self.spans[p] for p in parameters if p in self.spans]
-        gaps = [k + 1 for k, (a, b) in enumerate(pairwise(spans)) if a.stop != b.start]
-        groups = pairwise([0, *gaps, len(spans)] if spans else [])
-        return [slice(spans[first].start, spans[end - 1].stop) for first, end in groups]
-
-    def _places(self, parameters: list[Node]) -> np.ndarray | None:
-        """The same as an index, or None if any of them does not learn."""
-        if not all(map(self.spans.__contains__, parameters)):
-            return None
-        places = [np.arange(span.start, span.stop) for span in self._joined(parameters)]
-        return np.concatenate([np.zeros(0, int), *places])
-
-    def _raveled(self, numbers: Callable[[Any], Any]) -> np.ndarray:
-        flat = np.empty(self.kernel.size)
-        flat[self.value_places] = numbers(self.values)
-        for p in self.tensors:
-            flat[self.spans[p]] = np.ravel(numbers(p))
-        return flat
-
-    def _hand_out(self, gradient: np.ndarray) -> None:
-        for p in self.tensors:
-            p.grad = gradient[self.spans[p]].reshape(p.shape)
-        for p, slope in zip(self.values, gradient[self.value_places].tolist()):
-            p.grad = slope
+        if self.flat_parameters is None or not self.flat_parameters.fits(self.parameters):
+            self.flat_parameters = FlatParameters(self.parameters)
+            self.kernel = Kernel(self._objective(), self.flat_parameters.learning, not self.scalar)
+            self.loop: StepLoop | None = None
 
     def publish(self) -> None:
         if self.flat:
-            theta = self.flat.table[0]
-            for p in self.tensors:
-                write(p, theta[self.spans[p]].reshape(p.shape))
-            write(self.values, theta[self.value_places])
-            self._hand_out(self.gradient)
             self.flat_optimizer.store(self.flat)
+
+    def hand_over(self) -> None:
+        self.publish()
+        self.flat = None
 
     def snapshot(self) -> Any:
         if self.flat is None:
@@ -126,18 +88,17 @@ class CompiledDescent(Descent):
             count = min(count, (1 << self.steps.bit_length()) - self.steps - 1)
         flat = self.flat
         if count and flat is None and self.steps:
-            flat = self.flat_optimizer.load(self._raveled(read), self._places)
+            flat = self.flat_optimizer.load(self.flat_parameters)
         if count and flat and (steps := self._run_loop(flat, X, y, batches, count)):
             return steps
-        self.publish()
-        self.flat = None
+        self.hand_over()
         return super().run(X, y, batches)
 
     def _run_loop(
         self, flat: FlatState, X: np.ndarray, y: np.ndarray, batches: Batches, count: int
     ) -> Steps | None:
-        """None if the very first step was not finite, or looked up a bad index."""
-        trained = [stretch.span for stretch in flat.stretches if stretch.group]
+        """None if the loop stopped before its first step, which Python must then look into."""
+        trained = [segment.span for segment in flat.segments if segment.group]
         if self.loop is None or self.loop.clipped != trained:
             self.loop = self._new_loop(trained)
         start, updates = perf_counter(), self.flat_optimizer.updates(flat)
@@ -147,9 +108,8 @@ class CompiledDescent(Descent):
         if not (count := len(taken.records)):
             return None
         self.most_steps = 1 + int(SECONDS_AWAY * count / (perf_counter() - start))
-        steps, rest = flat.steps + count, flat[2:]
-        self.gradient, self.flat = taken.gradient, FlatState(taken.after_last, steps, *rest)
-        before_last = FlatState(taken.before_last, steps - 1, *rest)
+        self.flat = flat.after(count, taken.after_last, taken.gradient)
+        before_last = flat.after(count - 1, taken.before_last, taken.gradient)
         self.good, self.now = (self.before_flat, before_last), self.snapshot()
         self.steps += count
         losses, *norms, _ = taken.records.T.tolist()
@@ -162,22 +122,24 @@ class CompiledDescent(Descent):
         if length is not None:
             clips.append(Elementwise(lambda _, g, size: [g * shrinkage(size, length)], 1, 1))
         in_layers = {p for own in self.layers.values() for p in own}
-        parts = *self.layers.values(), [p for p in self.spans if p not in in_layers]
-        return StepLoop(self.kernel, [*map(self._joined, parts)], clips, trained)
+        parts = *self.layers.values(), [p for p in self.parameters if p not in in_layers]
+        spans = [*map(self.flat_parameters.joined_spans, parts)]
+        return StepLoop(self.kernel, spans, clips, trained)
 
     # One step
 
     def measure(self, X: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
-        theta = self._raveled(read)
+        theta = self.flat_parameters.gather(read)
         value, gradient = self.kernel.value_and_grad(theta, X, y)
         self.steps += 1
         self._check_doubt()
-        if not math.isfinite(value + norm(gradient)):
+        self._check_arrays()
+        if not (math.isfinite(value) and math.isfinite(norm(gradient))):
             super().measure(X, y)  # the graph can say where it began
             raise FloatingPointError(f"the loss is {value}, or its gradient overflows")
         if not self.scalar and self.steps.bit_count() == 1:
             self._check_rows(theta, value, gradient, X, y)
-        self._hand_out(gradient)
+        self.flat_parameters.set_gradient(gradient)
         return value, self.layer_norms()
 
     def _check_doubt(self) -> None:
@@ -188,6 +150,16 @@ class CompiledDescent(Descent):
                 "plain variables and change them in a callback, or train without jit"
             )
 
+    def _check_arrays(self) -> None:
+        """An array from `.data` follows its weights, but a kernel takes its numbers as fixed."""
+        arrays, tensors = self.kernel.watched_arrays(), self.flat_parameters.tensors
+        if any(np.may_share_memory(array, p.data) for array in arrays for p in tensors):
+            raise TypeError(
+                "jit=True cannot follow the .data of a weight that the model, loss or penalty "
+                "keeps in a variable: write weight.detach() inside the function for its present "
+                "numbers, or keep weight.data.copy() for fixed ones"
+            )
+
     def _check_rows(
         self, theta: np.ndarray, value: float, gradient: np.ndarray, X: np.ndarray, y: np.ndarray
     ) -> None:
@@ -195,11 +167,12 @@ class CompiledDescent(Descent):
 
         This is done at steps 1, 2, 4, 8 and so on. The first also compares the gradients.
         """
-        single = X.dtype == np.float32 or any(p.dtype == np.float32 for p in self.tensors)
-        (tolerance, rounding), gap = (1e-3, 1e-5) if single else (1e-7, 1e-13), 0.0
+        parameters, gap = self.flat_parameters, 0.0
+        has_float32 = any(x.dtype == np.float32 for x in (X, *parameters.tensors))
+        tolerance, rounding = (1e-3, 1e-5) if has_float32 else (1e-7, 1e-13)
         if self.steps == 1:
             self.first_loss = expected = super().measure(X, y)[0]
-            gap = norm(self._raveled(read_grad) - gradient)
+            gap = norm(parameters.gather(read_grad) - gradient)
         else:
             expected = self.graph(X, y).item()  # pyright: ignore[reportAttributeAccessIssue]
         # Near a perfect fit, all that is left is rounding: of probabilities near 1, and of the

@@ -48,13 +48,11 @@ class Descent:
         self.model, self.loss, self.penalty, self.optimizer = model, loss, penalty, optimizer
         self.predict, self.shaped = Predictor(model), ShapedLoss(loss)
         self.scalar, self.weights = self.predict.scalar, model.parameters()
-        self.parameters = list(dict.fromkeys([*self.weights, *optimizer.parameters()]))
         self.layers = {name: own for name, _, own in layers(model) if own}
-        trained = optimizer.parameters()
-        self.places = [p for p in trained if not isinstance(p, Value)]
-        self.places.append([p for p in trained if isinstance(p, Value)])
         self.buffers = [(module, name) for module in model.modules() for name in module._buffers]
-        self.good = self.now = self.snapshot()
+        self._trained_count = 0
+        self.reread()
+        self.good = self.now
 
     def compare(self, output: Any, target: np.ndarray) -> Any:
         """A Tensor model's loss."""
@@ -87,7 +85,7 @@ class Descent:
     def check(self, X: np.ndarray, y: np.ndarray) -> None:
         """Let the loss object to the targets: to all of them, or a range for a scalar model."""
         if self.scalar:
-            _, first = np.unique(y, axis=0, return_index=True)
+            first = np.unique(y, return_index=True)[1] // y[0].size  # a row for each number
             rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
             X, y = X[rows], y[rows]
         try:
@@ -132,19 +130,29 @@ class Descent:
 
     def snapshot(self) -> Any:
         """All that a step changes. Steps make new arrays, so this needs no copies."""
-        return [*map(read, [*self.places, *self.buffers])], self.optimizer.checkpoint()
+        places = [*self.places, *self.buffers]
+        return places, [*map(read, places)], self.optimizer.checkpoint()
 
     def restore(self, snapshot: Any) -> None:
-        arrays, memory = snapshot
-        for place, array in zip([*self.places, *self.buffers], arrays):
+        places, arrays, memory = snapshot
+        for place, array in zip(places, arrays):
             write(place, array)
         self.optimizer.rewind(memory)
 
     def publish(self) -> None:
-        """Bring the model's parameters up to date."""
+        """Bring the model and the optimizer up to date, for the user's code to read."""
+
+    def hand_over(self) -> None:
+        """The same, for code that may change them too. Call `reread` after it."""
 
     def reread(self) -> None:
-        """Notice changes that others made to the model's parameters."""
+        """Notice what the user's code has changed: the weights, or the optimizer's groups."""
+        trained = self.optimizer.parameters()
+        if len(trained) != self._trained_count:
+            self._trained_count = len(trained)
+            self.parameters = list(dict.fromkeys([*self.weights, *trained]))
+            self.places = [p for p in trained if not isinstance(p, Value)]
+            self.places.append([p for p in trained if isinstance(p, Value)])
         self.now = self.snapshot()
 
 

@@ -30,7 +30,7 @@ class Batches(NamedTuple):
 
 def batch_sizes(model: Module, rows: int, size: int | None) -> list[int]:
     """Of the batches of an epoch. Only the last may differ from the others."""
-    full, rest = divmod(rows, size := min(size or rows, rows))
+    full, rest = divmod(rows, size := min(int(size or rows), rows))
     sizes = [size] * full + ([rest] if rest else [])
     has_batch_norm = any(isinstance(module, BatchNorm1d) for module in model.modules())
     if len(sizes) > 1 and sizes[-1] == 1 and has_batch_norm:

@@ -22,7 +22,7 @@ from .minibatches import Batches, batch_sizes, batches_from
 from .module import Module, new_modules
 from .operands import numbers_of
 from .optim import Optimizer
-from .optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
+from .optim.lr_scheduler import LambdaLR, LRScheduler, ReduceLROnPlateau
 from .settings import Metric, check_settings, datasets, named_metrics, optimizer_for
 
 
@@ -78,54 +78,60 @@ def fit(
     names = [prefix + name for name in ("loss", *metrics) for prefix in sets]
     history, sizes = History([*names, "lr"], descent.layers), batch_sizes(model, len(X), batch_size)
     between_epochs = metrics or any(x is not None for x in (scheduler, callback, validation))
+    epochs, epoch = int(epochs), 0
+    # Ctrl-C may come at any line, so it goes back to where the weights and the history agreed.
+    agreed = descent.now, 0, 0
+
+    def mark() -> None:
+        nonlocal agreed
+        agreed = descent.now, epoch, len(history.batch_loss)
 
     def take(batches: Batches) -> Steps:
         with nullcontext() if history.batch_loss else _no_new_layers(model):
             steps = descent.run(X, y, batches)
         history.batch_loss += steps.losses
+        if len(sizes) > 1:
+            mark()
         bar.update(len(steps.losses))
         return steps
 
     with modes_kept(model.modules()), recording(), _bar(epochs * len(sizes), progress) as bar:
         try:
             model.train()
-            epoch = 0
             while epoch < epochs:
                 if len(sizes) > 1:
-                    losses, norms = _epoch(take, sizes, shuffle)
+                    steps = _epoch(take, sizes, shuffle)
                 else:  # each step is an epoch, and a compiled descent can take many in one go
-                    count = 1 if between_epochs else max(int(epochs) - epoch - 1, 1)
-                    losses, norms = take(Batches(None, 0, len(X), count, 0))
-                epoch += len(losses)
+                    count = 1 if between_epochs else max(epochs - epoch - 1, 1)
+                    steps = take(Batches(None, 0, len(X), count, 0))
+                epoch += len(steps.losses)
                 if epoch == epochs and descent.has_overflowed():
                     raise FloatingPointError("the optimizer's last step overflowed")
-                scores = {"loss": losses[-1], "lr": optimizer.lr, **_scores(descent, sets, metrics)}
-                for name, series in history.items():
-                    series += losses if name == "loss" else [scores[name]] * len(losses)
-                for series, lengths in zip(history.grad_norms.values(), norms):
-                    series += lengths
+                scores = {"lr": optimizer.lr, **_scores(descent, sets, metrics)}
+                _record(history, steps, scores)
+                mark()
                 if progress:
                     bar.set_description_str(f"epoch {epoch}/{epochs}", refresh=False)
                     bar.set_postfix_str(history.latest(), refresh=False)
-                if isinstance(scheduler, ReduceLROnPlateau):
-                    scheduler.step(_watched(scheduler, scores, list(metrics)))
-                elif scheduler is not None:
-                    scheduler.step()
+                if scheduler is not None:
+                    _step_scheduler(scheduler, descent, history, metrics)
                 if callback is not None:
-                    descent.publish()
+                    descent.hand_over()
                     stop = callback(history)
                     descent.reread()
+                    mark()
                     model.train()
                     if isinstance(stop, (bool, np.bool_)) and stop:
                         break
         except KeyboardInterrupt:
-            descent.restore(descent.now)  # it may have come half way through a step
-            history.interrupted, done = True, history.epochs
-            for series in (*history.values(), *history.grad_norms.values()):
-                del series[done:]
-            bar.write(f"Interrupted after {done} epochs; the model keeps its training", sys.stderr)
+            snapshot, epoch, count = agreed
+            descent.restore(snapshot)
+            _cut_short(history, epoch, count)
+            message = f"Interrupted after {epoch} epochs; the model keeps its training"
+            bar.write(message, sys.stderr)
         except ValueError:
             if len(sizes) > 1:  # a bad target: raise again with its row in y, not in the batch
+                descent.publish()
                 descent.check(_now(X), y)
             raise
         except FloatingPointError as error:
@@ -155,6 +161,22 @@ def _epoch(take: Callable[[Batches], Steps], sizes: list[int], shuffle: bool) ->
             series += added
     loss = sum(map(mul, losses, [size / rows for size in sizes]))
     return Steps([loss], [[sum(lengths) / len(lengths)] for lengths in norms])
+
+
+def _record(history: History, epochs: Steps, scores: dict[str, float]) -> None:
+    """Add one or more epochs, all with these scores."""
+    history["loss"] += epochs.losses
+    for name, score in scores.items():
+        history[name] += [score] * len(epochs.losses)
+    for series, lengths in zip(history.grad_norms.values(), epochs.norms):
+        series += lengths
+
+
+def _cut_short(history: History, epochs: int, steps: int) -> None:
+    history.interrupted = True
+    del history.batch_loss[steps:]
+    for series in (*history.values(), *history.grad_norms.values()):
+        del series[epochs:]
 
 
 @contextmanager
@@ -197,12 +219,29 @@ def _score(metric: Metric, outputs: np.ndarray, y: np.ndarray) -> float:
     return score.item() if isinstance(score, Node) else float(score)  # pyright: ignore
 
 
-def _watched(scheduler: ReduceLROnPlateau, scores: dict[str, float], metrics: list[str]) -> float:
+def _step_scheduler(
+    scheduler: LRScheduler, descent: Descent, history: History, metrics: dict[str, Metric]
+) -> None:
+    """A user's own function may read the model, and a user's own class may change it too."""
+    is_users = not type(scheduler).__module__.startswith("gradwire.")
+    if is_users:
+        descent.hand_over()
+    elif isinstance(scheduler, LambdaLR):
+        descent.publish()
+    if isinstance(scheduler, ReduceLROnPlateau):
+        scheduler.step(_watched(scheduler, history, list(metrics)))
+    else:
+        scheduler.step()
+    if is_users:
+        descent.reread()
+
+
+def _watched(scheduler: ReduceLROnPlateau, history: History, metrics: list[str]) -> float:
     """The loss, or with mode "max" the first metric; on the validation rows if there are any."""
     if scheduler.mode == "max" and not metrics:
         raise ValueError("ReduceLROnPlateau(mode='max') watches the first metric; pass metrics=")
     name = metrics[0] if scheduler.mode == "max" else "loss"
-    return scores.get(f"val_{name}", scores[name])
+    return history.get(f"val_{name}", history[name])[-1]
 
 
 def _diverged(error: FloatingPointError, history: History) -> Diverged:

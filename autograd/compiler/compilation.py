@@ -126,8 +126,8 @@ def raveled(nodes: Sequence[Node]) -> np.ndarray:
 @contextmanager
 def no_collecting() -> Iterator[None]:
     """Python's search for garbage would go through a large circuit again and again, in vain."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

@@ -93,6 +93,10 @@ class Kernel:
         places = enumerate(natives, compiled.size)
         return inputs, [(*native.addresses(rows, times), place) for place, native in places]
 
+    def watched_arrays(self) -> list[np.ndarray]:
+        """The NumPy arrays that the function can reach. Their numbers are compiled in."""
+        return [array for _, watch in self._traces.values() for array in watch.arrays]
+
     def _run(
         self, compiled: Compilation, wanted: int, numbers: Any, rows: int, arrays: list[np.ndarray]
     ) -> tuple[float, np.ndarray]:

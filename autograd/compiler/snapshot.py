@@ -24,6 +24,7 @@ class Snapshot:
         self.conditions: list[str] = []
         self.objects: dict[str, Any] = {"is_": is_}
         self.value_lists: list[list[Value]] = []
+        self.arrays: list[np.ndarray] = []
 
     def _require(self, condition: str, *objects: Any) -> None:
         names = [f"_{len(self.objects) + k}" for k in range(len(objects))]
@@ -69,6 +70,7 @@ class Snapshot:
 
     def numbers(self, array: np.ndarray) -> None:
         """The same bytes, in the same shape."""
+        self.arrays.append(array)
         form = array.shape, array.dtype
         self._require("({0}.shape, {0}.dtype) == {1}", array, form)
         self._require("{}.tobytes() == {}", array, array.tobytes())

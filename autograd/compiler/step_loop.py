@@ -23,6 +23,7 @@ from .memory import WIDTH
 from .native import address_of
 
 _MAGNIFIER = 2.0**600  # for numbers whose squares would vanish
+_LONGEST = 1e150  # below this, the squares of many lengths still have a finite sum
 
 
 class Update(NamedTuple):
@@ -71,8 +72,8 @@ class StepLoop:
     ) -> Taken:
         """Take steps on `rows` of X and y at a time, or on the same again if there are no more.
 
-        Row 0 of `table` is the kernel's theta. It stops before a step at which the loss or a length
-        is not finite, or an index is out of range.
+        Row 0 of `table` is the kernel's theta. It stops before a step at which the loss is not
+        finite, a length is near to overflowing, or an index is out of range.
         """
         X, y = map(as_plain_array, data)
         inputs, calls = self.kernel.calls((X, y), rows, steps)
@@ -166,8 +167,8 @@ def _write_steps(module: Any) -> None:
     X_stride, y_stride, width, steps = counts
     table, record, gradient = Variable(first), Variable(records), outputs.at(16)
 
-    def note(number: Operand) -> None:
-        with function.when((abs(number) < math.inf).equals(0)):
+    def note(number: Operand, limit: float) -> None:
+        with function.when((abs(number) < limit).equals(0)):
             function.finish(step.cast(DOUBLE, "sitofp"))
         record.get().store(number)
         record.set(record.get().at(8))
@@ -180,9 +181,9 @@ def _write_steps(module: Any) -> None:
             whole, job, place = plan.next(), plan.next(POINTER), inputs.at(plan.next() * 8)
             loss.set(function.call_address(DOUBLE, whole, job, outputs, inputs, *batch))
             place.store(loss.get())
-        note(loss.get())
+        note(loss.get(), math.inf)
         with plan.each():
-            note(plan.length(gradient))
+            note(plan.length(gradient), _LONGEST)
         with plan.each():
             clip, numbers, length = plan.next(), plan.next(POINTER), plan.length(gradient)
             with plan.each():

@@ -79,7 +79,7 @@ class Watch:
         while known < len(self.names):  # one function may name an attribute of another's object
             known = len(self.names)
             self._walk(function)
-        self._same = self._snapshot.test()
+        self._same, self.arrays = self._snapshot.test(), self._snapshot.arrays
 
     def differs(self) -> bool:
         """Whether anything that can be seen is not as it was."""

@@ -13,8 +13,10 @@ from __future__ import annotations
 
 import functools
 import os
+import threading
 import time
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -33,14 +35,6 @@ def cores() -> int:
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(count or 1, int(limit) if limit.isdecimal() and int(limit) else MAX_THREADS)
-
-
-@functools.cache
-def _pool(process: int) -> Any:
-    """One for each process. Importing it here keeps 6 ms out of a small kernel's first call."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(MAX_THREADS, "gradwire jit")
 
 
 def work_together(job: Operand, mailboxes: Operand, threads: Operand) -> None:
@@ -97,6 +91,7 @@ class Workers:
         """Threads do not survive a fork."""
         self._mailboxes[:] = 0
         self.awake: set[int] = set()
+        self._alarms: dict[int, SimpleQueue[None]] = {}  # a sleeping worker waits on its queue
         self._last_asked = -SOON
 
     def ask_for(self, wanted: set[int], long_job: bool) -> None:
@@ -104,13 +99,24 @@ class Workers:
         before, self._last_asked = self._last_asked, time.perf_counter()
         if long_job or self._last_asked - before < SOON:
             for worker in wanted - self.awake:
-                self.awake.add(worker)
                 with suppress(RuntimeError):  # Python is exiting, or may start no more threads
-                    _pool(os.getpid()).submit(self._serve, _serve_function(), worker)
+                    self._wake(worker)
 
-    def _serve(self, serve: Any, worker: int) -> None:
-        serve(self.mailboxes, worker)
-        self.awake.discard(worker)
+    def _wake(self, worker: int) -> None:
+        if worker not in self._alarms:
+            # A daemon, since Python would otherwise wait at its exit for the worker to sleep.
+            alarm = SimpleQueue()
+            arguments = _serve_function(), worker, alarm
+            threading.Thread(None, self._serve, "gradwire jit", arguments, daemon=True).start()
+            self._alarms[worker] = alarm
+        self.awake.add(worker)
+        self._alarms[worker].put(None)
+
+    def _serve(self, serve: Any, worker: int, alarm: SimpleQueue[None]) -> None:
+        while True:
+            alarm.get()
+            serve(self.mailboxes, worker)
+            self.awake.discard(worker)
 
 
 WORKERS = Workers()

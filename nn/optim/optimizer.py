@@ -115,8 +115,11 @@ class Optimizer:
         return [(slot, slot.state) for slot in self.slots], self._packed_for
 
     def rewind(self, checkpoint: Any) -> None:
+        """Go back to a `checkpoint`. A group that was added since then stays."""
         states, self._packed_for = checkpoint
-        self.slots = [slot for slot, _ in states]
+        groups = {id(slot.group) for slot, _ in states}
+        added = [slot for slot in self.slots if id(slot.group) not in groups]
+        self.slots = [slot for slot, _ in states] + added
         for slot, state in states:
             slot.state = state
 

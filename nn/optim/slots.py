@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from ...autograd import Tensor
 from ..parameter import read, read_grad, write
 
 SMALL = 4096  # above this size, copying a Tensor costs more than a call of its own
+
+_learns = attrgetter("requires_grad")
 
 
 @dataclass(eq=False)
@@ -26,13 +28,18 @@ class Slot:
 
     @property
     def frozen(self) -> bool:
-        return isinstance(self.place, Tensor) and not self.place.requires_grad
+        if type(self.place) is list:
+            return not any(map(_learns, self.place))
+        return not self.place.requires_grad
 
     def read(self) -> tuple[Any, Any]:
         """The weights and their gradient."""
         return read(self.place), read_grad(self.place)
 
     def write(self, weights: Any) -> None:
+        if type(self.place) is list and not all(map(_learns, self.place)):
+            # Momentum and weight decay would move a frozen Value, though its gradient is 0.
+            weights = np.where([*map(_learns, self.place)], weights, read(self.place))
         write(self.place, weights)
 
     def unpacked(self) -> list[Slot]:

@@ -66,13 +66,22 @@ def test_a_forked_process_has_workers_of_its_own(monkeypatch):
     assert child.exitcode == 0
 
 
-def test_python_exits_cleanly_while_a_worker_is_awake():
-    program = """
+@pytest.mark.parametrize("ending", ["", "Thread(target=for_ever, daemon=True).start()"])
+def test_python_exits_cleanly_while_a_worker_is_awake(ending):
+    program = f"""
+from threading import Thread
 import numpy as np
 from gradwire import autograd as ag
+from gradwire.autograd.compiler import workers
+workers.cores, workers.LOOKS = lambda: 2, 10**12  # on a busy machine, each look takes long
 W, X = ag.Tensor(np.ones((48, 48))), np.ones((64, 48))
 kernel = ag.jit(lambda x: (W @ x).sum(), [W])
+def for_ever():
+    while True:
+        kernel(X)
+{ending}
 print(max(kernel(X).item() for _ in range(500)))
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    command = [sys.executable, "-c", program]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, "2304.0\n", "")
