@@ -4,6 +4,7 @@ convolution is one matrix product, and pooling is a max or a mean."""
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .building import as_input, shape_error, store_sizes, uniform
 from .windows import FOLD, UNFOLD, Ints, Windows
 
 Size = int | Ints
+_MAX_SAVED = 2**20  # numbers that one layer may keep for its backward pass
 
 
 def _batch_first(y: Any) -> Any:
@@ -34,7 +36,7 @@ def _as_matrix(x: Any, axes: int) -> Any:
 
 
 def _cells(x: Any, *weights: Any, windows: Windows, saved: Any = None) -> Any:
-    """The image's windows, which the forward pass saves for the backward pass."""
+    """The image's windows, which the forward pass may have saved."""
     return UNFOLD(x, windows=windows) if saved is None else saved
 
 
@@ -78,8 +80,18 @@ def _max_pool_vjp(g: Any, x: Any, out: Any, windows: Windows, saved: Any = None)
     return FOLD(gates.chain(share, won.astype(out.dtype)), windows=windows, image=x.shape[2:])
 
 
-CONVOLVE = ag.Op("conv", "conv", _convolve, _convolve_vjp, saves=_cells)
-MAX_POOL = ag.Op("max_pool", "max", _max_pool, [_max_pool_vjp], saves=_pooled_cells)
+def _if_small(unfold: Any, x: np.ndarray, *weights: Any, windows: Windows) -> Any:
+    """What the forward pass saves. Windows that overlap are many times the size of the image,
+    and would stay for as long as the graph does, so large ones are unfolded again instead."""
+    each = math.prod(windows.size) * math.prod(windows.places(x.shape[2:]))
+    small = math.prod(x.shape[:2]) * each <= max(x.size, _MAX_SAVED)
+    return unfold(x, windows=windows) if small else None
+
+
+CONVOLVE = ag.Op("conv", "conv", _convolve, _convolve_vjp, saves=partial(_if_small, _cells))
+MAX_POOL = ag.Op(
+    "max_pool", "max", _max_pool, [_max_pool_vjp], saves=partial(_if_small, _pooled_cells)
+)
 
 
 class _Sliding(Module):
