@@ -42,7 +42,10 @@ def sigmoid_array(x: Any) -> Any:
 
 
 def sech2_array(x: Any) -> Any:
-    return np.reciprocal(np.square(np.cosh(x)))
+    if x.size < 1000:
+        return np.reciprocal(np.square(np.cosh(x)))
+    power = np.exp(x)  # more calls, but NumPy's exp is faster than its cosh
+    return np.square(2.0 / (power + 1.0 / power))
 
 
 def softplus(x: float) -> float:
