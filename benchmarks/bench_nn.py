@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
-from harness import Row, alone, race
+from harness import Row, against_best, alone, race
 from sklearn.datasets import make_moons
 
 from gradwire import autograd as ag
@@ -132,6 +132,38 @@ def steppers(build, sizes, shape):
     return {"": mine, "PyTorch float64": peer, "PyTorch float32": single}
 
 
+def small_losses():
+    """Forward and backward through one loss or layer, where Python's cost for each call counts."""
+    rng = np.random.default_rng(3)
+    scores, classes, weight = rng.normal(size=(32, 10)), rng.integers(10, size=32), rng.random(10)
+    p, labels = rng.random((32, 1)), rng.random((32, 1)).round()
+
+    def both_passes(f, leaf, *arguments):
+        def run():
+            leaf.grad = None
+            f(leaf, *arguments).backward()
+
+        return run
+
+    def contestants(ours, theirs, x, *arguments):
+        leaf = torch.tensor(x, requires_grad=True)
+        peer = both_passes(theirs, leaf, *map(torch.tensor, arguments))
+        return both_passes(ours, ag.Tensor(x), *arguments), {"PyTorch float64": peer}
+
+    for name, note, *arguments in [
+        ("binary_cross_entropy", "", p, labels),
+        ("binary_cross_entropy_with_logits", "", p, labels),
+        ("nll_loss", "", scores, classes),
+        ("cross_entropy", "", scores, classes),
+        ("cross_entropy", " with class weights", scores, classes, weight),
+    ]:
+        losses = getattr(nn, name), getattr(torch.nn.functional, name)
+        yield against_best(f"`{name}`{note}, 32 rows", *contestants(*losses, *arguments), rounds=3)
+    ours, theirs = nn.LayerNorm(10), torch.nn.LayerNorm(10).double()
+    sums = (lambda x: ours(x).sum()), (lambda x: theirs(x).sum())
+    yield against_best("`LayerNorm` of 10, 32 rows", *contestants(*sums, scores), rounds=3)
+
+
 def demo(jit):
     """micrograd's demo: 100 steps on the moons, with its penalty and its falling rate."""
     np.random.seed(1337)
@@ -206,6 +238,7 @@ def rows():
         ours = seconds.pop("")
         for (peer, theirs), goal in zip(seconds.items(), (target, None)):
             yield Row(work, ours, peer, theirs, goal)
+    yield from small_losses()
 
     rng = np.random.default_rng(1)
     X, y, model = rng.random((4000, 784)), rng.integers(10, size=4000), mlp(nn, 784, 64, 10)

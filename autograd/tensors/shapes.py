@@ -33,8 +33,9 @@ def unbroadcast(gradient: Any, shape: tuple[int, ...]) -> Any:
     """Broadcasting is a fork, one branch for each repeat, so the branches' gradients add up."""
     if gradient.shape == shape:
         return gradient
-    if type(gradient) is np.ndarray and gradient.ndim == 2 and gradient.shape[1:] == shape:
-        return _ones(len(gradient), gradient.dtype).dot(gradient)  # a bias: five times as fast
+    if type(gradient) is np.ndarray and gradient.ndim > 1 and gradient.shape[-1:] == shape != (0,):
+        rows = gradient if gradient.ndim == 2 else gradient.reshape(-1, *shape)
+        return _ones(len(rows), rows.dtype).dot(rows)  # a bias: five times as fast
     total = gradient.sum(broadcast_axes(shape, gradient.shape))
     return total if total.shape == shape else total.reshape(shape)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor, Value, gates
+from ...autograd.scope import tracing
 from ...autograd.tensors.op import as_operand
 from ..operands import (
     as_value_array,
@@ -18,8 +19,8 @@ from ..operands import (
     numbers_of,
     shape_of,
 )
-from .fused import CROSS_ENTROPY
-from .reduction import check_fractions, in_a_group, reduced, weighted
+from .fused import CROSS_ENTROPY, NLL
+from .reduction import check_fractions, extremes, in_a_group, in_precision_of, reduced, weighted
 
 
 def _scores(name: str, input: Any) -> Any:
@@ -60,15 +61,49 @@ def _values_if_scalar(scores: Any, x: Any) -> Any:
     return as_value_array(x) if isinstance(x, Tensor) and is_scalar_graph(scores) else x
 
 
-def _class_weights(weight: Any, count: int) -> Any:
+def _class_weights(weight: Any, scores: Any) -> Any:
+    count = scores.shape[-1]
     if weight is not None and shape_of(weight := elements(weight)) != (count,):
         raise ValueError(f"weight needs one number for each of {count} classes, got {weight.shape}")
-    return weight
+    return in_precision_of(scores, weight)
+
+
+def _usual_classes(scores: Any, target: Any) -> np.ndarray | None:
+    """A copy of the target, if it has a whole number for each row of a 2-D Tensor."""
+    if type(target) is list and all(type(k) is int for k in target):
+        target = np.array(target)
+    if not (isinstance(scores, Tensor) and type(target) is np.ndarray and target.size):
+        return None
+    if target.dtype.kind not in "iu" or scores.ndim != 2 or target.shape != scores.shape[:1]:
+        return None
+    return target.astype(np.intp)
+
+
+def _in_range(classes: np.ndarray, scores: Any) -> bool:
+    least, most = extremes(classes)
+    return least >= 0 and most < scores.shape[1]
+
+
+def _usual_nll(log_p: Any, target: Any, weight: Any, ignore: int, reduction: str) -> Any:
+    """The loss as one gate, or None if this is not the usual case."""
+    classes = _usual_classes(log_p, target)
+    bare = weight is None or (type(weight) is np.ndarray and weight.dtype != object)
+    if classes is None or not bare or reduction not in ("mean", "sum") or tracing():
+        return None
+    (rows,) = (classes != ignore).nonzero()
+    if not (len(rows) and _in_range(classes := classes[rows], log_p)):
+        return None
+    weights = np.ones(len(rows), log_p.dtype) if weight is None else weight[classes]
+    if reduction == "mean":
+        weights /= len(rows) if weight is None else np.add.reduce(weights)
+    return NLL(log_p, rows=rows, classes=classes, weights=weights) if weights.all() else None
 
 
 def _nll(
     name: str, log_p: Any, target: Any, weight: Any, ignore: int, reduction: str, smoothing: float
 ) -> Any:
+    if not smoothing and (loss := _usual_nll(log_p, target, weight, ignore, reduction)) is not None:
+        return loss
     classes = _classes(name, log_p, target, ignore)
     if classes.ndim == 0 and reduction == "mean" and weight is not None:
         raise ValueError(
@@ -89,7 +124,7 @@ def _nll(
         weights = _values_if_scalar(log_p, _chosen(np.broadcast_to(weight, log_p.shape), classes))
         losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
     elif some:
-        count = ag.where(ignored, 0.0, 1.0)
+        count = in_precision_of(log_p, ag.where(ignored, 0.0, 1.0))
     if smoothing:
         spread = weighted(log_p, weight).sum(-1) / log_p.shape[-1]
         losses = (1 - smoothing) * losses - smoothing * spread
@@ -112,21 +147,8 @@ def nll_loss(
     2.0
     """
     log_p = _scores("nll_loss", input)
-    weight = _class_weights(weight, log_p.shape[-1])
+    weight = _class_weights(weight, log_p)
     return _nll("nll_loss", log_p, target, weight, ignore_index, reduction, 0.0)
-
-
-def _usual_classes(scores: Any, target: Any) -> np.ndarray | None:
-    """A copy of the target, if it has a class number in range for each row of a 2-D Tensor."""
-    if type(target) is list and all(type(k) is int for k in target):
-        target = np.array(target)
-    if not (isinstance(scores, Tensor) and type(target) is np.ndarray and target.size):
-        return None
-    if target.dtype.kind not in "iu" or scores.ndim != 2 or target.shape != scores.shape[:1]:
-        return None
-    classes = target.astype(np.intp)
-    least, most = classes[classes.argmin()], classes[classes.argmax()]  # faster than min and max
-    return classes if least >= 0 and most < scores.shape[1] else None
 
 
 @in_a_group
@@ -146,11 +168,13 @@ def cross_entropy(
     """
     name, input = "cross_entropy", elements(input)
     plain = weight is None and not label_smoothing and reduction == "mean" and ignore_index < 0
-    if plain and (classes := _usual_classes(input, target)) is not None:
+    classes = _usual_classes(input, target) if plain else None
+    if classes is not None and _in_range(classes, input):
         return CROSS_ENTROPY(input, classes=classes)
     scores = _scores(name, input)
-    count, weight = scores.shape[-1], _class_weights(weight, scores.shape[-1])
-    check_fractions(name, "label_smoothing", np.array(label_smoothing), "try 0.1")
+    count, weight = scores.shape[-1], _class_weights(weight, scores)
+    if label_smoothing:
+        check_fractions(name, "label_smoothing", np.array(label_smoothing), "try 0.1")
     if is_scalar_graph(scores):
         rows = [ag.log_softmax(row) for row in scores.reshape(-1, count).tolist()]
         log_p = np.array(rows, object).reshape(scores.shape)
@@ -158,7 +182,7 @@ def cross_entropy(
         log_p = ag.log_softmax(as_operand(scores), -1)
     if shape_of(elements(target)) != input.shape:
         return _nll(name, log_p, target, weight, ignore_index, reduction, label_smoothing)
-    p = _scores(name, target)
+    p = in_precision_of(scores, _scores(name, target))
     check_fractions(name, "one-hot targets", p, f"class numbers need shape {scores.shape[:-1]}")
     if count == 1:
         raise ValueError("softmax of one score is always 1: use binary_cross_entropy_with_logits")

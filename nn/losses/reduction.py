@@ -9,9 +9,8 @@ from typing import Any, ParamSpec
 
 import numpy as np
 
-from ... import autograd as ag
 from ...autograd import Tensor, gates
-from ...autograd.scope import tracing
+from ...autograd.scope import Group, current, tracing
 from ..operands import elements, is_traced, numbers_of, shape_of
 
 P = ParamSpec("P")
@@ -23,8 +22,11 @@ def in_a_group(loss: Callable[P, Any]) -> Callable[P, Any]:
 
     @wraps(loss)
     def call(*args: P.args, **options: P.kwargs) -> Any:
-        with ag.group(loss.__name__, "Loss"):
+        token = current.set(Group(loss.__name__, "Loss"))
+        try:
             return quiet(*args, **options)
+        finally:
+            current.reset(token)
 
     return call
 
@@ -38,9 +40,7 @@ def same_shape(name: str, first: Any, second: Any) -> tuple[Any, Any]:
         if len(a) == 2 and a[1] > 1 and b in (a[:1], (a[0], 1)):
             remedy = "for a score for each class and targets that are classes, use nn.cross_entropy"
         raise ValueError(f"{name} needs two arguments of one shape, got {a} and {b}; {remedy}")
-    if isinstance(first, Tensor) and isinstance(second, np.ndarray) and second.dtype != object:
-        second = second.astype(first.dtype, copy=False)
-    return first, second
+    return first, in_precision_of(first, second)
 
 
 def reduced(losses: Any, reduction: str, count: Any = None) -> Any:
@@ -59,10 +59,25 @@ def reduced(losses: Any, reduction: str, count: Any = None) -> Any:
     return total if reduction == "sum" or one else gates.div(total, count)
 
 
+def extremes(numbers: np.ndarray) -> tuple[Any, Any]:
+    """The least and the most, or NaN if any is. On a few numbers, faster than `min` and `max`."""
+    return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+
+
+def in_precision_of(x: Any, numbers: Any) -> Any:
+    """Bare numbers in the precision of the Tensor `x`, so that a float32 loss stays float32."""
+    if isinstance(x, Tensor) and isinstance(numbers, np.ndarray) and numbers.dtype != object:
+        return numbers.astype(x.dtype, copy=False)
+    return numbers
+
+
 def check_fractions(name: str, what: str, x: Any, remedy: str) -> None:
     if is_traced(x):
         return
     numbers = numbers_of(x)
+    least, most = extremes(numbers) if numbers.size else (0, 1)
+    if least >= 0 and most <= 1:
+        return
     outside = (numbers < 0) | (numbers > 1)
     if outside.any():
         raise ValueError(f"{name} takes {what} from 0 to 1, got {numbers[outside][0]:g}; {remedy}")
@@ -71,7 +86,7 @@ def check_fractions(name: str, what: str, x: Any, remedy: str) -> None:
 def weighted(losses: Any, weight: Any) -> Any:
     if weight is None:
         return losses
-    product = losses * elements(weight)
+    product = losses * in_precision_of(losses, elements(weight))
     if shape_of(product) != shape_of(losses):
         raise ValueError(
             f"weights of shape {shape_of(elements(weight))} do not fit losses of shape "

@@ -1,6 +1,7 @@
 """The fast paths give what the plain ones give, in every mode and at the edges."""
 
 import pickle
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,10 @@ FUSED = {
     "MaxPool2d": (lambda: nn.MaxPool2d(2, 1), (2, 1, 3, 3)),
     "LSTMCell": (lambda: partial(two_steps, nn.LSTMCell(3, 2)), (3,)),
     "cross_entropy": (lambda: partial(nn.cross_entropy, target=[2, 0]), (2, 3)),
+    "LayerNorm": (lambda: nn.LayerNorm((2, 2)), (3, 2, 2)),
+    "nll_loss": (lambda: partial(nn.nll_loss, target=[2, -100, 0], weight=[1, 2, 3]), (3, 3)),
+    "probabilities": (lambda: lambda x: nn.binary_cross_entropy(*x.sigmoid()), (2, 3)),
+    "logits": (lambda: lambda x: nn.binary_cross_entropy_with_logits(x[0], x[1].sigmoid()), (2, 3)),
 }
 
 
@@ -51,6 +56,18 @@ def test_what_the_forward_pass_saved_gives_the_gradient_that_the_rule_alone_give
         assert_allclose(ag.gradients(loss, [x])[0], slow.data, rtol=1e-12, atol=1e-15)
 
 
+@pytest.mark.parametrize("layer", [nn.Conv2d(1, 1, 7), nn.MaxPool2d(7, 1)], ids=repr)
+def test_a_graph_does_not_keep_the_windows_of_a_large_batch(layer):
+    x = Tensor(np.random.normal(size=(16, 1, 50, 50)))
+    tracemalloc.start()
+    loss = layer(x).sum()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 3 * x.data.nbytes
+    loss.backward()
+    assert_allclose(x.grad[:1], ag.grad(lambda x: layer(x).sum())(x.data[:1]), atol=1e-12)
+
+
 @pytest.mark.parametrize("gap", [0.0, 40.0, 80.0, 800.0])
 def test_cross_entropy_is_exact_however_sure_the_scores_are(gap):
     scores, tail = Tensor([[gap, 0.0], [gap, 0.0]]), np.exp(-gap) / (1 + np.exp(-gap))
@@ -58,6 +75,48 @@ def test_cross_entropy_is_exact_however_sure_the_scores_are(gap):
     loss.backward()
     assert_allclose(loss.item(), gap / 2 + np.log1p(np.exp(-gap)), rtol=1e-15)
     assert_allclose(2 * scores.grad, [[-tail, tail], [1 - tail, tail - 1]], rtol=1e-15)
+
+
+@pytest.mark.parametrize("y", [0.0, 0.25, 1.0])
+@pytest.mark.parametrize(
+    ("loss", "numbers"),
+    [
+        (nn.binary_cross_entropy, [0.0, 1e-50, 1e-29, 0.3, 1 - 2**-53, 1.0]),
+        (nn.binary_cross_entropy_with_logits, [-np.inf, -800, -40, 0.0, 0.3, 40, 800, np.inf]),
+    ],
+)
+def test_a_binary_loss_of_a_tensor_is_that_of_a_value(loss, numbers, y):
+    for number in numbers:
+        value, tensor = Value(number), Tensor([number])
+        expected, found = loss(value, y), loss(tensor, [y])
+        expected.backward()
+        found.backward()
+        assert_allclose(found.item(), expected.data, rtol=1e-14, atol=2e-29 * (number == 1e-29))
+        assert_allclose(tensor.grad, [value.grad], rtol=1e-14)
+
+
+@pytest.mark.parametrize("loss", [nn.nll_loss, nn.cross_entropy])
+@pytest.mark.parametrize("junk", [np.nan, np.inf, -np.inf])
+def test_an_ignored_row_may_hold_anything(loss, junk):
+    scores, kept = Tensor([[junk, junk], [-1.0, -2.0]]), Tensor([[-1.0, -2.0]])
+    found, expected = loss(scores, [-100, 1]), loss(kept, [1])
+    (found + expected).backward()
+    assert_allclose(found.item(), expected.item())
+    assert_allclose(scores.grad, [[0, 0], *kept.grad])
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_bare_weights_and_targets_keep_a_float32_loss_float32(reduction):
+    x, w, y = Tensor(np.full((2, 2), 0.5, np.float32)), [0.5, 2.0], np.eye(2)
+    for loss in (
+        partial(nn.cross_entropy, x, [0, 1], w),
+        partial(nn.cross_entropy, x, [0, -100], label_smoothing=0.1),
+        partial(nn.cross_entropy, x, y, w),
+        partial(nn.nll_loss, x, [0, -100], w),
+        partial(nn.binary_cross_entropy, x, y, w),
+        partial(nn.binary_cross_entropy_with_logits, x, y, pos_weight=w),
+    ):
+        assert loss(reduction=reduction).dtype == np.float32
 
 
 @pytest.mark.parametrize("width", [1, 5, 32, 33, 129])
@@ -78,7 +137,7 @@ def test_a_pickled_graph_computes_its_own_gradients(case):
     assert_equal(twin_x.grad, ag.gradients(loss, [x])[0])
 
 
-@pytest.mark.parametrize("name", ["Linear", "Conv1d", "Conv2d", "MaxPool2d"])
+@pytest.mark.parametrize("name", ["Linear", "Conv1d", "Conv2d", "MaxPool2d", "LayerNorm"])
 def test_a_row_that_is_not_used_leaks_no_nan(name):
     build, shape = FUSED[name]
     layer, x = build(), Tensor(np.ones(shape))
@@ -164,3 +223,10 @@ def test_a_rule_of_your_own_sees_each_tensor_by_itself():
     ((a * [3, 4]).sum() + 100 * b.sum()).backward()
     Normalised([a, b]).step()
     assert (a.tolist(), b.tolist()) == ([-0.6, -0.8], [-1])
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 2e-15), (np.float32, 2e-6)])
+def test_the_slope_of_tanh_is_the_same_in_a_large_array(dtype, rtol):
+    x = np.array([*np.linspace(-40, 40, 1200), 0, -800, 800, np.inf, -np.inf, np.nan], dtype)
+    slope = ag.grad(lambda x: x.tanh().sum())
+    assert_allclose(slope(x), np.concatenate([slope(half) for half in np.split(x, 2)]), rtol=rtol)
