@@ -132,5 +132,6 @@ class LayerNorm(Module):
         x, shape = as_input(x), self.normalized_shape
         if x.shape[-len(shape) :] != shape:
             raise shape_error(self, x, f"(..., {', '.join(map(str, shape))})")
-        y = LAYER_NORM(x, axis=tuple(range(x.ndim - len(shape), x.ndim)), eps=self.eps)
+        _, centred, variance = _moments(x, tuple(range(x.ndim - len(shape), x.ndim)))
+        y = centred * (1 / ag.sqrt(variance + self.eps))
         return y * self.weight + self.bias if self.elementwise_affine else y

@@ -8,7 +8,6 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd import Tensor, Value, gates
-from ...autograd.scope import tracing
 from ...autograd.tensors.op import as_operand
 from ..operands import (
     as_value_array,
@@ -19,7 +18,7 @@ from ..operands import (
     numbers_of,
     shape_of,
 )
-from .fused import CROSS_ENTROPY, NLL
+from .fused import CROSS_ENTROPY
 from .reduction import check_fractions, extremes, in_a_group, in_precision_of, reduced, weighted
 
 
@@ -84,26 +83,9 @@ def _in_range(classes: np.ndarray, scores: Any) -> bool:
     return least >= 0 and most < scores.shape[1]
 
 
-def _usual_nll(log_p: Any, target: Any, weight: Any, ignore: int, reduction: str) -> Any:
-    """The loss as one gate, or None if this is not the usual case."""
-    classes = _usual_classes(log_p, target)
-    bare = weight is None or (type(weight) is np.ndarray and weight.dtype != object)
-    if classes is None or not bare or reduction not in ("mean", "sum") or tracing():
-        return None
-    (rows,) = (classes != ignore).nonzero()
-    if not (len(rows) and _in_range(classes := classes[rows], log_p)):
-        return None
-    weights = np.ones(len(rows), log_p.dtype) if weight is None else weight[classes]
-    if reduction == "mean":
-        weights /= len(rows) if weight is None else np.add.reduce(weights)
-    return NLL(log_p, rows=rows, classes=classes, weights=weights) if weights.all() else None
-
-
 def _nll(
     name: str, log_p: Any, target: Any, weight: Any, ignore: int, reduction: str, smoothing: float
 ) -> Any:
-    if not smoothing and (loss := _usual_nll(log_p, target, weight, ignore, reduction)) is not None:
-        return loss
     classes = _classes(name, log_p, target, ignore)
     if classes.ndim == 0 and reduction == "mean" and weight is not None:
         raise ValueError(

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from ... import autograd as ag
-from ...autograd import Tensor, gates
-from ...autograd.scope import tracing
-from ..operands import is_scalar_graph, is_traced, numbers_of
-from .fused import BINARY, WITH_LOGITS
+from ...autograd import gates
+from ..operands import is_traced, numbers_of
 from .reduction import (
     check_fractions,
-    extremes,
     in_a_group,
     in_precision_of,
     reduced,
@@ -61,14 +58,6 @@ def hinge_loss(input: Any, target: Any, margin: float = 1.0, *, reduction: str =
     return reduced(ag.relu(margin - target * input), reduction)
 
 
-def _is_usual(input: Any, target: Any, low: float, high: float) -> bool:
-    """Whether these are arrays, the input a Tensor with its numbers strictly between the bounds."""
-    if not isinstance(input, Tensor) or not input.size or is_scalar_graph(target) or tracing():
-        return False
-    least, most = extremes(input.peek())
-    return low < least and most < high
-
-
 @in_a_group
 def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean"
@@ -80,10 +69,8 @@ def binary_cross_entropy(
     """
     p, y = same_shape("binary_cross_entropy", input, target)
     name = "binary_cross_entropy"
-    check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
-    if weight is None and reduction == "mean" and _is_usual(p, y, 1e-30, 1.0):
-        return BINARY(p, y)
     check_fractions(name, "probabilities", p, "for raw scores use binary_cross_entropy_with_logits")
+    check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
     log_p, log_q = ag.maximum(ag.log(p), -100.0), ag.maximum(ag.log(1 - p), -100.0)
     return reduced(weighted(-(y * log_p + (1 - y) * log_q), weight), reduction)
 
@@ -100,9 +87,6 @@ def binary_cross_entropy_with_logits(
     name = "binary_cross_entropy_with_logits"
     z, y = same_shape(name, input, target)
     check_fractions(name, "targets", y, "for labels -1 and +1, pass (y + 1) / 2")
-    plain = weight is None and pos_weight is None and reduction == "mean"
-    if plain and _is_usual(z, y, -np.inf, np.inf):
-        return WITH_LOGITS(z, y)
     # −log σ(z) = softplus(−z), and −log(1 − σ(z)) = softplus(z)
     yes, no = in_precision_of(z, weighted(y, pos_weight)), 1 - y  # with `chain`, 0 × inf is 0
     losses = gates.chain(yes, ag.softplus(-z)) + gates.chain(no, ag.softplus(z))
