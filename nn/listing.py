@@ -1,4 +1,4 @@
-"""Listing: a scalar model's parameters, remembered for as long as nothing in the model moves.
+"""A scalar model's parameters, remembered for as long as nothing in the model moves.
 
 A training loop asks for the parameters at every step, and a scalar model has a module for each
 neuron. To check that each attribute and list holds what it did is much faster than a new search.
@@ -15,11 +15,11 @@ from typing import Any
 
 # By the id of the model, and not in an attribute, which would be copied, pickled and watched by
 # `ag.jit`. A model that refers to itself is kept alive by its listing, so only a few are kept.
-_listings: dict[int, Listing] = {}
+_listings: dict[int, ParameterListing] = {}
 _MAX_LISTINGS = 8
 
 
-class Listing:
+class ParameterListing:
     """The parameters that a search found, and the live collections that it looked through."""
 
     def __init__(self, model: Any, parameters: list[Any], searched: list[Collection[Any]]) -> None:
@@ -35,7 +35,7 @@ class Listing:
 def remember(model: Any, parameters: list[Any], searched: list[Collection[Any]]) -> None:
     if len(_listings) >= _MAX_LISTINGS:
         _listings.clear()
-    _listings[id(model)] = Listing(model, parameters, searched)
+    _listings[id(model)] = ParameterListing(model, parameters, searched)
 
 
 def recall(model: Any) -> list[Any] | None:

@@ -57,6 +57,11 @@ def numbers_of(x: Any) -> np.ndarray:
     return x
 
 
+def extremes(numbers: np.ndarray) -> tuple[Any, Any]:
+    """The least and the most, or NaN if any is. On a few numbers, faster than `min` and `max`."""
+    return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+
+
 def is_traced(x: Any) -> bool:
     """Whether `x` holds nodes whose numbers `ag.jit` has made up, and so decide nothing."""
     return bool(tracing() and nodes_in(x))
@@ -75,8 +80,10 @@ def indices(name: str, given: Any, count: int, remedy: str, exempt: Any = None) 
         return ag.where(negative, count, given)
     whole = type(given) is np.ndarray and given.dtype.kind in "iu"
     array = given if whole else numbers_of(elements(given))
-    if whole and array.size and array.min() >= 0 and array.max() < count:
-        return array
+    if whole and array.size:
+        least, most = extremes(array if exempt is None else np.where(array == exempt, 0, array))
+        if least >= 0 and most < count:
+            return array
     good = (array >= 0) & (array < count) & (array == np.floor(array)) | (array == exempt)
     if not good.all():
         where = np.unravel_index(np.argmin(good), array.shape)

@@ -35,7 +35,7 @@ class Op(Declaration):
     Like a Gate's, the rules use only operators, gates and other Ops, and change no array.
     A `linear` Op only moves and adds the numbers of its inputs, so it is its own derivative.
 
-    `saves` computes, from the inputs, something that the kernel and the rules both need. They get
+    `saves` computes, from the inputs, an array that the kernel and the rules both need. They get
     it as the keyword `saved` when they run on a Tensor's bare numbers, and at no other time.
 
     >>> flip = ag.Op("flip", "⇅", lambda x: x[::-1], [lambda upstream, x, out: flip(upstream)])

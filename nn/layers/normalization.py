@@ -9,39 +9,16 @@ import numpy as np
 
 from ... import autograd as ag
 from ...autograd.scope import tracing
-from ...autograd.tensors.reductions import MEAN, VAR, Axes
 from ..module import Module
 from ..parameter import Parameter
 from .building import as_input, shape_error, store_sizes
 
 
-def _moments(x: Any, axes: Axes) -> tuple[Any, Any, Any]:
+def _moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
     """The mean, what is left without it, and the variance."""
-    mean = MEAN(x, axis=axes, keepdims=True)
+    mean = x.mean(axes, keepdims=True)
     centred = x - mean
-    return mean, centred, MEAN(centred * centred, axis=axes, keepdims=True)
-
-
-def _with_spread(x: Any, axis: Axes, eps: float) -> tuple[Any, Any]:
-    """x̂ = (x − mean) / σ, and σ = √(variance + ε)."""
-    _, centred, variance = _moments(x, axis)
-    spread = np.sqrt(variance + eps)
-    return centred * (1.0 / spread), spread
-
-
-def _normalize(x: Any, axis: Axes, eps: float, saved: Any = None) -> Any:
-    return (saved or _with_spread(x, axis, eps))[0]
-
-
-def _normalize_vjp(g: Any, x: Any, out: Any, axis: Axes, eps: float, saved: Any = None) -> Any:
-    """dx̂ / σ, without the parts that would only shift the whole row or stretch it."""
-    spread = saved[1] if saved else ag.sqrt(VAR(x, axis=axis, keepdims=True, ddof=0) + eps)
-    shift, stretch = MEAN(g, axis=axis, keepdims=True), MEAN(g * out, axis=axis, keepdims=True)
-    return (g - shift - out * stretch) / spread
-
-
-LAYER_NORM = ag.Op("layer_norm", "normalize", _normalize, [_normalize_vjp], saves=_with_spread)
-"""x̂ as one gate. γ and β have gates of their own."""
+    return mean, centred, (centred * centred).mean(axes, keepdims=True)
 
 
 class BatchNorm1d(Module):
@@ -132,6 +109,6 @@ class LayerNorm(Module):
         x, shape = as_input(x), self.normalized_shape
         if x.shape[-len(shape) :] != shape:
             raise shape_error(self, x, f"(..., {', '.join(map(str, shape))})")
-        _, centred, variance = _moments(x, tuple(range(x.ndim - len(shape), x.ndim)))
+        _, centred, variance = _moments(x, tuple(range(-len(shape), 0)))
         y = centred * (1 / ag.sqrt(variance + self.eps))
         return y * self.weight + self.bias if self.elementwise_affine else y

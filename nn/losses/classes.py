@@ -12,6 +12,7 @@ from ...autograd.tensors.op import as_operand
 from ..operands import (
     as_value_array,
     elements,
+    extremes,
     indices,
     is_scalar_graph,
     is_traced,
@@ -19,7 +20,7 @@ from ..operands import (
     shape_of,
 )
 from .fused import CROSS_ENTROPY
-from .reduction import check_fractions, extremes, in_a_group, in_precision_of, reduced, weighted
+from .reduction import check_fractions, in_a_group, in_precision_of, reduced, weighted
 
 
 def _scores(name: str, input: Any) -> Any:
@@ -52,6 +53,8 @@ def _chosen(scores: Any, classes: Any) -> Any:
         rows = scores.reshape(-1, scores.shape[-1]).tolist()
         chosen = list(map(ag.take, rows, ag.reshape(classes, -1)))
         return np.array(chosen, object).reshape(classes.shape)[()]
+    if classes.ndim == 1:
+        return scores[np.arange(classes.size), classes]
     return scores[(*np.indices(shape_of(classes), sparse=True), classes)]
 
 
@@ -93,20 +96,25 @@ def _nll(
             "would do nothing; pass reduction='sum'"
         )
     ignored = classes == ignore
-    if isinstance(classes, (Tensor, Value)):  # decided in the kernel, for each row
+    bare = not isinstance(classes, (Tensor, Value))
+    if not bare:  # decided in the kernel, for each row
         some, classes, ignored = (
             True,
             ag.where(ignored, 0.0, classes),
             _values_if_scalar(log_p, ignored),
         )
-    elif some := ignored.any():
+    elif some := np.count_nonzero(ignored) > 0:
         classes = np.where(ignored, 0, classes)
     losses, count = -_chosen(log_p, classes), None
     if weight is not None:
-        weights = _values_if_scalar(log_p, _chosen(np.broadcast_to(weight, log_p.shape), classes))
+        if bare and type(weight) is np.ndarray:
+            weights = weight[classes]
+        else:
+            weights = _chosen(np.broadcast_to(weight, log_p.shape), classes)
+            weights = _values_if_scalar(log_p, weights)
         losses, count = weights * losses, ag.where(ignored, 0.0, weights) if some else weights
     elif some:
-        count = in_precision_of(log_p, ag.where(ignored, 0.0, 1.0))
+        count = in_precision_of(log_p, 1.0 - ignored if bare else ag.where(ignored, 0.0, 1.0))
     if smoothing:
         spread = weighted(log_p, weight).sum(-1) / log_p.shape[-1]
         losses = (1 - smoothing) * losses - smoothing * spread

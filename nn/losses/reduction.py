@@ -11,7 +11,7 @@ import numpy as np
 
 from ...autograd import Tensor, gates
 from ...autograd.scope import Group, current, tracing
-from ..operands import elements, is_traced, numbers_of, shape_of
+from ..operands import elements, extremes, is_traced, numbers_of, shape_of
 
 P = ParamSpec("P")
 
@@ -57,11 +57,6 @@ def reduced(losses: Any, reduction: str, count: Any = None) -> Any:
         count = tracer.over_batch(count)
     one = isinstance(count, (int, float)) and count == 1
     return total if reduction == "sum" or one else gates.div(total, count)
-
-
-def extremes(numbers: np.ndarray) -> tuple[Any, Any]:
-    """The least and the most, or NaN if any is. On a few numbers, faster than `min` and `max`."""
-    return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
 
 
 def in_precision_of(x: Any, numbers: Any) -> Any:

@@ -87,8 +87,6 @@ def _results(wire: TracedWire, operands: list[np.ndarray]) -> list[Any]:
     first, axis = operands[0], wire.params.get("axis", (-1,))
     if gate.elementwise:
         return [_each(gate.rule, *operands)]
-    if gate.built_in and "weights" in wire.params:  # our nll_loss, which says what each row counts
-        return [gate.rule.kernel(first, **wire.params)]
     if gate.classifies or gate.expects == "log-probabilities":
         rows = first.reshape(-1, first.shape[-1])
         rows = [ag.log_softmax(list(row)) for row in rows] if gate.classifies else rows

@@ -15,9 +15,8 @@ from ...autograd.dot import DOT as DOT_GATE
 from ...nn.layers.affine import AFFINE
 from ...nn.layers.cells import BLOCK
 from ...nn.layers.convolution import CONVOLVE, MAX_POOL
-from ...nn.layers.normalization import LAYER_NORM
 from ...nn.layers.windows import FOLD, UNFOLD
-from ...nn.losses.fused import BINARY, CROSS_ENTROPY, NLL, WITH_LOGITS
+from ...nn.losses.fused import CROSS_ENTROPY
 from .catalog import CATALOG, Form
 from .summary import Summary
 
@@ -137,11 +136,10 @@ class _SumOfTerms(Gate):
         return self.forward(*operands)
 
 
-_LAYERS = AFFINE, CONVOLVE, MAX_POOL, UNFOLD, FOLD, LAYER_NORM
-_LOSSES = CROSS_ENTROPY, NLL, BINARY, WITH_LOGITS
+_LAYERS = AFFINE, CONVOLVE, MAX_POOL, UNFOLD, FOLD, CROSS_ENTROPY
 RECORDS = {
     rule.name: Operation(rule.name, rule.symbol, rule, True, **CATALOG.get(rule.name, {}))
-    for rule in (*GATES.values(), *OPS.values(), DOT_GATE, *_LAYERS, *_LOSSES)
+    for rule in (*GATES.values(), *OPS.values(), DOT_GATE, *_LAYERS)
 }
 """The record of each built-in gate, by its name."""
 
