@@ -13,6 +13,7 @@ from .. import autograd as ag
 from ..autograd.compiler.elementwise import Elementwise
 from ..autograd.compiler.kernel import Kernel
 from ..autograd.compiler.step_loop import StepLoop
+from ..autograd.compiler.watch import Watch
 from .descent import Descent, Steps, example_loss, one_number
 from .evaluation import one_output
 from .minibatches import Batches
@@ -21,7 +22,7 @@ from .optim.flat_parameters import FlatParameters
 from .parameter import read, read_grad
 from .utils import norm, shrinkage
 
-SECONDS_AWAY = 0.02  # in machine code at a time, so that the bar moves and Ctrl-C is seen
+SECONDS_PER_CALL = 0.02  # in machine code, so that the bar moves and Ctrl-C is seen
 
 
 class CompiledDescent(Descent):
@@ -35,7 +36,9 @@ class CompiledDescent(Descent):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.flat: FlatState | None = None
         self.flat_parameters: Any = None
-        self.steps, self.most_steps, self.first_loss = 0, 2, 0.0
+        self.watches: dict[int, tuple[Any, Watch]] = {}  # by the id of a function, which it holds
+        self.steps, self.first_loss = 0, 0.0
+        self.most_steps = 2  # in one call of the loop: about as many as fit in SECONDS_PER_CALL
         super().__init__(*arguments, **options)
         self.flat_optimizer = FlatOptimizer(self.optimizer)
 
@@ -64,11 +67,20 @@ class CompiledDescent(Descent):
         if self.flat:
             self.flat_optimizer.store(self.flat)
 
+    def publish_for(self, function: Callable[..., Any]) -> None:
+        """Publishing takes longer than a small step, and few schedules look at the model."""
+        if id(function) not in self.watches:
+            self.watches[id(function)] = function, Watch(function)
+        _, watch = self.watches[id(function)]
+        if watch.reaches_nodes or watch.arrays or watch.blind or watch.differs():
+            self.publish()
+
     def hand_over(self) -> None:
         self.publish()
         self.flat = None
 
     def snapshot(self) -> Any:
+        """The model as it was before the table was filled, and the table."""
         if self.flat is None:
             self.before_flat = super().snapshot()
         return self.before_flat, self.flat
@@ -85,7 +97,8 @@ class CompiledDescent(Descent):
     def run(self, X: np.ndarray, y: np.ndarray, batches: Batches) -> Steps:
         count = min(batches.count, self.most_steps)
         if not self.scalar:  # stop before the next step that `_check_rows` wants
-            count = min(count, (1 << self.steps.bit_length()) - self.steps - 1)
+            next_check = 2 ** self.steps.bit_length()
+            count = min(count, next_check - self.steps - 1)
         flat = self.flat
         if count and flat is None and self.steps:
             flat = self.flat_optimizer.load(self.flat_parameters)
@@ -107,12 +120,12 @@ class CompiledDescent(Descent):
         self._check_doubt()
         if not (count := len(taken.records)):
             return None
-        self.most_steps = 1 + int(SECONDS_AWAY * count / (perf_counter() - start))
+        self.most_steps = 1 + int(SECONDS_PER_CALL * count / (perf_counter() - start))
         self.flat = flat.after(count, taken.after_last, taken.gradient)
         before_last = flat.after(count - 1, taken.before_last, taken.gradient)
         self.good, self.now = (self.before_flat, before_last), self.snapshot()
         self.steps += count
-        losses, *norms, _ = taken.records.T.tolist()
+        losses, *norms, _ = taken.records.T.tolist()  # the last part is in no layer
         return Steps(losses, norms)
 
     def _new_loop(self, trained: list[slice]) -> StepLoop:
@@ -175,13 +188,14 @@ class CompiledDescent(Descent):
             gap = norm(parameters.gather(read_grad) - gradient)
         else:
             expected = self.graph(X, y).item()  # pyright: ignore[reportAttributeAccessIssue]
-        # Near a perfect fit, all that is left is rounding: of probabilities near 1, and of the
-        # outputs, which a slight nudge of the weights measures.
+        # Near a perfect fit the loss is all rounding error, and a relative tolerance is too tight.
+        # So also allow as much as a slight nudge of the weights would change.
         signs = np.random.default_rng(0).choice([-1.0, 1.0], len(theta))
-        nudged = self.kernel.value_and_grad(theta * (1 + 0.01 * tolerance * signs), X, y)
+        nudged = theta * (1 + 0.01 * tolerance * signs)
+        nudged_value, nudged_gradient = self.kernel.value_and_grad(nudged, X, y)
         slack = tolerance * (abs(expected) + 0.01 * abs(self.first_loss)) + rounding
-        slope_slack = slack + tolerance * norm(gradient) + norm(nudged[1] - gradient)
-        if abs(value - expected) > slack + abs(nudged[0] - value) or gap > slope_slack:
+        slope_slack = slack + tolerance * norm(gradient) + norm(nudged_gradient - gradient)
+        if abs(value - expected) > slack + abs(nudged_value - value) or gap > slope_slack:
             raise TypeError(
                 "jit=True compiles one example at a time and takes the mean, but this model or "
                 f"loss mixes the rows of a batch: its loss is {expected:.6g}, and the mean over "

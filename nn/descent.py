@@ -54,20 +54,21 @@ class Descent:
         self.reread()
         self.good = self.now
 
-    def compare(self, output: Any, target: np.ndarray) -> Any:
+    def tensor_loss(self, output: Any, target: np.ndarray) -> Any:
         """A Tensor model's loss."""
         return one_number(self.shaped(output, target))
 
-    def mean(self, outputs: list[Any], y: np.ndarray) -> Any:
+    def scalar_loss(self, outputs: list[Any], y: np.ndarray) -> Any:
+        """A scalar model's loss: the mean over the examples."""
         losses = [example_loss(self.loss, *pair) for pair in zip(outputs, y.tolist())]
         return sum(losses[1:], losses[0]) / len(losses)
 
     def graph(self, X: np.ndarray, y: np.ndarray) -> Node:
         """The loss of a batch, with its circuit."""
         if self.scalar:
-            loss = self.mean([one_output(self.model(x)) for x in as_values(X.tolist())], y)
+            loss = self.scalar_loss([one_output(self.model(x)) for x in as_values(X.tolist())], y)
         else:
-            loss = self.compare(one_output(self.model(batch(X))), y)
+            loss = self.tensor_loss(one_output(self.model(batch(X))), y)
         if not isinstance(loss, Node):
             raise TypeError(
                 f"the loss is a bare {type(loss).__name__}, so no gradient can reach the weights; "
@@ -79,11 +80,11 @@ class Descent:
         """The loss of `predict`'s outputs, without the penalty."""
         with ag.no_grad():
             if self.scalar:
-                return self.mean(as_values(outputs.tolist()), y).item()
-            return self.compare(batch(outputs), y).item()
+                return self.scalar_loss(as_values(outputs.tolist()), y).item()
+            return self.tensor_loss(batch(outputs), y).item()
 
     def check(self, X: np.ndarray, y: np.ndarray) -> None:
-        """Let the loss object to the targets: to all of them, or a range for a scalar model."""
+        """Let the loss object to the targets: to all, or for a scalar model to 16 spread out."""
         if self.scalar:
             first = np.unique(y, return_index=True)[1] // y[0].size  # a row for each number
             rows = first[np.unique(np.linspace(0, len(first) - 1, 16).astype(int))]
@@ -142,8 +143,11 @@ class Descent:
     def publish(self) -> None:
         """Bring the model and the optimizer up to date, for the user's code to read."""
 
+    def publish_for(self, function: Callable[..., Any]) -> None:
+        """The same, if this function of the user's may read them."""
+
     def hand_over(self) -> None:
-        """The same, for code that may change them too. Call `reread` after it."""
+        """Bring them up to date for code that may change them too. Call `reread` after it."""
 
     def reread(self) -> None:
         """Notice what the user's code has changed: the weights, or the optimizer's groups."""
@@ -151,8 +155,8 @@ class Descent:
         if len(trained) != self._trained_count:
             self._trained_count = len(trained)
             self.parameters = list(dict.fromkeys([*self.weights, *trained]))
-            self.places = [p for p in trained if not isinstance(p, Value)]
-            self.places.append([p for p in trained if isinstance(p, Value)])
+            self.places = [p for p in self.parameters if not isinstance(p, Value)]
+            self.places.append([p for p in self.parameters if isinstance(p, Value)])
         self.now = self.snapshot()
 
 

@@ -227,7 +227,7 @@ def _step_scheduler(
     if is_users:
         descent.hand_over()
     elif isinstance(scheduler, LambdaLR):
-        descent.publish()
+        descent.publish_for(scheduler.lr_lambda)
     if isinstance(scheduler, ReduceLROnPlateau):
         scheduler.step(_watched(scheduler, history, list(metrics)))
     else:

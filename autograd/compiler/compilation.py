@@ -96,19 +96,21 @@ def trace(
     The Watch dates from before the last run, so it shows if the function changes its own state.
     """
     watch = Watch(function)
+    # A blind Watch may see enough if it leaves out code that never runs. Finding that code takes
+    # the profiler's hook, so it is not tried while a profiler has that.
     draws, look_closer = watch.draws(), watch.blind and sys.getprofile() is None
     with code_that_runs() if look_closer else nullcontext() as ran:
         first = record(0.0)
-    same = watch.draws() == draws
+    drew_nothing = watch.draws() == draws
     if look_closer and not watch.differs():
         watch = Watch(function, ran)
     # A user's gate has code of its own, which the tape does not show.
-    if same and known and known.fits(first) and not known.has_users_gates():
+    if drew_nothing and known and known.fits(first) and not known.has_users_gates():
         return known, watch
     if watch.differs():  # the first run may only have filled a cache
         watch = Watch(function, ran)
     compilation = Compilation(record(1.0), first)
-    if not (same and compilation.fits(first)):
+    if not (drew_nothing and compilation.fits(first)):
         raise TypeError(
             "ag.jit cannot compile a function that differs from call to call, as one with random "
             "numbers, dropout or a counter does: the kernel would repeat one draw for ever. Draw "

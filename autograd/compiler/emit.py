@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir, vector_of
-from .lowered import AFTER, BEFORE, ROWS
+from .lowered import AFTER, BEFORE, OUT_OF_RANGE, ROWS
 from .memory import ARGUMENTS, FIRST_ROW, ROWS_DONE, ROWS_LEFT, TOTALS_BASE, WIDTH, MemoryPlan
 from .routines import StepWriter, TableReader
 from .workers import MAX_THREADS, work_together
@@ -14,13 +14,13 @@ from .workers import MAX_THREADS, work_together
 WORK = 0  # the address of the function `work`
 MAILBOXES, THREADS = 1, 2  # see workers.py
 ROW_COUNT, PARTS, PARTS_LEFT = 3, 4, 5  # the batch is cut into parts, which threads take in turn
-LEDGER = 6  # the address of the totals of each part
+PART_TOTALS = 6  # the address of the totals of each part
 MEMORIES = 7  # the address of each thread's memory
 INPUTS = MEMORIES + MAX_THREADS  # the address of the input numbers, and then of each argument
 
 
 def emit(plan: MemoryPlan) -> str:
-    """The module's text. Python fills in a job, and calls `whole(job, outputs, inputs, *data)`.
+    """The module's text. Python fills in a job, then calls `evaluate(job, outputs, inputs, *data)`.
 
     That writes the outputs, and returns the loss: NaN if any output is NaN or an index was out of
     range. It writes up to a multiple of `WIDTH` outputs.
@@ -28,7 +28,7 @@ def emit(plan: MemoryPlan) -> str:
     writer = _ModuleWriter(plan)
     for code in plan.code:
         StepWriter(writer.module, plan, code)
-    for write in (writer.run, writer.rows, writer.work, writer.whole):
+    for write in (writer.run, writer.rows, writer.work, writer.evaluate):
         write()
     return str(writer.module)
 
@@ -96,12 +96,13 @@ class _ModuleWriter:
             memory.at(ARGUMENTS + 8 * k).store(_field(job, INPUTS + 1 + k))
         self.run_phase(memory, BEFORE)
         with function.until_zero(next_part) as part:
-            totals = _field(job, LEDGER, POINTER).at((part - 1) * plan.totals_size)
+            totals = _field(job, PART_TOTALS, POINTER).at((part - 1) * plan.totals_size)
             function.call(VOID, "rows", memory, totals, end_of(part - 1), end_of(part))
         function.finish()
 
-    def whole(self) -> None:
-        function = Procedure(self.module, "whole", DOUBLE, *[POINTER] * (3 + self.arguments))
+    def evaluate(self) -> None:
+        """The rows on all the threads, and then what comes after them on this one."""
+        function = Procedure(self.module, "evaluate", DOUBLE, *[POINTER] * (3 + self.arguments))
         job, outputs, *addresses = function.arguments
         for k, address in enumerate(addresses):
             job.at(8 * (INPUTS + k)).store(address)
@@ -111,18 +112,18 @@ class _ModuleWriter:
         if self.plan.totals_size:
             self.average(job, memory)
         self.run_phase(memory, AFTER)
-        failed = self.gather(memory, outputs) | (outputs.at(8).load() > 0.0)
+        failed = self.gather(memory, outputs) | (outputs.at(8 * OUT_OF_RANGE).load() > 0.0)
         function.finish(failed.choose(math.nan, outputs.load()))
 
     def average(self, job: Operand, memory: Operand) -> None:
         """The means, from the totals of the parts, added in their order."""
         function, size = job.function, self.plan.totals_size
-        ledger, end = _field(job, LEDGER, POINTER), _field(job, PARTS) * size
+        part_totals, end = _field(job, PART_TOTALS, POINTER), _field(job, PARTS) * size
         rows = _field(job, ROW_COUNT).cast(DOUBLE, "sitofp").spread(WIDTH)
         with function.loop(0, size, 8 * WIDTH) as offset:
             total = Variable(function.constant(self.vector, -0.0))
             with function.loop(offset, end, size) as place:
-                total.set(total.get() + ledger.at(place).load(self.vector))
+                total.set(total.get() + part_totals.at(place).load(self.vector))
             memory.at(self.plan.totals).at(offset).store(total.get() / rows)
 
     def gather(self, memory: Operand, outputs: Operand) -> Operand:

@@ -78,11 +78,12 @@ class Kernel:
     def calls(
         self, data: Sequence[np.ndarray], rows: int, times: int
     ) -> tuple[np.ndarray, list[tuple[int, int, int]]]:
-        """For machine code that does `value_and_grad` itself, so many times on `rows` at a time.
+        """What machine code needs to do `value_and_grad` itself, `times` times on `rows` rows.
 
-        The array is for the inputs, and starts with room for theta. Each call is the address of a
-        `whole`, that of its job, and the place in the array for its result. Until they are done,
-        no other thread may use this kernel.
+        That is an array for the inputs, which starts with room for theta, and the calls to make.
+        Each call is the address of a function `evaluate` (see emit.py), that of its job, and the
+        place in the array for its result. The last gives the loss. Until they are done, no other
+        thread may use this kernel.
         """
         compiled = self._prepare(data)[0]
         last = compiled.native(compiled.tape.output, self.size, rows)
@@ -142,10 +143,10 @@ class Kernel:
             rows = shape[0]
             arrays.append(array)
             shapes += (shape[1:],)
-        known = self._traces.get(shapes)
-        if known is None or known[1].blind or known[1].differs():
-            return self._trace(shapes, known and known[0]), rows, arrays
-        return known[0], rows, arrays
+        compiled, watch = self._traces.get(shapes, (None, None))
+        if compiled is None or watch is None or watch.blind or watch.differs():
+            compiled = self._trace(shapes, compiled)
+        return compiled, rows, arrays
 
     def _trace(self, shapes: Shapes, known: Compilation | None) -> Compilation:
         record = partial(record_tape, self.fn, self.params, shapes, self.batched)

@@ -18,6 +18,8 @@ from .simplified import Simplified
 
 BEFORE, ROWS, AFTER = range(3)
 
+OUT_OF_RANGE, GRADIENT = 1, 2  # where these start among a program's outputs, after the loss
+
 Positions = tuple[int, ...]
 
 _PHASES = {
@@ -43,6 +45,7 @@ class Lowered(Simplified):
 
     `outputs` has the mean of `loss`, then the fraction of the rows with an index out of range, and
     then the gradient. Each "over batch" of the tape is one more input, after the tape's own.
+    `reverse` says what a `careful` program is.
     """
 
     def __init__(self, tape: ScalarTape, loss: int, careful: bool) -> None:

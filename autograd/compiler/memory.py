@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from .lowered import AFTER, BEFORE, ROWS
 from .schedule import DOTS, TOTALS, Routine, Schedule, Straight, padded
 
 # Memory starts with these integers. The first three say where a block is in its part of the batch.
@@ -17,7 +18,7 @@ WIDTH = 8  # loops over the totals and the outputs take this many numbers at a t
 
 
 class MemoryPlan:
-    """All places are in bytes from the start of `blank()`.
+    """All places are in bytes from the start of `initial_memory()`.
 
     The table comes last. It starts with the places of each vector's numbers. Then for each step
     it has the number of its piece of `code` and, for a routine, the count of its tiles and a line
@@ -45,7 +46,7 @@ class MemoryPlan:
                 self.places[x] = self._end()
                 self.table += map(self.places.__getitem__, schedule.operands[x])
         self.code: dict[Routine | Straight, int] = {}
-        self.starts = [self._tabulate(phase) for phase in range(3)]
+        self.starts = [self._tabulate(phase) for phase in (BEFORE, ROWS, AFTER)]
         self.outputs = self._end()
         self.table += [self.places[x] for x in padded(program.outputs, WIDTH)]
 
@@ -66,7 +67,7 @@ class MemoryPlan:
 
     def _place_means(self) -> None:
         """They lie side by side, in the order in which they are added to."""
-        for code, positions in self.schedule.phases[1]:
+        for code, positions in self.schedule.phases[ROWS]:
             if isinstance(code, Routine) and code.name in ("mean", "outer"):
                 first, size = self._reserve(8 * len(positions), 32), 8 * code.tile * code.groups
                 self.places.update(zip(positions, range(first, self.size, 8)))
@@ -78,7 +79,7 @@ class MemoryPlan:
         schedule, operands = self.schedule, self.schedule.operands
         sizes = [
             8 * schedule.block * code.tile * len(operands[operands[positions[0]][0]])
-            for code, positions in schedule.phases[1]
+            for code, positions in schedule.phases[ROWS]
             if isinstance(code, Routine) and code.name == "outer"
         ]
         return max(sizes, default=0)
@@ -111,7 +112,8 @@ class MemoryPlan:
         expiring: dict[int, list[int]] = defaultdict(list)
         for step, positions in enumerate(steps):
             for x in positions:
-                if x in places or last_read[x] == step:  # the latter never leaves its register
+                # A number that only its own step reads stays in a register.
+                if x in places or last_read[x] == step:
                     continue
                 if schedule.in_rows(x):
                     places[x] = free.pop() if free else self._reserve(size, min(size, 64))
@@ -154,7 +156,7 @@ class MemoryPlan:
         vectors = [operands[x][side] for x in sums]
         return [4 * len(operands[vectors[0]]), *map(self.places.__getitem__, vectors)]
 
-    def blank(self) -> np.ndarray:
+    def initial_memory(self) -> np.ndarray:
         """The bytes that a call starts with: the constants in their places, then the table."""
         memory = np.zeros(self._end(), np.uint8)
         memory[self.size :].view(np.int32)[:] = self.table

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from ctypes import addressof, c_char
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import emit, machine, workers
-from .lowered import Lowered
+from .lowered import GRADIENT, Lowered
 from .memory import WIDTH, MemoryPlan
 from .schedule import Schedule
 from .workers import MAX_THREADS, WORKERS
@@ -47,35 +48,39 @@ def _parts(schedule: Schedule, rows: int) -> int:
     if blocks < 2 or work < TWO_PARTS:
         return 1
     most = max(2, min(work // PART, blocks // 4, MAX_THREADS))
-    return 1 << most.bit_length() - 1
+    return 2 ** (most.bit_length() - 1)
 
 
 class _Job:
     """All the memory of one running call. `emit` says what is where."""
 
     def __init__(self, code: _Executable) -> None:
-        self.plan, self.blank = code.plan, code.blank
+        self.plan, self.initial = code.plan, code.initial
         self.fields = np.zeros(emit.INPUTS + 1 + len(code.plan.schedule.program.widths), np.uintp)
         self.fields[emit.WORK], self.fields[emit.MAILBOXES] = code.work_address, WORKERS.mailboxes
         self.address, self.rows, self.parts = address_of(self.fields), 0, 0
         self.memories: list[np.ndarray] = []
         self.outputs = np.empty(len(self.plan.schedule.program.outputs) + WIDTH)
-        self.gradient, self.outputs_address = self.outputs[2:-WIDTH], address_of(self.outputs)
+        self.gradient = self.outputs[GRADIENT:-WIDTH]
+        self.outputs_address = address_of(self.outputs)
 
     def resize(self, rows: int) -> None:
+        """Make room for the parts and the threads that this many rows need."""
         fields, schedule = self.fields, self.plan.schedule
         self.rows = fields[emit.ROW_COUNT] = rows
         self.work = rows * schedule.cost
         if (parts := _parts(schedule, rows)) == self.parts:
             return
         self.parts = fields[emit.PARTS] = parts
-        self.ledger = _aligned(parts * self.plan.totals_size)
-        fields[emit.LEDGER] = address_of(self.ledger)
+        self.part_totals = _aligned(parts * self.plan.totals_size)
+        fields[emit.PART_TOTALS] = address_of(self.part_totals)
         threads = fields[emit.THREADS] = min(workers.cores(), parts)
         self.workers = set(range(1, threads))
         for thread in range(len(self.memories), threads):
-            self.memories.append(memory := _aligned(self.blank.size))
-            memory[:], fields[emit.MEMORIES + thread] = self.blank, address_of(memory)
+            memory = _aligned(self.initial.size)
+            memory[:] = self.initial
+            self.memories.append(memory)
+            fields[emit.MEMORIES + thread] = address_of(memory)
 
 
 class _Executable:
@@ -83,14 +88,15 @@ class _Executable:
 
     def __init__(self, program: Lowered, lanes: int) -> None:
         self.careful, self.plan = program.careful, MemoryPlan(Schedule(program, lanes))
-        self.code, self.blank = machine.compile_text(emit.emit(self.plan)), self.plan.blank()
-        self.whole = self.code.function("whole", 3 + len(program.widths))
-        self.whole_address, self.work_address = map(self.code.address, ("whole", "work"))
+        self.code = machine.compile_text(emit.emit(self.plan))
+        self.initial = self.plan.initial_memory()
+        self.evaluate = self.code.function("evaluate", 3 + len(program.widths))
+        self.evaluate_address, self.work_address = map(self.code.address, ("evaluate", "work"))
         self.inputs = program.inputs
         self.idle: list[_Job] = []
 
     def job(self, rows: int, times: int = 1) -> _Job:
-        """One that is ready for this many rows. Put it back in `idle` after use."""
+        """One that is ready to run `times` times on so many rows. Put it back in `idle` after."""
         try:
             job = self.idle.pop()
         except IndexError:
@@ -103,7 +109,7 @@ class _Executable:
 
 
 class Native:
-    """Runs `program(careful=False)`, and after a NaN `program(careful=True)`.
+    """Runs `program(careful=False)`, and after a NaN `program(careful=True)`: see reverse.py.
 
     The arrays that `run` is given must be of exactly the traced form.
     """
@@ -118,10 +124,10 @@ class Native:
         return _Executable(self._program(True), self.schedule.lanes)
 
     def addresses(self, rows: int, times: int) -> tuple[int, int]:
-        """Of `whole` and of a job for it, which are good until the next use of this object."""
+        """Of `evaluate` and of a job for it, which are good until the next use of this object."""
         code = self._first
         code.idle.append(job := code.job(rows, times))
-        return code.whole_address, job.address
+        return code.evaluate_address, job.address
 
     def run(
         self, inputs: np.ndarray, rows: int, data: list[np.ndarray], careful: bool = False
@@ -131,14 +137,14 @@ class Native:
         assert len(inputs) == code.inputs
         job = code.job(rows)
         addresses = job.address, job.outputs_address, address_of(inputs)
-        loss = code.whole(*addresses, *map(address_of, data))
+        loss = code.evaluate(*addresses, *map(address_of, data))
         gradient = job.gradient.copy()
-        if loss == loss:
+        if not math.isnan(loss):
             code.idle.append(job)
-            if careful:  # it was needed, and it gives the same bits where it is not
+            if careful:  # start with it from now on: where it is not needed, its bits are the same
                 self._first = code
             return loss, gradient
-        loss, out_of_range = job.outputs[:2].tolist()
+        loss, out_of_range = job.outputs[:GRADIENT].tolist()
         code.idle.append(job)
         if out_of_range:
             raise OutOfRange

@@ -41,6 +41,7 @@ class StepWriter:
         self.memory, cursor = self.function.arguments
         self.table = TableReader(cursor)
         self.lanes, self.block = (schedule.lanes, schedule.block) if code.in_rows else (1, 1)
+        # Only a careful program gives -0.0 a meaning of its own: see reverse.py.
         self.formulas = FORMULAS if self.careful else FORMULAS | {"share": operator.mul}
         if isinstance(code, Straight):
             self.straight(code)
@@ -179,10 +180,11 @@ class StepWriter:
 
     def strip(self, routine: Routine, term: Operand) -> Operand:
         """Where one term of the left vectors is kept, row after row."""
-        return self.memory.at(self.plan.strip).at(term * (2 * self.block * routine.tile))
+        size = 8 * self.block * routine.tile  # `term` counts the table's entries, 4 bytes each
+        return self.memory.at(self.plan.strip).at(term * (size // 4))
 
     def transpose_strip(self, routine: Routine) -> None:
-        """A square of lanes × lanes numbers at a time."""
+        """Copy the left vectors into the strip, transposing lanes × lanes numbers at a time."""
         length, size = self.table.next(), 8 * self.lanes
         with self.function.loop(0, 8 * routine.tile, size) as column:
             vectors = [self.next_address() for _ in range(self.lanes)]
@@ -233,7 +235,7 @@ class StepWriter:
             whole_block &= stride > 8
         size, kind = 8 * routine.tile, vector_of(DOUBLE, routine.tile)
         with self.function.when(whole_block), self.function.loop(0, self.block, self.lanes) as row:
-            # The processor cannot foresee this order, so fetch from the next block.
+            # The processor cannot foresee these reads, so start to fetch the next block's rows.
             ahead = start.at((stride + column) * self.block + row * size - column)
             for line in range(0, self.lanes * size, 64):
                 ahead.at(line).prefetch()
@@ -243,6 +245,7 @@ class StepWriter:
                 result.at(row * 8).store(vector)
 
     def live(self, _: Routine, result: Operand) -> None:
+        """1 for each real row of the block, and -0.0 for each that only pads it."""
         left = self.memory.at(ROWS_LEFT).load(INTEGER).cast(DOUBLE, "sitofp")
         rows = self.function.pack([self.function.constant(DOUBLE, n) for n in range(self.block)])
         result.store((rows < left.spread(self.block)).choose(1.0, -0.0))

@@ -20,7 +20,7 @@ from .scalar_tape import LEAVES
 # LLVM takes more than linear time over straight-line code, so a phase with more cheap operations
 # than this runs them as routines too. That bounds the machine code for a circuit of any size.
 MAX_STRAIGHT = 600
-MANY_ALIKE = 24
+MANY_ALIKE = 24  # this many cheap operations of one kind and depth are run as a routine
 
 DOTS = ("dot", "array dot", "shares")
 TOTALS = ("mean", "scatter")  # added up while the rows go through, and ready after them
@@ -84,6 +84,7 @@ class Schedule:
                 levels[level][mean if names[x] == "mean" else self._routine(x, in_rows)].append(x)
 
         def straight(read: list[int]) -> list[Task]:
+            """A step for the waiting operations that these positions need, if there are any."""
             found = []
             while read:
                 if (x := read.pop()) in waiting:
@@ -187,7 +188,7 @@ class Schedule:
                 steps += self._strips(routine, matrix)
                 continue
             tile = 4 if max(height, width) > 2 else 1
-            for row in self._turned(matrix) if height > width else matrix:
+            for row in self._transposed(matrix) if height > width else matrix:
                 narrow[routine._replace(tile=tile)] += padded(row, tile)
         return [*steps, *narrow.items()]
 
@@ -196,10 +197,11 @@ class Schedule:
         tile, groups = max(2 * self.lanes, 8), 6
 
         def area(height: int, width: int) -> int:
+            """With the padding that makes whole tiles."""
             return (height + -height % groups) * (width + -width % tile)
 
         if area(len(matrix[0]), len(matrix)) < area(len(matrix), len(matrix[0])):
-            matrix = self._turned(matrix)
+            matrix = self._transposed(matrix)
         rows = [padded(row, tile) for row in padded(matrix, groups)]
         routine = routine._replace(name="outer", tile=tile, groups=groups)
         return [
@@ -207,7 +209,7 @@ class Schedule:
             for column in range(0, len(rows[0]), tile)
         ]
 
-    def _turned(self, matrix: list[list[int]]) -> list[list[int]]:
+    def _transposed(self, matrix: list[list[int]]) -> list[list[int]]:
         """The transpose of a matrix of means, with the two vectors of each mean swapped."""
         self.operands.update({x: self.operands[x][::-1] for row in matrix for x in row})
         return [*map(list, zip(*matrix))]

@@ -1,8 +1,15 @@
 """Many steps of training in one call, since Python would take longer over each than a kernel does.
 
-A step finds the loss and the gradient with a kernel, notes the lengths of parts of the gradient,
-clips it, and makes a new table of weights with an optimizer's rule. The loop is compiled once. What
-it calls, and on which columns, is in a list of integers.
+A step finds the loss and the gradient with a kernel, records the lengths of parts of the gradient,
+clips it, and makes a new table of weights with an optimizer's rule. The loop is compiled once, and
+reads what to do from a *plan* of integers. That has four lists, each led by its count:
+
+1. the kernel's calls, as `Kernel.calls` gives them;
+2. the parts of the gradient, each as a list of spans;
+3. the clips: the addresses of the code and of its numbers, then the spans to measure and to change;
+4. the updates: the same two addresses, and a span.
+
+The steps write to two tables in turn, so the weights from before the last step are still there.
 """
 
 from __future__ import annotations
@@ -11,6 +18,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +27,11 @@ from . import machine
 from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir, vector_of
 from .elementwise import Elementwise
 from .kernel import Kernel, as_plain_array
+from .lowered import GRADIENT
 from .memory import WIDTH
 from .native import address_of
 
-_MAGNIFIER = 2.0**600  # for numbers whose squares would vanish
+_SCALE = 2.0**600  # a gradient whose squares would vanish is measured at this many times its size
 _LONGEST = 1e150  # below this, the squares of many lengths still have a finite sum
 
 
@@ -34,17 +43,17 @@ class Update(NamedTuple):
     settings: tuple[float, ...]
 
 
-class Taken(NamedTuple):
+class StepsTaken(NamedTuple):
     """The steps that were taken. Each of `records` has a loss and then the lengths."""
 
     records: np.ndarray
-    before_last: np.ndarray  # the table
+    before_last: np.ndarray  # the table before the last step
     after_last: np.ndarray
-    gradient: np.ndarray
+    gradient: np.ndarray  # of the last step that was tried
 
 
 class StepLoop:
-    """`parts` has the spans of each part of the gradient whose length is noted.
+    """`parts` has the spans of each part of the gradient whose length is recorded.
 
     Each of `clips` changes the gradient in the `clipped` spans, given its length there.
     """
@@ -57,7 +66,7 @@ class StepLoop:
         clipped: Sequence[slice],
     ) -> None:
         self.kernel, self.clipped, self.columns = kernel, clipped, 1 + len(parts)
-        self.clips = [(clip, clip.numbers()) for clip in clips]
+        self.clips = [(clip, clip.numbers()) for clip in clips]  # kept alive for their addresses
         self.plan = [len(parts), *[x for spans in parts for x in _listed(spans)], len(clips)]
         for clip, numbers in self.clips:
             self.plan += [clip.address, address_of(numbers), *_listed(clipped), *_listed(clipped)]
@@ -69,26 +78,29 @@ class StepLoop:
         data: Sequence[Any],
         rows: int,
         steps: int,
-    ) -> Taken:
+    ) -> StepsTaken:
         """Take steps on `rows` of X and y at a time, or on the same again if there are no more.
 
         Row 0 of `table` is the kernel's theta. It stops before a step at which the loss is not
         finite, a length is near to overflowing, or an index is out of range.
         """
         X, y = map(as_plain_array, data)
-        inputs, calls = self.kernel.calls((X, y), rows, steps)
-        tables, records = np.empty((2, *table.shape)), np.empty((steps, self.columns))
-        outputs, numbers = np.empty(table.shape[1] + 2 + WIDTH), []
-        plan = [len(calls), *[x for call in calls for x in call], *self.plan, len(updates)]
-        for rule, span, settings in updates:
-            numbers.append(rule.numbers(*settings))
-            plan += [rule.address, address_of(numbers[-1]), span.start, span.stop]
-        arrays = np.array(plan, np.uintp), table, *tables, inputs, outputs, records, X, y
         assert len(X) in (rows, rows * steps)
         strides = (0, 0) if len(X) == rows else (X.nbytes // steps, y.nbytes // steps)
-        done = int(_steps_function()(*map(address_of, arrays), *strides, table.shape[1], steps))
-        before_last = tables[done % 2] if done > 1 else table
-        return Taken(records[:done], before_last, tables[1 - done % 2], outputs[2:-WIDTH])
+        inputs, calls = self.kernel.calls((X, y), rows, steps)
+        plan = [len(calls), *chain(*calls), *self.plan, len(updates)]
+        numbers = [rule.numbers(*settings) for rule, _, settings in updates]
+        for (rule, span, _), array in zip(updates, numbers):
+            plan += [rule.address, address_of(array), span.start, span.stop]
+
+        width = table.shape[1]
+        even, odd = np.empty(table.shape), np.empty(table.shape)
+        outputs, records = np.empty(GRADIENT + width + WIDTH), np.empty((steps, self.columns))
+        arrays = np.array(plan, np.uintp), table, even, odd, inputs, outputs, records, X, y
+        done = int(_steps_function()(*map(address_of, arrays), *strides, width, steps))
+        before, after = (odd, even) if done % 2 else (even, odd)
+        gradient = outputs[GRADIENT:-WIDTH]
+        return StepsTaken(records[:done], before if done > 1 else table, after, gradient)
 
 
 def _listed(spans: Sequence[slice]) -> list[int]:
@@ -133,16 +145,17 @@ class _PlanReader:
 
 
 def _write_length(module: Any) -> None:
+    """`length(gradient, spans)`: the root of the sum of the squares in a list of spans."""
     function = Procedure(module, "length", DOUBLE, POINTER, POINTER)
     gradient, spans = function.arguments[0], _PlanReader(function.arguments[1])
     zeros = function.constant(vector_of(DOUBLE, 2 * WIDTH), 0.0)
-    plain, magnified = Variable(zeros), Variable(zeros)
+    plain, scaled = Variable(zeros), Variable(zeros)
 
     def add_squares(first: Operand, end: Operand, lanes: int) -> None:
         with function.when(first < end), function.loop(first * 8, end * 8, 8 * lanes) as offset:
             x = gradient.at(offset).load(vector_of(DOUBLE, lanes))
             x = x if lanes > 1 else zeros.with_lane(first.like(0), x)
-            for total, y in (plain, x), (magnified, x * _MAGNIFIER):
+            for total, y in (plain, x), (scaled, x * _SCALE):
                 total.set(y.intrinsic("fmuladd", y, total.get()))
 
     def root(total: Variable) -> Operand:
@@ -157,7 +170,7 @@ def _write_length(module: Any) -> None:
         add_squares(start, rest, zeros.lanes)
         add_squares(rest, stop, 1)
     length = root(plain)
-    function.finish((length < 1e-100).choose(root(magnified) / _MAGNIFIER, length))
+    function.finish((length < 1e-100).choose(root(scaled) / _SCALE, length))
 
 
 def _write_steps(module: Any) -> None:
@@ -165,32 +178,33 @@ def _write_steps(module: Any) -> None:
     function = Procedure(module, "steps", DOUBLE, *[POINTER] * 9, *[INTEGER] * 4)
     start, first, even, odd, inputs, outputs, records, X, y, *counts = function.arguments
     X_stride, y_stride, width, steps = counts
-    table, record, gradient = Variable(first), Variable(records), outputs.at(16)
+    table, cursor, gradient = Variable(first), Variable(records), outputs.at(8 * GRADIENT)
 
-    def note(number: Operand, limit: float) -> None:
+    def record(number: Operand, limit: float) -> None:
+        """Store the number, or stop the loop if it is NaN or reaches the limit."""
         with function.when((abs(number) < limit).equals(0)):
             function.finish(step.cast(DOUBLE, "sitofp"))
-        record.get().store(number)
-        record.set(record.get().at(8))
+        cursor.get().store(number)
+        cursor.set(cursor.get().at(8))
 
     with function.loop(0, steps) as step:
         plan, loss = _PlanReader(start), Variable(function.constant(DOUBLE, 0.0))
         batch = X.at(step * X_stride), y.at(step * y_stride)
         function.call(POINTER, "memcpy", inputs, table.get(), width * 8)
         with plan.each():  # the means over the batch that the loss needs, and then the loss
-            whole, job, place = plan.next(), plan.next(POINTER), inputs.at(plan.next() * 8)
-            loss.set(function.call_address(DOUBLE, whole, job, outputs, inputs, *batch))
+            evaluate, job, place = plan.next(), plan.next(POINTER), inputs.at(plan.next() * 8)
+            loss.set(function.call_address(DOUBLE, evaluate, job, outputs, inputs, *batch))
             place.store(loss.get())
-        note(loss.get(), math.inf)
-        with plan.each():
-            note(plan.length(gradient), _LONGEST)
-        with plan.each():
+        record(loss.get(), math.inf)
+        with plan.each():  # the parts
+            record(plan.length(gradient), _LONGEST)
+        with plan.each():  # the clips
             clip, numbers, length = plan.next(), plan.next(POINTER), plan.length(gradient)
             with plan.each():
                 arrays, span = (gradient, gradient, gradient, numbers), (plan.next(), plan.next())
                 function.call_address(VOID, clip, *arrays, width, *span, length)
         new = (step & 1).equals(0).choose(even, odd)
-        with plan.each():
+        with plan.each():  # the updates
             rule, numbers, span = plan.next(), plan.next(POINTER), (plan.next(), plan.next())
             arrays, number = (new, table.get(), gradient, numbers), step.cast(DOUBLE, "sitofp")
             function.call_address(VOID, rule, *arrays, width, *span, number + 1.0)

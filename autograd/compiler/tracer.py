@@ -30,7 +30,9 @@ from .unroll import Unrolled, elementwise, from_positions, look_up, positions_of
 
 Shapes = tuple[tuple[int, ...], ...]
 
-_SLOPE = "For a derivative inside the function, use ag.gradients(y, [x], create_graph=True)"
+_FOR_A_DERIVATIVE = (
+    "For a derivative inside the function, use ag.gradients(y, [x], create_graph=True)"
+)
 _REFUSALS = {
     "bool": (
         "a Python `if`, max(), min() or sorted() on a Value",
@@ -46,11 +48,20 @@ _REFUSALS = {
     "mask": ("a comparison as an index", "For x[x > 0], write ag.where(x > 0, x, 0)"),
     "write": ("a change to the numbers of a node", "Assign outside the function"),
     "copy": ("a copy of a node", "Use the node itself, or .detach()"),
-    "grad": ("the .grad of a node", _SLOPE),
-    "backward": ("a backward pass", _SLOPE),
+    "grad": ("the .grad of a node", _FOR_A_DERIVATIVE),
+    "backward": ("a backward pass", _FOR_A_DERIVATIVE),
     "kernel": ("a call of another kernel", "Call its plain function"),
 }
-_MOVES = {"index", "reshape", "transpose", "broadcast_to", "stack", "concatenate", "flip", "roll"}
+_REARRANGEMENTS = {
+    "index",
+    "reshape",
+    "transpose",
+    "broadcast_to",
+    "stack",
+    "concatenate",
+    "flip",
+    "roll",
+}
 
 
 def _no_inner_derivative(*_: Any) -> NoReturn:
@@ -71,8 +82,8 @@ class Tracer:
         self.tape, self.batched = tape, batched
         self.scalars: dict[Any, int] = {}
         self.arrays: dict[Any, Unrolled] = {}
-        self.moving: set[Node] = set()  # the parameters and the arguments
-        self.settled: set[Node] = set()  # nodes that are known to depend on none of those
+        self.varying: set[Node] = set()  # the parameters and the arguments
+        self.fixed: set[Node] = set()  # nodes that are known to depend on none of those
         self.error: TypeError | None = None
 
     # What the engine calls
@@ -103,7 +114,7 @@ class Tracer:
         operands = list(map(self.array, inputs, seen))
         if isinstance(gate, Op):
             items = unroll(tape, gate, operands, params)
-            if gate.name in _MOVES and all(isinstance(x, Mask) for x in inputs):
+            if gate.name in _REARRANGEMENTS and all(isinstance(x, Mask) for x in inputs):
                 result = result.snapshot()
         else:
             items = elementwise(tape, gate, operands)
@@ -202,14 +213,14 @@ class Tracer:
 
     def meet(self, node: Node) -> None:
         """A node that no traced gate made. Its numbers will be read at each call."""
-        ancestors = topological_order(node, self.settled) if node.gate else []
-        if not self.moving.isdisjoint(ancestors):
+        ancestors = topological_order(node, self.fixed) if node.gate else []
+        if not self.varying.isdisjoint(ancestors):
             raise ValueError(
                 f"the function uses {node.label or f'a {type(node).__name__}'} that was computed "
                 "from the parameters beforehand, and would not follow them: compute it inside the "
                 "function"
             )
-        self.settled.update(ancestors)
+        self.fixed.update(ancestors)
         self.enter_leaf(node, self.tape.add_input(node))
 
 
@@ -242,7 +253,7 @@ def record_tape(
             tracer.enter_leaf(argument, columns)
         else:
             tracer.scalars.update(zip(argument.flat, columns))
-    tracer.moving.update(tracer.scalars, tracer.arrays)
+    tracer.varying.update(tracer.scalars, tracer.arrays)
     try:
         with recording(), traced_by(tracer):
             output = call(function, arguments)

@@ -58,8 +58,8 @@ _DICTS = {dict, OrderedDict, defaultdict, Counter}
 _COLLECTIONS = {list, set, deque, bytearray, *_DICTS}
 _SEEN_THROUGH = {*_FIXED, *_COLLECTIONS, tuple, frozenset, SimpleNamespace}  # as base classes
 _PLAIN_CLASSES = {"", "gradwire", "abc", "typing", "enum"}  # by package; "" is the user's own
-
 # fmt: on
+
 _SELDOM_RUN = {*CONSTRUCTORS, "__eq__", "__hash__"}
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _ANY_ATTRIBUTE = {"getattr", "hasattr", "vars", "dir", "__dict__", "__getattribute__"}
@@ -76,7 +76,9 @@ class Watch:
     def __init__(self, function: Callable[..., Any], ran: set[CodeType] | None = None) -> None:
         self.ran = ran
         self.names, known = {"forward"}, 0  # the attributes that the user's code mentions
-        while known < len(self.names):  # one function may name an attribute of another's object
+        # A function met late may name an attribute of an object met early, so walk again until
+        # no new name turns up.
+        while known < len(self.names):
             known = len(self.names)
             self._walk(function)
         self._same, self.arrays = self._snapshot.test(), self._snapshot.arrays
@@ -93,7 +95,7 @@ class Watch:
         return pickle.dumps([_state(generator) for generator in self._generators])
 
     def _walk(self, function: Callable[..., Any]) -> None:
-        self.blind = ""
+        self.blind, self.reaches_nodes = "", False
         self._snapshot = Snapshot()
         self._generators: list[Any] = [random, np.random]
         self._classes: set[type] = set()
@@ -119,6 +121,7 @@ class Watch:
     def _open(self, held: Any) -> Iterator[Any]:
         """Watch what this object holds, and give that back to be opened in turn."""
         kind = type(held)
+        self.reaches_nodes |= issubclass(kind, Node)
         if issubclass(kind, Node) and package_of(kind.__module__) == "gradwire":
             for name in self.names & {"label", "requires_grad"}:  # its numbers are not baked in
                 self._attribute(held, name)

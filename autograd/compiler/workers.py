@@ -25,8 +25,8 @@ from . import machine
 from .builder import DOUBLE, INT32, INTEGER, POINTER, VOID, Operand, Procedure, Variable, ir
 
 MAX_THREADS = 32
-LOOKS = 2000  # at an empty mailbox, before a worker sleeps
-SOON = 0.001  # seconds between calls, below which they are taken to come from a loop
+POLLS = 2000  # how often a worker finds its mailbox empty before it sleeps
+LOOP_GAP = 0.001  # calls that are fewer seconds apart than this are taken to come from a loop
 _SPACING = 128  # bytes between mailboxes, so that no two share a line of the cache
 
 
@@ -55,9 +55,9 @@ def worker_text() -> str:
     """The worker's side: `serve(mailboxes, worker)` returns once no job has come for a while."""
     function = Procedure(ir.Module(), "serve", DOUBLE, POINTER, INTEGER)
     mailboxes, worker = function.arguments
-    mailbox, looks = mailboxes.at(worker * _SPACING), Variable(worker.like(LOOKS))
-    with function.until_zero(looks.get) as left:
-        looks.set(left - 1)
+    mailbox, polls = mailboxes.at(worker * _SPACING), Variable(worker.like(POLLS))
+    with function.until_zero(polls.get) as left:
+        polls.set(left - 1)
         function.call(INT32, "sched_yield")
         offer = mailbox.peek()
         with (
@@ -67,7 +67,7 @@ def worker_text() -> str:
             job = function.let("inttoptr", offer, POINTER)
             function.call_address(VOID, job.load(INTEGER), job, worker)
             mailbox.swap(offer + 1, offer.like(0))
-            looks.set(worker.like(LOOKS))
+            polls.set(worker.like(POLLS))
     function.finish(function.constant(DOUBLE, 0.0))
     return str(function.module)
 
@@ -92,12 +92,12 @@ class Workers:
         self._mailboxes[:] = 0
         self.awake: set[int] = set()
         self._alarms: dict[int, SimpleQueue[None]] = {}  # a sleeping worker waits on its queue
-        self._last_asked = -SOON
+        self._last_asked = -LOOP_GAP
 
     def ask_for(self, wanted: set[int], long_job: bool) -> None:
         """Wake these workers if that will pay: for a long job, or for short ones in a loop."""
         before, self._last_asked = self._last_asked, time.perf_counter()
-        if long_job or self._last_asked - before < SOON:
+        if long_job or self._last_asked - before < LOOP_GAP:
             for worker in wanted - self.awake:
                 with suppress(RuntimeError):  # Python is exiting, or may start no more threads
                     self._wake(worker)

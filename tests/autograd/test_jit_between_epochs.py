@@ -3,6 +3,7 @@
 import copy
 import itertools
 import sys
+from collections import UserDict
 from contextlib import suppress
 from functools import partial
 
@@ -98,11 +99,21 @@ def test_a_group_added_just_before_divergence_stays_in_the_optimizer(model, jit)
     assert late.data == 0.9
 
 
-def test_a_schedule_may_read_the_model(model):
+@pytest.mark.parametrize("way", ["closure", "default", "unseen"])
+def test_a_schedule_may_read_the_model(model, way):
     def train(twin, fit):
+        own, settings = twin.parameters(), UserDict(model=twin)
+
+        def factor(parameters):
+            return 1 / (1 + nn.utils.grad_norm(parameters))
+
+        schedule = {
+            "closure": lambda _: factor(twin.parameters()),
+            "default": lambda _, own=own: factor(own),
+            "unseen": lambda _: factor(settings["model"].parameters()),
+        }[way]
         optimizer = nn.optim.SGD(twin.parameters(), 0.1)
-        rate = LambdaLR(optimizer, lambda _: 1 / (1 + nn.utils.grad_norm(twin.parameters())))
-        fit(scheduler=rate, epochs=6)
+        fit(scheduler=LambdaLR(optimizer, schedule), epochs=6)
 
     assert_alike(model, train)
 

@@ -73,7 +73,7 @@ from threading import Thread
 import numpy as np
 from gradwire import autograd as ag
 from gradwire.autograd.compiler import workers
-workers.cores, workers.LOOKS = lambda: 2, 10**12  # on a busy machine, each look takes long
+workers.cores, workers.POLLS = lambda: 2, 10**12  # on a busy machine, each poll takes long
 W, X = ag.Tensor(np.ones((48, 48))), np.ones((64, 48))
 kernel = ag.jit(lambda x: (W @ x).sum(), [W])
 def for_ever():
