@@ -54,7 +54,7 @@ def _chosen(scores: Any, classes: Any) -> Any:
         chosen = list(map(ag.take, rows, ag.reshape(classes, -1)))
         return np.array(chosen, object).reshape(classes.shape)[()]
     if classes.ndim == 1:
-        return scores[np.arange(classes.size), classes]
+        return scores[np.arange(len(scores)), classes]
     return scores[(*np.indices(shape_of(classes), sparse=True), classes)]
 
 
