@@ -31,11 +31,14 @@ class FlatParameters:
 
     def joined_spans(self, parameters: Iterable[Node]) -> list[slice]:
         """The spans of those that learn. Two that touch become one."""
-        joined: list[slice] = []
+        starts, stops = [], []
         for span in filter(None, map(self.spans.get, parameters)):
-            touches = joined and joined[-1].stop == span.start
-            joined.append(slice(joined.pop().start, span.stop) if touches else span)
-        return joined
+            if stops and stops[-1] == span.start:
+                stops[-1] = span.stop
+            else:
+                starts.append(span.start)
+                stops.append(span.stop)
+        return [*map(slice, starts, stops)]
 
     def index(self, parameters: Iterable[Node]) -> Any:
         """What picks the numbers of these parameters out of the flat array."""
