@@ -5,6 +5,7 @@ We compute in float64. The targets are for peers in float64; their float32 is re
 
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 from harness import Row, race
@@ -13,6 +14,7 @@ from jit_models import WORKLOADS
 
 from gradwire import autograd as ag
 from gradwire import nn
+from gradwire.nn import training
 
 PRECISIONS = (np.float64, np.float32)
 
@@ -95,15 +97,23 @@ def peers(work, dtype, train=False):
     return found
 
 
-def fit_step(work, batches=50):
-    """Seconds for each step of `fit`, in its best epoch. The scheduler only reads the clock."""
+def fit_step(work, batches=50, scheduled=False):
+    """Seconds for each step of `fit`, in its best epoch.
+
+    The clock is read as each epoch joins the history. A callback would add work of its own.
+    """
     X, y = (np.concatenate([x] * batches) for x in (work.X, work.y))
-    optimizer, clock = nn.optim.Adam(work.model.parameters()), []
-    timer = nn.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda _: clock.append(time.perf_counter()) or 1
-    )
-    options = {"epochs": 30, "batch_size": len(work.X), "scheduler": timer, "progress": False}
-    nn.fit(work.model, X, y, work.loss, optimizer, jit=True, **options)
+    optimizer, clock, record = nn.optim.Adam(work.model.parameters()), [], training._record
+    options = {"epochs": 30, "batch_size": len(work.X), "progress": False}
+    if scheduled:
+        options["scheduler"] = nn.optim.lr_scheduler.ExponentialLR(optimizer, 0.99)
+
+    def timed_record(*arguments):
+        record(*arguments)
+        clock.append(time.perf_counter())
+
+    with mock.patch.object(training, "_record", timed_record):
+        nn.fit(work.model, X, y, work.loss, optimizer, jit=True, **options)
     return np.diff(clock[-20:]).min() / batches
 
 
@@ -125,7 +135,7 @@ def rows():
         yield from beside(work.title, ours, doubles, singles, work.target)
 
         ours, title = fit_step(work), f"a step of `fit` with Adam: {work.title}"
-        alone = fit_step(work, batches=1)  # so the scheduler brings it back to Python at each step
+        alone = fit_step(work, 1, scheduled=True)  # which goes back to Python after each step
         for dtype in PRECISIONS:
             steps = peers(work, dtype, train=True)
             seconds = race(steps, **QUICK)

@@ -29,7 +29,7 @@ class Segment(NamedTuple):
     steps: int
 
 
-class Source(NamedTuple):
+class SlotCopy(NamedTuple):
     """A slot of the optimizer, its columns, and its state when it was copied into them."""
 
     slot: Slot
@@ -45,7 +45,7 @@ class FlatState(NamedTuple):
     gradient: np.ndarray  # of the last of those
     parameters: FlatParameters
     segments: list[Segment]
-    sources: list[Source]
+    sources: list[SlotCopy]
 
     def after(self, steps: int, table: np.ndarray, gradient: np.ndarray) -> FlatState:
         return FlatState(table, self.steps + steps, gradient, *self[3:])
@@ -75,7 +75,7 @@ class FlatOptimizer:
                 return None
             if not all(p.requires_grad for p in own):
                 return None
-            sources.append(Source(slot, parameters.index(own), slot.state))
+            sources.append(SlotCopy(slot, parameters.index(own), slot.state))
         size = parameters.size
         table = np.zeros((self.height, size))
         table[0] = parameters.gather(read)
@@ -135,7 +135,7 @@ def _unchanged(height: int) -> Elementwise:
     return Elementwise(lambda column, *_: column, height, 1)
 
 
-def _segments(sources: list[Source], size: int) -> list[Segment]:
+def _segments(sources: list[SlotCopy], size: int) -> list[Segment]:
     """Number each pair of a group and a count of steps, and cut where the number changes."""
     kinds: list[tuple[Any, int]] = [(None, 0)]
     numbers, kind_of = {}, np.zeros(size, int)
