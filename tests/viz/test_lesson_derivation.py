@@ -164,3 +164,9 @@ def test_shapes_go_by_the_names_of_their_sizes():
     for words in "(D×N)(N×M) → D×M", "from M to N×M", "length M", "repeat(1, N×M)":
         assert words in text
     assert not {*"345"} & {*text}
+
+
+def test_a_mean_over_no_rows_still_has_formulas():
+    scores = Tensor([[1.0, 2.0], [0.5, 0.0]], "s")
+    loss = nn.cross_entropy(scores, [0, 0], ignore_index=0)
+    assert "ds" in viz.explain(loss, numbers=False).text.replace("∂", "d")

@@ -273,3 +273,12 @@ def test_a_fold_holds_all_between_its_inputs_and_outputs():
     walk = viz.walkthrough(network([3, 1], Value(1.0), Value(2.0)), close="Layer")
     held = [gates_in(gate) for gate in walk._board.circuit.gates]
     assert [len(gates) for gates in held] == [6, 1]
+
+
+@pytest.mark.parametrize("calls", [1, 12])
+def test_groups_may_hold_constant_arrays(calls, show):
+    p = Tensor([0.25, 0.5], "p")
+    loss = sum(nn.binary_cross_entropy(p, np.array([k / 12, 1.0])) for k in range(calls))
+    page = show(viz.walkthrough(loss))
+    press(page, "End")
+    assert numbers(page, "value")["loss"] == f"{loss.item():.2f}"

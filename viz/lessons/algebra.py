@@ -151,6 +151,8 @@ class Algebra:
             return self._terms[expression]
         if expression.is_Integer or (expression.is_Rational and expression.q == 2):
             return float(expression)
+        if expression.is_Atom and not expression.is_Rational:  # SymPy's result of dividing by 0
+            return math.nan
         if expression.is_Add:
             parts = sorted(expression.args, key=lambda x: (_is_negative(x), _place(x)))
             return added([*map(self.term, parts)])

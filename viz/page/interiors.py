@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
 from ..circuit.circuit import CircuitGate
 from ..lessons.spelling import natural
 from ..traces.tex import Tex
@@ -162,6 +164,11 @@ def _runs(gates: list[TracedWire]) -> list[list[TracedWire]]:
     return [gates[start : start + size] for start in range(0, len(gates), size)]
 
 
+def _spelt(constant: Any) -> Hashable:
+    """The same for two constants with the same numbers, even arrays, which a set cannot hold."""
+    return constant.tobytes() if isinstance(constant, np.ndarray) else repr(constant)
+
+
 def with_data_wires(trace: Trace) -> Trace:
     """Bare numbers that differ from one group to the next, as a model's examples do, as wires.
 
@@ -174,7 +181,7 @@ def with_data_wires(trace: Trace) -> Trace:
     constants, groups = defaultdict(set), defaultdict(set)
     for wire in trace.order:
         if wire.group and None in wire.inputs:
-            constants[sort(wire)].update(seen for x, seen in _operands(wire) if x is None)
+            constants[sort(wire)].update(_spelt(seen) for x, seen in _operands(wire) if x is None)
             groups[sort(wire)].add(wire.group)
     varied = {x for x in constants if min(len(constants[x]), len(groups[x])) > MOST_WRITTEN}
     if not varied:
