@@ -177,7 +177,7 @@ def check_model(function: str, model: Any) -> None:
     if any(base.__module__.startswith("torch.") for base in kind.__mro__):
         raise TypeError(
             f"nn.{function} takes a gradwire nn.Module, but this {kind.__name__} is PyTorch's: "
-            "build it from gradwire.nn, which has the same layers, or keep to PyTorch's own tools"
+            "build it from gradwire.nn, which has the common layers, or keep to PyTorch's tools"
         )
     whose = "" if package in ("builtins", "__main__") else f" from {package}"
     raise TypeError(f"nn.{function} takes an nn.Module first, got a {kind.__name__}{whose}")
