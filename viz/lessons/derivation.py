@@ -153,8 +153,10 @@ class Derivation:
         same = {read: read.operands[0]}
         same |= {self.names.value(gate.output): read.operands[0]} if own == picked[0] else {}
         marker = matrices.fixed("read", 1.0)
-        rest = self._algebra.expression(substituted(part, dict.fromkeys(same, marker)))
-        rest = self._algebra.term(rest)
+        marked = substituted(part, dict.fromkeys(same, marker))
+        if not _is_elementwise_in(marked, marker):  # softmax(p[0]) is no part of softmax(p)
+            return None
+        rest = self._algebra.term(self._algebra.expression(marked))
         if np.ndim(evaluate(rest)):  # it has other arrays, which are shaped like the part
             return None
         single = not np.ndim(branch.value[key])
@@ -194,6 +196,14 @@ def _algebra_for(circuit: Circuit) -> Algebra | None:
         return Algebra(any(map(is_tensor, circuit.wires)))
     except ImportError:
         return None
+
+
+def _is_elementwise_in(term: Term, name: Term) -> bool:
+    """Whether no operation in `term` mixes the elements of `name` with one another."""
+    calls = (x for x in subterms(term) if type(x) is Call and name in subterms(x))
+    return all(
+        x.operation.elementwise or x.operation.repeats or x.operation.reshapes for x in calls
+    )
 
 
 def _agrees(formula: Term, number: Any) -> bool:

@@ -34,6 +34,12 @@ class NeuronCircuit:
             trace, self._scalars = unrolled(trace)
         else:
             self._scalars = {Element(wire): wire for wire in trace.order}
+        if unread := [x.out for x in layers.neurons[-1] if x.out not in self._scalars]:
+            raise ValueError(
+                "a network's lesson carries δ back from every output, and this loss does not read "
+                f"{labels[unread[0]]}; use a loss of all outputs, such as cross_entropy, or pass "
+                "the loss itself to go a layer at a time"
+            )
         self._added: list[TracedWire] = []
         self._elements: dict[str, Element] = {}
         plain = {"name": "", "trained": False, "remark": "", "theirs": None, "group": None}

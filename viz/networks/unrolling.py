@@ -38,7 +38,8 @@ def unrolled(trace: Trace) -> tuple[Trace, dict[Element, TracedWire]]:
             operands = [
                 arrays[x] if x else _each(float, seen) for x, seen in zip(wire.inputs, wire.seen)
             ]
-            arrays[wire] = _checked(wire, operands)
+            with np.errstate(all="ignore"):  # an inf or a nan is shown, not warned of
+                arrays[wire] = _checked(wire, operands)
     reading = read(arrays[trace.root].item(), names={})
     wires = {id(node): wire for node, wire in reading.wires.items()}
     found = {}

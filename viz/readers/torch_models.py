@@ -27,7 +27,7 @@ def run_loss(model: Any, X: Any, y: Any, loss: Any) -> ModelRun:
         if not (isinstance(X, torch.Tensor) and X.numel() == 1):
             raise not_a_loss()
         return _run(model, X, gradients=True)
-    if getattr(loss, "__module__", "").startswith(nn.__name__):  # such as the default, mse_loss
+    if str(getattr(loss, "__module__", "")).startswith(nn.__name__):  # as the default is
         loss = getattr(torch.nn.functional, loss.__name__, loss)
     X, y = _inputs(model, X), _tensor(model, y, "y")
     with _untouched(model), torch.enable_grad():
