@@ -103,7 +103,7 @@ class Node(Operators, InPlace, MicrogradViews):
     def share(self, index: int, upstream: Any, create_graph: bool = False) -> Any:
         """What goes back along input wire `index`, in a pass that starts here with `upstream`."""
         seed = as_seed(upstream)
-        share = seed and self.masked_share(index, self.gather_masked(seed), create_graph)
+        share = seed and self.masked_share(index, self.assemble_masked(seed), create_graph)
         return share.gradient if share else 0.0 if not self.inputs[index].is_array else None
 
     def masked_share(self, index: int, upstream: Masked, create_graph: bool = False) -> Any:
@@ -111,7 +111,7 @@ class Node(Operators, InPlace, MicrogradViews):
         operands, output = self.operands() if create_graph else (self.seen, self.output)
         return through(self.gate, index, operands, output, upstream, self.has_constant)
 
-    def gather_masked(self, total: Masked) -> Masked:
+    def assemble_masked(self, total: Masked) -> Masked:
         """The sum of this node's shares, in the form in which `masked_share` takes it."""
         return total
 

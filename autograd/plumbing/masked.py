@@ -94,7 +94,7 @@ def masked_sweep(
     for node, total in reversed(found.items()):
         if total is None or node.gate is None:
             continue
-        total = found[node] = node.gather_masked(total)
+        total = found[node] = node.assemble_masked(total)
         for index, operand in enumerate(node.inputs):
             if operand in found and (share := node.masked_share(index, total, create_graph)):
                 so_far = found[operand]

@@ -40,7 +40,7 @@ class Pass:
             local = node.local(index)
             return operand.as_gradient(local * upstream if local or node.takes(index) else None)
         with np.errstate(all="ignore"):
-            share = node.plain_share(index, node.gather(upstream))
+            share = node.plain_share(index, node.assemble(upstream))
         if share is not None and operand.has_nan(share):
             masked = self._masked_share(node, index)
             share = masked and masked.gradient
@@ -53,7 +53,7 @@ class Pass:
         if not node.is_array:
             return node.takes(index)
         share = self._masked_share(node, index)
-        return share is not None and bool(np.any(node.inputs[index].gather_masked(share).taken))
+        return share is not None and bool(np.any(node.inputs[index].assemble_masked(share).taken))
 
     @np.errstate(all="ignore")
     def _masked_share(self, node: Any, index: int) -> Any:

@@ -37,7 +37,7 @@ class _BatchedNode:
         )
 
     def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
-        upstream = self.node.gather(upstream)
+        upstream = self.node.assemble(upstream)
         for index, operand in enumerate(self.inputs):
             if operand is not None and index not in self.node._constants:
                 share, so_far = self.share(index, upstream), gradient[operand]
@@ -81,7 +81,7 @@ def blocks(order: list[Any], inputs: list[Any]) -> list[np.ndarray] | None:
         sweep(found, seeds)
         for x, result in zip(inputs, results):
             if (total := found.get(batched.get(x), NOTHING)) is not NOTHING:
-                result[start : start + count] = np.moveaxis(x.gather(total), -1, 0)
+                result[start : start + count] = np.moveaxis(x.assemble(total), -1, 0)
     if any(map(has_nan, results)):
         return None
     return [result.reshape(output.shape + x.shape) for x, result in zip(inputs, results)]

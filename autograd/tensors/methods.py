@@ -74,6 +74,7 @@ class Methods:
     clone = copy = _absent("Tensor(x) to keep the gradient, or Tensor(x.data) for a new leaf")
     zero_ = fill_ = copy_ = _absent(".data[...] = numbers")
     requires_grad_ = _absent(".requires_grad = True")
+    gather = _absent("an index, as in x[np.arange(len(x)), classes]")
 
     def argmax(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         """Where the largest is. A place has no gradient, so this is a bare array."""

@@ -35,7 +35,7 @@ class Shares(Methods, Storage):
     def send_back(self, upstream: Any, gradient: dict[Any, Any]) -> None:
         """The chain rule: send each input its share of the upstream gradient, to be added up."""
         if type(upstream) is not np.ndarray:
-            upstream = gradient[self] = self.gather(upstream)
+            upstream = gradient[self] = self.assemble(upstream)
         for index, operand in enumerate(self.inputs):
             if operand in gradient and operand.requires_grad:
                 share = self.plain_share(index, upstream)
@@ -100,17 +100,17 @@ class Shares(Methods, Storage):
             taken = self._fitted(index, taken)
         return Masked(self._fitted(index, share.gradient), True if type(taken) is float else taken)
 
-    def gather_masked(self, total: Masked) -> Masked:
-        """`gather`, for a gradient and for its mask."""
+    def assemble_masked(self, total: Masked) -> Masked:
+        """`assemble`, for a gradient and for its mask."""
         taken = total.taken
         if taken is not True:
             taken = taken.total() if type(taken) is Patches else taken
             if not (isinstance(taken, Node) and tracing()):
                 taken = numbers_of(taken) != 0
                 taken = True if taken.all() else np.asarray(taken, self.dtype)
-        return Masked(self.gather(total.gradient), taken)
+        return Masked(self.assemble(total.gradient), taken)
 
-    def gather(self, total: Any) -> Any:
+    def assemble(self, total: Any) -> Any:
         """The sum of this node's shares as one array, or as one Tensor if any is a node."""
         if type(total) is np.ndarray:
             return total
@@ -123,7 +123,7 @@ class Shares(Methods, Storage):
         if type(total) is np.ndarray and not create_graph:
             return total
         nothing = total is None or total is NOTHING
-        total = np.zeros(self.shape, self.dtype) if nothing else self.gather(total)
+        total = np.zeros(self.shape, self.dtype) if nothing else self.assemble(total)
         if isinstance(total, Node):
             return total if create_graph else total.snapshot()
         return self.new_leaf(total, requires_grad=True) if create_graph else total

@@ -112,7 +112,7 @@ def _push_forward_masked(node: Any, tangent: dict[Any, Masked], create_graph: bo
         taken = part.taken if part.taken is True else _shaped(node, 1.0 * (part.taken != 0))
         if type(taken) is float and not taken:
             continue
-        part = node.gather_masked(Masked(_shaped(node, part.gradient), taken))
+        part = node.assemble_masked(Masked(_shaped(node, part.gradient), taken))
         tangent[node] = tangent[node] + part if node in tangent else part
 
 
@@ -136,7 +136,7 @@ def _rule_as_graph(node: Any, index: int, operands: Any, output: Any) -> tuple[A
     """
     with recording():
         u = Tensor(np.zeros(node.shape, node.dtype))
-        share = u.gather(node.gate.vjp(index, u, operands, output, node.params))
+        share = u.assemble(node.gate.vjp(index, u, operands, output, node.params))
     if not (isinstance(share, Node) and share.requires_grad):
         return u, {}
     return u, empty_gradients(share, skip={node, *node.inputs})
@@ -146,13 +146,13 @@ def _by_transposing(node: Any, index: int, tangent: np.ndarray) -> Any:
     u, found = _rule_as_graph(node, index, node.seen, node.output)
     if found:
         sweep(found, tangent)
-    return None if found.get(u, NOTHING) is NOTHING else u.gather(found[u])
+    return None if found.get(u, NOTHING) is NOTHING else u.assemble(found[u])
 
 
 def _by_transposing_masked(node: Any, index: int, tangent: Masked, create_graph: bool) -> Any:
     u, found = _rule_as_graph(node, index, *node.operands())
     total = masked_sweep(found, tangent, create_graph).get(u) if found else None
-    return total and u.gather_masked(total)
+    return total and u.assemble_masked(total)
 
 
 def _shaped(node: Any, tangent: Any) -> Any:
@@ -163,7 +163,7 @@ def _shaped(node: Any, tangent: Any) -> Any:
         return tangent if isinstance(tangent, Value) else float(tangent)
     like = node.output
     if type(tangent) is not np.ndarray:
-        tangent = as_tensor(tangent) if isinstance(tangent, Node) else node.gather(tangent)
+        tangent = as_tensor(tangent) if isinstance(tangent, Node) else node.assemble(tangent)
     if tangent.shape != like.shape:
         tangent = broadcast_to(tangent, like.shape)
     return tangent if tangent.dtype == like.dtype else tangent.astype(like.dtype)

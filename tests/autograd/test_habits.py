@@ -126,6 +126,7 @@ def test_a_list_of_values_stays_scalar_along_its_only_axis(function, axis):
         ("W.transpose(-2, -1)", "swapaxes"),
         ("W.view(4)", "reshape"),
         ("W.unsqueeze(0)", "expand_dims"),
+        ("W.gather(1, [[0]])", "an index"),
         ("W.detach().numpy()", r"\.data"),
         ("W.copy()", r"Tensor\(x\.data\)"),
         ("W.data = W - 1", r"w\.data - "),
