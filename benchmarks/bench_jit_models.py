@@ -17,6 +17,7 @@ from gradwire import nn
 from gradwire.nn import training
 
 PRECISIONS = (np.float64, np.float32)
+BATCHES = 50  # in an epoch of `fit`
 
 
 def cast(work, dtype):
@@ -30,7 +31,8 @@ def with_jit(work):
     return lambda: value_and_grad(*arguments)
 
 
-def with_jax(work, forward, dtype, train=False):
+def with_jax(work, forward, dtype, train=False, scan=False):
+    """With `scan`, a call is a whole epoch, as one of ours can be."""
     import jax
     import jax.numpy as jnp
 
@@ -51,9 +53,14 @@ def with_jax(work, forward, dtype, train=False):
         p = [w - 1e-3 * a / short1 / (jnp.sqrt(b / short2) + 1e-8) for w, a, b in zip(p, m, v)]
         return value, (p, m, v, t + 1)
 
-    p, X, y = jax.block_until_ready(jax.device_put(cast(work, dtype)))
+    def epoch(state, X, y):
+        return jax.lax.scan(lambda state, batch: adam(state, *batch)[::-1], state, (X, y))[::-1]
+
+    p, *data = cast(work, dtype)
+    data = [np.stack([x] * BATCHES) for x in data] if scan else data
+    p, X, y = jax.block_until_ready(jax.device_put((p, *data)))
     if train:
-        compiled = jax.jit(adam, donate_argnums=0)
+        compiled = jax.jit(epoch if scan else adam, donate_argnums=0)
         p = p, [0 * w for w in p], [0 * w for w in p], jnp.ones((), dtype)
     else:
         compiled = jax.jit(jax.value_and_grad(loss))
@@ -97,7 +104,7 @@ def peers(work, dtype, train=False):
     return found
 
 
-def fit_step(work, batches=50, scheduled=False):
+def fit_step(work, batches=BATCHES, scheduled=False):
     """Seconds for each step of `fit`, in its best epoch.
 
     The clock is read as each epoch joins the history. A callback would add work of its own.
@@ -137,13 +144,15 @@ def rows():
         ours, title = fit_step(work), f"a step of `fit` with Adam: {work.title}"
         alone = fit_step(work, 1, scheduled=True)  # which goes back to Python after each step
         for dtype in PRECISIONS:
-            steps = peers(work, dtype, train=True)
-            seconds = race(steps, **QUICK)
-            best, double = min(seconds, key=seconds.get), dtype is np.float64
+            seconds, double = race(peers(work, dtype, train=True), **QUICK), dtype is np.float64
+            if double:
+                best = min(seconds, key=seconds.get)
+                yield Row(f"{title}, with a scheduler at each", alone, best, seconds[best], 2)
+            epoch = with_jax(work, work.in_jax[0], dtype, train=True, scan=True)
+            seconds["JAX, an epoch in one scan"] = race({"": epoch}, **QUICK)[""] / BATCHES
+            best = min(seconds, key=seconds.get)
             peer = best if double else f"{best} in float32"
             yield Row(title, ours, peer, seconds[best], 2 if double else None)
-            if double:
-                yield Row("the same, with a scheduler at every step", alone, peer, seconds[best], 2)
 
         ours, jax = (in_new_process(__file__, name, str(number)) for name in ("jit", "jax"))
         yield Row(f"first call: {work.title}", ours, "JAX", jax, 1)
