@@ -26,10 +26,8 @@ def taps(circuit: Circuit) -> dict[Wire, list[Wire]]:
     depth = circuit.depths()
     found: dict[Wire, list[Wire]] = {}
     far: set[Wire] = set()
-    for (
-        wire,
-        uses,
-    ) in forks.items():  # a wire is tapped if it is a weight, or is read at several depths
+    # A wire is tapped if it is a weight, or is read at several depths.
+    for wire, uses in forks.items():
         depths = sorted({min(depth[branch.gate] for branch in use) for use in uses})
         if len(uses) > 1 and (wire.trained or len(depths) > 1):
             found[wire] = [replace(wire, branches=use, box=_around(use)) for use in uses]
