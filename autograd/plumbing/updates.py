@@ -68,13 +68,16 @@ def _is_forward_sum(weight: Any, other: Any) -> bool:
         return False
     if is_recording():
         return True
-    from_weights = other.is_weight or "from weights" in other.marks
-    if not has_read_grad and (from_weights or _calling_line() in _lines_that_sum):
+    if not has_read_grad and (_comes_from_weights(other) or _calling_line() in _lines_that_sum):
         return True
     raise RuntimeError(
         "`w += node` under no_grad() could change the weight or start a sum. To train, write "
         "`w -= ...` or `w.data += ...`. To compute, write `total = w + ...`"
     )
+
+
+def _comes_from_weights(node: Any) -> bool:
+    return node.is_weight or "from weights" in node.marks
 
 
 def _calling_line() -> tuple[CodeType, int]:
