@@ -51,6 +51,7 @@ def test_a_loop_wakes_a_worker_and_a_pause_puts_it_to_sleep(monkeypatch):
     while workers.WORKERS.awake:
         time.sleep(0.01)
         assert time.monotonic() < deadline
+    time.sleep(10 * workers.LOOP_GAP)
     kernel(BATCHES[0])  # one small call is not worth waking it for
     assert not workers.WORKERS.awake
 
