@@ -221,6 +221,18 @@ class Procedure:
         self.let("cbranch", index.get() < stop, body, end)
         self._builder.position_at_end(end)
 
+    def in_vectors(
+        self, start: Operand, stop: Operand, lanes: int
+    ) -> Iterator[tuple[Operand, int]]:
+        """Go through doubles `start` to `stop`: whole vectors first, and then the rest one by one.
+
+        The body of a `for` over this writes both loops. It gets the offset in bytes, and the lanes.
+        """
+        rest = stop - ((stop - start) & (lanes - 1))
+        for first, end, step in (start, rest, lanes), (rest, stop, 1):
+            with self.when(first < end), self.loop(first * 8, end * 8, 8 * step) as offset:
+                yield offset, step
+
     @contextmanager
     def until_zero(self, draw: Callable[[], Operand]) -> Iterator[Operand]:
         """`while number := draw()`."""

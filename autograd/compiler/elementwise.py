@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import machine
-from .builder import DOUBLE, INTEGER, POINTER, VOID, Operand, Procedure, ir, vector_of
+from .builder import DOUBLE, INTEGER, POINTER, VOID, Procedure, ir, vector_of
 from .formulas import FORMULAS
 from .memory import WIDTH
 from .program import Expression
@@ -48,19 +48,14 @@ class Elementwise:
             if head in FORMULAS and all(y in shared for y in operands):
                 shared[x] = FORMULAS[head](*map(shared.__getitem__, operands))
 
-        def columns(first: Operand, end: Operand, lanes: int) -> None:
+        for offset, lanes in function.in_vectors(start, stop, WIDTH):
             known = {x: number.spread(lanes) for x, number in shared.items()}
-            with function.when(first < end), function.loop(first * 8, end * 8, 8 * lanes) as offset:
-                for x, (head, operands) in enumerate(operations):
-                    if head == "row":
-                        known[x] = rows[operands].at(offset).load(vector_of(DOUBLE, lanes))
-                    elif x not in known:
-                        known[x] = FORMULAS[head](*map(known.__getitem__, operands))
-                for k, x in enumerate(self.results):
-                    new.at(width * (8 * k) + offset).store(known[x])
-
-        rest = stop - ((stop - start) & (WIDTH - 1))
-        columns(start, rest, WIDTH)
-        columns(rest, stop, 1)
+            for x, (head, operands) in enumerate(operations):
+                if head == "row":
+                    known[x] = rows[operands].at(offset).load(vector_of(DOUBLE, lanes))
+                elif x not in known:
+                    known[x] = FORMULAS[head](*map(known.__getitem__, operands))
+            for k, x in enumerate(self.results):
+                new.at(width * (8 * k) + offset).store(known[x])
         function.finish()
         return str(function.module)

@@ -151,13 +151,6 @@ def _write_length(module: Any) -> None:
     zeros = function.constant(vector_of(DOUBLE, 2 * WIDTH), 0.0)
     plain, scaled = Variable(zeros), Variable(zeros)
 
-    def add_squares(first: Operand, end: Operand, lanes: int) -> None:
-        with function.when(first < end), function.loop(first * 8, end * 8, 8 * lanes) as offset:
-            x = gradient.at(offset).load(vector_of(DOUBLE, lanes))
-            x = x if lanes > 1 else zeros.with_lane(first.like(0), x)
-            for total, y in (plain, x), (scaled, x * _SCALE):
-                total.set(y.intrinsic("fmuladd", y, total.get()))
-
     def root(total: Variable) -> Operand:
         lanes = total.get()
         while (half := lanes.lanes // 2) > 0:
@@ -165,10 +158,11 @@ def _write_length(module: Any) -> None:
         return lanes.intrinsic("sqrt")
 
     with spans.each():
-        start, stop = spans.next(), spans.next()
-        rest = stop - ((stop - start) & (zeros.lanes - 1))
-        add_squares(start, rest, zeros.lanes)
-        add_squares(rest, stop, 1)
+        for offset, lanes in function.in_vectors(spans.next(), spans.next(), zeros.lanes):
+            x = gradient.at(offset).load(vector_of(DOUBLE, lanes))
+            x = x if lanes > 1 else zeros.with_lane(offset.like(0), x)
+            for total, y in (plain, x), (scaled, x * _SCALE):
+                total.set(y.intrinsic("fmuladd", y, total.get()))
     length = root(plain)
     function.finish((length < 1e-100).choose(root(scaled) / _SCALE, length))
 
